@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.22)
+project(tlbench VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "A compiler and benchmark harness for tensor logic")
+
+option(BUILD_TESTING "Build the tests" ON)
+option(TL_WERROR "Treat warnings as errors" OFF)
+set(TL_SANITIZE "" CACHE STRING "Sanitizers to build with, as in -fsanitize=")
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2)
+endif()
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE TL_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wformat=2 -Wno-format-truncation -Wundef -Wvla -Wwrite-strings
+                    -Wfloat-conversion $<$<BOOL:${TL_WERROR}>:-Werror>)
+add_link_options(LINKER:--as-needed)
+if(TL_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${TL_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TL_SANITIZE})
+endif()
+
+include(cmake/dependencies.cmake)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
+     support/*.c ir/*.c frontend/*.c optimizer/*.c backends/*.c bench/*.c)
+add_library(tl_core STATIC ${core_sources})
+target_include_directories(tl_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(tl_core PUBLIC tl_dependencies)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,132 @@
+/* The one interface to everything that runs a graph. Any valid graph runs on any back end. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "ir/tensor.h"
+
+typedef enum {
+    TL_PRECISION_MISSING,
+    TL_PRECISION_CONVERTED, /* operands are rounded to it, but the arithmetic is f32's */
+    TL_PRECISION_NATIVE,
+} tl_precision_support;
+
+typedef struct {
+    char name[256];
+    char details[256]; /* vector width and BLAS kernel, or compute capability and versions */
+    double memory_bytes;
+    tl_precision_support precisions[TL_DTYPE_COUNT];
+    double peak_flops[TL_DTYPE_COUNT], peak_bytes_per_second; /* by the maker's figures, or 0 */
+} tl_device_info;
+
+/* Zero or NULL is always the default. */
+typedef struct {
+    int device;  /* which GPU */
+    int threads; /* on the CPU */
+    const int
+        *cpus; /* `threads` CPUs to keep them on; the caller pins its own thread to the first */
+    const char *cpu_name; /* LLVM's name of the CPU to generate code for */
+    bool tune;            /* `compile` may time candidates */
+    const atomic_bool *cancel;
+} tl_context_options;
+
+typedef struct tl_backend tl_backend;
+
+/* A device, or a set of cores, ready for work: threads, streams and library handles. One thread at
+ * a time may use a context and its executables. Each back end's own struct starts with this. */
+typedef struct {
+    const tl_backend *backend;
+    void *stream; /* a GPU's CUstream */
+} tl_context;
+
+/* One thing that runs. Its name, operands and indices are the node's. */
+typedef struct {
+    const tl_node *node;
+    const char *kernel; /* one word for its kind: gemm, tile, map, ... */
+    const char *detail; /* tile shape and the like; may be empty */
+} tl_listed_step;
+
+/* What a back end makes of a graph, in running order. All of it lives in `graph`. */
+typedef struct {
+    tl_graph *graph;
+    const tl_listed_step *steps;
+    int count;
+} tl_listing;
+
+/* Each back end's own struct starts with this. */
+typedef struct {
+    tl_context *context;
+    tl_listing listing;
+} tl_exec;
+
+typedef enum { TL_EMIT_LLVM, TL_EMIT_ASM, TL_EMIT_PTX } tl_emit_stage;
+
+/* The caller's own work, to be timed like an executable's. */
+typedef tl_status tl_work_fn(void *argument, tl_diag *diag);
+
+struct tl_backend {
+    const char *name;
+    bool is_gpu;
+
+    /* Fails with the reason if that device cannot be used. Devices are numbered from 0. */
+    tl_status (*probe)(const tl_context_options *options, tl_device_info *info, tl_diag *why_not);
+    tl_status (*open)(const tl_context_options *options, tl_context **context, tl_diag *diag);
+    void (*close)(tl_context *context);
+
+    /* Codegen, with no cache. The executable keeps no pointer into the graph. */
+    tl_status (*compile)(tl_context *context, const tl_graph *graph, tl_exec **exec, tl_diag *diag);
+
+    /* Allocates working memory and makes the inputs resident. The tensors' data must outlast the
+     * runs; bind again after changing an input. */
+    tl_status (*bind)(tl_exec *exec, const tl_tensors *inputs, const tl_tensors *outputs,
+                      tl_diag *diag);
+
+    /* Runs `repeats` times and waits. `seconds` is for them all, by the device's clock. */
+    tl_status (*run)(tl_exec *exec, int repeats, double *seconds, tl_diag *diag);
+
+    /* Runs once, giving the time of each step of the listing. */
+    tl_status (*profile)(tl_exec *exec, double *step_seconds, tl_diag *diag);
+
+    /* Brings the last run's results into the bound outputs. */
+    tl_status (*fetch)(tl_exec *exec, tl_diag *diag);
+    void (*destroy)(tl_exec *exec);
+
+    /* Empties the device's caches. */
+    tl_status (*flush)(tl_context *context, tl_diag *diag);
+
+    /* Times what `work` puts on the stream. NULL where the host's clock is the device's. */
+    tl_status (*time)(tl_context *context, tl_work_fn *work, void *argument, double *seconds,
+                      tl_diag *diag);
+
+    /* These two need no device and allocate no tensor. `explain` takes a graph of any size; the
+     * caller destroys listing->graph. `emit` is NULL where no code is generated. */
+    tl_status (*explain)(const tl_context_options *options, const tl_graph *graph,
+                         tl_listing *listing, tl_diag *diag);
+    tl_status (*emit)(const tl_context_options *options, const tl_graph *graph, tl_emit_stage stage,
+                      FILE *out, tl_diag *diag);
+};
+
+extern const tl_backend tl_backend_cpu, tl_backend_blas, tl_backend_cuda, tl_backend_reference;
+
+/* Takes a name or an alias, and an optional device: `cpu`, `gpu`, `cuda:1`. */
+tl_status tl_backend_parse(const char *text, const tl_backend **backend, int *device,
+                           tl_diag *diag);
+
+typedef struct {
+    char llvm[32], blas[128], blas_kernel[64];
+} tl_library_versions;
+
+void tl_backend_versions(tl_library_versions *versions);
+
+/* This CPU's highest rates on that many threads, measured in about a third of a second. */
+typedef struct {
+    double f32_flops, f64_flops;
+    double bytes_per_second;        /* from main memory */
+    double cache_bytes_per_second;  /* from the cores' own caches, which hold `cache_bytes` */
+    double shared_bytes_per_second; /* from the cache that they share, of `shared_bytes` */
+    double cache_bytes, shared_bytes;
+} tl_cpu_peaks;
+
+tl_status tl_cpu_measure_peaks(const tl_context_options *options, tl_cpu_peaks *peaks,
+                               tl_diag *diag);

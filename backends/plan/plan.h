@@ -1,0 +1,78 @@
+/* What the CPU and the GPU share on the way from a graph to kernels. A back end clones the graph,
+ * prepares it, rewrites it further as it likes, and asks for the plan: flat loop nests over
+ * buffers at fixed places. All of this allocates in the graph's arena. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* Leaves a sorted graph with no unordered product, no LOGSUMEXP and no reduction over nothing.
+ * Under a narrow type, each factor of a sum of two tensor factors is inside a TL_OP_ROUND. */
+void tl_plan_prepare(tl_graph *graph);
+
+/* Enlarges each region's blocks while its local tensors fit in that many bytes. */
+void tl_plan_widen_regions(tl_graph *graph, double bytes);
+
+/* Whether the graph's tensors and loops are small enough to count in 64 bits. Only such a graph
+ * has a plan. */
+bool tl_plan_is_possible(const tl_graph *graph);
+
+enum { TL_MAX_STEP_INDICES = 62 };
+
+/* One node as a loop nest, over one block if it is in a region. Its indices are its own: those of
+ * extent 1 are gone, and neighbours that every access walks as one are merged. The free ones are in
+ * the order of the result's axes. Each LOAD has become a READ, whose offset counts cells and whose
+ * guard is the constant 1 unless it may fall outside. An offset is a position unless it holds a
+ * look-up, whose real value must be made whole. */
+typedef struct {
+    tl_node *node;
+    int rank, index_count;
+    tl_index *indices;
+    tl_reducer reducer;
+    const tl_expr *body, *epilogue;
+    const tl_expr *offset; /* where a cell is written */
+} tl_step;
+
+/* Steps that run in order, once for each block of the region if there is one. */
+typedef struct {
+    const tl_region *region;
+    int64_t block_count;
+    int first_step, step_count;
+    int64_t local_bytes; /* for one block */
+    bool is_constant;    /* depends on no input, so it need run only once */
+} tl_stage;
+
+typedef enum {
+    TL_SPACE_INPUT,    /* `at` is its number in graph->inputs */
+    TL_SPACE_OUTPUT,   /* likewise in graph->outputs */
+    TL_SPACE_WORK,     /* `at` is a byte offset, a multiple of 256; the room is reused */
+    TL_SPACE_CONSTANT, /* likewise, for what the constant stages make */
+    TL_SPACE_LOCAL,    /* likewise, among its stage's local tensors */
+} tl_space;
+
+typedef struct {
+    tl_space space;
+    int64_t at, bytes;
+} tl_buffer;
+
+typedef struct {
+    tl_graph *graph;
+    TL_LIST(tl_step) steps; /* a node with no cells has none */
+    TL_LIST(tl_stage) stages;
+    tl_buffer *buffers; /* by node id */
+    int64_t work_bytes, constant_bytes;
+} tl_plan;
+
+/* The step of one node, or false if it has no cells. */
+bool tl_step_build(tl_graph *graph, tl_node *node, tl_step *step);
+
+void tl_plan_build(tl_graph *graph, tl_plan *plan);
+
+/* The value of TL_OP_ORIGIN for each loop in that block. The last block of a loop moves back to
+ * end at its extent, so all blocks have one size and a few cells are computed twice. */
+void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins);
+
+/* Whether an offset moves by a fixed stride, perhaps 0, with each step of that index. */
+bool tl_offset_stride(const tl_expr *offset, int index, int64_t *stride);
+
+/* Merges neighbouring indices wherever that changes no access. */
+void tl_step_merge_indices(tl_graph *graph, tl_step *step);

@@ -1,0 +1,80 @@
+/* From a program's text to its unoptimized graph and its inputs' values. */
+#pragma once
+
+#include <stdio.h>
+
+#include "ir/tensor.h"
+
+typedef struct {
+    const char *name;
+    int64_t size;
+} tl_size;
+
+typedef struct {
+    const char *name, *path;
+} tl_input_file;
+
+/* A program and the settings that shape it. Zero or NULL is always the default. */
+typedef struct {
+    const char *name; /* for ids: "matmul" */
+    const char *path; /* for messages, and to find data files; NULL if the text has no file */
+    const char *text;
+    size_t length;
+    bool is_einsum;     /* the text is in NumPy's notation */
+    const char *shapes; /* of its operands: "8x4x5,8x5x6" */
+    const tl_size *sizes;
+    int size_count;
+    const tl_input_file *files;
+    int file_count;
+    const char *strategy, *dtype; /* override the program's own */
+    uint64_t seed;
+} tl_source;
+
+typedef struct {
+    tl_span span;
+    bool is_warning;
+    const char *text;
+} tl_note;
+
+/* A compiled program. It keeps no pointer into its tl_source. */
+typedef struct {
+    tl_graph *graph;
+    const char *strategy;
+    const tl_size *sizes; /* of its domains and other indices, sorted by name, as in an id */
+    int size_count;
+    const tl_note *notes;
+    int note_count;
+    struct tl_module_details *details;
+} tl_module;
+
+/* Reads of data files only what gives sizes and members, and allocates no tensor. */
+tl_status tl_module_compile(const tl_source *source, tl_module **module, tl_diag *diag);
+
+/* Compiles the same source again, with what `first` has read of its data files: what is timed. */
+tl_status tl_module_recompile(const tl_source *source, const tl_module *first, tl_module **module,
+                              tl_diag *diag);
+
+void tl_module_destroy(tl_module *module); /* accepts NULL */
+
+/* Allocates and fills a tensor for each of graph->inputs. */
+tl_status tl_module_load_inputs(const tl_module *module, tl_tensors *inputs, tl_diag *diag);
+
+/* The name of a position on an output's axis, or NULL if its domain has no named members. */
+const char *tl_module_member(const tl_module *module, int output, int axis, int64_t position);
+
+/* The program with every size and sum written out, itself a valid program. */
+tl_status tl_module_print(const tl_module *module, FILE *out, tl_diag *diag);
+
+/* Only its equations and formulas, with their sums written out. */
+tl_status tl_module_print_equations(const tl_module *module, FILE *out, tl_diag *diag);
+
+/* Writes a tensor with that node's shape in .npy format. The caller checks the stream. */
+void tl_npy_write(FILE *out, const tl_node *node, const tl_tensor *tensor);
+
+/* Where a byte of the text is. Lines and columns count from 1, columns in characters. */
+typedef struct {
+    int line, column;
+    tl_span whole_line;
+} tl_place;
+
+tl_place tl_source_locate(const tl_source *source, size_t offset);

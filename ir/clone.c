@@ -1,0 +1,99 @@
+#include "ir/graph.h"
+
+typedef struct {
+    const tl_graph *from;
+    tl_graph *to;
+    tl_node **copies; /* by the original's id */
+    tl_map names;     /* the original's pointer to its copy, as many indices share one name */
+} cloner;
+
+static const tl_expr *clone_expr(cloner *c, const tl_expr *expr)
+{
+    if (!expr)
+        return NULL;
+    if (expr->op == TL_OP_INDEX)
+        return tl_index_of(c->to, expr->index);
+    const tl_expr **args = TL_NEW(&c->to->workspace, const tl_expr *, expr->count);
+    for (int i = 0; i < expr->count; i++)
+        args[i] = clone_expr(c, expr->args[i]);
+    tl_expr model = {.op = expr->op,
+                     .value = expr->value,
+                     .index = expr->index,
+                     .count = expr->count,
+                     .tensor = expr->tensor ? c->copies[expr->tensor->id] : NULL};
+    return tl_expr_like(c->to, &model, args);
+}
+
+static const char *clone_name(cloner *c, const char *name)
+{
+    void **copy = tl_map_slot(&c->to->workspace, &c->names, &name, sizeof name);
+    if (!*copy)
+        *copy = tl_arena_strdup(&c->to->arena, name);
+    return *copy;
+}
+
+static tl_region *clone_region(cloner *c, const tl_node *node)
+{
+    const tl_region *region = node->region;
+    if (region->members.items[0] != node)
+        return c->copies[region->members.items[0]->id]->region;
+    tl_region *copy = TL_NEW(&c->to->arena, tl_region, 1);
+    copy->loop_count = region->loop_count;
+    copy->loops =
+        tl_arena_copy(&c->to->arena, region->loops, (size_t)region->loop_count, sizeof(tl_loop));
+    return copy;
+}
+
+/* The copy keeps the id, so that names and side tables carry over. */
+static tl_node *clone_node(cloner *c, const tl_node *node)
+{
+    tl_node *copy =
+        tl_graph_add_node(c->to, node->name, node->indices, node->rank, node->index_count);
+    for (int i = 0; i < node->index_count; i++)
+        copy->indices[i].name = clone_name(c, node->indices[i].name);
+    copy->id = node->id;
+    copy->position = node->position;
+    copy->span = node->span;
+    copy->element = node->element;
+    copy->is_boolean = node->is_boolean;
+    copy->reducer = node->reducer;
+    copy->body = clone_expr(c, node->body);
+    copy->epilogue = clone_expr(c, node->epilogue);
+    copy->region = node->region ? clone_region(c, node) : NULL;
+    return c->copies[node->id] = copy;
+}
+
+static tl_status clone_graph(void *context, tl_diag *diag)
+{
+    (void)diag;
+    cloner *c = context;
+    const tl_graph *from = c->from;
+    tl_graph *to = c->to;
+    c->copies = TL_NEW(&to->workspace, tl_node *, from->id_count);
+    for (int i = 0; i < from->inputs.count; i++)
+        TL_PUSH(&to->arena, to->inputs, clone_node(c, from->inputs.items[i]));
+    for (int i = 0; i < from->nodes.count; i++)
+        clone_node(c, from->nodes.items[i]);
+    for (int i = 0; i < from->outputs.count; i++)
+        tl_graph_add_output(to, c->copies[from->outputs.items[i]->id]);
+    for (int i = 0; i < from->unused.count; i++)
+        TL_PUSH(&to->arena, to->unused, c->copies[from->unused.items[i]->id]);
+    to->id_count = from->id_count;
+    tl_arena_release(&to->workspace);
+    tl_graph_sort(to);
+    return TL_OK;
+}
+
+tl_status tl_graph_clone(const tl_graph *graph, tl_graph **copy, tl_diag *diag)
+{
+    cloner c = {.from = graph, .to = tl_graph_create(graph->dtype)};
+    *copy = NULL;
+    if (!c.to)
+        return tl_fail_memory(diag);
+    tl_status status = tl_arena_guard(&c.to->arena, clone_graph, &c, diag);
+    if (status == TL_OK)
+        *copy = c.to;
+    else
+        tl_graph_destroy(c.to);
+    return status;
+}

@@ -1,0 +1,36 @@
+/* The cost model. Everything is a double, since costs pass 2^64; none is ever infinite. */
+#pragma once
+
+#include "ir/graph.h"
+
+typedef struct {
+    double flops; /* scalar operations; a multiply-add is two */
+    double bytes; /* read and written, each operand once; a region's local tensors stay in cache */
+    double seconds; /* a rough time on one core, for choosing between plans and for limits */
+} tl_work;
+
+typedef struct {
+    tl_work work;
+    double peak_bytes;         /* inputs, outputs and the intermediates alive at once */
+    double log2_multiply_adds; /* over all contractions, the product of each one's extents */
+    double log2_largest_tensor;
+    char largest_name[128]; /* the tensor that takes most memory */
+    tl_span largest_span;
+    double largest_bytes;
+} tl_cost;
+
+/* The nominal core behind `seconds`: simple f32 operations, and bytes from memory, a second. */
+#define TL_NOMINAL_FLOPS 80e9
+#define TL_NOMINAL_BYTES 10e9
+
+/* Of one node, run as a single loop nest. */
+tl_work tl_node_work(const tl_node *node, tl_dtype dtype);
+
+/* What a node holds: one block, if it is local to a region. */
+double tl_node_bytes(const tl_node *node, tl_dtype dtype);
+
+/* About how many simple instructions one evaluation takes, loads apart. NULL takes none. */
+double tl_expr_latency(const tl_expr *expr);
+
+/* Of a sorted graph as a back end would run it, an unordered product from left to right. */
+tl_status tl_graph_cost(const tl_graph *graph, tl_cost *cost, tl_diag *diag);

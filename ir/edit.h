@@ -1,0 +1,50 @@
+/* Ways to take nodes apart and put them together, shared by lowering, passes and back ends. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* Makes `REDUCE bound. expr` a node of its own, and returns the load that stands for it. `expr`
+ * and the load are both over the host's indices. The new node's axes are `free`, which must hold
+ * every other index that `expr` uses. It joins the host's region. */
+const tl_expr *tl_extract_as(tl_graph *graph, const tl_node *host, const tl_expr *expr,
+                             tl_reducer reducer, tl_int_list free, tl_int_list bound);
+
+/* Likewise, with the other indices that `expr` uses for axes, in order of first appearance. */
+const tl_expr *tl_extract(tl_graph *graph, const tl_node *host, const tl_expr *expr,
+                          tl_reducer reducer, tl_int_list bound);
+
+/* Redefines the node with only those of its bound indices that `body` uses. */
+void tl_node_define_trimmed(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl_expr *body,
+                            const tl_expr *epilogue);
+
+/* Appends a bound index, and returns its number. */
+int tl_node_add_index(tl_graph *graph, tl_node *node, tl_index index);
+
+/* Whether the body is a flat product of three factors or more that nobody has ordered. */
+bool tl_node_is_unordered(const tl_node *node);
+
+/* Turns such a node into pairs from left to right, each index reduced as soon as no later factor
+ * uses it. The node itself becomes the last pair. */
+void tl_node_pair_factors(tl_graph *graph, tl_node *node);
+
+/* Does that to every unordered node, and sorts the graph. */
+void tl_graph_pair_factors(tl_graph *graph);
+
+/* Bounds on a position over these indices; infinite for a look-up. */
+typedef struct {
+    double low, high;
+} tl_range;
+
+tl_range tl_position_range(const tl_expr *position, const tl_index *indices);
+
+/* Whether a load in this reader never falls outside its tensor. */
+bool tl_load_is_inside(const tl_node *reader, const tl_expr *load);
+
+/* Whether its subscripts are distinct indices. */
+bool tl_load_is_plain(const tl_expr *load);
+
+/* The formula of an elementwise tensor at a load's subscripts. Right where the load is inside. */
+const tl_expr *tl_load_expand(tl_graph *graph, const tl_expr *load);
+
+/* Rewrites the body and the epilogue, which must keep their meaning. True if either changed. */
+bool tl_node_rewrite(tl_graph *graph, tl_node *node, tl_rewrite_fn *rule, void *context);

@@ -1,0 +1,87 @@
+/* Scalar expressions over a node's indices. They never change, and a graph makes each only once,
+ * so equal expressions are the same pointer. Walks treat them as trees: whoever merges expressions
+ * keeps `size` under TL_EXPR_SIZE_LIMIT, except for one flat product of many factors. */
+#pragma once
+
+#include <stdint.h>
+
+#include "ir/op.h"
+#include "support/arena.h"
+
+typedef struct tl_graph tl_graph;
+typedef struct tl_node tl_node;
+
+enum { TL_EXPR_SIZE_LIMIT = 400 };
+
+/* Bit i stands for index i, and the last bit for every index from 63 on. */
+typedef uint64_t tl_index_mask;
+
+typedef struct tl_expr {
+    tl_index_mask indices; /* those it uses */
+    int size;              /* operations and leaves as a tree; a plain load counts as one */
+    bool is_boolean;       /* known to be 0 or 1 */
+    bool is_word;
+    bool is_position;  /* whole-number arithmetic on indices, which reads no tensor */
+    bool uses_reduced; /* contains TL_OP_REDUCED */
+    bool uses_tensors;
+
+    /* From here on is what makes it this expression. */
+    double value;    /* of a CONST; the highest value of an ORIGIN */
+    tl_node *tensor; /* of a LOAD or a READ */
+    tl_op op;
+    int index; /* of an INDEX; the loop of an ORIGIN; 1 if a REDUCED is a word */
+    int count;
+    const struct tl_expr *args[];
+} tl_expr;
+
+typedef TL_LIST(const tl_expr *) tl_expr_list;
+typedef TL_LIST(int) tl_int_list;
+
+static inline tl_index_mask tl_index_bit(int index)
+{
+    return (tl_index_mask)1 << (index < 63 ? index : 63);
+}
+
+/* Constructors fold nothing and flatten nothing. */
+const tl_expr *tl_const(tl_graph *graph, double value);
+const tl_expr *tl_index_of(tl_graph *graph, int index);
+const tl_expr *tl_reduced(tl_graph *graph, tl_reducer reducer);
+const tl_expr *tl_unary(tl_graph *graph, tl_op op, const tl_expr *a);
+const tl_expr *tl_binary(tl_graph *graph, tl_op op, const tl_expr *a, const tl_expr *b);
+const tl_expr *tl_if(tl_graph *graph, const tl_expr *condition, const tl_expr *a, const tl_expr *b);
+const tl_expr *tl_not(tl_graph *graph, const tl_expr *a); /* 1 - a */
+
+/* An associative operation on one argument is that argument. */
+const tl_expr *tl_apply(tl_graph *graph, tl_op op, const tl_expr *const *args, int count);
+
+/* A subscript is a position, or a load from an input: a look-up. */
+const tl_expr *tl_load(tl_graph *graph, tl_node *tensor, const tl_expr *const *subscripts);
+
+/* A load at plain indices; NULL stands for 0, 1, 2, ... */
+const tl_expr *tl_load_at(tl_graph *graph, tl_node *tensor, const int *indices);
+
+/* The expression with the model's op, value, tensor, index and count, and these arguments. */
+const tl_expr *tl_expr_like(tl_graph *graph, const tl_expr *model, const tl_expr *const *args);
+
+bool tl_expr_is_const(const tl_expr *expr, double value);
+bool tl_expr_uses_index(const tl_expr *expr, int index);
+
+/* Appends the indices it uses, in order of first appearance, skipping and marking the `seen`. */
+void tl_expr_list_indices(tl_arena *arena, const tl_expr *expr, bool *seen, tl_int_list *indices);
+
+/* Calls `visit` on every LOAD and READ, look-ups included. The expression may be NULL. */
+typedef void tl_visit_fn(const tl_expr *load, void *context);
+void tl_expr_visit_loads(const tl_expr *expr, tl_visit_fn *visit, void *context);
+
+/* Rebuilds from the leaves up, passing each rebuilt part through `rule`. NULL stays NULL. */
+typedef const tl_expr *tl_rewrite_fn(tl_graph *graph, const tl_expr *expr, void *context);
+const tl_expr *tl_expr_rewrite(tl_graph *graph, const tl_expr *expr, tl_rewrite_fn *rule,
+                               void *context);
+
+/* Puts positions[i] for index i; a NULL entry leaves that index. */
+const tl_expr *tl_expr_substitute(tl_graph *graph, const tl_expr *expr,
+                                  const tl_expr *const *positions);
+
+/* Puts `replacement` wherever `part` stands. */
+const tl_expr *tl_expr_replace(tl_graph *graph, const tl_expr *expr, const tl_expr *part,
+                               const tl_expr *replacement);

@@ -1,0 +1,123 @@
+/* The einsum graph. Besides inputs there is one kind of node:
+ *
+ *     node[free indices] = epilogue(REDUCE over the bound indices of body)
+ *
+ * To change a graph, make nodes and redefine old ones in any order, then call tl_graph_sort.
+ * Whatever takes a graph that is not const allocates in its arena, so it needs that arena's guard.
+ */
+#pragma once
+
+#include "ir/dtype.h"
+#include "ir/expr.h"
+#include "support/map.h"
+
+typedef enum {
+    TL_REAL,
+    TL_WORD,   /* 32 bits to a cell */
+    TL_NARROW, /* stored in the operand type, read as a real; only back ends make these */
+} tl_element;
+
+typedef struct {
+    int64_t extent;
+    const char *name; /* for people only: two indices of a node may share one */
+    int loop;         /* in a region: 1 + the loop that walks this free index, else 0 */
+} tl_index;
+
+typedef struct {
+    int64_t extent, block; /* any block from 1 to the extent gives the same values */
+} tl_loop;
+
+typedef TL_LIST(tl_node *) tl_node_list;
+
+/* Nodes that run together, once for each block of some of their free indices. It serves cache
+ * blocking and slicing alike. Where one member reads another, each looped axis has for its
+ * subscript the reader's index of the same loop. A member that only members read is *local*: just
+ * one block of it ever exists, and it may lack some loops. Every other member has them all. */
+typedef struct {
+    int loop_count;
+    tl_loop *loops;
+    tl_node_list members; /* in running order; kept by tl_graph_sort */
+} tl_region;
+
+struct tl_node {
+    int id; /* unique in its graph, and below graph->id_count */
+    const char *name;
+    tl_span span;
+    tl_element element;
+    int rank, index_count; /* the first `rank` indices are free, and the axes; the rest are bound */
+    tl_index *indices;
+    tl_reducer reducer;      /* NONE exactly when no index is bound */
+    const tl_expr *body;     /* NULL for an input */
+    const tl_expr *epilogue; /* NULL, or over TL_OP_REDUCED and the free indices */
+    tl_region *region;
+    bool is_output;
+    bool is_boolean; /* every cell is known to be 0 or 1 */
+
+    /* Kept by tl_graph_sort. */
+    int position;          /* in graph->nodes, or in graph->inputs for an input */
+    tl_node_list operands; /* the distinct tensors it reads */
+    tl_node_list readers;  /* the distinct nodes that read it */
+    int load_count;        /* how many loads of it they hold in all */
+    bool is_constant;      /* depends on no input */
+    bool is_local;         /* see tl_region */
+};
+
+struct tl_graph {
+    tl_arena arena;
+    tl_dtype dtype;
+    tl_node_list inputs;  /* no pass adds, drops, moves or reshapes one */
+    tl_node_list outputs; /* likewise; distinct, real, and never inputs */
+    tl_node_list unused;  /* results of the source that nobody asked for: they run until `dce` */
+    tl_node_list nodes;   /* all but the inputs, in running order */
+    int id_count;
+
+    /* For ir/ alone. */
+    tl_arena workspace; /* released by each function that uses it */
+    tl_map expressions;
+    tl_expr_list index_expressions;
+    tl_expr *draft;
+    size_t draft_bytes;
+};
+
+/* NULL if memory runs out. */
+tl_graph *tl_graph_create(tl_dtype dtype);
+void tl_graph_destroy(tl_graph *graph); /* accepts NULL */
+
+/* A copy of a sorted graph that shares nothing with it. Needs no guard. */
+tl_status tl_graph_clone(const tl_graph *graph, tl_graph **copy, tl_diag *diag);
+
+/* These copy the name and the array of indices, but not the indices' names, which must last as
+ * long as the graph. A node without a name is called %ID. */
+tl_node *tl_graph_add_input(tl_graph *graph, const char *name, const tl_index *axes, int rank);
+tl_node *tl_graph_add_node(tl_graph *graph, const char *name, const tl_index *indices, int rank,
+                           int index_count);
+void tl_graph_add_output(tl_graph *graph, tl_node *node);
+
+/* Gives a node its formula, before any load of it is made; or a new formula for the same values.
+ * With no bound index, the epilogue is merged into the body and the reducer dropped. */
+void tl_node_define(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl_expr *body,
+                    const tl_expr *epilogue);
+
+/* Lists, in running order, the nodes that `outputs` and `unused` need, and works out who reads
+ * whom. A region's members stay together. */
+void tl_graph_sort(tl_graph *graph);
+
+static inline bool tl_node_is_input(const tl_node *node)
+{
+    return node->body == NULL;
+}
+
+static inline bool tl_node_is_elementwise(const tl_node *node)
+{
+    return node->body && node->reducer == TL_REDUCE_NONE;
+}
+
+/* The product of the extents of indices first..end-1, as a double, since it may pass 2^64. */
+double tl_node_volume(const tl_node *node, int first, int end);
+
+static inline double tl_node_cells(const tl_node *node)
+{
+    return tl_node_volume(node, 0, node->rank);
+}
+
+int tl_element_size(tl_element element, tl_dtype dtype);

@@ -1,0 +1,92 @@
+/* The scalar operations and the reducers. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    TL_OP_CONST,
+    TL_OP_INDEX,   /* the position of one of the node's indices */
+    TL_OP_LOAD,    /* a tensor's cell, or 0 outside it; the arguments are the subscripts */
+    TL_OP_REDUCED, /* in an epilogue: the result of the reduction */
+
+    /* Two arguments or more. */
+    TL_OP_ADD,
+    TL_OP_MUL,
+    TL_OP_MIN,
+    TL_OP_MAX,
+
+    TL_OP_SUB,
+    TL_OP_DIV,
+    TL_OP_POW,
+    TL_OP_EITHER,    /* a + b - ab */
+    TL_OP_FLOOR_DIV, /* of a position by a positive whole constant */
+    TL_OP_MOD,       /* likewise; never negative */
+    TL_OP_EQ,
+    TL_OP_NE,
+    TL_OP_LT,
+    TL_OP_LE,
+    TL_OP_GT,
+    TL_OP_GE,
+
+    TL_OP_NEG,
+    TL_OP_ABS,
+    TL_OP_RELU, /* keeps a NaN */
+    TL_OP_SQRT,
+    TL_OP_EXP,
+    TL_OP_LOG,
+    TL_OP_TANH,
+    TL_OP_SIGMOID,
+    TL_OP_GELU,
+    TL_OP_SILU,
+    TL_OP_SIN,
+    TL_OP_COS,
+
+    TL_OP_IF, /* (c, a, b): a if c is 1, b if c is 0, else ca + (1-c)b */
+
+    /* A word holds 32 bits. */
+    TL_OP_BIT,     /* (truth, position 0..31): the word with that bit set if truth is not 0 */
+    TL_OP_BIT_AND, /* of two words */
+    TL_OP_ANY,     /* 1 if a word is not zero, else 0 */
+
+    /* Only back ends make these, in their own copy of a graph. */
+    TL_OP_ROUND,  /* to the graph's operand type */
+    TL_OP_PAIR,   /* (a, b): a word of two bf16 values, a in the low half */
+    TL_OP_DOT2,   /* of two such words: the sum of the two products */
+    TL_OP_READ,   /* (offset, guard): the cell at a flat offset, or 0 where the guard is 0 */
+    TL_OP_ORIGIN, /* where the current block starts in one of a region's loops */
+
+    TL_OP_COUNT
+} tl_op;
+
+typedef enum {
+    TL_REDUCE_NONE,
+    TL_REDUCE_SUM,
+    TL_REDUCE_PROD,
+    TL_REDUCE_MAX,
+    TL_REDUCE_MIN,
+    TL_REDUCE_LOGSUMEXP,
+    TL_REDUCE_BIT_OR, /* of words */
+} tl_reducer;
+
+typedef struct {
+    const char *name;
+    int arity;   /* the least, for an associative operation */
+    int latency; /* about how many simple instructions it takes */
+    bool infix, associative, commutative;
+} tl_op_info;
+
+const tl_op_info *tl_op_describe(tl_op op);
+
+static inline bool tl_op_is_comparison(tl_op op)
+{
+    return op >= TL_OP_EQ && op <= TL_OP_GE;
+}
+
+const char *tl_reducer_name(tl_reducer reducer);
+
+/* The result over nothing. */
+double tl_reducer_identity(tl_reducer reducer);
+
+/* Whether the two form a semiring, so that a factor may move in or out of the reduction:
+ * sums of products, max-min, min-max, max-plus, min-plus and logsumexp-plus. */
+bool tl_distributes(tl_op product, tl_reducer reducer);

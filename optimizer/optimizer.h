@@ -1,0 +1,55 @@
+/* The passes, the levels, and the driver that runs them. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "ir/graph.h"
+
+typedef enum { TL_MINIMIZE_TIME, TL_MINIMIZE_FLOPS, TL_MINIMIZE_SIZE } tl_objective;
+
+/* Zero is always the default. */
+typedef struct {
+    bool aggressive;       /* search harder, at the price of a plan that may vary between runs */
+    double search_seconds; /* for the contraction order */
+    tl_objective objective;
+    double memory_limit; /* bytes; 0 for none */
+    int threads;         /* that will run the graph, and that the search may use */
+    int64_t cache_bytes; /* private to one core */
+    const atomic_bool *cancel;
+} tl_optimizer_options;
+
+/* A pass gets a sorted graph, under its arena's guard, and keeps its meaning. The driver sorts it
+ * again and releases the arena's scratch. A pass neither merges nor reshapes the members of a
+ * region that it did not make. */
+typedef tl_status tl_pass_fn(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
+                             tl_diag *diag);
+
+typedef struct {
+    const char *name, *summary;
+    tl_pass_fn *run;
+} tl_pass;
+
+/* Every pass, in the order of their first use by `standard`. */
+const tl_pass *tl_passes(int *count);
+
+enum { TL_MAX_PIPELINE = 64 };
+
+typedef struct {
+    const char *level; /* its name if this is exactly a level, else NULL */
+    bool aggressive;   /* it is that level, or made from it */
+    int count;
+    const tl_pass *passes[TL_MAX_PIPELINE];
+} tl_pipeline;
+
+/* Takes a level's name or digit, `a,b,c`, or `standard,-fuse`. */
+tl_status tl_pipeline_parse(const char *text, tl_pipeline *pipeline, tl_diag *diag);
+
+/* Told of each pass as it ends; `seconds` is the pass's own time. */
+typedef tl_status tl_pass_observer(const tl_pass *pass, const tl_graph *graph, bool changed,
+                                   double seconds, void *context, tl_diag *diag);
+
+/* Runs the pipeline on the graph in place, validating it after each pass. Needs no guard.
+ * `observer` may be NULL. */
+tl_status tl_optimize(tl_graph *graph, const tl_pipeline *pipeline,
+                      const tl_optimizer_options *options, tl_pass_observer *observer,
+                      void *context, tl_diag *diag);

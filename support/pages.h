@@ -1,0 +1,7 @@
+/* Memory for tensors: aligned for any vector, and on huge pages where the system has them. */
+#pragma once
+
+#include <stddef.h>
+
+/* Not zeroed. NULL if there is none; release it with free(). */
+void *tl_pages_alloc(size_t bytes);

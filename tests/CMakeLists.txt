@@ -1,0 +1,18 @@
+file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.c)
+add_library(tl_harness STATIC ${harness_sources})
+target_link_libraries(tl_harness PUBLIC tl_core ${CUNIT_LIBRARY})
+
+# Each FOLDER/test_NAME.c is the program test_FOLDER_NAME, run from the project's root.
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source ${test_sources})
+  string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${source})
+  add_executable(test_${name} ${source})
+  target_link_libraries(test_${name} PRIVATE tl_harness)
+  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+# A folder whose tests need more than that says so in its own tests.cmake.
+file(GLOB additions CONFIGURE_DEPENDS */tests.cmake)
+foreach(addition ${additions})
+  include(${addition})
+endforeach()
