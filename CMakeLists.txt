@@ -33,6 +33,12 @@ add_library(tl_core STATIC ${core_sources})
 target_include_directories(tl_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(tl_core PUBLIC tl_dependencies)
 
+file(GLOB products CONFIGURE_DEPENDS cli/CMakeLists.txt api/CMakeLists.txt)
+foreach(product ${products})
+  get_filename_component(folder ${product} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
