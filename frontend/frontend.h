@@ -14,6 +14,17 @@ typedef struct {
     const char *name, *path;
 } tl_input_file;
 
+typedef enum { TL_HEADER_AUTO, TL_HEADER_YES, TL_HEADER_NO } tl_header;
+
+/* How the tables of facts are written. Whatever is zero is worked out from each file, and a file
+ * that could be read in two ways is refused with a message that names the flag. */
+typedef struct {
+    tl_header header; /* --header auto|yes|no: whether the first row names the columns */
+    char delimiter;   /* --delimiter CHAR, or the word `tab` */
+    char decimal;     /* --decimal . or --decimal , */
+    int skip_lines;   /* --skip-lines N: lines above the table, such as a title */
+} tl_table_format;
+
 /* A program and the settings that shape it. Zero or NULL is always the default. */
 typedef struct {
     const char *name; /* for ids: "matmul" */
@@ -26,6 +37,7 @@ typedef struct {
     int size_count;
     const tl_input_file *files;
     int file_count;
+    tl_table_format tables;
     const char *strategy, *dtype; /* override the program's own */
     uint64_t seed;
 } tl_source;
