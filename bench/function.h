@@ -1,0 +1,26 @@
+/* Times a caller's own function, on one context or on several at once. */
+#pragma once
+
+#include "bench/settings.h"
+
+typedef struct {
+    tl_context *context; /* a GPU's has the stream to put work on */
+    int device;
+    int number, count; /* this context among those that run together */
+    int threads;       /* the CPUs that it has to itself; the calling thread is kept on them */
+    int64_t iteration; /* counts this context's calls from 0, warm-up included */
+} tl_call;
+
+typedef tl_status tl_timed_fn(const tl_call *call, void *argument, tl_diag *diag);
+
+typedef struct {
+    const char *name, *input_id; /* the id is `name/input_id:X`, or the name alone */
+    tl_timed_fn *run;
+    void *argument;
+    double elements, bytes, flops; /* of one call on one context; 0 if not known */
+} tl_function;
+
+/* Reads the settings' back ends (default: cpu alone), contexts, threads, timing and monitor. The
+ * result is like tl_benchmark's, with null for all but execution. */
+tl_status tl_benchmark_function(const tl_settings *settings, const tl_function *function,
+                                json_t **result, tl_diag *diag);

@@ -1,0 +1,52 @@
+/* The command line, parsed. Zero or NULL is a flag that was not given. */
+#pragma once
+
+#include "bench/precision.h"
+
+typedef enum {
+    CLI_FORMAT_TEXT,
+    CLI_FORMAT_JSON,
+    CLI_FORMAT_CSV,
+    CLI_FORMAT_MARKDOWN,
+    CLI_FORMAT_GBENCH,
+    CLI_FORMAT_BENCHER,
+} cli_format;
+
+typedef TL_LIST(const char *) cli_words;
+
+typedef struct {
+    tl_arena arena; /* holds all of this; commands run under its guard and may use it */
+    const char *command;
+    cli_words arguments;    /* the words that are not flags, after the command's name */
+    cli_words command_line; /* every word after the program's name */
+
+    /* All the flags of the program and of timing, and the monitor. For a command that takes one
+     * program, its text has been read. An error's span is shown in this source. */
+    tl_settings settings;
+
+    cli_format format;  /* --format, --json */
+    const char *output; /* -o */
+
+    /* compare and precision. The settings have the first of each. */
+    cli_words pipelines; /* -O, --passes */
+    cli_words dtypes;
+    tl_int_list threads;
+    TL_LIST(tl_product_size) sizes;
+    double max_error;
+
+    /* run and explain */
+    const char *output_dir;
+    const char *emit;
+    cli_words dump_after;
+
+    /* benchmark and suite */
+    cli_words sweeps; /* each as typed: NAME=64,128 */
+    const char *save, *db, *baseline;
+    double max_regression; /* a fraction; 0.05 unless given */
+    double duration;       /* seconds */
+
+    /* history and report */
+    const char *device, *benchmark, *label, *since, *until;
+    const char *export_path;
+    cli_words import_paths;
+} cli_options;
