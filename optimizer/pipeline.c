@@ -1,0 +1,151 @@
+/* The one table of passes and levels, and how users name them. */
+#include <string.h>
+
+#include "optimizer/passes.h"
+#include "support/spelling.h"
+
+static const tl_pass passes[] = {
+    {"simplify", "folds constants and identities, and drops copies and axes of extent 1",
+     tl_pass_simplify},
+    {"cse", "computes equal tensors once, whatever their indices are called", tl_pass_cse},
+    {"dce", "drops tensors that no output needs", tl_pass_dce},
+    {"factor", "moves work out of reductions, and turns FORALL and -> into contractions",
+     tl_pass_factor},
+    {"flatten", "merges nested products and reductions into one, across equations",
+     tl_pass_flatten},
+    {"order", "picks the order in which a product's factors are contracted", tl_pass_order},
+    {"boolean", "packs truth values into bits, so that AND and OR work on whole words",
+     tl_pass_boolean},
+    {"layout", "chooses the axis order of intermediate tensors", tl_pass_layout},
+    {"fuse", "merges elementwise steps into their neighbours", tl_pass_fuse},
+    {"block", "runs chains of steps block by block, so that they stay in cache", tl_pass_block},
+};
+
+static const char standard[] =
+    "simplify,cse,dce,factor,flatten,order,cse,boolean,layout,fuse,block";
+
+typedef struct {
+    const char *name, *digit, *passes;
+    bool aggressive;
+} level;
+
+static const level levels[] = {
+    {"none", "0", "", false},
+    {"basic", "1", "simplify,cse,dce,fuse", false},
+    {"standard", "2", standard, false},
+    {"aggressive", "3", standard, true},
+};
+
+const tl_pass *tl_passes(int *count)
+{
+    *count = TL_COUNT(passes);
+    return passes;
+}
+
+static const tl_pass *find_pass(const char *name)
+{
+    for (int i = 0; i < TL_COUNT(passes); i++)
+        if (strcmp(name, passes[i].name) == 0)
+            return &passes[i];
+    return NULL;
+}
+
+static const level *find_level(const char *name)
+{
+    for (int i = 0; i < TL_COUNT(levels); i++)
+        if (strcmp(name, levels[i].name) == 0 || strcmp(name, levels[i].digit) == 0)
+            return &levels[i];
+    return NULL;
+}
+
+static tl_status fail_unknown(const char *name, tl_diag *diag)
+{
+    tl_suggestion suggestion = {.typed = name};
+    for (int i = 0; i < TL_COUNT(passes); i++)
+        tl_suggestion_offer(&suggestion, passes[i].name);
+    for (int i = 0; i < TL_COUNT(levels); i++)
+        tl_suggestion_offer(&suggestion, levels[i].name);
+    tl_status status = tl_fail(diag, TL_ERR_INPUT, "unknown pass or level '%s'", name);
+    if (suggestion.best)
+        tl_advise(diag, "did you mean '%s'?", suggestion.best);
+    else
+        tl_advise(diag, "the levels are none, basic, standard and aggressive (0 to 3), and "
+                        "`tlbench passes` lists the passes");
+    return status;
+}
+
+static tl_status remove_pass(tl_pipeline *pipeline, const char *name, tl_diag *diag)
+{
+    const tl_pass *pass = find_pass(name);
+    if (!pass && !find_level(name))
+        return fail_unknown(name, diag);
+    int kept = 0;
+    for (int i = 0; i < pipeline->count; i++)
+        if (pipeline->passes[i] != pass)
+            pipeline->passes[kept++] = pipeline->passes[i];
+    if (kept == pipeline->count) {
+        tl_status status = tl_fail(diag, TL_ERR_INPUT,
+                                   "cannot leave out '%s': it is not a pass named before", name);
+        tl_advise(diag, "name a level and then one of its passes, as in 'standard,-fuse'");
+        return status;
+    }
+    pipeline->count = kept;
+    return TL_OK;
+}
+
+static tl_status add_items(tl_pipeline *pipeline, const char *text, tl_diag *diag);
+
+static tl_status add_item(tl_pipeline *pipeline, const char *name, tl_diag *diag)
+{
+    if (name[0] == '-')
+        return remove_pass(pipeline, name + 1, diag);
+    const level *named = find_level(name);
+    if (named) {
+        pipeline->aggressive |= named->aggressive;
+        return add_items(pipeline, named->passes, diag);
+    }
+    const tl_pass *pass = find_pass(name);
+    if (!pass)
+        return fail_unknown(name, diag);
+    if (pipeline->count == TL_MAX_PIPELINE)
+        return tl_fail(diag, TL_ERR_INPUT, "a pipeline holds at most %d passes", TL_MAX_PIPELINE);
+    pipeline->passes[pipeline->count++] = pass;
+    return TL_OK;
+}
+
+typedef struct {
+    char text[64]; /* a longer name is cut, and so unknown */
+} item;
+
+/* Takes the next item of a list separated by commas or blanks; it is empty at the end. */
+static item next_item(const char **text)
+{
+    static const char separators[] = ", \t\r\n";
+    const char *start = *text + strspn(*text, separators);
+    *text = start + strcspn(start, separators);
+    item next = {0};
+    size_t length = (size_t)(*text - start);
+    memcpy(next.text, start, length < sizeof next.text ? length : sizeof next.text - 1);
+    return next;
+}
+
+static tl_status add_items(tl_pipeline *pipeline, const char *text, tl_diag *diag)
+{
+    for (item name = next_item(&text); name.text[0]; name = next_item(&text))
+        TL_TRY(add_item(pipeline, name.text, diag));
+    return TL_OK;
+}
+
+tl_status tl_pipeline_parse(const char *text, tl_pipeline *pipeline, tl_diag *diag)
+{
+    const char *rest = text;
+    item first = next_item(&rest);
+    if (!first.text[0]) {
+        tl_status status = tl_fail(diag, TL_ERR_INPUT, "the list of passes is empty");
+        tl_advise(diag, "to run no pass, write 'none'");
+        return status;
+    }
+    const level *only = next_item(&rest).text[0] ? NULL : find_level(first.text);
+    *pipeline = (tl_pipeline){.level = only ? only->name : NULL};
+    return add_items(pipeline, text, diag);
+}
