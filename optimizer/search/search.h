@@ -1,0 +1,25 @@
+/* Finds a good order in which to contract a network. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "optimizer/search/network.h"
+
+typedef struct {
+    tl_prices prices;  /* what to minimise */
+    tl_prices seconds; /* what running takes */
+
+    /* The search ends after `most_seconds`, or once it has taken `share` of the time that the best
+     * tree so far would take to run. The share may be infinite. */
+    double most_seconds, share;
+
+    /* Whether those are the clock's seconds. If not, they count work on one nominal core, and the
+     * result depends on nothing but the network and these options. */
+    bool is_timed;
+    int threads; /* for a timed search */
+    const atomic_bool *cancel;
+} tl_search_options;
+
+/* For two tensors or more. The tree is left to right unless another is better. Cancelling gives
+ * the best so far. */
+tl_pair *tl_search(tl_arena *arena, const tl_network *network, const tl_search_options *options);
