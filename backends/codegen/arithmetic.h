@@ -45,6 +45,13 @@ LLVMValueRef tl_emit_combine(const tl_emitter *e, tl_reducer reducer, LLVMValueR
 LLVMValueRef tl_emit_add_dot2(const tl_emitter *e, LLVMValueRef so_far, LLVMValueRef a,
                               LLVMValueRef b);
 
-/* Between a float and the stored form of the operand type: i16 for f16 and bf16, i8 for fp8. */
+/* TL_OP_ROUND and TL_OP_PAIR. */
+LLVMValueRef tl_emit_round(const tl_emitter *e, LLVMValueRef real);
+LLVMValueRef tl_emit_pair(const tl_emitter *e, LLVMValueRef low, LLVMValueRef high);
+
+/* The stored form of the operand type: i32 for tf32, i16 for f16 and bf16, i8 for fp8. */
+LLVMTypeRef tl_emit_narrow_type(const tl_emitter *e);
+
+/* Between a float and that form. */
 LLVMValueRef tl_emit_narrow(const tl_emitter *e, LLVMValueRef real);
 LLVMValueRef tl_emit_widen(const tl_emitter *e, LLVMValueRef stored);

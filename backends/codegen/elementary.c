@@ -1,0 +1,273 @@
+#include "backends/codegen/elementary.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "backends/codegen/coefficients.h"
+#include "backends/codegen/shorthand.h"
+
+typedef struct {
+    int fraction_bits, bias;
+    double smallest;                /* normal number */
+    double exp_lowest, exp_highest; /* where exp has come to 0, and to infinity */
+} format;
+
+static const format *format_of(LLVMValueRef real)
+{
+    static const format formats[2] = {{23, 127, FLT_MIN, -87.25, 89},
+                                      {52, 1023, DBL_MIN, -708.25, 710}};
+    return &formats[is_double(real)];
+}
+
+/* Adding this rounds a number to a whole one, which then stands in the sum's lowest bits. */
+static double rounder_for(LLVMValueRef real)
+{
+    return ldexp(1.5, format_of(real)->fraction_bits);
+}
+
+static LLVMValueRef evaluate(const tl_emitter *e, const polynomial series[2], double scale,
+                             LLVMValueRef x)
+{
+    const polynomial *p = &series[is_double(x)];
+    LLVMValueRef sum = real_like(x, scale * p->coefficients[0]);
+    for (int i = 1; i < p->count; i++)
+        sum = offset_by(e, times(e, sum, x), scale * p->coefficients[i]);
+    return sum;
+}
+
+/* x = n ln(2) + rest, with n whole. */
+typedef struct {
+    LLVMValueRef n, rest;
+    LLVMValueRef half_power; /* 2^(n-1), which is finite for the highest n and 0 for the lowest */
+} exponent_split;
+
+static exponent_split split_exponent(const tl_emitter *e, LLVMValueRef x)
+{
+    const format *f = format_of(x);
+    double rounder = rounder_for(x) + f->bias - 1;
+    LLVMValueRef biased = offset_by(e, scaled(e, x, M_LOG2E), rounder);
+    exponent_split split = {.n = offset_by(e, biased, -rounder), .rest = x};
+    for (int i = 0; i < 2; i++)
+        split.rest = plus(e, split.rest, scaled(e, split.n, -LN2_PARTS[is_double(x)][i]));
+    split.half_power = from_bits(e, bitwise(e, bits_of(e, biased), LLVMShl, f->fraction_bits));
+    return split;
+}
+
+/* scale * exp(rest) */
+static LLVMValueRef exp_near_zero(const tl_emitter *e, LLVMValueRef rest, double scale)
+{
+    return offset_by(e, times(e, evaluate(e, EXP_SERIES, scale, rest), rest), scale);
+}
+
+static LLVMValueRef exp_by_scalef(const tl_emitter *e, LLVMValueRef x)
+{
+    enum { CURRENT_ROUNDING = 4 };
+    LLVMTypeRef mask = LLVMIntTypeInContext(e->context, lane_count(LLVMTypeOf(x)));
+    LLVMValueRef is_kept = holds(e, x, LLVMRealUGT, format_of(x)->exp_lowest);
+    exponent_split split = split_exponent(e, x);
+    LLVMValueRef args[] = {exp_near_zero(e, split.rest, 1), split.n, real_like(x, 0),
+                           LLVMBuildBitCast(e->builder, is_kept, mask, ""),
+                           tl_emit_integer(LLVMInt32TypeInContext(e->context), CURRENT_ROUNDING)};
+    const char *name =
+        is_double(x) ? "llvm.x86.avx512.mask.scalef.pd.512" : "llvm.x86.avx512.mask.scalef.ps.512";
+    return tl_emit_intrinsic(e, name, NULL, 0, args, 5);
+}
+
+/* The GPU's own 2^t, corrected for the rounding of t. */
+static LLVMValueRef exp_by_ex2(const tl_emitter *e, LLVMValueRef x)
+{
+    LLVMTypeRef type = LLVMTypeOf(x);
+    LLVMValueRef t = scaled(e, x, M_LOG2E);
+    LLVMValueRef terms[] = {t, real_like(x, -M_LN2), x};
+    LLVMValueRef rest = tl_emit_intrinsic(e, "llvm.fma", &type, 1, terms, 3);
+    rest = plus(e, rest, scaled(e, t, (float)M_LN2 - M_LN2));
+    LLVMValueRef power = tl_emit_intrinsic(e, "llvm.nvvm.ex2.approx.ftz.f", NULL, 0, &t, 1);
+    return times(e, power, offset_by(e, rest, 1));
+}
+
+LLVMValueRef tl_emit_exp(const tl_emitter *e, LLVMValueRef x)
+{
+    const format *f = format_of(x);
+    unsigned lanes = lane_count(LLVMTypeOf(x));
+    x = at_most(e, x, f->exp_highest);
+    if (e->has_avx512 && lanes == (is_double(x) ? 8 : 16))
+        return exp_by_scalef(e, x);
+    if (e->is_gpu && LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMFloatTypeKind)
+        return exp_by_ex2(e, at_least(e, x, f->exp_lowest - 1));
+    exponent_split split = split_exponent(e, at_least(e, x, f->exp_lowest));
+    return times(e, exp_near_zero(e, split.rest, 2), split.half_power);
+}
+
+/* tanh |x| = m / (m + 2) with m = exp(2|x|) - 1, which cancels nothing near 0. */
+LLVMValueRef tl_emit_tanh(const tl_emitter *e, LLVMValueRef x)
+{
+    exponent_split split = split_exponent(e, scaled(e, at_most(e, magnitude(e, x), 20), 2));
+    LLVMValueRef r = split.rest;
+    LLVMValueRef near = times(e, r, offset_by(e, times(e, r, evaluate(e, EXPM1_SERIES, 1, r)), 1));
+    LLVMValueRef power = plus(e, split.half_power, split.half_power);
+    LLVMValueRef m = plus(e, times(e, power, near), offset_by(e, power, -1));
+    return call_binary(e, "llvm.copysign", over(e, m, offset_by(e, m, 2)), x);
+}
+
+/* x = 2^n (1 + f), and log(1 + f) = 2s + tail with s = f / (2 + f). */
+typedef struct {
+    LLVMValueRef n, f, s, tail;
+} logarithm_split;
+
+static logarithm_split split_logarithm(const tl_emitter *e, LLVMValueRef x)
+{
+    int fraction_bits = format_of(x)->fraction_bits;
+    LLVMValueRef is_subnormal = holds(e, x, LLVMRealOLT, format_of(x)->smallest);
+    LLVMValueRef bits = bits_of(e, choose(e, is_subnormal, scaled(e, x, 0x1p60), x));
+    LLVMValueRef excess = LLVMBuildSub(e->builder, bits, bits_of(e, real_like(x, M_SQRT1_2)), "");
+    LLVMValueRef n = bitwise(e, excess, LLVMAShr, fraction_bits);
+    LLVMValueRef reduced =
+        LLVMBuildSub(e->builder, bits, bitwise(e, n, LLVMShl, fraction_bits), "");
+
+    logarithm_split split = {.f = offset_by(e, from_bits(e, reduced), -1)};
+    n = LLVMBuildTruncOrBitCast(e->builder, n, integers_like(e, n, 32), "");
+    n = LLVMBuildSIToFP(e->builder, n, LLVMTypeOf(x), "");
+    split.n = choose(e, is_subnormal, offset_by(e, n, -60), n);
+    split.s = over(e, split.f, offset_by(e, split.f, 2));
+    LLVMValueRef square = times(e, split.s, split.s);
+    split.tail = times(e, times(e, split.s, square), evaluate(e, LOG_SERIES, 1, square));
+    return split;
+}
+
+static LLVMValueRef join_logarithm(const tl_emitter *e, LLVMValueRef x, logarithm_split split)
+{
+    const double *ln2 = LN2_PARTS[is_double(x)];
+    LLVMValueRef sum = plus(e, split.tail, scaled(e, split.n, ln2[1]));
+    sum = plus(e, plus(e, sum, scaled(e, split.s, 2)), scaled(e, split.n, ln2[0]));
+    sum = choose(e, holds(e, x, LLVMRealOLT, INFINITY), sum, x);
+    sum = choose(e, holds(e, x, LLVMRealOLT, 0), real_like(x, NAN), sum);
+    return choose(e, holds(e, x, LLVMRealOEQ, 0), real_like(x, -INFINITY), sum);
+}
+
+LLVMValueRef tl_emit_log(const tl_emitter *e, LLVMValueRef x)
+{
+    return join_logarithm(e, x, split_logarithm(e, x));
+}
+
+/* A double as a sum. The product of two high parts is exact, with or without a fused add. */
+typedef struct {
+    LLVMValueRef high, low;
+} two_parts;
+
+static two_parts halve_digits(const tl_emitter *e, LLVMValueRef x)
+{
+    LLVMValueRef high = from_bits(e, bitwise(e, bits_of(e, x), LLVMAnd, -(INT64_C(1) << 27)));
+    return (two_parts){high, minus(e, x, high)};
+}
+
+static two_parts long_logarithm(const tl_emitter *e, logarithm_split split, LLVMValueRef rounded)
+{
+    two_parts f = halve_digits(e, split.f);
+    LLVMValueRef s = halve_digits(e, split.s).high, twice_s = scaled(e, s, 2);
+    LLVMValueRef left = minus(e, minus(e, split.f, twice_s), times(e, s, f.high));
+    LLVMValueRef s_low = over(e, minus(e, left, times(e, s, f.low)), offset_by(e, split.f, 2));
+    LLVMValueRef small = plus(e, scaled(e, s_low, 2), scaled(e, split.n, LN2_PARTS[1][1]));
+    LLVMValueRef high = halve_digits(e, rounded).high;
+    LLVMValueRef large = plus(e, minus(e, scaled(e, split.n, LN2_PARTS[1][0]), high), twice_s);
+    return (two_parts){high, plus(e, plus(e, large, split.tail), small)};
+}
+
+/* Of a double that is not negative. exp magnifies the error of y log(x), hence the long product. */
+static LLVMValueRef positive_power(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
+{
+    logarithm_split split = split_logarithm(e, x);
+    LLVMValueRef rounded = join_logarithm(e, x, split), rough = times(e, y, rounded);
+    two_parts logarithm = long_logarithm(e, split, rounded), factor = halve_digits(e, y);
+    LLVMValueRef high = times(e, factor.high, logarithm.high);
+    LLVMValueRef low = plus(e, times(e, factor.low, logarithm.high), times(e, y, logarithm.low));
+    LLVMValueRef sum = plus(e, high, low), lost = plus(e, minus(e, high, sum), low);
+    LLVMValueRef is_in_range = holds(e, magnitude(e, rough), LLVMRealOLT, 1000);
+    return times(e, tl_emit_exp(e, choose(e, is_in_range, sum, rough)),
+                 choose(e, is_in_range, offset_by(e, lost, 1), real_like(x, 1)));
+}
+
+/* Doubles have the digits to spare, and make powers such as 2^10 exact. */
+static LLVMValueRef positive_float_power(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
+{
+    LLVMTypeRef doubles = reals_like(e, x, true);
+    LLVMValueRef logarithm = tl_emit_log(e, LLVMBuildFPExt(e->builder, x, doubles, ""));
+    LLVMValueRef product = times(e, LLVMBuildFPExt(e->builder, y, doubles, ""), logarithm);
+    return LLVMBuildFPTrunc(e->builder, tl_emit_exp(e, product), LLVMTypeOf(x), "");
+}
+
+/* Of a number that is not negative. */
+static LLVMValueRef has_fraction(const tl_emitter *e, LLVMValueRef x)
+{
+    double all_whole = ldexp(1, format_of(x)->fraction_bits);
+    x = at_most(e, x, all_whole);
+    LLVMValueRef rounded = offset_by(e, offset_by(e, x, all_whole), -all_whole);
+    return LLVMBuildFCmp(e->builder, LLVMRealONE, rounded, x, "");
+}
+
+static LLVMValueRef whole_power(const tl_emitter *e, LLVMValueRef x, int exponent)
+{
+    if (exponent <= 1)
+        return exponent ? x : real_like(x, 1);
+    LLVMValueRef root = whole_power(e, x, exponent / 2), square = times(e, root, root);
+    return exponent % 2 ? times(e, square, x) : square;
+}
+
+LLVMValueRef tl_emit_pow(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
+{
+    enum { MOST_MULTIPLIED = 8 };
+    for (int exponent = 0; LLVMIsConstant(y) && exponent <= MOST_MULTIPLIED; exponent++) {
+        if (y == real_like(y, exponent))
+            return whole_power(e, x, exponent);
+        if (y == real_like(y, -exponent))
+            return whole_power(e, over(e, real_like(x, 1), x), exponent);
+    }
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef size = magnitude(e, x), one = real_like(x, 1);
+    LLVMValueRef power = (is_double(x) ? positive_power : positive_float_power)(e, size, y);
+    power = choose(e, holds(e, y, LLVMRealOEQ, 0), one, power);
+    power = choose(e, holds(e, size, LLVMRealOEQ, 1), one, power);
+
+    LLVMValueRef is_fraction = has_fraction(e, magnitude(e, y));
+    LLVMValueRef is_odd =
+        LLVMBuildXor(b, is_fraction, has_fraction(e, scaled(e, magnitude(e, y), 0.5)), "");
+    power = choose(e, is_odd, call_binary(e, "llvm.copysign", power, x), power);
+    LLVMValueRef is_negative =
+        LLVMBuildAnd(b, holds(e, x, LLVMRealOLT, 0), holds(e, x, LLVMRealOGT, -INFINITY), "");
+    is_fraction = LLVMBuildOr(b, is_fraction, holds(e, y, LLVMRealUNO, 0), "");
+    return choose(e, LLVMBuildAnd(b, is_negative, is_fraction, ""), real_like(x, NAN), power);
+}
+
+/* The angle less a whole number of quarter turns, whose lowest bits go to `turns`. That number is
+ * taken in two halves, so that each product with a part of pi/2 is exact. */
+static LLVMValueRef reduce_angle(const tl_emitter *e, LLVMValueRef x, LLVMValueRef *turns)
+{
+    LLVMValueRef rest = LLVMBuildFPCast(e->builder, x, reals_like(e, x, true), "");
+    rest = choose(e, holds(e, magnitude(e, rest), LLVMRealOLT, 0x1p50), rest, scaled(e, rest, 0));
+    double rounder = rounder_for(rest), coarse_rounder = rounder * 0x1p24;
+    LLVMValueRef exact = scaled(e, rest, M_2_PI);
+    LLVMValueRef many = offset_by(e, offset_by(e, exact, coarse_rounder), -coarse_rounder);
+    LLVMValueRef biased = offset_by(e, minus(e, exact, many), rounder);
+    LLVMValueRef few = offset_by(e, biased, -rounder);
+    for (int i = 0; i < 4; i++) {
+        rest = plus(e, rest, scaled(e, many, -HALF_PI_PARTS[i]));
+        rest = plus(e, rest, scaled(e, few, -HALF_PI_PARTS[i]));
+    }
+    *turns = LLVMBuildTrunc(e->builder, bits_of(e, biased), integers_like(e, x, 32), "");
+    return LLVMBuildFPCast(e->builder, rest, LLVMTypeOf(x), "");
+}
+
+static LLVMValueRef has_bit(const tl_emitter *e, LLVMValueRef integer, int bit)
+{
+    return LLVMBuildIsNotNull(e->builder, bitwise(e, integer, LLVMAnd, bit), "");
+}
+
+LLVMValueRef tl_emit_sine(const tl_emitter *e, LLVMValueRef x, int quarter_turns)
+{
+    LLVMValueRef turns, r = reduce_angle(e, x, &turns), square = times(e, r, r);
+    turns = bitwise(e, turns, LLVMAdd, quarter_turns);
+    LLVMValueRef sine =
+        plus(e, r, times(e, times(e, r, square), evaluate(e, SIN_SERIES, 1, square)));
+    LLVMValueRef cosine = offset_by(e, times(e, square, evaluate(e, COS_SERIES, 1, square)), 1);
+    LLVMValueRef value = choose(e, has_bit(e, turns, 1), cosine, sine);
+    return choose(e, has_bit(e, turns, 2), LLVMBuildFNeg(e->builder, value, ""), value);
+}

@@ -1,0 +1,13 @@
+/* The elementary functions, inline, each to a few units in the last place. */
+#pragma once
+
+#include "backends/codegen/arithmetic.h"
+
+/* A result near or below the smallest normal number is 0, since subnormal arithmetic is slow. */
+LLVMValueRef tl_emit_exp(const tl_emitter *e, LLVMValueRef x);
+LLVMValueRef tl_emit_tanh(const tl_emitter *e, LLVMValueRef x);
+LLVMValueRef tl_emit_log(const tl_emitter *e, LLVMValueRef x);
+LLVMValueRef tl_emit_pow(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y);
+
+/* sin(x + quarter_turns * pi/2). An angle past 2^50 counts as 0. */
+LLVMValueRef tl_emit_sine(const tl_emitter *e, LLVMValueRef x, int quarter_turns);
