@@ -1,7 +1,6 @@
 #include "backends/codegen/machine.h"
 
 #include <llvm-c/Analysis.h>
-#include <llvm-c/Core.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 /* What the CPU and the GPU back ends both need of LLVM, with its errors as diagnostics. */
 #pragma once
 
+#include <llvm-c/Core.h>
 #include <llvm-c/Error.h>
 #include <llvm-c/TargetMachine.h>
 #include <stdio.h>
