@@ -1,0 +1,56 @@
+#include "backends/reference/grid.h"
+#include "ir/edit.h"
+
+enum {
+    WORTH_SAVING = 1 << 16, /* cells */
+    MOST_REPEATS = 4,       /* of a cell's work, to save its memory */
+    LARGEST_FORMULA = 64,
+};
+
+static bool is_better_unstored(const tl_node *node)
+{
+    if (!tl_node_is_elementwise(node) || node->is_output || node->body->size > LARGEST_FORMULA ||
+        tl_node_cells(node) < WORTH_SAVING || node->load_count > MOST_REPEATS)
+        return false;
+    for (int i = 0; i < node->readers.count; i++) {
+        const tl_node *reader = node->readers.items[i];
+        if (tl_node_volume(reader, 0, reader->index_count) > MOST_REPEATS * tl_node_cells(node))
+            return false;
+    }
+    return true;
+}
+
+static const tl_expr *expand_unstored(tl_graph *graph, const tl_expr *expr, void *reader)
+{
+    bool expands = expr->op == TL_OP_LOAD && is_better_unstored(expr->tensor) &&
+                   tl_load_is_inside(reader, expr);
+    return expands ? tl_load_expand(graph, expr) : expr;
+}
+
+static tl_status prepare(void *context, tl_diag *diag)
+{
+    (void)diag;
+    tl_graph *graph = context;
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        node->region = NULL;
+        for (int index = 0; index < node->index_count; index++)
+            node->indices[index].loop = 0;
+    }
+    tl_graph_pair_factors(graph);
+    for (int i = 0; i < graph->nodes.count; i++)
+        tl_node_rewrite(graph, graph->nodes.items[i], expand_unstored, graph->nodes.items[i]);
+    tl_graph_sort(graph);
+    return TL_OK;
+}
+
+tl_status tl_reference_prepare(const tl_graph *graph, tl_graph **prepared, tl_diag *diag)
+{
+    TL_TRY(tl_graph_clone(graph, prepared, diag));
+    tl_status status = tl_arena_guard(&(*prepared)->arena, prepare, *prepared, diag);
+    if (status != TL_OK) {
+        tl_graph_destroy(*prepared);
+        *prepared = NULL;
+    }
+    return status;
+}
