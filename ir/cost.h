@@ -29,6 +29,12 @@ tl_work tl_node_work(const tl_node *node, tl_dtype dtype);
 /* What a node holds: one block, if it is local to a region. */
 double tl_node_bytes(const tl_node *node, tl_dtype dtype);
 
+/* The position of the last node that needs this one's memory. */
+int tl_node_last_use(const tl_node *node);
+
+/* The product of those indices' extents. */
+double tl_mask_volume(const tl_node *node, tl_index_mask indices);
+
 /* About how many simple instructions one evaluation takes, loads apart. NULL takes none. */
 double tl_expr_latency(const tl_expr *expr);
 

@@ -74,5 +74,19 @@ void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins);
 /* Whether an offset moves by a fixed stride, perhaps 0, with each step of that index. */
 bool tl_offset_stride(const tl_expr *offset, int index, int64_t *stride);
 
+/* An offset in its normal form: a constant plus multiples of distinct terms. */
+const tl_expr *tl_offset_normalize(tl_graph *graph, const tl_expr *offset);
+
+/* `base + stride * position`, not normalized. */
+const tl_expr *tl_offset_add(tl_graph *graph, const tl_expr *base, const tl_expr *position,
+                             int64_t stride);
+
+const tl_expr *tl_read(tl_graph *graph, tl_node *tensor, const tl_expr *offset,
+                       const tl_expr *guard);
+const tl_expr *tl_origin(tl_graph *graph, int loop, int64_t highest);
+
+/* Puts positions[i] for index i throughout the step; a NULL entry leaves that index. */
+void tl_step_substitute(tl_graph *graph, tl_step *step, const tl_expr *const *positions);
+
 /* Merges neighbouring indices wherever that changes no access. */
 void tl_step_merge_indices(tl_graph *graph, tl_step *step);

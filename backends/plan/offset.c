@@ -1,0 +1,119 @@
+/* Flat offsets as linear forms. */
+#include <math.h>
+
+#include "backends/plan/plan.h"
+
+typedef struct {
+    const tl_expr *term;
+    double multiple;
+} scaled_term;
+
+typedef struct {
+    tl_graph *graph;
+    double constant;
+    TL_LIST(scaled_term) terms;
+} linear_form;
+
+static void add_term(linear_form *form, const tl_expr *term, double multiple)
+{
+    for (int i = 0; i < form->terms.count; i++)
+        if (form->terms.items[i].term == term) {
+            form->terms.items[i].multiple += multiple;
+            return;
+        }
+    TL_PUSH(&form->graph->arena, form->terms, (scaled_term){term, multiple});
+}
+
+/* Which of a product's two arguments is a constant, or -1. */
+static int constant_side(const tl_expr *expr)
+{
+    if (expr->op != TL_OP_MUL || expr->count != 2)
+        return -1;
+    return expr->args[1]->op == TL_OP_CONST ? 1 : expr->args[0]->op == TL_OP_CONST ? 0 : -1;
+}
+
+static void gather_terms(linear_form *form, const tl_expr *expr, double multiple)
+{
+    int side = constant_side(expr);
+    if (expr->op == TL_OP_CONST) {
+        form->constant += multiple * expr->value;
+    } else if (expr->op == TL_OP_ADD || expr->op == TL_OP_SUB) {
+        for (int i = 0; i < expr->count; i++)
+            gather_terms(form, expr->args[i], expr->op == TL_OP_SUB && i ? -multiple : multiple);
+    } else if (expr->op == TL_OP_NEG) {
+        gather_terms(form, expr->args[0], -multiple);
+    } else if (side >= 0) {
+        gather_terms(form, expr->args[1 - side], multiple * expr->args[side]->value);
+    } else {
+        add_term(form, expr, multiple);
+    }
+}
+
+static const tl_expr *scale(tl_graph *graph, const tl_expr *term, double multiple)
+{
+    return multiple == 1 ? term : tl_binary(graph, TL_OP_MUL, term, tl_const(graph, multiple));
+}
+
+const tl_expr *tl_offset_normalize(tl_graph *graph, const tl_expr *offset)
+{
+    linear_form form = {.graph = graph};
+    gather_terms(&form, offset, 1);
+    tl_expr_list parts = {0};
+    for (int i = 0; i < form.terms.count; i++) {
+        scaled_term part = form.terms.items[i];
+        if (part.multiple != 0)
+            TL_PUSH(&graph->arena, parts, scale(graph, part.term, part.multiple));
+    }
+    if (form.constant != 0 || parts.count == 0)
+        TL_PUSH(&graph->arena, parts, tl_const(graph, form.constant));
+    return tl_apply(graph, TL_OP_ADD, parts.items, parts.count);
+}
+
+const tl_expr *tl_offset_add(tl_graph *graph, const tl_expr *base, const tl_expr *position,
+                             int64_t stride)
+{
+    return tl_binary(graph, TL_OP_ADD, base, scale(graph, position, (double)stride));
+}
+
+bool tl_offset_stride(const tl_expr *offset, int index, int64_t *stride)
+{
+    *stride = 0;
+    if (!(offset->indices & tl_index_bit(index)))
+        return true;
+    if (offset->op == TL_OP_INDEX) {
+        *stride = 1;
+        return true;
+    }
+    int side = constant_side(offset);
+    if (side >= 0) {
+        double multiple = offset->args[side]->value;
+        if (!tl_offset_stride(offset->args[1 - side], index, stride) ||
+            fabs((double)*stride * multiple) > 0x1p56)
+            return false;
+        *stride = (int64_t)((double)*stride * multiple);
+        return true;
+    }
+    if (offset->op != TL_OP_ADD && offset->op != TL_OP_SUB && offset->op != TL_OP_NEG)
+        return false;
+    for (int i = 0; i < offset->count; i++) {
+        int64_t part;
+        if (!tl_offset_stride(offset->args[i], index, &part))
+            return false;
+        *stride += offset->op == TL_OP_NEG || (offset->op == TL_OP_SUB && i) ? -part : part;
+    }
+    return true;
+}
+
+const tl_expr *tl_read(tl_graph *graph, tl_node *tensor, const tl_expr *offset,
+                       const tl_expr *guard)
+{
+    tl_expr model = {.op = TL_OP_READ, .tensor = tensor, .count = 2};
+    return tl_expr_like(graph, &model,
+                        (const tl_expr *[]){tl_offset_normalize(graph, offset), guard});
+}
+
+const tl_expr *tl_origin(tl_graph *graph, int loop, int64_t highest)
+{
+    tl_expr model = {.op = TL_OP_ORIGIN, .index = loop, .value = (double)highest};
+    return highest ? tl_expr_like(graph, &model, NULL) : tl_const(graph, 0);
+}

@@ -1,0 +1,134 @@
+/* Stages, and a place for every tensor. */
+#include "backends/plan/plan.h"
+
+#include <string.h>
+
+#include "ir/cost.h"
+#include "support/integer.h"
+
+enum { ALIGNMENT = 256 };
+
+typedef struct {
+    int64_t at, end;
+    int last_use;
+} tenant;
+
+/* Memory that tensors take turns in. */
+typedef struct {
+    TL_LIST(tenant) tenants; /* by address */
+    int64_t bytes;
+} room;
+
+/* The lowest place that nothing alive at `first_use` holds. */
+static int64_t take_room(tl_arena *arena, room *r, int64_t bytes, int first_use, int last_use)
+{
+    int alive = 0;
+    for (int i = 0; i < r->tenants.count; i++)
+        if (r->tenants.items[i].last_use >= first_use)
+            r->tenants.items[alive++] = r->tenants.items[i];
+    r->tenants.count = alive;
+
+    int64_t at = 0;
+    int next = 0;
+    while (next < alive && r->tenants.items[next].at - at < bytes)
+        at = r->tenants.items[next++].end;
+    tenant placed = {at, tl_round_up(at + bytes, ALIGNMENT), last_use};
+    TL_PUSH(arena, r->tenants, placed);
+    memmove(&r->tenants.items[next + 1], &r->tenants.items[next],
+            (size_t)(alive - next) * sizeof(tenant));
+    r->tenants.items[next] = placed;
+    r->bytes = tl_max(r->bytes, placed.end);
+    return at;
+}
+
+static tl_buffer *name_buffer(tl_plan *plan, const tl_node *node, tl_space space, int64_t at)
+{
+    int64_t bytes = (int64_t)tl_node_bytes(node, plan->graph->dtype);
+    plan->buffers[node->id] = (tl_buffer){space, at, bytes};
+    return &plan->buffers[node->id];
+}
+
+static void place(tl_plan *plan, const tl_stage *stage, const tl_node *node, room *work,
+                  room *local)
+{
+    tl_arena *arena = &plan->graph->arena;
+    if (node->is_output)
+        return;
+    if (node->is_local) {
+        tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_LOCAL, 0);
+        buffer->at = take_room(arena, local, buffer->bytes, node->position, tl_node_last_use(node));
+    } else if (stage->is_constant) {
+        tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_CONSTANT, plan->constant_bytes);
+        plan->constant_bytes += tl_round_up(buffer->bytes, ALIGNMENT);
+    } else {
+        int first_use = (node->region ? node->region->members.items[0] : node)->position;
+        tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_WORK, 0);
+        buffer->at = take_room(arena, work, buffer->bytes, first_use, tl_node_last_use(node));
+    }
+}
+
+/* An output is written in every run, and so is whatever reads something that is. */
+static bool runs_once(const tl_plan *plan, tl_node *const *nodes, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (!nodes[i]->is_constant || nodes[i]->is_output)
+            return false;
+        for (int j = 0; j < nodes[i]->operands.count; j++) {
+            const tl_node *operand = nodes[i]->operands.items[j];
+            if (operand->position < nodes[0]->position &&
+                plan->buffers[operand->id].space != TL_SPACE_CONSTANT)
+                return false;
+        }
+    }
+    return true;
+}
+
+static void add_stage(tl_plan *plan, tl_node *const *nodes, int count, room *work)
+{
+    tl_graph *graph = plan->graph;
+    tl_stage stage = {.region = nodes[0]->region,
+                      .block_count = 1,
+                      .first_step = plan->steps.count,
+                      .is_constant = runs_once(plan, nodes, count)};
+    for (int i = 0; stage.region && i < stage.region->loop_count; i++) {
+        const tl_loop *loop = &stage.region->loops[i];
+        stage.block_count *= tl_ceil_div(loop->extent, loop->block);
+    }
+    room local = {0};
+    for (int i = 0; i < count; i++) {
+        tl_step step;
+        place(plan, &stage, nodes[i], work, &local);
+        if (tl_step_build(graph, nodes[i], &step))
+            TL_PUSH(&graph->arena, plan->steps, step);
+    }
+    stage.step_count = plan->steps.count - stage.first_step;
+    stage.local_bytes = local.bytes;
+    if (stage.step_count > 0)
+        TL_PUSH(&graph->arena, plan->stages, stage);
+}
+
+void tl_plan_build(tl_graph *graph, tl_plan *plan)
+{
+    *plan = (tl_plan){.graph = graph, .buffers = TL_NEW(&graph->arena, tl_buffer, graph->id_count)};
+    for (int i = 0; i < graph->inputs.count; i++)
+        name_buffer(plan, graph->inputs.items[i], TL_SPACE_INPUT, i);
+    for (int i = 0; i < graph->outputs.count; i++)
+        name_buffer(plan, graph->outputs.items[i], TL_SPACE_OUTPUT, i);
+    room work = {0};
+    for (int i = 0, count; i < graph->nodes.count; i += count) {
+        const tl_region *region = graph->nodes.items[i]->region;
+        count = region ? region->members.count : 1;
+        add_stage(plan, &graph->nodes.items[i], count, &work);
+    }
+    plan->work_bytes = work.bytes;
+}
+
+void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins)
+{
+    for (int i = stage->region ? stage->region->loop_count - 1 : -1; i >= 0; i--) {
+        const tl_loop *loop = &stage->region->loops[i];
+        int64_t count = tl_ceil_div(loop->extent, loop->block);
+        origins[i] = tl_min(block % count * loop->block, loop->extent - loop->block);
+        block /= count;
+    }
+}

@@ -1,0 +1,192 @@
+/* From a node to a loop nest over flat buffers. */
+#include <string.h>
+
+#include "backends/plan/plan.h"
+#include "ir/edit.h"
+
+typedef struct {
+    tl_graph *graph;
+    const tl_node *node;
+    const tl_expr **in_block, **in_tensor; /* the position of each of the node's indices */
+} flattener;
+
+static int64_t block_extent(const tl_node *node, int index)
+{
+    const tl_index *walked = &node->indices[index];
+    return walked->loop ? node->region->loops[walked->loop - 1].block : walked->extent;
+}
+
+static const tl_expr *flatten(const flattener *f, const tl_expr *expr);
+
+static const tl_expr *flat_offset(const flattener *f, const tl_expr *load)
+{
+    const tl_node *tensor = load->tensor;
+    const tl_expr *offset = tl_const(f->graph, 0);
+    int64_t stride = 1;
+    for (int axis = tensor->rank - 1; axis >= 0; axis--) {
+        const tl_expr *subscript = load->args[axis];
+        bool is_blocked = tensor->is_local && tensor->indices[axis].loop;
+        const tl_expr *position =
+            is_blocked ? f->in_block[subscript->index] : flatten(f, subscript);
+        offset = tl_offset_add(f->graph, offset, position, stride);
+        stride *= is_blocked ? block_extent(tensor, axis) : tensor->indices[axis].extent;
+    }
+    return tl_offset_normalize(f->graph, offset);
+}
+
+static const tl_expr *also(tl_graph *graph, const tl_expr *guard, tl_op op, const tl_expr *position,
+                           double bound)
+{
+    const tl_expr *test = tl_binary(graph, op, position, tl_const(graph, bound));
+    return tl_expr_is_const(guard, 1) ? test : tl_binary(graph, TL_OP_MIN, guard, test);
+}
+
+static const tl_expr *flat_guard(const flattener *f, const tl_expr *load)
+{
+    const tl_expr *guard = tl_const(f->graph, 1);
+    for (int axis = 0; axis < load->count; axis++) {
+        tl_range range = tl_position_range(load->args[axis], f->node->indices);
+        double extent = (double)load->tensor->indices[axis].extent;
+        if (range.low < 0)
+            guard = also(f->graph, guard, TL_OP_GE, flatten(f, load->args[axis]), 0);
+        if (range.high >= extent)
+            guard = also(f->graph, guard, TL_OP_LT, flatten(f, load->args[axis]), extent);
+    }
+    return guard;
+}
+
+static const tl_expr *flatten(const flattener *f, const tl_expr *expr)
+{
+    if (!expr)
+        return NULL;
+    if (expr->op == TL_OP_INDEX)
+        return f->in_tensor[expr->index];
+    if (expr->op == TL_OP_LOAD && tl_node_cells(expr->tensor) == 0) {
+        const tl_expr *zero = tl_const(f->graph, 0);
+        return expr->is_word ? tl_binary(f->graph, TL_OP_BIT, zero, zero) : zero;
+    }
+    if (expr->op == TL_OP_LOAD)
+        return tl_read(f->graph, expr->tensor, flat_offset(f, expr), flat_guard(f, expr));
+    const tl_expr **args = TL_NEW(&f->graph->arena, const tl_expr *, expr->count);
+    for (int i = 0; i < expr->count; i++)
+        args[i] = flatten(f, expr->args[i]);
+    return tl_expr_like(f->graph, expr, args);
+}
+
+static void place_index(flattener *f, int index, tl_step *step)
+{
+    const tl_node *node = f->node;
+    tl_index own = {.extent = block_extent(node, index), .name = node->indices[index].name};
+    const tl_expr *position = tl_const(f->graph, 0);
+    if (own.extent > 1) {
+        position = tl_index_of(f->graph, step->index_count);
+        step->indices[step->index_count++] = own;
+        step->rank += index < node->rank;
+    }
+    f->in_block[index] = f->in_tensor[index] = position;
+    int64_t highest = node->indices[index].extent - own.extent;
+    if (highest > 0) {
+        const tl_expr *origin = tl_origin(f->graph, node->indices[index].loop - 1, highest);
+        f->in_tensor[index] =
+            own.extent > 1 ? tl_offset_add(f->graph, origin, position, 1) : origin;
+    }
+}
+
+bool tl_step_build(tl_graph *graph, tl_node *node, tl_step *step)
+{
+    if (tl_node_cells(node) == 0)
+        return false;
+    *step = (tl_step){.node = node, .reducer = node->reducer};
+    step->indices = TL_NEW(&graph->arena, tl_index, node->index_count);
+    flattener f = {graph, node, TL_NEW(&graph->arena, const tl_expr *, node->index_count),
+                   TL_NEW(&graph->arena, const tl_expr *, node->index_count)};
+    for (int i = 0; i < node->index_count; i++)
+        place_index(&f, i, step);
+    step->body = flatten(&f, node->body);
+    step->epilogue = flatten(&f, node->epilogue);
+    step->offset = flat_offset(&f, tl_load_at(graph, node, NULL));
+    if (step->index_count == step->rank) {
+        if (step->epilogue)
+            step->body = tl_expr_replace(graph, step->epilogue, tl_reduced(graph, step->reducer),
+                                         step->body);
+        step->reducer = TL_REDUCE_NONE;
+        step->epilogue = NULL;
+    }
+    tl_step_merge_indices(graph, step);
+    return true;
+}
+
+static const tl_expr *put_position(tl_graph *graph, const tl_expr *expr, void *context)
+{
+    const tl_expr *const *positions = context;
+    if (expr->op == TL_OP_READ)
+        return tl_read(graph, expr->tensor, expr->args[0], expr->args[1]);
+    return expr->op == TL_OP_INDEX && positions[expr->index] ? positions[expr->index] : expr;
+}
+
+void tl_step_substitute(tl_graph *graph, tl_step *step, const tl_expr *const *positions)
+{
+    step->body = tl_expr_rewrite(graph, step->body, put_position, (void *)positions);
+    step->epilogue = tl_expr_rewrite(graph, step->epilogue, put_position, (void *)positions);
+    step->offset = tl_offset_normalize(
+        graph, tl_expr_rewrite(graph, step->offset, put_position, (void *)positions));
+}
+
+static bool walks_as_one(const tl_step *step, const tl_expr *offset, int outer, int inner)
+{
+    int64_t outer_stride, inner_stride;
+    return tl_offset_stride(offset, outer, &outer_stride) &&
+           tl_offset_stride(offset, inner, &inner_stride) &&
+           (double)outer_stride == (double)inner_stride * (double)step->indices[inner].extent;
+}
+
+static bool can_merge(const tl_step *step, const tl_expr *expr, int outer, int inner)
+{
+    tl_index_mask both = tl_index_bit(outer) | tl_index_bit(inner);
+    if (!expr || !(expr->indices & both))
+        return true;
+    if (expr->op == TL_OP_READ)
+        return !(expr->args[1]->indices & both) && walks_as_one(step, expr->args[0], outer, inner);
+    for (int i = 0; i < expr->count; i++)
+        if (!can_merge(step, expr->args[i], outer, inner))
+            return false;
+    return expr->op != TL_OP_INDEX;
+}
+
+static void merge(tl_graph *graph, tl_step *step, int outer, int inner)
+{
+    const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
+    positions[outer] = tl_const(graph, 0);
+    for (int i = outer + 1; i < step->index_count; i++)
+        positions[i] = tl_index_of(graph, i - 1);
+    tl_step_substitute(graph, step, positions);
+    tl_index *merged = &step->indices[inner];
+    merged->extent *= step->indices[outer].extent;
+    if (merged->name && step->indices[outer].name)
+        merged->name =
+            tl_arena_printf(&graph->arena, "%s.%s", step->indices[outer].name, merged->name);
+    step->rank -= outer < step->rank;
+    step->index_count--;
+    memmove(&step->indices[outer], &step->indices[outer + 1],
+            (size_t)(step->index_count - outer) * sizeof(tl_index));
+}
+
+static bool merge_a_pair(tl_graph *graph, tl_step *step)
+{
+    for (int outer = 0; outer < step->index_count; outer++)
+        for (int inner = 0; inner < step->index_count; inner++)
+            if (inner != outer && (inner < step->rank) == (outer < step->rank) &&
+                walks_as_one(step, step->offset, outer, inner) &&
+                can_merge(step, step->body, outer, inner) &&
+                can_merge(step, step->epilogue, outer, inner)) {
+                merge(graph, step, outer, inner);
+                return true;
+            }
+    return false;
+}
+
+void tl_step_merge_indices(tl_graph *graph, tl_step *step)
+{
+    while (merge_a_pair(graph, step))
+        continue;
+}

@@ -1,0 +1,248 @@
+#include "ir/cost.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "ir/edit.h"
+#include "support/integer.h"
+
+#define STEP_SECONDS 20e-9
+
+static double finite_or_largest(double value)
+{
+    return fmin(value, DBL_MAX);
+}
+
+double tl_mask_volume(const tl_node *node, tl_index_mask indices)
+{
+    double volume = indices >> 63 ? tl_node_volume(node, 63, node->index_count) : 1;
+    for (int i = 0; i < 63 && indices >> i; i++)
+        if (indices >> i & 1)
+            volume = finite_or_largest(volume) * (double)node->indices[i].extent;
+    return finite_or_largest(volume);
+}
+
+static bool repeats_an_argument(const tl_expr *expr, int i)
+{
+    return i > 0 && expr->args[i] == expr->args[i - 1];
+}
+
+static int applications(const tl_expr *expr)
+{
+    return tl_op_describe(expr->op)->associative ? expr->count - 1 : 1;
+}
+
+double tl_expr_latency(const tl_expr *expr)
+{
+    if (!expr || expr->tensor || expr->count == 0)
+        return 0;
+    double latency = tl_op_describe(expr->op)->latency * applications(expr);
+    for (int i = 0; i < expr->count; i++)
+        if (!repeats_an_argument(expr, i))
+            latency += tl_expr_latency(expr->args[i]);
+    return latency;
+}
+
+typedef struct {
+    double flops, instructions;
+    double products; /* multiplications of one tensor by another */
+} tally;
+
+/* A part is evaluated once for each position of the indices that it uses. */
+static void count_operations(const tl_node *node, const tl_expr *expr, tally *total)
+{
+    if (!expr || expr->tensor || expr->count == 0)
+        return;
+    double times = expr->uses_reduced ? tl_node_cells(node) : tl_mask_volume(node, expr->indices);
+    times = finite_or_largest(times * applications(expr));
+    total->flops += times;
+    total->instructions += times * tl_op_describe(expr->op)->latency;
+    bool is_counted_as_reduction = expr == node->body && node->reducer != TL_REDUCE_NONE;
+    if (expr->op == TL_OP_MUL && expr->args[0]->uses_tensors && expr->args[1]->uses_tensors &&
+        !is_counted_as_reduction)
+        total->products += times;
+    for (int i = 0; i < expr->count; i++)
+        if (!repeats_an_argument(expr, i))
+            count_operations(node, expr->args[i], total);
+}
+
+/* A region's member runs again for each block of a loop that it lacks. */
+static double repetitions(const tl_node *node)
+{
+    double times = 1;
+    for (int loop = 0; node->region && loop < node->region->loop_count; loop++) {
+        bool has_it = false;
+        for (int i = 0; i < node->rank; i++)
+            has_it |= node->indices[i].loop == loop + 1;
+        const tl_loop *walk = &node->region->loops[loop];
+        if (!has_it)
+            times *= (double)tl_ceil_div(walk->extent, walk->block);
+    }
+    return finite_or_largest(times);
+}
+
+static tally node_operations(const tl_node *node)
+{
+    tally total = {0};
+    if (node->reducer != TL_REDUCE_NONE) {
+        double volume = finite_or_largest(tl_node_volume(node, 0, node->index_count));
+        int latency = node->reducer == TL_REDUCE_LOGSUMEXP ? tl_op_describe(TL_OP_EXP)->latency : 1;
+        total = (tally){.flops = volume, .instructions = volume * latency, .products = volume};
+    }
+    count_operations(node, node->body, &total);
+    count_operations(node, node->epilogue, &total);
+    double times = repetitions(node);
+    return (tally){total.flops * times, total.instructions * times, total.products * times};
+}
+
+enum { REMEMBERED_TENSORS = 32 };
+
+typedef struct {
+    const tl_node *reader;
+    tl_dtype dtype;
+    double bytes;
+    int count;
+    struct {
+        const tl_node *tensor;
+        double cells_left;
+    } read[REMEMBERED_TENSORS];
+} traffic;
+
+static void count_load(const tl_expr *load, void *context)
+{
+    traffic *t = context;
+    const tl_node *tensor = load->tensor;
+    if (tensor->region && tensor->region == t->reader->region)
+        return;
+    int slot = 0;
+    while (slot < t->count && t->read[slot].tensor != tensor)
+        slot++;
+    if (slot == t->count) {
+        slot = t->count < REMEMBERED_TENSORS ? t->count++ : REMEMBERED_TENSORS - 1;
+        t->read[slot].tensor = tensor;
+        t->read[slot].cells_left = finite_or_largest(tl_node_cells(tensor));
+    }
+    double cells = fmin(t->read[slot].cells_left, tl_mask_volume(t->reader, load->indices));
+    t->read[slot].cells_left -= cells;
+    t->bytes += cells * tl_element_size(tensor->element, t->dtype);
+}
+
+double tl_node_bytes(const tl_node *node, tl_dtype dtype)
+{
+    double bytes = tl_element_size(node->element, dtype);
+    for (int i = 0; i < node->rank; i++) {
+        const tl_index *axis = &node->indices[i];
+        bool is_blocked = node->is_local && axis->loop;
+        bytes *= (double)(is_blocked ? node->region->loops[axis->loop - 1].block : axis->extent);
+        bytes = finite_or_largest(bytes);
+    }
+    return bytes;
+}
+
+tl_work tl_node_work(const tl_node *node, tl_dtype dtype)
+{
+    traffic t = {.reader = node, .dtype = dtype};
+    t.bytes = node->is_local ? 0 : tl_node_bytes(node, dtype);
+    tl_expr_visit_loads(node->body, count_load, &t);
+    tl_expr_visit_loads(node->epilogue, count_load, &t);
+    tally total = node_operations(node);
+    double rate = TL_NOMINAL_FLOPS * sizeof(float) / tl_element_size(TL_REAL, dtype);
+    double seconds = fmax(total.instructions / rate, t.bytes / TL_NOMINAL_BYTES) + STEP_SECONDS;
+    return (tl_work){finite_or_largest(total.flops), finite_or_largest(t.bytes),
+                     finite_or_largest(seconds)};
+}
+
+int tl_node_last_use(const tl_node *node)
+{
+    int last = node->position;
+    for (int i = -1; i < node->readers.count; i++) {
+        const tl_node *user = i < 0 ? node : node->readers.items[i];
+        if (user->region && !node->is_local)
+            user = user->region->members.items[user->region->members.count - 1];
+        last = (int)tl_max(last, user->position);
+    }
+    return last;
+}
+
+static int first_use(const tl_node *node)
+{
+    return (node->region && !node->is_local ? node->region->members.items[0] : node)->position;
+}
+
+static double peak_bytes(tl_graph *graph)
+{
+    double always = 0, alive = 0, most = 0;
+    double *born = TL_NEW(&graph->arena, double, graph->nodes.count);
+    double *freed = TL_NEW(&graph->arena, double, graph->nodes.count);
+    for (int i = 0; i < graph->inputs.count; i++)
+        always += tl_node_bytes(graph->inputs.items[i], graph->dtype);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const tl_node *node = graph->nodes.items[i];
+        double bytes = tl_node_bytes(node, graph->dtype);
+        if (node->is_output || (node->is_constant && !node->is_local)) {
+            always += bytes;
+            continue;
+        }
+        born[first_use(node)] += bytes;
+        freed[tl_node_last_use(node)] += bytes;
+    }
+    for (int i = 0; i < graph->nodes.count; i++) {
+        alive = finite_or_largest(alive + born[i]);
+        most = fmax(most, alive);
+        alive = fmax(0, alive - freed[i]);
+    }
+    return finite_or_largest(always + most);
+}
+
+static void consider_largest(const tl_node *node, tl_dtype dtype, tl_cost *cost)
+{
+    double bytes = tl_node_bytes(node, dtype);
+    double cells = bytes / tl_element_size(node->element, dtype);
+    cost->log2_largest_tensor = fmax(cost->log2_largest_tensor, log2(fmax(cells, 1)));
+    if (bytes < cost->largest_bytes)
+        return;
+    cost->largest_bytes = bytes;
+    cost->largest_span = node->span;
+    snprintf(cost->largest_name, sizeof cost->largest_name, "%s", node->name);
+}
+
+typedef struct {
+    tl_graph *graph;
+    tl_cost *cost;
+} costing;
+
+static tl_status add_up(void *context, tl_diag *diag)
+{
+    (void)diag;
+    tl_graph *graph = ((costing *)context)->graph;
+    tl_cost *cost = ((costing *)context)->cost;
+    tl_graph_pair_factors(graph);
+    double products = 0;
+    for (int i = 0; i < graph->inputs.count; i++)
+        consider_largest(graph->inputs.items[i], graph->dtype, cost);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const tl_node *node = graph->nodes.items[i];
+        tl_work work = tl_node_work(node, graph->dtype);
+        consider_largest(node, graph->dtype, cost);
+        cost->work.seconds = finite_or_largest(cost->work.seconds + work.seconds);
+        if (node->is_constant) /* it is no part of an execution, though it takes time once */
+            continue;
+        cost->work.flops = finite_or_largest(cost->work.flops + work.flops);
+        cost->work.bytes = finite_or_largest(cost->work.bytes + work.bytes);
+        products = finite_or_largest(products + node_operations(node).products);
+    }
+    cost->log2_multiply_adds = log2(fmax(products, 1));
+    cost->peak_bytes = peak_bytes(graph);
+    return TL_OK;
+}
+
+tl_status tl_graph_cost(const tl_graph *graph, tl_cost *cost, tl_diag *diag)
+{
+    *cost = (tl_cost){0};
+    costing job = {.cost = cost};
+    TL_TRY(tl_graph_clone(graph, &job.graph, diag));
+    tl_status status = tl_arena_guard(&job.graph->arena, add_up, &job, diag);
+    tl_graph_destroy(job.graph);
+    return status;
+}
