@@ -37,7 +37,7 @@ tl_status tl_sample_create(tl_graph *graph, uint64_t seed, tl_sample *sample, tl
 {
     *sample = (tl_sample){.graph = graph, .seed = seed};
     TL_TRY(tl_arena_guard(&graph->arena, make_grids, &(maker){graph, sample}, diag));
-    tl_sample_limit(sample, NULL);
+    tl_sample_limit(sample, NULL, 0);
     return TL_OK;
 }
 
@@ -116,7 +116,7 @@ static void add_up(tl_sample *sample)
     }
 }
 
-void tl_sample_limit(tl_sample *sample, const int64_t *limits)
+void tl_sample_limit(tl_sample *sample, const int64_t *limits, int limit_count)
 {
     const tl_node_list *nodes = &sample->graph->nodes;
     for (int i = 0; i < nodes->count; i++) {
@@ -126,8 +126,8 @@ void tl_sample_limit(tl_sample *sample, const int64_t *limits)
         grid->feeds_sum = node->reducer == TL_REDUCE_SUM;
         grid->last_reader = node->is_output ? nodes->count : i;
         for (int axis = 0; axis < node->rank; axis++) {
-            int64_t limit = !limits ? INT64_MAX : node->is_output ? limits[axis] : 0;
-            grid->counts[axis] = tl_min(node->indices[axis].extent, limit);
+            int64_t limit = !limits ? INT64_MAX : axis < limit_count ? limits[axis] : 1;
+            grid->counts[axis] = grid->is_needed ? tl_min(node->indices[axis].extent, limit) : 0;
         }
     }
     for (int i = nodes->count - 1; i >= 0; i--) {

@@ -30,9 +30,9 @@ tl_status tl_reference_prepare(const tl_graph *graph, tl_graph **prepared, tl_di
 /* A sample of every cell of a prepared graph, in that graph's arena. Needs no guard. */
 tl_status tl_sample_create(tl_graph *graph, uint64_t seed, tl_sample *sample, tl_diag *diag);
 
-/* Takes at most limits[a] positions of each output's axis a, and what those cells depend on. NULL
- * takes everything. */
-void tl_sample_limit(tl_sample *sample, const int64_t *limits);
+/* Takes at most limits[a] positions of each output's axis a, one of any further axis, and what
+ * those cells depend on. NULL takes everything. */
+void tl_sample_limit(tl_sample *sample, const int64_t *limits, int limit_count);
 
 /* The position in a sampled axis's slot: the first, the last, then others spread evenly. */
 int64_t tl_sample_position(const tl_sample *sample, int64_t extent, int64_t count, int64_t slot);

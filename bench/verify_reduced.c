@@ -1,0 +1,109 @@
+#include "bench/verify_reduced.h"
+
+#include <string.h>
+
+#include "backends/run_once.h"
+#include "support/integer.h"
+#include "support/random.h"
+
+#define LONGEST_SEARCH 0.1 /* seconds, for the order of a miniature's products */
+
+typedef struct {
+    int64_t extent; /* just past a vector's or a tile's width, so that edges are run too */
+    double share;   /* of the indices, by name, that may be longer than 1 */
+} cap;
+
+/* A tensor network is costly for its many indices, however short; the last caps are for that. */
+static const cap caps[] = {{263, 1}, {197, 1}, {131, 1},  {97, 1},   {67, 1},   {49, 1},
+                           {35, 1},  {19, 1},  {13, 1},   {9, 1},    {5, 1},    {3, 1},
+                           {2, 1},   {2, 0.5}, {2, 0.25}, {2, 0.12}, {2, 0.05}, {1, 1}};
+
+static double lot_of(const char *name)
+{
+    tl_random random = {0};
+    for (const char *c = name; c && *c; c++)
+        random.state = tl_random_bits(&random) + (unsigned char)*c;
+    return tl_random_unit(&random);
+}
+
+static void cap_extents(const tl_node_list *nodes, cap limit)
+{
+    for (int i = 0; i < nodes->count; i++) {
+        const tl_node *node = nodes->items[i];
+        for (tl_index *index = node->indices; index < node->indices + node->index_count; index++)
+            index->extent =
+                tl_min(index->extent, lot_of(index->name) < limit.share ? limit.extent : 1);
+    }
+}
+
+static void copy_corner(const tl_node *large, const tl_tensor *from, const tl_node *small,
+                        const tl_tensor *to)
+{
+    for (int64_t cell = 0; cell < to->cells; cell++) {
+        int64_t source = 0, stride = 1, rest = cell;
+        for (int axis = small->rank - 1; axis >= 0; axis--) {
+            source += rest % small->indices[axis].extent * stride;
+            rest /= small->indices[axis].extent;
+            stride *= large->indices[axis].extent;
+        }
+        tl_tensor_set(to, cell, tl_tensor_get(from, source));
+    }
+}
+
+static tl_status shrink(tl_miniature *miniature, const tl_graph *original, tl_diag *diag)
+{
+    for (int i = 0; i < TL_COUNT(caps); i++) {
+        tl_miniature_release(miniature);
+        miniature->original = original;
+        TL_TRY(tl_graph_clone(original, &miniature->graph, diag));
+        cap_extents(&miniature->graph->inputs, caps[i]);
+        cap_extents(&miniature->graph->nodes, caps[i]);
+        TL_TRY(tl_expectation_plan(&miniature->expected, miniature->graph, 0, diag));
+        if (tl_expectation_is_affordable(&miniature->expected))
+            break;
+    }
+    return TL_OK;
+}
+
+tl_status tl_miniature_make(tl_miniature *miniature, const tl_graph *original,
+                            const tl_tensors *inputs, const atomic_bool *cancel, tl_diag *diag)
+{
+    TL_TRY(shrink(miniature, original, diag));
+    const tl_node_list *nodes = &miniature->graph->inputs;
+    TL_TRY(tl_tensors_alloc(&miniature->inputs, nodes, original->dtype, diag));
+    for (int i = 0; i < nodes->count; i++)
+        copy_corner(original->inputs.items[i], &inputs->items[i], nodes->items[i],
+                    &miniature->inputs.items[i]);
+    return tl_expectation_evaluate(&miniature->expected, &miniature->inputs, cancel, diag);
+}
+
+void tl_miniature_release(tl_miniature *miniature)
+{
+    tl_expectation_release(&miniature->expected);
+    tl_tensors_free(&miniature->inputs);
+    tl_graph_destroy(miniature->graph);
+    *miniature = (tl_miniature){0};
+}
+
+tl_status tl_miniature_check(const tl_miniature *miniature, const tl_recipe *recipe,
+                             tl_verification *verification, tl_diag *diag)
+{
+    tl_optimizer_options options = *recipe->optimizer;
+    options.search_seconds = fmin(options.search_seconds, LONGEST_SEARCH);
+    tl_graph *graph;
+    TL_TRY(tl_graph_clone(miniature->graph, &graph, diag));
+    tl_tensors outputs = {0};
+    tl_status status = tl_optimize(graph, recipe->pipeline, &options, NULL, NULL, diag);
+    if (status == TL_OK)
+        status = tl_run_once(recipe->context, graph, &miniature->inputs, &outputs, diag);
+    if (status == TL_OK)
+        tl_expectation_compare(&miniature->expected, &outputs, verification);
+    if (!verification->ok) {
+        size_t used = strlen(verification->mismatch);
+        snprintf(verification->mismatch + used, sizeof verification->mismatch - used,
+                 ", at reduced extents");
+    }
+    tl_tensors_free(&outputs);
+    tl_graph_destroy(graph);
+    return status;
+}
