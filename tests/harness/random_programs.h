@@ -1,0 +1,16 @@
+/* Seeded programs that range over the whole language. They are small enough to verify in full, and
+ * most of their cells are finite. */
+#pragma once
+
+#include <stdint.h>
+
+/* The text, which the caller frees. Its first line is a comment with the seed. */
+char *random_program(uint64_t seed);
+
+/* The seeds for a test to run: first..end-1. */
+typedef struct {
+    uint64_t first, end;
+} seed_range;
+
+/* 0..count-1, unless the environment has TL_SEEDS=COUNT or TL_SEEDS=FIRST+COUNT. */
+seed_range random_seeds(int count);

@@ -1,0 +1,70 @@
+/* The state and the expressions of random_programs.c. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "support/diag.h"
+#include "support/random.h"
+
+enum { INDEX_COUNT = 6, ALL_INDICES = (1 << INDEX_COUNT) - 1, MOST_AXES = 4, MOST_TENSORS = 256 };
+
+/* Bit n stands for the nth of the program's indices. */
+typedef unsigned index_set;
+
+typedef struct {
+    int rank, axes[MOST_AXES]; /* each axis has the extent of that index */
+    bool is_truth;             /* its values are meant to lie in [0, 1] */
+} random_tensor;
+
+typedef struct {
+    tl_random random;
+    FILE *declarations, *statements;
+    int extents[INDEX_COUNT];
+    random_tensor tensors[MOST_TENSORS]; /* number n is called Tn */
+    int tensor_count, table_count;
+} writer;
+
+/* The indices that an expression may use, and those of them that it should. */
+typedef struct {
+    index_set usable, wanted;
+} scope;
+
+static inline int below(writer *w, int bound)
+{
+    return (int)tl_random_below(&w->random, bound);
+}
+
+static inline bool one_in(writer *w, int odds)
+{
+    return below(w, odds) == 0;
+}
+
+#define ONE_OF(w, ...)                                                                             \
+    ((const char *[]){__VA_ARGS__}[below(w, sizeof(const char *[]){__VA_ARGS__} / sizeof(char *))])
+
+static inline char index_letter(int index)
+{
+    return (char)('i' + index);
+}
+
+/* A member of a set that is not empty. */
+int any_index(writer *w, index_set set);
+
+/* Up to `count` members of the set. */
+index_set some_indices(writer *w, index_set set, int count);
+
+/* The members in any order, as the axes of a tensor. */
+random_tensor tensor_over(writer *w, index_set set, bool is_truth);
+
+/* `T3[i, k]` */
+void print_reference(FILE *out, int number, const random_tensor *tensor);
+
+void put(writer *w, const char *format, ...) TL_PRINTF(2, 3);
+void put_indices(writer *w, index_set set);
+
+/* A tensor at exactly these indices. */
+void put_plain_load(writer *w, index_set indices, bool is_truth);
+
+void put_real(writer *w, scope where, int depth);
+void put_truth(writer *w, scope where, int depth);
