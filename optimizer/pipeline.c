@@ -9,10 +9,10 @@ static const tl_pass passes[] = {
      tl_pass_simplify},
     {"cse", "computes equal tensors once, whatever their indices are called", tl_pass_cse},
     {"dce", "drops tensors that no output needs", tl_pass_dce},
-    {"factor", "moves work out of reductions, and turns FORALL and -> into contractions",
-     tl_pass_factor},
     {"flatten", "merges nested products and reductions into one, across equations",
      tl_pass_flatten},
+    {"factor", "moves work out of reductions, and turns FORALL and -> into contractions",
+     tl_pass_factor},
     {"order", "picks the order in which a product's factors are contracted", tl_pass_order},
     {"boolean", "packs truth values into bits, so that AND and OR work on whole words",
      tl_pass_boolean},
@@ -21,8 +21,9 @@ static const tl_pass passes[] = {
     {"block", "runs chains of steps block by block, so that they stay in cache", tl_pass_block},
 };
 
+/* `factor` judges whole products, and leaves new ones: hence `flatten` on both sides of it. */
 static const char standard[] =
-    "simplify,cse,dce,factor,flatten,order,cse,boolean,layout,fuse,block";
+    "simplify,cse,dce,flatten,factor,flatten,order,cse,boolean,layout,fuse,block";
 
 typedef struct {
     const char *name, *digit, *passes;

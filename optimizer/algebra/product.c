@@ -1,0 +1,259 @@
+#include "optimizer/algebra/product.h"
+
+#include <math.h>
+
+#include "ir/cost.h"
+#include "optimizer/algebra/look.h"
+#include "support/integer.h"
+
+enum {
+    LOOK_AHEAD = 4,
+    FACTORS_PER_INDEX = 64, /* more are just a long elementwise chain, with no order to choose */
+};
+
+tl_product tl_product_begin(tl_graph *graph, tl_arena *arena, const tl_node *host,
+                            tl_reducer reducer)
+{
+    tl_product product = {.graph = graph,
+                          .arena = arena,
+                          .scope = *host,
+                          .index_capacity = host->index_count,
+                          .op = reducer == TL_REDUCE_NONE ? TL_OP_MUL : TL_OP_CONST,
+                          .most_factors = TL_FEW_FACTORS,
+                          .opens_reductions = true};
+    product.scope.reducer = reducer;
+    return product;
+}
+
+bool tl_is_product(const tl_expr *expr)
+{
+    return tl_op_describe(expr->op)->associative &&
+           (expr->count > 2 || expr->args[0] != expr->args[1]);
+}
+
+double tl_scale_bits(const tl_expr *scale)
+{
+    if (scale->op != TL_OP_CONST)
+        return TL_MOVABLE_SCALE_BITS / 2;
+    return isnan(scale->value) ? INFINITY : fabs(log2(fabs(scale->value)));
+}
+
+static double scale_bits_in(const tl_expr *expr)
+{
+    if (expr->op == TL_OP_DIV)
+        return tl_scale_bits(expr->args[1]);
+    double bits = 0;
+    for (int i = 0; expr->op == TL_OP_MUL && i < expr->count; i++)
+        if (expr->args[i]->op == TL_OP_CONST)
+            bits += tl_scale_bits(expr->args[i]);
+    return bits;
+}
+
+static bool has_room_for_scales(const tl_product *p, const tl_expr *expr)
+{
+    double bits = scale_bits_in(expr);
+    return bits == 0 || p->scale_bits + bits <= TL_MOVABLE_SCALE_BITS ||
+           (p->scale_bits == 0 && bits < 2 * TL_MOVABLE_SCALE_BITS);
+}
+
+static bool is_own_product(const tl_product *p, const tl_expr *expr)
+{
+    bool is_own_op =
+        p->op == TL_OP_CONST ? tl_distributes(expr->op, p->scope.reducer) : expr->op == p->op;
+    return is_own_op && tl_is_product(expr) && has_room_for_scales(p, expr);
+}
+
+/* A sign, or a division by something smaller, is one more factor in a sum of products. */
+static bool is_scaled(const tl_product *p, const tl_expr *expr)
+{
+    if (p->scope.reducer != TL_REDUCE_SUM)
+        return false;
+    if (expr->op != TL_OP_DIV)
+        return expr->op == TL_OP_NEG;
+    bool is_smaller = !expr->args[1]->indices || (expr->indices & ~expr->args[1]->indices);
+    return is_smaller && has_room_for_scales(p, expr);
+}
+
+/* An empty reduction stays closed: its 0 must still meet the other factors' NaNs. */
+static bool is_own_reduction(const tl_product *p, const tl_node *node)
+{
+    bool is_own = p->scope.reducer == TL_REDUCE_NONE ? tl_distributes(p->op, node->reducer)
+                                                     : node->reducer == p->scope.reducer;
+    return is_own && p->opens_reductions && !node->epilogue &&
+           tl_node_volume(node, node->rank, node->index_count) > 0;
+}
+
+static bool may_open(const tl_product *p, const tl_node *reader, const tl_expr *expr)
+{
+    if (expr->op != TL_OP_LOAD || expr->is_word)
+        return false;
+    const tl_node *node = expr->tensor;
+    return (tl_node_is_exclusive(node) || node == p->shared) &&
+           (node->reducer == TL_REDUCE_NONE || is_own_reduction(p, node)) &&
+           tl_load_is_direct(expr) && tl_can_inline(reader, expr);
+}
+
+/* Whether taking it apart would uncover more factors. A reduction of a single tensor is best left
+ * to run first, unless all there is so far is another such reduction around it. */
+static bool hides_factors(const tl_product *p, const tl_node *reader, const tl_expr *expr)
+{
+    for (int step = 0; step < LOOK_AHEAD; step++) {
+        if (is_own_product(p, expr))
+            return true;
+        if (is_scaled(p, expr)) {
+            expr = expr->args[0];
+            continue;
+        }
+        if (!may_open(p, reader, expr))
+            return false;
+        reader = expr->tensor;
+        if (reader->reducer != TL_REDUCE_NONE && p->op == TL_OP_CONST)
+            return true;
+        expr = reader->body;
+    }
+    return true;
+}
+
+static const tl_expr *add_index(tl_product *p, tl_index index)
+{
+    tl_node *scope = &p->scope;
+    scope->indices = tl_list_grow(p->arena, scope->indices, scope->index_count, &p->index_capacity,
+                                  sizeof index);
+    scope->indices[scope->index_count] = index;
+    return tl_index_of(p->graph, scope->index_count++);
+}
+
+static const tl_expr *open_load(tl_product *p, const tl_expr *load)
+{
+    tl_node *node = load->tensor;
+    TL_PUSH(p->arena, p->opened, node);
+    if (node->reducer != TL_REDUCE_NONE)
+        p->scope.reducer = node->reducer;
+    const tl_expr **positions = TL_NEW(p->arena, const tl_expr *, node->index_count);
+    for (int i = 0; i < node->index_count; i++)
+        positions[i] = i < node->rank ? load->args[i] : add_index(p, node->indices[i]);
+    return tl_expr_substitute(p->graph, node->body, positions);
+}
+
+static const tl_expr *scale_of(tl_graph *graph, const tl_expr *scaled)
+{
+    if (scaled->op == TL_OP_NEG)
+        return tl_const(graph, -1);
+    const tl_expr *divisor = scaled->args[1];
+    return divisor->op == TL_OP_CONST ? tl_const(graph, 1 / divisor->value)
+                                      : tl_binary(graph, TL_OP_DIV, tl_const(graph, 1), divisor);
+}
+
+static bool has_room(const tl_product *p, const tl_expr *expr, int waiting)
+{
+    const tl_expr *formula = expr->tensor ? expr->tensor->body : expr;
+    int64_t most = tl_min(p->most_factors, (int64_t)FACTORS_PER_INDEX * (p->scope.index_count + 2));
+    int64_t used = p->factors.count + waiting;
+    int parts = tl_is_product(formula) ? formula->count : 1;
+    if (!expr->tensor)
+        return used + parts <= p->most_factors;
+    return used < most && used + parts <= p->most_factors && p->opened.count < 4 * most;
+}
+
+void tl_product_gather(tl_product *p, const tl_expr *expr)
+{
+    tl_expr_list waiting = {0}; /* the next is last */
+    TL_PUSH(p->arena, waiting, expr);
+    while (waiting.count > 0) {
+        const tl_expr *next = waiting.items[--waiting.count];
+        if (!hides_factors(p, &p->scope, next) || !has_room(p, next, waiting.count)) {
+            TL_PUSH(p->arena, p->factors, next);
+        } else if (next->op == TL_OP_LOAD) {
+            TL_PUSH(p->arena, waiting, open_load(p, next));
+        } else if (tl_is_product(next)) {
+            p->op = next->op;
+            p->scale_bits += scale_bits_in(next);
+            for (int i = next->count - 1; i >= 0; i--)
+                TL_PUSH(p->arena, waiting, next->args[i]);
+        } else {
+            p->op = TL_OP_MUL;
+            p->scale_bits += scale_bits_in(next);
+            TL_PUSH(p->arena, waiting, scale_of(p->graph, next));
+            TL_PUSH(p->arena, waiting, next->args[0]);
+        }
+    }
+}
+
+const tl_expr *tl_product_body(const tl_product *p)
+{
+    return p->factors.count == 1 ? p->factors.items[0]
+                                 : tl_apply(p->graph, p->op, p->factors.items, p->factors.count);
+}
+
+typedef struct {
+    const tl_node *scope;
+    tl_index_mask tensors[2 * TL_FEW_FACTORS], free;
+    int count;
+} sketch;
+
+/* What is left of tensors a and b, which may be the same, once they are contracted. */
+static tl_index_mask result_of(const sketch *s, int a, int b)
+{
+    tl_index_mask needed = s->free;
+    for (int i = 0; i < s->count; i++)
+        if (i != a && i != b)
+            needed |= s->tensors[i];
+    return (s->tensors[a] | s->tensors[b]) & needed;
+}
+
+static double step_seconds(const sketch *s, int a, int b)
+{
+    double cells = tl_mask_volume(s->scope, s->tensors[a]) +
+                   (a != b ? tl_mask_volume(s->scope, s->tensors[b]) : 0) +
+                   tl_mask_volume(s->scope, result_of(s, a, b));
+    return 2 * tl_mask_volume(s->scope, s->tensors[a] | s->tensors[b]) / TL_NOMINAL_FLOPS +
+           sizeof(float) * cells / TL_NOMINAL_BYTES;
+}
+
+/* Prefers pairs with an index in common: a cheap outer product tends to cost dearly later. */
+static double contract_cheapest_pair(sketch *s)
+{
+    int best_a = 0, best_b = 1;
+    double least = INFINITY;
+    bool best_meets = false;
+    for (int a = 0; a < s->count; a++)
+        for (int b = a + 1; b < s->count; b++) {
+            bool meets = (s->tensors[a] & s->tensors[b]) || !s->tensors[a] || !s->tensors[b];
+            double seconds = step_seconds(s, a, b);
+            if (meets != best_meets ? meets : seconds < least) {
+                best_a = a;
+                best_b = b;
+                least = seconds;
+                best_meets = meets;
+            }
+        }
+    s->tensors[best_a] = result_of(s, best_a, best_b);
+    s->tensors[best_b] = s->tensors[--s->count];
+    return least;
+}
+
+double tl_contraction_seconds(const tl_node *scope, const tl_expr *const *factors, int count,
+                              tl_index_mask free)
+{
+    sketch s = {.scope = scope, .free = free, .count = count};
+    if (count > TL_COUNT(s.tensors) || scope->index_count > 63)
+        return INFINITY;
+    for (int i = 0; i < count; i++)
+        s.tensors[i] = factors[i]->indices;
+    double seconds = 0;
+    for (int i = 0; i < count; i++)
+        if (result_of(&s, i, i) != s.tensors[i]) {
+            seconds += step_seconds(&s, i, i);
+            s.tensors[i] = result_of(&s, i, i);
+        }
+    while (s.count > 1)
+        seconds += contract_cheapest_pair(&s);
+    return seconds;
+}
+
+double tl_node_contraction_seconds(const tl_node *node)
+{
+    bool is_product = tl_is_product(node->body);
+    return tl_contraction_seconds(node, is_product ? node->body->args : &node->body,
+                                  is_product ? node->body->count : 1, tl_first_indices(node->rank));
+}

@@ -1,0 +1,57 @@
+/* A reduction of a product in some semiring, gathered from nested nodes into one list of factors.
+ */
+#pragma once
+
+#include "ir/graph.h"
+
+/* Scales often keep a long chain of products in range, so no rewrite moves more than about 2^32 of
+ * them at once. A divisor that is not a constant counts for half of that. */
+#define TL_MOVABLE_SCALE_BITS 32.0
+
+typedef struct {
+    tl_graph *graph;
+    tl_arena *arena;
+    tl_node scope; /* the host's indices, then those of the reductions opened; and the reducer */
+    int index_capacity;
+    tl_op op; /* TL_OP_CONST until a product is met */
+    tl_expr_list factors;
+    tl_node_list opened; /* once for each load that was replaced */
+    double scale_bits;
+
+    /* The caller may change these before it gathers. */
+    int most_factors;
+    bool opens_reductions;
+    const tl_node *shared; /* is opened although it has other readers */
+} tl_product;
+
+/* Few enough factors to estimate. Without a reducer, the product is an ordinary one. */
+enum { TL_FEW_FACTORS = 12 };
+tl_product tl_product_begin(tl_graph *graph, tl_arena *arena, const tl_node *host,
+                            tl_reducer reducer);
+
+/* Appends the factors of `expr` from left to right, opening the exclusive tensors among them that
+ * are products or reductions of the same semiring. */
+void tl_product_gather(tl_product *product, const tl_expr *expr);
+
+/* The factors' product. */
+const tl_expr *tl_product_body(const tl_product *product);
+
+/* An associative operation, but not a square, whose halves are best kept together. */
+bool tl_is_product(const tl_expr *expr);
+
+/* How far multiplying or dividing by this may move an exponent. */
+double tl_scale_bits(const tl_expr *scale);
+
+/* The mask of indices 0..count-1. */
+static inline tl_index_mask tl_first_indices(int count)
+{
+    return count > 63 ? ~(tl_index_mask)0 : tl_index_bit(count) - 1;
+}
+
+/* A rough time for contracting a few factors in a good order, down to the `free` indices. Infinite
+ * if there are too many factors or indices to tell. */
+double tl_contraction_seconds(const tl_node *scope, const tl_expr *const *factors, int count,
+                              tl_index_mask free);
+
+/* Likewise for a node as it stands. */
+double tl_node_contraction_seconds(const tl_node *node);
