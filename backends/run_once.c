@@ -1,7 +1,7 @@
 #include "backends/run_once.h"
 
-static tl_status execute(tl_exec *exec, const tl_tensors *inputs, const tl_tensors *outputs,
-                         tl_diag *diag)
+tl_status tl_exec_once(tl_exec *exec, const tl_tensors *inputs, const tl_tensors *outputs,
+                       tl_diag *diag)
 {
     const tl_backend *backend = exec->context->backend;
     double seconds;
@@ -17,7 +17,7 @@ tl_status tl_run_once(tl_context *context, const tl_graph *graph, const tl_tenso
     tl_exec *exec;
     tl_status status = context->backend->compile(context, graph, &exec, diag);
     if (status == TL_OK) {
-        status = execute(exec, inputs, outputs, diag);
+        status = tl_exec_once(exec, inputs, outputs, diag);
         context->backend->destroy(exec);
     }
     if (status != TL_OK)
