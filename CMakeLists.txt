@@ -32,6 +32,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
 add_library(tl_core STATIC ${core_sources})
 target_include_directories(tl_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(tl_core PUBLIC tl_dependencies)
+include(cmake/embed.cmake)
 
 file(GLOB products CONFIGURE_DEPENDS cli/CMakeLists.txt api/CMakeLists.txt)
 foreach(product ${products})

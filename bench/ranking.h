@@ -1,0 +1,18 @@
+/* Which device is fastest over many benchmarks. */
+#pragma once
+
+#include "bench/document.h"
+
+typedef struct {
+    const char *backend, *device;
+    double slowdown; /* the geometric mean of its time over the fastest time */
+    int wins, benchmarks;
+} tl_standing;
+
+typedef TL_LIST(tl_standing) tl_ranking;
+
+/* Fastest first, over the benchmarks that more than one ran. Give each series' figure once. */
+tl_ranking tl_ranking_find(tl_arena *arena, tl_figures figures);
+
+/* The `ranking` array. NULL if memory ran out. */
+json_t *tl_ranking_json(tl_ranking ranking);

@@ -1,0 +1,3 @@
+# An inner product.
+index i : 1048576
+s = x[i] y[i]

@@ -1,0 +1,3 @@
+# Reads only.
+index i : 1048576
+s = X[i]
