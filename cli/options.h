@@ -47,6 +47,8 @@ typedef struct {
 
     /* history and report */
     const char *device, *benchmark, *label, *since, *until;
+    int last;
+    const char *title;
     const char *export_path;
     cli_words import_paths;
 } cli_options;
