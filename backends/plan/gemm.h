@@ -3,11 +3,11 @@
 
 #include "backends/plan/plan.h"
 
-/* A matrix in a tensor's buffer, in cells. One of its two strides is 1, and the other is a valid
- * leading dimension. */
+/* A matrix in a tensor's buffer, in cells. If the column stride is 1, the row stride is a valid
+ * leading dimension; if not, the row stride is 1 and the column stride is. */
 typedef struct {
     const tl_node *tensor;
-    const tl_expr *start; /* a position over constants and region origins */
+    const tl_expr *start; /* a position over region origins, with every index taken as 0 */
     int64_t row_stride, column_stride;
 } tl_matrix;
 
@@ -16,7 +16,7 @@ typedef struct {
 } tl_gemm_batch;
 
 /* C[m, n] = scale * A[m, k] B[k, n], once for each position of the batch indices, outermost
- * first. C's column stride is 1. */
+ * first. C's column stride is 1, and no stride is negative. */
 typedef struct {
     int64_t m, n, k;
     double scale;
@@ -39,3 +39,29 @@ typedef bool tl_gemm_wanted_fn(double batch, double m, double n, double k);
  * of their own. Sorts the graph. With `store_narrow`, rounded factors become TL_NARROW tensors;
  * without, real ones. */
 void tl_gemm_isolate(tl_graph *graph, tl_gemm_wanted_fn *wanted, bool store_narrow);
+
+/* The same for a library whose calls have other costs, counted in cells moved. */
+typedef struct {
+    tl_gemm_wanted_fn *wanted;
+    bool store_narrow;
+    double product_cost; /* of each product in a batch, beyond its operands and result */
+    double call_cost;    /* of each call, which covers the longest batch index, and of each copy */
+} tl_gemm_rules;
+
+void tl_gemm_isolate_by(tl_graph *graph, const tl_gemm_rules *rules);
+
+/* What matching and isolating share. An index whose stride in C is 0 is summed. */
+typedef struct {
+    int count;
+    tl_gemm_batch items[TL_MAX_STEP_INDICES];
+} tl_gemm_indices;
+
+/* Fills in the largest product that these indices allow, or fails. A and B keep the `tensor` and
+ * `start` that they came with, but may change places. */
+bool tl_gemm_arrange(tl_gemm_indices indices, tl_gemm *gemm);
+
+/* The expression without its constant factors and divisors, which go into `scale`. */
+const tl_expr *tl_gemm_peel_scale(const tl_expr *expr, double *scale);
+
+/* The batch index with the largest extent; there must be one. */
+int tl_gemm_longest_batch(const tl_gemm *gemm);

@@ -1,0 +1,209 @@
+/* Finds the matrix product in a step. */
+#include "backends/plan/gemm.h"
+
+#include <math.h>
+
+/* A BLAS reads nothing under a scale of 0, and takes the scale in its own type. */
+static bool is_safe_scale(double scale)
+{
+    return fabs(scale) > 1e-30 && fabs(scale) < 1e30;
+}
+
+const tl_expr *tl_gemm_peel_scale(const tl_expr *expr, double *scale)
+{
+    if (expr->op == TL_OP_NEG) {
+        *scale = -*scale;
+        return tl_gemm_peel_scale(expr->args[0], scale);
+    }
+    if ((expr->op != TL_OP_MUL && expr->op != TL_OP_DIV) || expr->count != 2)
+        return expr;
+    int side = expr->op == TL_OP_MUL && expr->args[0]->op == TL_OP_CONST ? 0 : 1;
+    if (expr->args[side]->op != TL_OP_CONST)
+        return expr;
+    double constant = expr->args[side]->value;
+    double product = expr->op == TL_OP_MUL ? *scale * constant : *scale / constant;
+    if (!is_safe_scale(product))
+        return expr;
+    *scale = product;
+    return tl_gemm_peel_scale(expr->args[1 - side], scale);
+}
+
+static bool continues(tl_gemm_batch outer, tl_gemm_batch inner)
+{
+    return outer.a_stride == inner.a_stride * inner.extent &&
+           outer.b_stride == inner.b_stride * inner.extent &&
+           outer.c_stride == inner.c_stride * inner.extent;
+}
+
+static void remove_index(tl_gemm_indices *indices, int index)
+{
+    indices->count--;
+    for (int i = index; i < indices->count; i++)
+        indices->items[i] = indices->items[i + 1];
+}
+
+static bool merge_one_pair(tl_gemm_indices *indices)
+{
+    for (int outer = 0; outer < indices->count; outer++)
+        for (int inner = 0; inner < indices->count; inner++)
+            if (outer != inner && continues(indices->items[outer], indices->items[inner])) {
+                indices->items[inner].extent *= indices->items[outer].extent;
+                remove_index(indices, outer);
+                return true;
+            }
+    return false;
+}
+
+/* The stride along an extent of 1 means nothing, but a BLAS checks it all the same. */
+static bool lay_out(tl_matrix *matrix, int64_t rows, int64_t row_stride, int64_t columns,
+                    int64_t column_stride)
+{
+    if (columns == 1)
+        column_stride = 1;
+    if (rows == 1)
+        row_stride = column_stride == 1 ? columns : 1;
+    matrix->row_stride = row_stride;
+    matrix->column_stride = column_stride;
+    return column_stride == 1 ? row_stride >= columns : row_stride == 1 && column_stride >= rows;
+}
+
+static tl_gemm_batch index_or_none(const tl_gemm_indices *indices, int index)
+{
+    return index < 0 ? (tl_gemm_batch){.extent = 1} : indices->items[index];
+}
+
+/* Takes these indices, or -1 for none, as the product's own, and the others as its batch. */
+static bool try_product(const tl_gemm_indices *indices, int row, int column, int summed,
+                        tl_gemm *gemm)
+{
+    tl_gemm_batch m = index_or_none(indices, row), n = index_or_none(indices, column),
+                  k = index_or_none(indices, summed);
+    if (m.b_stride != 0 || n.a_stride != 0 || (column >= 0 && n.c_stride != 1) ||
+        !lay_out(&gemm->a, m.extent, m.a_stride, k.extent, k.a_stride) ||
+        !lay_out(&gemm->b, k.extent, k.b_stride, n.extent, n.b_stride) ||
+        !lay_out(&gemm->c, m.extent, m.c_stride, n.extent, n.c_stride))
+        return false;
+    gemm->m = m.extent;
+    gemm->n = n.extent;
+    gemm->k = k.extent;
+    gemm->batch_count = 0;
+    for (int i = 0; i < indices->count; i++)
+        if (i != row && i != column && i != summed)
+            gemm->batches[gemm->batch_count++] = indices->items[i];
+    return true;
+}
+
+static void swap_operands(tl_gemm_indices *indices, tl_gemm *gemm)
+{
+    tl_matrix a = gemm->a;
+    gemm->a = gemm->b;
+    gemm->b = a;
+    for (int i = 0; i < indices->count; i++) {
+        tl_gemm_batch old = indices->items[i];
+        indices->items[i] = (tl_gemm_batch){old.extent, old.b_stride, old.a_stride, old.c_stride};
+    }
+}
+
+bool tl_gemm_arrange(tl_gemm_indices indices, tl_gemm *gemm)
+{
+    while (merge_one_pair(&indices))
+        ;
+    int summed = -1;
+    for (int i = 0; i < indices.count; i++) {
+        tl_gemm_batch index = indices.items[i];
+        if (index.a_stride < 0 || index.b_stride < 0 || (index.c_stride == 0 && summed >= 0))
+            return false;
+        if (index.c_stride == 0)
+            summed = i;
+    }
+    tl_gemm trial = *gemm;
+    int64_t most = 0;
+    for (int side = 0; side < 2; side++, swap_operands(&indices, &trial))
+        for (int column = -1; column < indices.count; column++)
+            for (int row = -1; row < indices.count; row++)
+                if (try_product(&indices, row, column, summed, &trial) &&
+                    trial.m * trial.n > most) {
+                    most = trial.m * trial.n;
+                    *gemm = trial;
+                }
+    return most > 0;
+}
+
+static bool is_plain_read(const tl_expr *expr)
+{
+    return expr->op == TL_OP_READ && expr->args[0]->is_position &&
+           tl_expr_is_const(expr->args[1], 1);
+}
+
+bool tl_gemm_match(const tl_step *step, tl_gemm *gemm)
+{
+    double scale = 1;
+    if (step->reducer != TL_REDUCE_SUM || step->node->element != TL_REAL ||
+        (step->epilogue && tl_gemm_peel_scale(step->epilogue, &scale)->op != TL_OP_REDUCED))
+        return false;
+    const tl_expr *product = tl_gemm_peel_scale(step->body, &scale);
+    if (product->op != TL_OP_MUL || product->count != 2)
+        return false;
+    const tl_expr *a = tl_gemm_peel_scale(product->args[0], &scale);
+    const tl_expr *b = tl_gemm_peel_scale(product->args[1], &scale);
+    if (!is_plain_read(a) || !is_plain_read(b) || a->tensor->element != b->tensor->element)
+        return false;
+
+    *gemm = (tl_gemm){.scale = scale,
+                      .a = {.tensor = a->tensor, .start = a->args[0]},
+                      .b = {.tensor = b->tensor, .start = b->args[0]},
+                      .c = {.tensor = step->node, .start = step->offset}};
+    tl_gemm_indices indices = {.count = step->index_count};
+    for (int i = 0; i < indices.count; i++) {
+        tl_gemm_batch *index = &indices.items[i];
+        index->extent = step->indices[i].extent;
+        if (!tl_offset_stride(a->args[0], i, &index->a_stride) ||
+            !tl_offset_stride(b->args[0], i, &index->b_stride) ||
+            !tl_offset_stride(step->offset, i, &index->c_stride))
+            return false;
+    }
+    return tl_gemm_arrange(indices, gemm);
+}
+
+static int64_t combine_positions(tl_op op, int64_t a, int64_t b)
+{
+    switch (op) {
+    case TL_OP_ADD:
+        return a + b;
+    case TL_OP_SUB:
+        return a - b;
+    case TL_OP_MUL:
+        return a * b;
+    case TL_OP_FLOOR_DIV:
+        return a / b - (a % b < 0);
+    default:
+        return (a % b + b) % b;
+    }
+}
+
+static int64_t position_at_start(const tl_expr *position, const int64_t *origins)
+{
+    if (position->op == TL_OP_ORIGIN)
+        return origins[position->index];
+    if (position->count == 0)
+        return position->op == TL_OP_CONST ? (int64_t)position->value : 0;
+    int64_t value = position_at_start(position->args[0], origins);
+    for (int i = 1; i < position->count; i++)
+        value =
+            combine_positions(position->op, value, position_at_start(position->args[i], origins));
+    return position->op == TL_OP_NEG ? -value : value;
+}
+
+int64_t tl_matrix_start(const tl_matrix *matrix, const int64_t *origins)
+{
+    return position_at_start(matrix->start, origins);
+}
+
+int tl_gemm_longest_batch(const tl_gemm *gemm)
+{
+    int longest = 0;
+    for (int i = 1; i < gemm->batch_count; i++)
+        if (gemm->batches[i].extent > gemm->batches[longest].extent)
+            longest = i;
+    return longest;
+}
