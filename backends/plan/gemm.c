@@ -199,11 +199,28 @@ int64_t tl_matrix_start(const tl_matrix *matrix, const int64_t *origins)
     return position_at_start(matrix->start, origins);
 }
 
-int tl_gemm_longest_batch(const tl_gemm *gemm)
+int tl_gemm_strided_batch(const tl_gemm *gemm)
 {
-    int longest = 0;
-    for (int i = 1; i < gemm->batch_count; i++)
-        if (gemm->batches[i].extent > gemm->batches[longest].extent)
+    int longest = -1;
+    for (int i = 0; i < gemm->batch_count; i++) {
+        const tl_gemm_batch *batch = &gemm->batches[i];
+        if (batch->a_stride && batch->b_stride &&
+            (longest < 0 || batch->extent > gemm->batches[longest].extent))
             longest = i;
+    }
     return longest;
+}
+
+int64_t tl_gemm_product_count(const tl_gemm *gemm)
+{
+    int64_t count = 1;
+    for (int i = 0; i < gemm->batch_count; i++)
+        count *= gemm->batches[i].extent;
+    return count;
+}
+
+int64_t tl_gemm_call_count(const tl_gemm *gemm)
+{
+    int strided = tl_gemm_strided_batch(gemm);
+    return tl_gemm_product_count(gemm) / (strided < 0 ? 1 : gemm->batches[strided].extent);
 }

@@ -45,7 +45,8 @@ typedef struct {
     tl_gemm_wanted_fn *wanted;
     bool store_narrow;
     double product_cost; /* of each product in a batch, beyond its operands and result */
-    double call_cost;    /* of each call, which covers the longest batch index, and of each copy */
+    double call_cost;    /* of each call, which covers one strided batch, and of each copy */
+    double gain; /* for each multiply-add, over other code: the most that copies may cost, or 0 */
 } tl_gemm_rules;
 
 void tl_gemm_isolate_by(tl_graph *graph, const tl_gemm_rules *rules);
@@ -63,5 +64,9 @@ bool tl_gemm_arrange(tl_gemm_indices indices, tl_gemm *gemm);
 /* The expression without its constant factors and divisors, which go into `scale`. */
 const tl_expr *tl_gemm_peel_scale(const tl_expr *expr, double *scale);
 
-/* The batch index with the largest extent; there must be one. */
-int tl_gemm_longest_batch(const tl_gemm *gemm);
+/* The longest batch index along which both operands move, as one strided call needs; or -1. */
+int tl_gemm_strided_batch(const tl_gemm *gemm);
+
+/* How many products there are, and how many such calls they take. */
+int64_t tl_gemm_product_count(const tl_gemm *gemm);
+int64_t tl_gemm_call_count(const tl_gemm *gemm);

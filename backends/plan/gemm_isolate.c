@@ -283,14 +283,15 @@ static int64_t *strides_of_part(const product *p, const arrangement *plan, int p
     return must_copy_result(p) ? NULL : strides_of_load(p, tl_load_at(p->graph, p->node, NULL));
 }
 
-static double cost_of_calls(const tl_gemm *gemm, const tl_gemm_rules *rules)
+/* Of a plan whose copies cost `overhead`; infinite if that is more than the library gains. */
+static double total_cost(const tl_gemm *gemm, const tl_gemm_rules *rules, double overhead)
 {
-    double m = (double)gemm->m, n = (double)gemm->n, k = (double)gemm->k, products = 1;
-    for (int i = 0; i < gemm->batch_count; i++)
-        products *= (double)gemm->batches[i].extent;
-    double per_call =
-        gemm->batch_count ? (double)gemm->batches[tl_gemm_longest_batch(gemm)].extent : 1;
-    return products * (m * k + k * n + m * n + rules->product_cost + rules->call_cost / per_call);
+    double m = (double)gemm->m, n = (double)gemm->n, k = (double)gemm->k;
+    double products = (double)tl_gemm_product_count(gemm);
+    overhead += rules->call_cost * (double)(tl_gemm_call_count(gemm) - 1);
+    if (rules->gain > 0 && overhead > rules->gain * products * m * n * k)
+        return INFINITY;
+    return overhead + products * (m * k + k * n + m * n + rules->product_cost);
 }
 
 static arrangement arrange(const product *p, int copied)
@@ -314,7 +315,7 @@ static arrangement arrange(const product *p, int copied)
     tl_gemm gemm = {0};
     if (!tl_gemm_arrange(indices, &gemm))
         return impossible;
-    plan.cost += cost_of_calls(&gemm, p->rules);
+    plan.cost = total_cost(&gemm, p->rules, plan.cost);
     return plan;
 }
 
@@ -403,5 +404,7 @@ void tl_gemm_isolate_by(tl_graph *graph, const tl_gemm_rules *rules)
 
 void tl_gemm_isolate(tl_graph *graph, tl_gemm_wanted_fn *wanted, bool store_narrow)
 {
-    tl_gemm_isolate_by(graph, &(tl_gemm_rules){wanted, store_narrow, .product_cost = 1000});
+    tl_gemm_isolate_by(
+        graph,
+        &(tl_gemm_rules){.wanted = wanted, .store_narrow = store_narrow, .product_cost = 1000});
 }
