@@ -62,7 +62,8 @@ typedef struct {
 /* Reads of data files only what gives sizes and members, and allocates no tensor. */
 tl_status tl_module_compile(const tl_source *source, tl_module **module, tl_diag *diag);
 
-/* Compiles the same source again, with what `first` has read of its data files: what is timed. */
+/* Compiles the same source again, with what `first` has read of its data files: what is timed.
+ * `first` must outlast the new module. */
 tl_status tl_module_recompile(const tl_source *source, const tl_module *first, tl_module **module,
                               tl_diag *diag);
 

@@ -1,0 +1,62 @@
+#include "frontend/data/data.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "support/spelling.h"
+
+double tl_read_double(const char *text, char **end)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL); /* a static object in glibc */
+    double value = strtod_l(text, end, plain);
+    freelocale(plain);
+    return value;
+}
+
+const char *tl_write_double(char text[TL_NUMBER_BYTES], double value)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), before = uselocale(plain);
+    snprintf(text, TL_NUMBER_BYTES, "%.15g", value);
+    if (strtod(text, NULL) != value)
+        snprintf(text, TL_NUMBER_BYTES, "%.17g", value);
+    uselocale(before);
+    freelocale(plain);
+    return text;
+}
+
+tl_status tl_data_open(const char *path, FILE **file, tl_diag *diag)
+{
+    struct stat about;
+    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+        return tl_fail(diag, TL_ERR_INPUT, "cannot read %s: it is %s", path,
+                       S_ISDIR(about.st_mode) ? "a folder" : "a pipe or a device, not a file");
+    *file = fopen(path, "rbe");
+    return *file ? TL_OK : tl_fail(diag, TL_ERR_INPUT, "cannot read %s: %s", path, strerror(errno));
+}
+
+int64_t tl_members_find(const tl_members *members, const char *name)
+{
+    const int64_t *position = members ? tl_map_get(&members->positions, name, strlen(name)) : NULL;
+    return position ? *position : -1;
+}
+
+int64_t tl_members_add(tl_arena *arena, tl_members *members, const char *name)
+{
+    void **slot = tl_map_slot(arena, &members->positions, name, strlen(name));
+    if (!*slot) {
+        *slot = tl_arena_copy(arena, &(int64_t){members->names.count}, 1, sizeof(int64_t));
+        TL_PUSH(arena, members->names, name);
+    }
+    return *(int64_t *)*slot;
+}
+
+const char *tl_members_nearest(const tl_members *members, const char *name)
+{
+    tl_suggestion near = {.typed = name};
+    for (int i = 0; members && i < members->names.count; i++)
+        tl_suggestion_offer(&near, members->names.items[i]);
+    return near.best;
+}

@@ -1,0 +1,63 @@
+/* Where inputs' values come from: seeded generators, .npy files and tables of facts. */
+#pragma once
+
+#include <stdio.h>
+
+#include "frontend/frontend.h"
+
+#define TL_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* strtod, whatever the locale. */
+double tl_read_double(const char *text, char **end);
+
+/* Few digits that read back as the same value, whatever the locale. Returns `text`. */
+enum { TL_NUMBER_BYTES = 32 };
+const char *tl_write_double(char text[TL_NUMBER_BYTES], double value);
+
+/* Opens a regular file, since data files are read more than once. */
+tl_status tl_data_open(const char *path, FILE **file, tl_diag *diag);
+
+/* The names of the positions on an axis. All zero is none. */
+typedef struct {
+    TL_LIST(const char *) names;
+    tl_map positions;
+    bool is_declared, is_from_table;
+} tl_members;
+
+/* The name's position, or -1. */
+int64_t tl_members_find(const tl_members *members, const char *name);
+
+/* The name's position, after adding it if it is new. */
+int64_t tl_members_add(tl_arena *arena, tl_members *members, const char *name);
+
+/* The member that a misspelt name may stand for, or NULL. */
+const char *tl_members_nearest(const tl_members *members, const char *name);
+
+typedef enum { TL_UNIFORM, TL_NORMAL, TL_BERNOULLI, TL_POSITIONS } tl_distribution;
+
+/* Values that depend on the seed, the node's name and its shape alone. TL_POSITIONS draws whole
+ * numbers below the first parameter. */
+void tl_fill_random(const tl_tensor *tensor, const tl_node *node, uint64_t seed,
+                    tl_distribution distribution, const double parameters[2]);
+
+enum { TL_NPY_MAX_RANK = 64 };
+
+typedef struct {
+    char kind; /* b, i, u or f */
+    int size;  /* of a value, in bytes */
+    bool is_swapped, is_column_major;
+    int rank;
+    int64_t shape[TL_NPY_MAX_RANK];
+} tl_npy_header;
+
+/* Leaves the file at its first value, having checked that they are all there. */
+tl_status tl_npy_read_header(FILE *file, const char *path, tl_npy_header *header, tl_diag *diag);
+tl_status tl_npy_read_values(FILE *file, const char *path, const tl_npy_header *header,
+                             const tl_tensor *tensor, tl_diag *diag);
+
+/* What compiling needs of a file: one of the two. */
+typedef struct {
+    const char *path;
+    tl_npy_header *npy;
+    struct tl_table *table; /* NULL until it is surveyed */
+} tl_data_file;

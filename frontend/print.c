@@ -1,0 +1,386 @@
+/* A program as text again, with its sums written out. */
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "frontend/syntax/words.h"
+
+/* From loosest to tightest. */
+typedef enum {
+    BINDER,
+    IMPLIES,
+    OR,
+    AND,
+    NOT,
+    COMPARISON,
+    SUM,
+    PRODUCT,
+    SIGN,
+    POWER,
+    ATOM,
+    BRACKETED
+} level;
+
+typedef struct {
+    const char *name;
+    const tl_dimension *dimension;
+} declaration;
+
+typedef struct {
+    const tl_program *program;
+    FILE *out;
+    bool is_whole; /* declares everything, so one name must serve one size */
+    tl_arena arena;
+    tl_map aliases, taken, domain_names;
+    TL_LIST(declaration) domains, indices;
+} printer;
+
+static void print_term(printer *p, const tl_term *term, level least);
+
+/* `stem` itself if no index has it yet and nothing else can be meant by it. */
+static const char *fresh_name(printer *p, const char *stem, bool is_domain)
+{
+    const tl_symbol *symbol = tl_find_symbol(p->program, stem);
+    void **slot = tl_map_slot(&p->arena, &p->taken, stem, strlen(stem));
+    double value;
+    tl_binder binder;
+    bool is_free =
+        !*slot && (is_domain || !((symbol && symbol->array) || tl_constant_named(stem, &value) ||
+                                  tl_reducer_named(stem, &binder)));
+    int *copies = *slot = *slot ? *slot : TL_NEW(&p->arena, int, 1);
+    while (!is_free) {
+        const char *name =
+            tl_arena_printf(&p->arena, "%.*s_%d", (int)strcspn(stem, "'"), stem, ++*copies + 1);
+        slot = tl_map_slot(&p->arena, &p->taken, name, strlen(name));
+        if (!*slot && !tl_find_symbol(p->program, name)) {
+            *slot = TL_NEW(&p->arena, int, 1);
+            return name;
+        }
+    }
+    return stem;
+}
+
+/* Axes with members must stay joined, and apart from all others; a domain does both. */
+static const void *domain_key(const tl_dimension *root)
+{
+    return root->members ? (const void *)root->members : root->domain;
+}
+
+static const char *domain_name(printer *p, const tl_dimension *root)
+{
+    const void *key = domain_key(root);
+    void **slot = tl_map_slot(&p->arena, &p->domain_names, &key, sizeof key);
+    if (!*slot) {
+        *slot = (void *)fresh_name(p, root->domain ? root->domain->text : "Members", true);
+        TL_PUSH(&p->arena, p->domains, (declaration){*slot, root});
+    }
+    return *slot;
+}
+
+static const char *index_name(printer *p, const tl_symbol *symbol, tl_dimension *dimension)
+{
+    if (!p->is_whole)
+        return symbol->text;
+    const tl_dimension *root = tl_dimension_root(dimension);
+    const uintptr_t key[] = {(uintptr_t)symbol, (uintptr_t)domain_key(root), (uintptr_t)root->size};
+    void **slot = tl_map_slot(&p->arena, &p->aliases, key, sizeof key);
+    if (!*slot) {
+        *slot = (void *)fresh_name(p, symbol ? symbol->text : "axis", false);
+        TL_PUSH(&p->arena, p->indices, (declaration){*slot, root});
+        if (domain_key(root))
+            domain_name(p, root);
+    }
+    return *slot;
+}
+
+static const char *variable_name(printer *p, const tl_variable *index)
+{
+    return index_name(p, index->name, index->dimension);
+}
+
+static const char *axis_name(printer *p, const tl_array *array, int axis)
+{
+    return index_name(p, array->axis_names[axis], &array->axes[axis]);
+}
+
+static void print_number(printer *p, double value)
+{
+    char text[TL_NUMBER_BYTES];
+    fputs(isnan(value) ? "nan" : tl_write_double(text, value), p->out);
+}
+
+static void print_indices(printer *p, tl_variable_list indices)
+{
+    for (int i = 0; i < indices.count; i++)
+        fprintf(p->out, "%s%s", i ? ", " : "", variable_name(p, indices.items[i]));
+}
+
+static void print_binder(printer *p, tl_binder binder, tl_variable_list indices)
+{
+    fprintf(p->out, "%s ", tl_binder_name(binder));
+    print_indices(p, indices);
+    fputs(". ", p->out);
+}
+
+static void print_arguments(printer *p, const char *name, const tl_term *term, bool is_round)
+{
+    fprintf(p->out, "%s%c", name, is_round ? '(' : '[');
+    for (int i = 0; i < term->args.count; i++) {
+        fputs(i ? ", " : "", p->out);
+        print_term(p, term->args.items[i], BINDER);
+    }
+    fputc(is_round ? ')' : ']', p->out);
+}
+
+static const char *function_name(tl_op op)
+{
+    int count;
+    const tl_function *function = tl_functions(&count);
+    while (function->op != op)
+        function++;
+    return function->name;
+}
+
+static void print_atom(printer *p, const tl_term *term)
+{
+    if (term->kind == TL_TERM_NUMBER && term->symbol) /* a constant, such as pi */
+        fputs(term->symbol->text, p->out);
+    else if (term->kind == TL_TERM_NUMBER)
+        print_number(p, term->value);
+    else if (term->kind == TL_TERM_MEMBER)
+        fprintf(p->out, "\"%s\"", term->symbol->text);
+    else if (term->kind == TL_TERM_SIZE)
+        fprintf(p->out, "%" PRId64, tl_dimension_size(tl_dimension_measured(term)));
+    else if (term->kind == TL_TERM_INDEX && term->index->is_member)
+        fprintf(p->out, "%" PRId64, term->index->position);
+    else if (term->kind == TL_TERM_INDEX)
+        fputs(variable_name(p, term->index), p->out);
+    else if (term->kind == TL_TERM_FUNCTION)
+        print_arguments(p, function_name(term->op), term, true);
+    else if (term->args.count > 0)
+        print_arguments(p, term->symbol->text, term, term->is_round && !p->is_whole);
+    else
+        fputs(term->symbol->text, p->out);
+}
+
+static level level_of(const tl_term *term)
+{
+    static const level levels[] = {
+        [TL_TERM_SUM] = SUM,         [TL_TERM_PRODUCT] = PRODUCT, [TL_TERM_SIGN] = SIGN,
+        [TL_TERM_POWER] = POWER,     [TL_TERM_FUNCTION] = ATOM,   [TL_TERM_COMPARISON] = COMPARISON,
+        [TL_TERM_NOT] = NOT,         [TL_TERM_AND] = AND,         [TL_TERM_OR] = OR,
+        [TL_TERM_IMPLIES] = IMPLIES, [TL_TERM_IF] = BINDER,       [TL_TERM_BINDER] = BINDER};
+    return term->kind <= TL_TERM_REFERENCE ? ATOM : levels[term->kind];
+}
+
+static bool has_subscripts(const tl_term *term)
+{
+    return term->kind == TL_TERM_REFERENCE && term->args.count > 0 && term->summed.count == 0;
+}
+
+static void print_link(printer *p, const tl_term *term, int number)
+{
+    const tl_term *next = term->args.items[number];
+    if (next->join == TL_OP_MUL && has_subscripts(next) &&
+        has_subscripts(term->args.items[number - 1]))
+        fputc(' ', p->out);
+    else if (term->kind == TL_TERM_POWER)
+        fputc('^', p->out);
+    else
+        fprintf(
+            p->out, " %s ",
+            term->kind == TL_TERM_AND  ? "AND"
+            : term->kind == TL_TERM_OR ? "OR"
+            : term->kind == TL_TERM_IMPLIES
+                ? "->"
+                : tl_op_describe(term->kind == TL_TERM_COMPARISON ? term->op : next->join)->name);
+}
+
+static void print_operator(printer *p, const tl_term *term)
+{
+    static const char *const if_words[] = {"IF ", " THEN ", " ELSE "};
+    level own = level_of(term);
+    if (term->kind == TL_TERM_BINDER)
+        print_binder(p, term->binder, term->bound);
+    if (term->kind == TL_TERM_SIGN || term->kind == TL_TERM_NOT)
+        fputs(term->kind == TL_TERM_SIGN ? "-" : "NOT ", p->out);
+    for (int i = 0; i < term->args.count; i++) {
+        if (term->kind == TL_TERM_IF)
+            fputs(if_words[i % 3], p->out);
+        else if (i > 0)
+            print_link(p, term, i);
+        bool groups_right = (own == IMPLIES || own == POWER) && i == 1;
+        print_term(p, term->args.items[i],
+                   own == BINDER || term->args.count == 1 || groups_right ? own : own + 1);
+    }
+}
+
+static void print_term(printer *p, const tl_term *term, level least)
+{
+    bool needs_brackets = (term->summed.count ? BINDER : level_of(term)) < least;
+    fputs(needs_brackets ? "(" : "", p->out);
+    if (term->summed.count)
+        print_binder(p, TL_BIND_SUM, term->summed);
+    if (level_of(term) == ATOM)
+        print_atom(p, term);
+    else
+        print_operator(p, term);
+    fputs(needs_brackets ? ")" : "", p->out);
+}
+
+/* Such a line would continue the one before. */
+static bool starts_with_minus(const tl_term *term)
+{
+    while (level_of(term) != ATOM && level_of(term) != BINDER && term->args.count > 1)
+        term = term->args.items[0];
+    return term->kind == TL_TERM_SIGN;
+}
+
+static tl_status print_equations(void *context, tl_diag *diag)
+{
+    (void)diag;
+    printer *p = context;
+    for (int i = 0; i < p->program->statements.count; i++) {
+        const tl_statement *statement = p->program->statements.items[i];
+        if (statement->kind == TL_EQUATION) {
+            print_atom(p, statement->left);
+            fputs(" = ", p->out);
+        }
+        if (statement->right) {
+            bool is_formula = statement->kind == TL_FORMULA;
+            print_term(p, statement->right,
+                       is_formula && starts_with_minus(statement->right) ? BRACKETED : BINDER);
+            fputc('\n', p->out);
+        }
+    }
+    return TL_OK;
+}
+
+static const double *print_values(printer *p, const tl_array *input, int axis, const double *values)
+{
+    if (axis == input->rank) {
+        print_number(p, *values);
+        return values + 1;
+    }
+    fputc('[', p->out);
+    for (int64_t i = 0; i < input->filling->shape[axis]; i++) {
+        fputs(i ? ", " : "", p->out);
+        values = print_values(p, input, axis + 1, values);
+    }
+    fputc(']', p->out);
+    return values;
+}
+
+static void print_input(printer *p, const tl_array *input)
+{
+    const tl_filling *filling = input->filling;
+    char path[PATH_MAX];
+    fprintf(p->out, "input %s", input->name->text);
+    for (int axis = 0; axis < input->rank; axis++)
+        fprintf(p->out, "%s%s%s", axis ? ", " : "[", axis_name(p, input, axis),
+                axis == input->rank - 1 ? "]" : "");
+    if (filling->path) {
+        fprintf(p->out, " = \"%s\"", realpath(filling->path, path) ? path : filling->path);
+    } else if (filling->shape) {
+        fputs(" = ", p->out);
+        print_values(p, input, 0, filling->values.items);
+    } else if (input->position_limit == TL_UNSIZED) {
+        fprintf(p->out, " ~ %s(", tl_distribution_name(filling->distribution));
+        for (int i = 0; i < (filling->distribution == TL_BERNOULLI ? 1 : 2); i++) {
+            fputs(i ? ", " : "", p->out);
+            print_number(p, filling->parameters[i]);
+        }
+        fputc(')', p->out);
+    }
+    fputc('\n', p->out);
+}
+
+static void print_domain(printer *p, declaration domain)
+{
+    const tl_members *members = domain.dimension->members;
+    fprintf(p->out, "domain %s : ", domain.name);
+    if (!members || !members->is_declared) {
+        fprintf(p->out, "%" PRId64 "\n", domain.dimension->size);
+        return;
+    }
+    fputc('{', p->out);
+    for (int i = 0; i < members->names.count; i++)
+        fprintf(p->out, "%s\"%s\"", i ? ", " : "", members->names.items[i]);
+    fputs("}\n", p->out);
+}
+
+static bool have_one_sizing(const tl_dimension *a, const tl_dimension *b)
+{
+    return a->size == b->size && domain_key(a) == domain_key(b);
+}
+
+static void print_index_declarations(printer *p)
+{
+    enum { MOST_IN_A_LINE = 16 };
+    for (int i = 0, in_line = 0; i < p->indices.count; i++) {
+        const declaration *index = &p->indices.items[i];
+        fprintf(p->out, "%s%s", in_line++ ? ", " : "index ", index->name);
+        if (i + 1 < p->indices.count && in_line < MOST_IN_A_LINE &&
+            have_one_sizing(index->dimension, index[1].dimension))
+            continue;
+        if (domain_key(index->dimension))
+            fprintf(p->out, " : %s\n", domain_name(p, index->dimension));
+        else
+            fprintf(p->out, " : %" PRId64 "\n", index->dimension->size);
+        in_line = 0;
+    }
+}
+
+static void name_indices(printer *p)
+{
+    const tl_program *program = p->program;
+    for (int i = 0; i < program->statements.count; i++) {
+        const tl_statement *statement = program->statements.items[i];
+        for (int j = 0; statement->right && j < statement->variables.count; j++)
+            if (!statement->variables.items[j]->is_member)
+                variable_name(p, statement->variables.items[j]);
+    }
+    for (int i = 0; i < program->inputs.count; i++)
+        for (int axis = 0; axis < program->inputs.items[i]->rank; axis++)
+            axis_name(p, program->inputs.items[i], axis);
+}
+
+static tl_status print_program(void *context, tl_diag *diag)
+{
+    printer *p = context;
+    const tl_program *program = p->program;
+    name_indices(p);
+    fprintf(p->out, "strategy %s\ndtype %s\n", program->strategy->name,
+            tl_dtype_describe(program->module.graph->dtype)->name);
+    for (int i = 0; i < p->domains.count; i++)
+        print_domain(p, p->domains.items[i]);
+    print_index_declarations(p);
+    for (int i = 0; i < program->inputs.count; i++)
+        print_input(p, program->inputs.items[i]);
+    TL_TRY(print_equations(p, diag));
+    for (int i = 0; i < program->outputs.count; i++)
+        fprintf(p->out, "%s%s", i ? ", " : "output ", program->outputs.items[i]->name->text);
+    fputc('\n', p->out);
+    return TL_OK;
+}
+
+static tl_status print(const tl_module *module, FILE *out, bool is_whole, tl_diag *diag)
+{
+    printer p = {.program = module->details, .out = out, .is_whole = is_whole};
+    tl_status status =
+        tl_arena_guard(&p.arena, is_whole ? print_program : print_equations, &p, diag);
+    tl_arena_release(&p.arena);
+    return status;
+}
+
+tl_status tl_module_print(const tl_module *module, FILE *out, tl_diag *diag)
+{
+    return print(module, out, true, diag);
+}
+
+tl_status tl_module_print_equations(const tl_module *module, FILE *out, tl_diag *diag)
+{
+    return print(module, out, false, diag);
+}

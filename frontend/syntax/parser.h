@@ -1,0 +1,44 @@
+/* What the parsers of statements and of expressions share. */
+#pragma once
+
+#include "frontend/syntax/lexer.h"
+
+typedef struct {
+    tl_program *program;
+    const tl_token *token; /* the next one */
+    const tl_token *start; /* of the text */
+    int statement;         /* counted from 1 */
+    int depth;
+    int formula_count;
+    const tl_token *strategy, *dtype; /* the names that the file gave */
+} tl_parser;
+
+tl_term *tl_parse_expression(tl_parser *parser);
+
+/* A name, and the subscripts after it if there are any. */
+tl_term *tl_parse_reference(tl_parser *parser);
+
+/* A size or a domain's name. */
+tl_sizing tl_parse_sizing(tl_parser *parser);
+
+/* Refuses the next token. `wanted` follows the word "expected". */
+_Noreturn void tl_unexpected(tl_parser *parser, const char *wanted, const char *advice);
+
+static inline bool tl_accept(tl_parser *parser, tl_token_kind kind)
+{
+    bool is_there = parser->token->kind == kind;
+    parser->token += is_there;
+    return is_there;
+}
+
+static inline const tl_token *tl_expect(tl_parser *parser, tl_token_kind kind, const char *wanted)
+{
+    if (parser->token->kind != kind)
+        tl_unexpected(parser, wanted, NULL);
+    return parser->token++;
+}
+
+static inline bool tl_opens_subscripts(const tl_token *token)
+{
+    return token->kind == TL_TOKEN_OPEN_ROUND || token->kind == TL_TOKEN_OPEN_SQUARE;
+}

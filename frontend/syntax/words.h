@@ -1,0 +1,23 @@
+/* The words that the language gives a meaning to. */
+#pragma once
+
+#include "frontend/program.h"
+
+typedef struct {
+    const char *name;
+    tl_op op;
+    int arity;
+} tl_function;
+
+const tl_function *tl_functions(int *count);
+
+/* These three take a word in any case. */
+const tl_function *tl_function_named(const char *word); /* NULL if there is none */
+bool tl_reducer_named(const char *word, tl_binder *binder);
+bool tl_constant_named(const char *word, double *value);
+
+bool tl_same_word(const char *a, const char *b);
+const char *tl_binder_name(tl_binder binder);
+const char *tl_distribution_name(tl_distribution distribution);
+bool tl_is_letter(int32_t character);
+bool tl_is_blank(int32_t character); /* a space of any kind, or an invisible mark */
