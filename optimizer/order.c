@@ -1,105 +1,164 @@
-/* Turns each flat product into a tree of pairs. This file goes between the graph and the plain
- * hypergraphs that search/ works on. */
+/* Turns each flat product into a tree of pairs. This file says what a step costs, how long to
+ * search and how much memory there is; search/ does the rest. */
 #include "ir/cost.h"
 #include "ir/edit.h"
+#include "optimizer/cache.h"
 #include "optimizer/passes.h"
-#include "optimizer/search/search.h"
-#include "support/clock.h"
+#include "optimizer/product.h"
 
-static tl_network network_of(tl_arena *arena, const tl_node *node)
+/* The most that a search takes, in seconds, and as a share of the time that its product will run.
+ */
+#define STANDARD_SECONDS 0.3 /* for each product */
+#define STANDARD_SHARE 0.1
+#define AGGRESSIVE_SECONDS 5.0 /* for the whole graph */
+#define AGGRESSIVE_SHARE 2.0
+
+/* Of the time for a product that does not fit, the part that goes to making it fit. */
+#define FITTING_SHARE 0.7
+
+#define STEP_SECONDS 50e-9
+
+typedef struct {
+    tl_graph *graph;
+    const tl_optimizer_options *options;
+    tl_arena *arena;
+    tl_search_options standard;
+    double deadline;     /* for the longer searches */
+    double factors_left; /* in the products that will share the time until then */
+} orderer;
+
+static tl_prices prices_in_seconds(const tl_graph *graph, const tl_optimizer_options *options)
 {
-    tl_network network = {
-        .tensor_count = node->body->count,
-        .index_count = node->index_count,
-        .tensors = TL_NEW(arena, tl_ids, node->body->count),
-        .weights = TL_NEW(arena, double, node->index_count),
-        .is_open = TL_NEW(arena, bool, node->index_count),
+    double size = tl_element_size(TL_REAL, graph->dtype);
+    return (tl_prices){
+        .step = STEP_SECONDS,
+        .multiply_add = 2 * size / sizeof(float) / TL_NOMINAL_FLOPS,
+        .near_cell = size / (TL_CACHE_SPEEDUP * TL_NOMINAL_BYTES),
+        .far_cell = size / TL_NOMINAL_BYTES,
+        .cache_cells = tl_cache_bytes(options) / size,
+        .ceiling = INFINITY,
     };
-    for (int i = 0; i < node->index_count; i++) {
-        network.weights[i] = node->indices[i].extent ? log2((double)node->indices[i].extent) : -30;
-        network.is_open[i] = i < node->rank;
-    }
-    bool *seen = TL_NEW(arena, bool, node->index_count);
-    bool *is_used = TL_NEW(arena, bool, node->index_count);
-    for (int t = 0; t < network.tensor_count; t++) {
-        tl_int_list used = {0};
-        tl_expr_list_indices(arena, node->body->args[t], seen, &used);
-        for (int i = 0; i < used.count; i++) {
-            seen[used.items[i]] = false;
-            is_used[used.items[i]] = true;
-        }
-        network.tensors[t] = (tl_ids){used.items, used.count, used.capacity};
-    }
-    for (int i = node->rank; i < node->index_count; i++)
-        if (!is_used[i])
-            TL_PUSH(arena, network.tensors[0], i);
-    return network;
 }
 
-static void order_node(tl_graph *graph, tl_arena *arena, tl_node *node,
-                       const tl_search_options *search)
+static tl_search_options standard_search(const tl_graph *graph, const tl_optimizer_options *options)
 {
-    tl_network network = network_of(arena, node);
-    const tl_pair *tree = tl_search(arena, &network, search);
-    const tl_tree_node *nodes = tl_tree_measure(arena, &network, tree, &search->prices).nodes;
-    int count = network.tensor_count;
-    const tl_expr **values = TL_NEW(arena, const tl_expr *, 2 * count);
-    int *kept_at = TL_NEW(arena, int, network.index_count);
-    for (int t = 0; t < count; t++)
-        values[t] = node->body->args[t];
-    for (int made = count; made <= tl_root_of(&network); made++) {
-        const int *operands = tree[made - count].operands;
-        tl_int_list bound = {0};
-        for (int i = 0; i < nodes[made].leg_count; i++)
-            kept_at[nodes[made].legs[i].index] = made;
-        for (int side = 0; side < 2; side++) {
-            int from = operands[side];
-            int leg_count = from < count ? network.tensors[from].count : nodes[from].leg_count;
-            for (int i = 0; i < leg_count; i++) {
-                int index =
-                    from < count ? network.tensors[from].items[i] : nodes[from].legs[i].index;
-                if (kept_at[index] != made)
-                    TL_PUSH(arena, bound, index);
-                kept_at[index] = made;
-            }
-        }
-        const tl_expr *pair =
-            tl_binary(graph, node->body->op, values[operands[0]], values[operands[1]]);
-        values[made] = tl_extract(graph, node, pair, node->reducer, bound);
+    tl_search_options search = {
+        .prices = {.multiply_add = 1, .ceiling = INFINITY},
+        .seconds = prices_in_seconds(graph, options),
+        .most_seconds = STANDARD_SECONDS,
+        .share = STANDARD_SHARE,
+        .threads = options->threads,
+        .cancel = options->cancel,
+    };
+    if (options->objective == TL_MINIMIZE_TIME)
+        search.prices = search.seconds;
+    if (options->objective == TL_MINIMIZE_SIZE)
+        search.prices.ceiling = 1;
+    return search;
+}
+
+static bool is_product(const tl_node *node)
+{
+    return !node->region &&
+           (tl_node_is_unordered(node) ||
+            (node->body->count == 2 && tl_distributes(node->body->op, node->reducer)));
+}
+
+/* What a product claims of the time for longer searches. */
+static int claim_of(const orderer *o, const tl_node *node)
+{
+    bool searches_longer = o->options->aggressive || o->options->search_seconds > 0;
+    bool is_hard = is_product(node) && node->body->count > TL_ALWAYS_EXACT;
+    return searches_longer && is_hard ? node->body->count : 0;
+}
+
+static tl_search_options longer_search(orderer *o, int claim)
+{
+    tl_search_options search = o->standard;
+    search.is_timed = true;
+    search.most_seconds = fmax(0, o->deadline - tl_now()) * claim / o->factors_left;
+    search.share = o->options->search_seconds > 0 ? INFINITY : AGGRESSIVE_SHARE;
+    o->factors_left -= claim;
+    return search;
+}
+
+static tl_pair *better_tree(const orderer *o, const tl_network *network, tl_pair *old, tl_pair *new)
+{
+    const tl_prices *prices = &o->standard.prices;
+    return tl_score_beats(tl_tree_measure(o->arena, network, new, prices).score,
+                          tl_tree_measure(o->arena, network, old, prices).score)
+               ? new
+               : old;
+}
+
+static bool fits(const orderer *o, const tl_network *network, tl_pair *tree, double room)
+{
+    return tl_slicing_peak(o->arena, network, &o->standard.prices, (tl_slicing){tree, NULL}) <=
+           room;
+}
+
+/* `room` is for the product's intermediates, in cells. */
+static bool order_product(orderer *o, tl_node *node, double room)
+{
+    tl_network network = tl_product_network(o->arena, node);
+    tl_search_options search = o->standard;
+    tl_slicing plan = {.tree = tl_search(o->arena, &network, &search)};
+    if (claim_of(o, node)) {
+        search = longer_search(o, claim_of(o, node));
+        tl_search_options first = search;
+        if (room > 0 && !fits(o, &network, plan.tree, room))
+            first.most_seconds *= 1 - FITTING_SHARE;
+        plan.tree = better_tree(o, &network, plan.tree, tl_search(o->arena, &network, &first));
+        search.most_seconds -= first.most_seconds;
     }
-    const tl_node *root = values[tl_root_of(&network)]->tensor;
-    const tl_expr *load = values[tl_root_of(&network)];
-    const tl_expr **positions = TL_NEW(arena, const tl_expr *, root->index_count);
-    node->index_count = node->rank;
-    for (int i = 0; i < root->index_count; i++)
-        positions[i] = i < root->rank
-                           ? load->args[i]
-                           : tl_index_of(graph, tl_node_add_index(graph, node, root->indices[i]));
-    tl_node_define(graph, node, node->reducer, tl_expr_substitute(graph, root->body, positions),
-                   node->epilogue);
+    if (!fits(o, &network, plan.tree, room)) {
+        int64_t *extents = TL_NEW(o->arena, int64_t, node->index_count);
+        for (int i = 0; i < node->index_count; i++)
+            extents[i] = node->indices[i].extent;
+        if (search.most_seconds < STANDARD_SECONDS)
+            search = o->standard;
+        plan = tl_search_fit(o->arena, &network, extents, &search, plan.tree, room);
+    }
+    return tl_product_rewrite(o->graph, o->arena, node, &network, &search.prices, plan);
+}
+
+/* For each node, the bytes that the graph holds while it runs, its own result included. */
+static double *bytes_taken(tl_arena *arena, const tl_graph *graph)
+{
+    double *taken = TL_NEW(arena, double, graph->nodes.count + 1);
+    for (int i = 0; i < graph->inputs.count; i++)
+        taken[0] += tl_node_bytes(graph->inputs.items[i], graph->dtype);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const tl_node *node = graph->nodes.items[i];
+        double bytes = tl_node_bytes(node, graph->dtype);
+        bool stays = node->is_output || node->is_constant;
+        taken[stays ? 0 : i] += bytes;
+        taken[stays ? graph->nodes.count : tl_node_last_use(node) + 1] -= bytes;
+    }
+    for (int i = 1; i < graph->nodes.count; i++)
+        taken[i] += taken[i - 1];
+    return taken;
 }
 
 tl_status tl_pass_order(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
                         tl_diag *diag)
 {
-    double size = tl_dtype_describe(graph->dtype)->value_size;
-    tl_search_options search = {.prices = {.multiply_add = 1, .ceiling = INFINITY}};
-    if (options->objective == TL_MINIMIZE_SIZE)
-        search.prices.ceiling = 0;
-    if (options->objective == TL_MINIMIZE_TIME)
-        search.prices = (tl_prices){.multiply_add = size / 2 / TL_NOMINAL_FLOPS,
-                                    .near_cell = size / 4 / TL_NOMINAL_BYTES,
-                                    .far_cell = size / TL_NOMINAL_BYTES,
-                                    .cache_cells = (double)options->cache_bytes / size,
-                                    .ceiling = INFINITY};
-    tl_arena *arena = tl_arena_scratch(&graph->arena);
+    tl_arena *scratch = tl_arena_scratch(&graph->arena);
+    double seconds = options->search_seconds > 0 ? options->search_seconds : AGGRESSIVE_SECONDS;
+    orderer o = {graph, options, tl_arena_scratch(scratch), standard_search(graph, options),
+                 .deadline = tl_now() + seconds};
+    for (int i = 0; i < graph->nodes.count; i++)
+        o.factors_left += claim_of(&o, graph->nodes.items[i]);
+    const double *taken = bytes_taken(scratch, graph);
+    double limit = options->memory_limit > 0 ? options->memory_limit : INFINITY;
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
-        if (!tl_node_is_unordered(node) || node->region)
+        if (!is_product(node))
             continue;
-        order_node(graph, arena, node, &search);
-        tl_arena_release(arena);
-        *changed = true;
+        *changed |=
+            order_product(&o, node, (limit - taken[i]) / tl_element_size(TL_REAL, graph->dtype));
+        tl_arena_release(o.arena);
+        TL_TRY(tl_pass_poll(options, diag));
     }
-    return tl_cancelled(options->cancel) ? tl_fail(diag, TL_INTERRUPTED, "interrupted") : TL_OK;
+    return TL_OK;
 }

@@ -6,17 +6,46 @@
  * thousands of tensors does not make millions of pairs. */
 enum { MOST_PARTNERS = 12 };
 
+enum { HEAVIEST_CLIQUE = 6, LONGEST_LOOK = 48 };
+
 typedef struct {
     tl_joiner joiner;
     tl_searcher *searcher;
-    tl_pair *tree;
     tl_heap pairs;
-    tl_ids *holders; /* of each index: the nodes offered so far, some of them spent */
-    bool *is_spent;
+    tl_ids *holders;            /* of each index: the nodes offered so far, some of them spent */
+    const tl_ids *tensors_with; /* each index */
     int *last_partner;
     bool only_absorbs;
     double noise, appetite; /* how much it counts to be rid of the operands */
 } builder;
+
+static bool share_a_tensor(const builder *b, int index, int other)
+{
+    const tl_ids *these = &b->tensors_with[index], *those = &b->tensors_with[other];
+    for (int i = 0, j = 0; i < these->count && j < those->count && i + j < LONGEST_LOOK;) {
+        if (these->items[i] == those->items[j])
+            return true;
+        *(these->items[i] < those->items[j] ? &i : &j) += 1;
+    }
+    return false;
+}
+
+/* Whether the step leaves the network no harder: its result is no larger than an operand, or is
+ * small and has only indices that pairwise meet anyway, and so must all meet in some step. */
+static bool is_harmless(const builder *b, int left, int right, const tl_tree_node *result)
+{
+    if (result->weight <= fmax(b->joiner.nodes[left].weight, b->joiner.nodes[right].weight) + 1e-9)
+        return true;
+    if (result->weight > HEAVIEST_CLIQUE || result->leg_count > HEAVIEST_CLIQUE)
+        return false;
+    for (int i = result->leg_count - 1; i > 0; i--)
+        for (int j = 0; j < i; j++) {
+            tl_searcher_charge(b->searcher, 40);
+            if (!share_a_tensor(b, result->legs[i].index, result->legs[j].index))
+                return false;
+        }
+    return true;
+}
 
 static void offer_pair(builder *b, int left, int right)
 {
@@ -24,7 +53,7 @@ static void offer_pair(builder *b, int left, int right)
     tl_tree_node result = tl_joiner_try(&b->joiner, left, right);
     tl_searcher_charge(b->searcher, 40 + 5 * (nodes[left].leg_count + nodes[right].leg_count));
     double key = result.volume + 1e-3 * result.weight;
-    if (b->only_absorbs && result.weight > fmax(nodes[left].weight, nodes[right].weight) + 1e-9)
+    if (b->only_absorbs && !is_harmless(b, left, right, &result))
         return;
     if (!b->only_absorbs) {
         double operands = tl_cells(nodes[left].weight) + tl_cells(nodes[right].weight);
@@ -41,7 +70,7 @@ static void offer_along(builder *b, int node, tl_ids *holders)
     int partners[MOST_PARTNERS], count = 0;
     while (holders->count > 0 && count < MOST_PARTNERS) {
         int holder = holders->items[--holders->count];
-        if (!b->is_spent[holder])
+        if (!b->joiner.is_spent[holder])
             partners[count++] = holder;
     }
     while (count > 0) {
@@ -60,41 +89,18 @@ static void offer_node(builder *b, int node)
         offer_along(b, node, &b->holders[b->joiner.nodes[node].legs[i].index]);
 }
 
-static int join(builder *b, int left, int right)
-{
-    int node = tl_joiner_join(&b->joiner, left, right);
-    b->tree[node - b->joiner.network->tensor_count] = (tl_pair){{left, right}};
-    b->is_spent[left] = b->is_spent[right] = true;
-    return node;
-}
-
 static void join_neighbours(builder *b)
 {
     const tl_network *network = b->joiner.network;
     b->holders = TL_NEW(b->joiner.arena, tl_ids, network->index_count);
     b->last_partner = TL_NEW(b->joiner.arena, int, 2 * network->tensor_count);
     for (int node = 0; node < b->joiner.node_count; node++)
-        if (!b->is_spent[node])
+        if (!b->joiner.is_spent[node])
             offer_node(b, node);
     while (b->pairs.count > 0) {
         tl_heap_entry best = tl_heap_pop(&b->pairs);
-        if (!b->is_spent[best.id] && !b->is_spent[best.other])
-            offer_node(b, join(b, best.id, best.other));
-    }
-}
-
-/* What is left shares no index: outer products, from the smallest up. */
-static void join_strangers(builder *b)
-{
-    tl_heap nodes = {0};
-    for (int node = 0; node <= tl_root_of(b->joiner.network); node++) {
-        if (node == b->joiner.node_count) {
-            int left = tl_heap_pop(&nodes).id;
-            join(b, left, tl_heap_pop(&nodes).id);
-        }
-        if (!b->is_spent[node])
-            tl_heap_push(b->joiner.arena, &nodes,
-                         (tl_heap_entry){.key = b->joiner.nodes[node].weight, .id = node});
+        if (!b->joiner.is_spent[best.id] && !b->joiner.is_spent[best.other])
+            offer_node(b, tl_joiner_join(&b->joiner, best.id, best.other));
     }
 }
 
@@ -104,18 +110,16 @@ tl_pair *tl_tree_greedy(tl_arena *arena, const tl_network *network, tl_searcher 
     builder b = {
         .joiner = tl_joiner_start(arena, network),
         .searcher = searcher,
-        .tree = TL_NEW(arena, tl_pair, network->tensor_count - 1),
-        .is_spent = TL_NEW(arena, bool, 2 * network->tensor_count),
         .only_absorbs = true,
         .noise = noise,
         .appetite = noise > 0 ? exp2(tl_searcher_draw(searcher, -1, 3)) : 1,
     };
     if (absorbed) {
+        b.tensors_with = tl_network_holders(arena, network);
         join_neighbours(&b);
         *absorbed = b.joiner.node_count - network->tensor_count;
     }
     b.only_absorbs = false;
     join_neighbours(&b);
-    join_strangers(&b);
-    return b.tree;
+    return tl_joiner_finish(&b.joiner);
 }

@@ -40,6 +40,36 @@ tl_pair *tl_tree_exact(tl_arena *arena, const tl_network *network, tl_searcher *
 double tl_tree_exact_seconds(int tensor_count);
 
 /* Joins whichever two nodes shrink the network most, with random noise in that judgement unless
- * `noise` is 0. The first `absorbed` steps are those that make nothing larger. */
+ * `noise` is 0. If `absorbed` is given, it starts with that many steps that leave the network no
+ * harder. */
 tl_pair *tl_tree_greedy(tl_arena *arena, const tl_network *network, tl_searcher *searcher,
                         double noise, int *absorbed);
+
+/* A step's cost, raised steeply where its result passes the ceiling: one number that sums over
+ * steps, for methods that cannot work with a tl_score. */
+static inline double tl_strain(const tl_prices *prices, double cost, double result)
+{
+    if (result <= prices->ceiling)
+        return cost;
+    double excess = result / prices->ceiling;
+    return cost * excess * excess;
+}
+
+/* Sums out one index after another, always the one that adds fewest new neighbours to the others.
+ * Needs memory for the square of the number of indices, in bits. NULL if the deadline passes. */
+tl_pair *tl_tree_eliminate(tl_arena *arena, const tl_network *network, tl_searcher *searcher,
+                           double noise, double deadline);
+
+/* Starts at a random tensor, and always takes in the neighbour that adds least to the result. */
+tl_pair *tl_tree_sweep(tl_arena *arena, const tl_network *network, tl_searcher *searcher);
+
+/* Builds a tree from the root down, by cutting the network where few indices cross. Once the
+ * deadline passes it finishes carelessly. */
+tl_pair *tl_tree_dissect(tl_arena *arena, const tl_network *network, tl_searcher *searcher,
+                         double deadline);
+
+/* Simulated annealing for that long, where no index is private to a tensor, as in a window. `heat`
+ * is the loss, in doublings of the cost of two steps, that a typical move may make at first. Leaves
+ * the best tree that it saw. */
+void tl_tree_anneal(tl_arena *arena, const tl_network *network, tl_pair *tree,
+                    tl_searcher *searcher, double heat, double seconds);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "optimizer/search/heap.h"
+
 static tl_tree_node leaf_of(const tl_joiner *joiner, const tl_ids *tensor)
 {
     tl_tree_node leaf = {.legs = TL_NEW(joiner->arena, tl_leg, tensor->count)};
@@ -21,8 +23,10 @@ tl_joiner tl_joiner_start(tl_arena *arena, const tl_network *network)
     tl_joiner joiner = {
         .arena = arena,
         .network = network,
+        .tree = TL_NEW(arena, tl_pair, network->tensor_count - 1),
         .nodes = TL_NEW(arena, tl_tree_node, 2 * network->tensor_count),
         .node_count = network->tensor_count,
+        .is_spent = TL_NEW(arena, bool, 2 * network->tensor_count),
         .holders = TL_NEW(arena, int, network->index_count),
         .tally = TL_NEW(arena, int, network->index_count),
         .draft = TL_NEW(arena, tl_leg, network->index_count),
@@ -65,7 +69,37 @@ int tl_joiner_join(tl_joiner *joiner, int left, int right)
     tl_tree_node node = tl_joiner_try(joiner, left, right);
     node.legs = tl_arena_copy(joiner->arena, node.legs, (size_t)node.leg_count, sizeof *node.legs);
     joiner->nodes[joiner->node_count] = node;
+    joiner->tree[joiner->node_count - joiner->network->tensor_count] = (tl_pair){{left, right}};
+    joiner->is_spent[left] = joiner->is_spent[right] = true;
     return joiner->node_count++;
+}
+
+static void queue_by_weight(const tl_joiner *joiner, tl_heap *heap, int node)
+{
+    if (!joiner->is_spent[node])
+        tl_heap_push(joiner->arena, heap,
+                     (tl_heap_entry){.key = joiner->nodes[node].weight, .id = node});
+}
+
+int tl_joiner_gather(tl_joiner *joiner, tl_ids nodes)
+{
+    tl_heap heap = {0};
+    for (int i = 0; i < nodes.count; i++)
+        queue_by_weight(joiner, &heap, nodes.items[i]);
+    while (heap.count > 1) {
+        int left = tl_heap_pop(&heap).id;
+        queue_by_weight(joiner, &heap, tl_joiner_join(joiner, left, tl_heap_pop(&heap).id));
+    }
+    return heap.count ? heap.items[0].id : -1;
+}
+
+tl_pair *tl_joiner_finish(tl_joiner *joiner)
+{
+    tl_ids nodes = {0};
+    for (int node = 0; node < joiner->node_count; node++)
+        TL_PUSH(joiner->arena, nodes, node);
+    tl_joiner_gather(joiner, nodes);
+    return joiner->tree;
 }
 
 /* With the private indices of operand i reduced beforehand if bit i of `first` is set. */

@@ -92,10 +92,12 @@ typedef struct {
 typedef struct {
     tl_arena *arena;
     const tl_network *network;
+    tl_pair *tree;
     tl_tree_node *nodes;
     int node_count;
-    int *holders; /* of each index; the result counts as one */
-    int *tally;   /* zero between calls */
+    bool *is_spent; /* by node: whether a step has taken it */
+    int *holders;   /* of each index; the result counts as one */
+    int *tally;     /* zero between calls */
     tl_leg *draft;
 } tl_joiner;
 
@@ -106,6 +108,13 @@ tl_tree_node tl_joiner_try(tl_joiner *joiner, int left, int right);
 
 /* Makes that node, and returns its number. */
 int tl_joiner_join(tl_joiner *joiner, int left, int right);
+
+/* Makes one node of those of these that are not spent, always joining the two smallest. Returns its
+ * number, or -1 if there were none. */
+int tl_joiner_gather(tl_joiner *joiner, tl_ids nodes);
+
+/* Gathers all that is left, and returns the tree. */
+tl_pair *tl_joiner_finish(tl_joiner *joiner);
 
 typedef struct {
     tl_tree_node *nodes;

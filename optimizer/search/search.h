@@ -20,6 +20,13 @@ typedef struct {
     const atomic_bool *cancel;
 } tl_search_options;
 
+/* So few tensors get their best tree, whatever the options. */
+enum { TL_ALWAYS_EXACT = 8 };
+
 /* For two tensors or more. The tree is left to right unless another is better. Cancelling gives
  * the best so far. */
 tl_pair *tl_search(tl_arena *arena, const tl_network *network, const tl_search_options *options);
+
+/* Improves a tree in place, without starting afresh. */
+void tl_search_near(tl_arena *arena, const tl_network *network, const tl_search_options *options,
+                    tl_pair *tree);
