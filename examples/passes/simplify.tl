@@ -1,5 +1,4 @@
-# Moments of each row. `simplify` turns the general powers into a few multiplications.
-index i : 512
-index j : 1024
-Skewness[i] = MEAN j. X[i, j]^3
-Kurtosis[i] = MEAN j. X[i, j]^4
+# Each site's total distance to all customers. `simplify` turns the general power into a square root.
+index site, customer : 1024
+Distance[site, customer] = ((X[site] - U[customer])^2 + (Y[site] - V[customer])^2)^0.5
+Total[site] = SUM customer. Distance[site, customer]
