@@ -6,7 +6,7 @@
 
 #include "support/integer.h"
 
-#define WORK_BUDGET 3e8   /* simple operations */
+#define WORK_BUDGET 1.2e8 /* simple operations */
 #define CELL_BUDGET 1.6e6 /* alive at once, at 24 bytes each */
 
 enum {

@@ -4,6 +4,7 @@
 enum {
     WORTH_SAVING = 1 << 16, /* cells */
     MOST_REPEATS = 4,       /* of a cell's work, to save its memory */
+    TRIVIAL_FORMULA = 3,    /* is not worth storing however often it is read */
     LARGEST_FORMULA = 64,
 };
 
@@ -12,6 +13,8 @@ static bool is_better_unstored(const tl_node *node)
     if (!tl_node_is_elementwise(node) || node->is_output || node->body->size > LARGEST_FORMULA ||
         tl_node_cells(node) < WORTH_SAVING || node->load_count > MOST_REPEATS)
         return false;
+    if (node->body->size <= TRIVIAL_FORMULA && tl_op_describe(node->body->op)->latency <= 1)
+        return true;
     for (int i = 0; i < node->readers.count; i++) {
         const tl_node *reader = node->readers.items[i];
         if (tl_node_volume(reader, 0, reader->index_count) > MOST_REPEATS * tl_node_cells(node))
