@@ -158,8 +158,8 @@ void tl_tree_anneal(tl_arena *arena, const tl_network *network, tl_pair *tree,
                               (an.scales.is_uniform ? 0 : 40);
 
     double best = total_cost(&an), start = tl_searcher_now(searcher);
-    for (double now = start; now < start + seconds; now = tl_searcher_now(searcher)) {
-        double left = 1 - (now - start) / seconds;
+    double left;
+    while ((left = 1 - (tl_searcher_now(searcher) - start) / seconds) > 0) {
         an.discount = 1 / fmin(DEEPEST_DISCOUNT, fmax(1, heat * left / FULL_PRICE_HEAT));
         for (int i = 0; i < sweeps; i++)
             sweep(&an, &searcher->random, heat * left);

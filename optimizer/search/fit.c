@@ -6,7 +6,13 @@
 /* An order that fits is taken if it costs at most this many times what slicing does. */
 #define SLICING_HANDICAP 2
 
-enum { CEILINGS_TRIED = 3, LARGEST_TRIAL_DIVISOR = 1 << 16 };
+/* For each tensor: with less time, a search would spend it all on measuring the tree. */
+#define LEAST_MENDING_SECONDS 1e-5
+
+/* Among many tensors, an order this many times smaller than the cheapest is too rare to seek. */
+#define HOPELESS_EXCESS 1000
+
+enum { CEILINGS_TRIED = 3, MANY_TENSORS = 100, LARGEST_TRIAL_DIVISOR = 1 << 16 };
 
 /* The memory of a subtree: its result, and the most that it holds while it runs. */
 typedef struct {
@@ -188,29 +194,33 @@ static bool slice_finer(tl_arena *arena, const survey *s, const int64_t *extents
     return best >= 0;
 }
 
-/* Slices until the peak fits, mending the tree to suit after each cut. Returns the cost, which is
- * infinite if it never fits. */
+/* Slices until the peak fits, and between cuts mends the tree to suit them. Returns the cost, which
+ * is infinite if it never fits. */
 static double slice(tl_arena *arena, const tl_network *network, const int64_t *extents,
                     const tl_search_options *options, tl_slicing slicing, double room)
 {
     tl_arena *scratch = tl_arena_scratch(arena);
-    tl_search_options mending = *options;
-    double seconds_left = options->most_seconds;
+    double seconds_left = options->most_seconds, seconds_saved = 0;
     while (!tl_cancelled(options->cancel)) {
         tl_arena_release(scratch);
         survey s = take_survey(scratch, network, &options->prices, slicing);
         if (s.peak <= room)
             return s.cost;
-        if (partial_cells(&s, s.partial_count) > room ||
-            !slice_finer(scratch, &s, extents, slicing))
+        if (partial_cells(&s, s.partial_count) > room)
             break;
-        s = take_survey(scratch, network, &options->prices, slicing);
-        if (s.peak <= room)
-            return s.cost;
-        mending.prices.ceiling = fmin(options->prices.ceiling, fmax(1, s.largest));
-        mending.most_seconds = seconds_left / (2 + 1.5 * log2(s.peak / room));
-        seconds_left -= mending.most_seconds;
-        tl_search_near(scratch, &s.network, &mending, slicing.tree);
+        if (seconds_saved > LEAST_MENDING_SECONDS * network->tensor_count) {
+            tl_search_options mending = *options;
+            mending.prices.ceiling = fmin(options->prices.ceiling, fmax(1, s.largest));
+            mending.most_seconds = seconds_saved;
+            tl_search_near(scratch, &s.network, &mending, slicing.tree);
+            seconds_saved = 0;
+            continue;
+        }
+        if (!slice_finer(scratch, &s, extents, slicing))
+            break;
+        double cuts_left = 1 + 1.5 * log2(s.peak / room);
+        seconds_saved += seconds_left / cuts_left;
+        seconds_left -= seconds_left / cuts_left;
     }
     return INFINITY;
 }
@@ -220,6 +230,8 @@ static double reorder(tl_arena *arena, const tl_network *network, tl_search_opti
                       tl_slicing *whole, double room)
 {
     survey s = take_survey(arena, network, &options.prices, *whole);
+    if (network->tensor_count > MANY_TENSORS && s.largest > HOPELESS_EXCESS * room)
+        return INFINITY;
     options.most_seconds /= CEILINGS_TRIED;
     for (int i = 0; i < CEILINGS_TRIED && s.peak > room && s.largest <= options.prices.ceiling;
          i++) {

@@ -104,17 +104,17 @@ tl_pair *tl_joiner_finish(tl_joiner *joiner)
 
 /* With the private indices of operand i reduced beforehand if bit i of `first` is set. */
 static double price_with(const tl_prices *prices, const tl_tree_node *node,
-                         tl_tree_node *const operands[2], const double private[2], int first)
+                         tl_tree_node *const operands[2], const double own[2], int first)
 {
     double cost = 0, volume = node->volume, cells[2];
     for (int side = 0; side < 2; side++) {
-        double whole = tl_cells(operands[side]->weight + private[side]);
+        double whole = tl_cells(operands[side]->weight + own[side]);
         if (first >> side & 1) {
             cells[side] = tl_cells(operands[side]->weight);
             cost += tl_price_of_step(prices, whole, whole, 0, cells[side]);
         } else {
             cells[side] = whole;
-            volume += private[side];
+            volume += own[side];
         }
     }
     return cost +
@@ -125,18 +125,17 @@ static void price_step(const tl_joiner *joiner, const tl_prices *prices, tl_pair
                        tl_tree_node *node)
 {
     tl_tree_node *operands[2];
-    double private[2] = {0};
+    double own[2] = {0}; /* the weight of each one's private indices */
     int choices = 0, best = 0;
     for (int side = 0; side < 2; side++) {
         operands[side] = &joiner->nodes[step.operands[side]];
         if (step.operands[side] < joiner->network->tensor_count)
-        private[side] = operands[side]->volume - operands[side]->weight;
-        choices |= (private[side] > 0) << side;
+            own[side] = operands[side]->volume - operands[side]->weight;
+        choices |= (own[side] > 0) << side;
     }
-    node->cost = price_with(prices, node, operands, private, 0);
+    node->cost = price_with(prices, node, operands, own, 0);
     for (int first = 1; first <= choices; first++) {
-        double cost =
-            first & ~choices ? INFINITY : price_with(prices, node, operands, private, first);
+        double cost = first & ~choices ? INFINITY : price_with(prices, node, operands, own, first);
         if (cost < node->cost) {
             node->cost = cost;
             best = first;
