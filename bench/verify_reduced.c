@@ -50,19 +50,30 @@ static void copy_corner(const tl_node *large, const tl_tensor *from, const tl_no
     }
 }
 
+static tl_status try_cap(tl_miniature *miniature, const tl_graph *original, cap limit,
+                         tl_diag *diag)
+{
+    tl_miniature_release(miniature);
+    miniature->original = original;
+    TL_TRY(tl_graph_clone(original, &miniature->graph, diag));
+    cap_extents(&miniature->graph->inputs, limit);
+    cap_extents(&miniature->graph->nodes, limit);
+    return tl_expectation_plan(&miniature->expected, miniature->graph, 0, diag);
+}
+
+/* Bisects for the first cap that is affordable, since each try copies the graph. */
 static tl_status shrink(tl_miniature *miniature, const tl_graph *original, tl_diag *diag)
 {
-    for (int i = 0; i < TL_COUNT(caps); i++) {
-        tl_miniature_release(miniature);
-        miniature->original = original;
-        TL_TRY(tl_graph_clone(original, &miniature->graph, diag));
-        cap_extents(&miniature->graph->inputs, caps[i]);
-        cap_extents(&miniature->graph->nodes, caps[i]);
-        TL_TRY(tl_expectation_plan(&miniature->expected, miniature->graph, 0, diag));
+    int first = 0, last = TL_COUNT(caps) - 1, tried = -1;
+    while (first < last) {
+        tried = (first + last) / 2;
+        TL_TRY(try_cap(miniature, original, caps[tried], diag));
         if (tl_expectation_is_affordable(&miniature->expected))
-            break;
+            last = tried;
+        else
+            first = tried + 1;
     }
-    return TL_OK;
+    return tried == last ? TL_OK : try_cap(miniature, original, caps[last], diag);
 }
 
 tl_status tl_miniature_make(tl_miniature *miniature, const tl_graph *original,

@@ -22,7 +22,8 @@ tl_rounding tl_rounding_of_operands(tl_dtype dtype)
     const tl_dtype_info *type = tl_dtype_describe(dtype);
     double unit = ldexp(1, -type->operand_digits);
     double smallest = fmax(ldexp(unit, type->lowest_exponent), FLT_MIN);
-    return (tl_rounding){unit, smallest, type->largest, 1, NULL};
+    /* These errors dwarf all others, so they count at their usual size and not their largest. */
+    return (tl_rounding){unit / 2, smallest, type->largest, 1, NULL};
 }
 
 /* Errors from two causes, which may fall on the same side. */
@@ -109,7 +110,8 @@ static inline tl_estimate as_factor(const tl_rounding *rounding, tl_estimate a)
     return rounded_once(rounding->factors, a.value, a.doubt.error, a.doubt.gross);
 }
 
-static inline tl_estimate multiply(const tl_rounding *rounding, tl_estimate a, tl_estimate b)
+__attribute__((always_inline)) static inline tl_estimate multiply(const tl_rounding *rounding,
+                                                                  tl_estimate a, tl_estimate b)
 {
     a = as_factor(rounding, a);
     b = as_factor(rounding, b);

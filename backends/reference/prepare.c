@@ -8,10 +8,15 @@ enum {
     LARGEST_FORMULA = 64,
 };
 
+static bool is_large_formula(const tl_node *node)
+{
+    return tl_node_is_elementwise(node) && !node->is_output &&
+           node->body->size <= LARGEST_FORMULA && tl_node_cells(node) >= WORTH_SAVING;
+}
+
 static bool is_better_unstored(const tl_node *node)
 {
-    if (!tl_node_is_elementwise(node) || node->is_output || node->body->size > LARGEST_FORMULA ||
-        tl_node_cells(node) < WORTH_SAVING || node->load_count > MOST_REPEATS)
+    if (!is_large_formula(node) || node->load_count > MOST_REPEATS)
         return false;
     if (node->body->size <= TRIVIAL_FORMULA && tl_op_describe(node->body->op)->latency <= 1)
         return true;
@@ -30,6 +35,39 @@ static const tl_expr *expand_unstored(tl_graph *graph, const tl_expr *expr, void
     return expands ? tl_load_expand(graph, expr) : expr;
 }
 
+static void expand_all_unstored(tl_graph *graph)
+{
+    for (int i = 0; i < graph->nodes.count; i++)
+        tl_node_rewrite(graph, graph->nodes.items[i], expand_unstored, graph->nodes.items[i]);
+    tl_graph_sort(graph);
+}
+
+static void list_factors(tl_graph *graph, const tl_node *node, const tl_expr *expr,
+                         tl_expr_list *factors)
+{
+    tl_op product = node->body->op;
+    const tl_node *tensor = expr->tensor;
+    if (tensor && is_large_formula(tensor) && tensor->body->op == product &&
+        tensor->load_count == 1 && tl_load_is_inside(node, expr))
+        expr = tl_load_expand(graph, expr);
+    if (expr->op != product)
+        TL_PUSH(&graph->arena, *factors, expr);
+    for (int i = 0; expr->op == product && i < expr->count; i++)
+        list_factors(graph, node, expr->args[i], factors);
+}
+
+/* So that `EXISTS x, y. a AND b AND c` goes from left to right too, like a written product. */
+static void flatten_product(tl_graph *graph, tl_node *node)
+{
+    tl_op product = node->body->op;
+    if (node->index_count < node->rank + 2 || !tl_distributes(product, node->reducer))
+        return;
+    tl_expr_list factors = {0};
+    list_factors(graph, node, node->body, &factors);
+    tl_node_define(graph, node, node->reducer,
+                   tl_apply(graph, product, factors.items, factors.count), node->epilogue);
+}
+
 static tl_status prepare(void *context, tl_diag *diag)
 {
     (void)diag;
@@ -41,9 +79,11 @@ static tl_status prepare(void *context, tl_diag *diag)
             node->indices[index].loop = 0;
     }
     tl_graph_pair_factors(graph);
+    expand_all_unstored(graph);
     for (int i = 0; i < graph->nodes.count; i++)
-        tl_node_rewrite(graph, graph->nodes.items[i], expand_unstored, graph->nodes.items[i]);
-    tl_graph_sort(graph);
+        flatten_product(graph, graph->nodes.items[i]);
+    tl_graph_pair_factors(graph);
+    expand_all_unstored(graph);
     return TL_OK;
 }
 
