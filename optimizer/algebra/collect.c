@@ -4,7 +4,7 @@
 #include "optimizer/algebra/factoring.h"
 #include "optimizer/algebra/product.h"
 
-/* Adding B and C is not free, so the best case is not quite twice as fast. */
+/* The estimates are rough, but the best case is only twice as fast. */
 static const double clear_gain = 1.25;
 
 /* One of the two contractions. */
@@ -108,7 +108,8 @@ const tl_expr *tl_collect(tl_factoring *f)
     side sides[2];
     for (int i = 0; i < 2; i++)
         sides[i] = gather_side(&product, sum->args[i]);
-    double before = side_seconds(scope, &sides[0]) + side_seconds(scope, &sides[1]);
+    double before = side_seconds(scope, &sides[0]) + side_seconds(scope, &sides[1]) +
+                    tl_contraction_seconds(scope, sum->args, 2, sum->indices);
     if (!isfinite(before))
         return NULL;
     pairing pairs = {0};
