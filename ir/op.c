@@ -86,3 +86,11 @@ bool tl_distributes(tl_op product, tl_reducer reducer)
         return false;
     }
 }
+
+tl_op tl_reducer_op(tl_reducer reducer)
+{
+    return reducer == TL_REDUCE_SUM    ? TL_OP_ADD
+           : reducer == TL_REDUCE_PROD ? TL_OP_MUL
+           : reducer == TL_REDUCE_MAX  ? TL_OP_MAX
+                                       : TL_OP_MIN;
+}

@@ -90,3 +90,6 @@ double tl_reducer_identity(tl_reducer reducer);
 /* Whether the two form a semiring, so that a factor may move in or out of the reduction:
  * sums of products, max-min, min-max, max-plus, min-plus and logsumexp-plus. */
 bool tl_distributes(tl_op product, tl_reducer reducer);
+
+/* The operation that SUM, PROD, MAX or MIN repeats. */
+tl_op tl_reducer_op(tl_reducer reducer);

@@ -194,14 +194,6 @@ static void become_epilogue(fuser *f, tl_node *node)
         absorb_reduction(f, node, chosen);
 }
 
-static tl_op combining_op(tl_reducer reducer)
-{
-    return reducer == TL_REDUCE_SUM    ? TL_OP_ADD
-           : reducer == TL_REDUCE_PROD ? TL_OP_MUL
-           : reducer == TL_REDUCE_MAX  ? TL_OP_MAX
-                                       : TL_OP_MIN;
-}
-
 /* A function of a few terms, such as a distance in space, written out so that it too can move into
  * the reduction that reads it. A bare contraction stays one, for `order` has priced it so. */
 static void write_out_short_reduction(fuser *f, tl_node *node)
@@ -220,7 +212,7 @@ static void write_out_short_reduction(fuser *f, tl_node *node)
     const tl_expr *total = NULL, *index = tl_index_of(graph, node->rank);
     for (int64_t i = 0; i < terms; i++) {
         const tl_expr *term = tl_expr_replace(graph, node->body, index, tl_const(graph, (double)i));
-        total = total ? tl_binary(graph, combining_op(node->reducer), total, term) : term;
+        total = total ? tl_binary(graph, tl_reducer_op(node->reducer), total, term) : term;
     }
     node->index_count = node->rank;
     tl_node_define(graph, node, node->reducer, total, node->epilogue);

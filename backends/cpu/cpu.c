@@ -1,0 +1,282 @@
+/* The back ends `cpu` and `blas`, which differ only in which steps go to OpenBLAS. */
+#include <cblas.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/codegen/machine.h"
+#include "backends/cpu/execute.h"
+#include "backends/cpu/jit.h"
+#include "support/clock.h"
+#include "support/host.h"
+
+typedef struct {
+    tl_context base;
+    tl_cpu_program settings; /* only its first three fields */
+    const atomic_bool *cancel;
+    tl_pool *pool;
+    int64_t cache_bytes; /* of all levels and threads */
+    char *sweepings;     /* what flushing fills the caches with */
+} cpu_context;
+
+typedef struct {
+    tl_exec base;
+    tl_cpu_program program;
+    tl_code *code;
+    tl_cpu_run run;
+} cpu_exec;
+
+static tl_status settle(const tl_context_options *options, bool always_blas,
+                        tl_cpu_program *settings, tl_host *host, tl_diag *diag)
+{
+    *settings = (tl_cpu_program){.always_blas = always_blas};
+    tl_host_describe(host);
+    TL_TRY(tl_cpu_target_find(options->cpu_name, &settings->target, diag));
+    settings->target.l1_bytes = host->l1_bytes;
+    settings->target.l2_bytes = host->l2_bytes;
+    settings->threads = options->threads > 0 ? options->threads : host->threads;
+    return TL_OK;
+}
+
+static tl_status settle_to_run(const tl_context_options *options, bool always_blas,
+                               tl_cpu_program *settings, tl_host *host, tl_diag *diag)
+{
+    TL_TRY(settle(options, always_blas, settings, host, diag));
+    if (options->device != 0)
+        return tl_fail(diag, TL_ERR_BACKEND, "there is no CPU device %d", options->device);
+    if (settings->target.runs_here)
+        return TL_OK;
+    tl_status status =
+        tl_fail(diag, TL_ERR_BACKEND, "this machine cannot run code for '%s'", options->cpu_name);
+    tl_advise(diag, "`tlbench explain --emit asm` shows that code without running it");
+    return status;
+}
+
+static tl_status probe(const tl_context_options *options, bool always_blas, tl_device_info *info,
+                       tl_diag *diag)
+{
+    tl_cpu_program settings;
+    tl_host host;
+    TL_TRY(settle_to_run(options, always_blas, &settings, &host, diag));
+    bool has_bf16 = settings.target.has_bf16_dot && !always_blas;
+    *info = (tl_device_info){
+        .memory_bytes = host.memory_bytes,
+        .precisions = {[TL_F32] = TL_PRECISION_NATIVE,
+                       [TL_F64] = TL_PRECISION_NATIVE,
+                       [TL_F16] = TL_PRECISION_CONVERTED,
+                       [TL_BF16] = has_bf16 ? TL_PRECISION_NATIVE : TL_PRECISION_CONVERTED}};
+    snprintf(info->name, sizeof info->name, "%s", host.model);
+    snprintf(info->details, sizeof info->details, "%d-bit vectors for %s, OpenBLAS kernels for %s",
+             8 * settings.target.vector_bytes, settings.target.tuning, openblas_get_corename());
+    return TL_OK;
+}
+
+static void close_context(tl_context *context)
+{
+    cpu_context *c = (cpu_context *)context;
+    if (c) {
+        tl_pool_destroy(c->pool);
+        free(c->sweepings);
+    }
+    free(c);
+}
+
+static tl_status open_context(const tl_backend *backend, const tl_context_options *options,
+                              tl_context **context, tl_diag *diag)
+{
+    cpu_context opened = {.base.backend = backend, .cancel = options->cancel};
+    tl_host host;
+    *context = NULL;
+    TL_TRY(settle_to_run(options, backend == &tl_backend_blas, &opened.settings, &host, diag));
+    opened.cache_bytes = host.l3_bytes + opened.settings.threads * host.l2_bytes;
+    tl_llvm_initialize();
+    tl_blas_initialize();
+    TL_TRY(tl_pool_create(opened.settings.threads, options->cpus, &opened.pool, diag));
+    cpu_context *c = malloc(sizeof *c);
+    if (!c) {
+        tl_pool_destroy(opened.pool);
+        return tl_fail_memory(diag);
+    }
+    *c = opened;
+    *context = &c->base;
+    return TL_OK;
+}
+
+static tl_status build_runnable(tl_cpu_program *program, const tl_graph *graph, tl_diag *diag)
+{
+    if (graph->dtype == TL_TF32 || graph->dtype == TL_FP8) {
+        tl_status status =
+            tl_fail(diag, TL_ERR_BACKEND, "%s needs a GPU", tl_dtype_describe(graph->dtype)->name);
+        tl_advise(diag, "the CPU runs f64, f32, f16 and bf16");
+        return status;
+    }
+    TL_TRY(tl_cpu_program_build(program, graph, diag));
+    return program->plan.graph
+               ? TL_OK
+               : tl_fail(diag, TL_ERR_INPUT, "the program is too large to generate code for");
+}
+
+static void destroy(tl_exec *exec)
+{
+    cpu_exec *e = (cpu_exec *)exec;
+    if (e) {
+        tl_cpu_run_release(&e->run);
+        tl_code_destroy(e->code);
+        tl_graph_destroy(e->program.listing.graph);
+    }
+    free(e);
+}
+
+static tl_status compile_into(const cpu_context *c, const tl_graph *graph, cpu_exec *e,
+                              tl_diag *diag)
+{
+    e->program = c->settings;
+    e->run = (tl_cpu_run){.program = &e->program, .pool = c->pool, .cancel = c->cancel};
+    TL_TRY(build_runnable(&e->program, graph, diag));
+    e->base.listing = e->program.listing;
+    TL_TRY(tl_code_compile(&e->program.kernels, c->pool, e->program.threads, c->cancel, &e->code,
+                           diag));
+    return tl_cpu_run_constants(&e->run, diag);
+}
+
+static tl_status compile(tl_context *context, const tl_graph *graph, tl_exec **exec, tl_diag *diag)
+{
+    cpu_exec *e = calloc(1, sizeof *e);
+    *exec = NULL;
+    if (!e)
+        return tl_fail_memory(diag);
+    e->base.context = context;
+    tl_status status = compile_into((cpu_context *)context, graph, e, diag);
+    if (status == TL_OK)
+        *exec = &e->base;
+    else
+        destroy(&e->base);
+    return status;
+}
+
+static tl_status bind(tl_exec *exec, const tl_tensors *inputs, const tl_tensors *outputs,
+                      tl_diag *diag)
+{
+    return tl_cpu_run_bind(&((cpu_exec *)exec)->run, inputs, outputs, diag);
+}
+
+static tl_status check_cancel(const tl_cpu_run *run, tl_diag *diag)
+{
+    return tl_cancelled(run->cancel) ? tl_fail(diag, TL_INTERRUPTED, "interrupted") : TL_OK;
+}
+
+static tl_status run(tl_exec *exec, int repeats, double *seconds, tl_diag *diag)
+{
+    const tl_cpu_run *bound = &((cpu_exec *)exec)->run;
+    double start = tl_now();
+    for (int i = 0; i < repeats; i++)
+        tl_cpu_run_once(bound, NULL);
+    *seconds = tl_now() - start;
+    return check_cancel(bound, diag);
+}
+
+static tl_status profile(tl_exec *exec, double *step_seconds, tl_diag *diag)
+{
+    const tl_cpu_run *bound = &((cpu_exec *)exec)->run;
+    memset(step_seconds, 0, (size_t)exec->listing.count * sizeof *step_seconds);
+    tl_cpu_run_once(bound, step_seconds);
+    return check_cancel(bound, diag);
+}
+
+/* Kernels write the outputs themselves. */
+static tl_status fetch(tl_exec *exec, tl_diag *diag)
+{
+    (void)exec, (void)diag;
+    return TL_OK;
+}
+
+enum { SWEEP_BYTES = 1 << 18 };
+
+static void sweep(const void *job, tl_tasks *tasks)
+{
+    const cpu_context *c = job;
+    for (int64_t task; tl_tasks_take(tasks, &task);)
+        for (int64_t at = 0; at < SWEEP_BYTES; at += TL_CACHE_LINE)
+            c->sweepings[task * SWEEP_BYTES + at]++;
+}
+
+/* The context's threads write twice as much as their caches hold. */
+static tl_status flush(tl_context *context, tl_diag *diag)
+{
+    cpu_context *c = (cpu_context *)context;
+    int64_t tasks = 2 * c->cache_bytes / SWEEP_BYTES;
+    if (!c->sweepings)
+        c->sweepings = calloc((size_t)tasks, SWEEP_BYTES);
+    if (!c->sweepings)
+        return tl_fail_memory(diag);
+    tl_pool_run(c->pool, c->settings.threads, tasks, sweep, c);
+    return TL_OK;
+}
+
+static tl_status explain(const tl_context_options *options, bool always_blas, const tl_graph *graph,
+                         tl_listing *listing, tl_diag *diag)
+{
+    tl_cpu_program program;
+    tl_host host;
+    *listing = (tl_listing){0};
+    TL_TRY(settle(options, always_blas, &program, &host, diag));
+    tl_status status = tl_cpu_program_build(&program, graph, diag);
+    if (status == TL_OK)
+        *listing = program.listing;
+    else
+        tl_graph_destroy(program.listing.graph);
+    return status;
+}
+
+static tl_status emit(const tl_context_options *options, bool always_blas, const tl_graph *graph,
+                      tl_emit_stage stage, FILE *out, tl_diag *diag)
+{
+    tl_cpu_program program;
+    tl_host host;
+    if (stage == TL_EMIT_PTX)
+        return tl_fail(diag, TL_ERR_INPUT, "only the cuda back end emits PTX");
+    TL_TRY(settle(options, always_blas, &program, &host, diag));
+    tl_status status = build_runnable(&program, graph, diag);
+    if (status == TL_OK)
+        status = tl_code_print(&program.kernels, stage, out, diag);
+    tl_graph_destroy(program.listing.graph);
+    return status;
+}
+
+/* The calls that take no context have to be told which of the two they serve. */
+#define DEFINE_BACKEND(id, always_blas)                                                            \
+    static tl_status probe_##id(const tl_context_options *options, tl_device_info *info,           \
+                                tl_diag *diag)                                                     \
+    {                                                                                              \
+        return probe(options, always_blas, info, diag);                                            \
+    }                                                                                              \
+    static tl_status open_##id(const tl_context_options *options, tl_context **context,            \
+                               tl_diag *diag)                                                      \
+    {                                                                                              \
+        return open_context(&tl_backend_##id, options, context, diag);                             \
+    }                                                                                              \
+    static tl_status explain_##id(const tl_context_options *options, const tl_graph *graph,        \
+                                  tl_listing *listing, tl_diag *diag)                              \
+    {                                                                                              \
+        return explain(options, always_blas, graph, listing, diag);                                \
+    }                                                                                              \
+    static tl_status emit_##id(const tl_context_options *options, const tl_graph *graph,           \
+                               tl_emit_stage stage, FILE *out, tl_diag *diag)                      \
+    {                                                                                              \
+        return emit(options, always_blas, graph, stage, out, diag);                                \
+    }                                                                                              \
+    const tl_backend tl_backend_##id = {.name = #id,                                               \
+                                        .probe = probe_##id,                                       \
+                                        .open = open_##id,                                         \
+                                        .close = close_context,                                    \
+                                        .compile = compile,                                        \
+                                        .bind = bind,                                              \
+                                        .run = run,                                                \
+                                        .profile = profile,                                        \
+                                        .fetch = fetch,                                            \
+                                        .destroy = destroy,                                        \
+                                        .flush = flush,                                            \
+                                        .explain = explain_##id,                                   \
+                                        .emit = emit_##id}
+
+DEFINE_BACKEND(cpu, false);
+DEFINE_BACKEND(blas, true);

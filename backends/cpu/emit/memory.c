@@ -1,0 +1,341 @@
+/* Loads and stores, in each of the ways that a vector can lie in memory. */
+#include <stdlib.h>
+
+#include "backends/cpu/emit/writer.h"
+#include "support/integer.h"
+
+enum { MOST_LANES = 64, MOST_SIDE = TL_TRANSPOSED_BYTES / 4 };
+
+static LLVMTypeRef cell_type(const tl_writer *w, const tl_expr *read)
+{
+    return read->is_word ? w->word : w->real;
+}
+
+static int cell_bytes(const tl_writer *w, const tl_expr *read)
+{
+    return tl_element_size(read->tensor->element, w->e.dtype);
+}
+
+static LLVMTypeRef vector_type(const tl_writer *w, const tl_expr *read)
+{
+    return LLVMVectorType(cell_type(w, read), (unsigned)w->nest->lanes);
+}
+
+LLVMValueRef tl_write_advance(tl_writer *w, LLVMTypeRef cell, LLVMValueRef address, int64_t cells)
+{
+    LLVMValueRef step = tl_emit_integer(w->integer, cells);
+    return cells ? LLVMBuildGEP2(w->e.builder, cell, address, &step, 1, "") : address;
+}
+
+/* Callers' tensors are aligned only to their cells. */
+LLVMValueRef tl_write_load(tl_writer *w, LLVMTypeRef type, LLVMValueRef address)
+{
+    LLVMValueRef load = LLVMBuildLoad2(w->e.builder, type, address, "");
+    LLVMSetAlignment(load, 4);
+    return load;
+}
+
+void tl_write_store(tl_writer *w, LLVMValueRef value, LLVMValueRef address)
+{
+    LLVMSetAlignment(LLVMBuildStore(w->e.builder, value, address), 4);
+}
+
+LLVMValueRef tl_write_argument(tl_writer *w, int parameter, int place, LLVMTypeRef type)
+{
+    int key[] = {parameter, place};
+    void **made = tl_map_slot(w->arena, &w->made, key, sizeof key);
+    if (!*made) {
+        tl_bookmark mark = tl_writer_go_out(w, 0);
+        LLVMValueRef array = LLVMGetParam(w->function, (unsigned)parameter);
+        *made = tl_write_load(w, type, tl_write_advance(w, type, array, place));
+        tl_writer_return(w, mark);
+    }
+    return *made;
+}
+
+/* The tile's indices that move an offset by fixed strides. */
+static tl_index_mask affine_indices(const tl_writer *w, const tl_expr *offset)
+{
+    tl_index_mask affine = 0;
+    int64_t stride;
+    TL_EACH_INDEX (index, offset->indices & w->in_tile)
+        affine |= tl_offset_stride(offset, index, &stride) ? tl_index_bit(index) : 0;
+    return affine;
+}
+
+static int term_count(const tl_expr *offset)
+{
+    return offset->op == TL_OP_ADD ? offset->count : 1;
+}
+
+static const tl_expr *term_of(const tl_expr *offset, int i)
+{
+    return offset->op == TL_OP_ADD ? offset->args[i] : offset;
+}
+
+/* Whether a term differs across the lanes in a way that only a gather can follow. */
+static bool is_gathered(const tl_writer *w, const tl_expr *offset, const tl_expr *term)
+{
+    return tl_spans_lanes(w, term) && !(affine_indices(w, offset) & tl_index_bit(w->nest->vector));
+}
+
+/* Each term is added in the outermost loop that knows it, which leaves LLVM simple induction. */
+LLVMValueRef tl_write_base_address(tl_writer *w, const tl_expr *read, tl_point point)
+{
+    const tl_expr *offset = read->args[0];
+    LLVMValueRef address =
+        tl_write_argument(w, 0, read->tensor->position, LLVMPointerTypeInContext(w->e.context, 0));
+    for (int depth = 0; depth <= w->depth; depth++)
+        for (int i = 0; i < term_count(offset); i++) {
+            const tl_expr *term = term_of(offset, i);
+            if (tl_writer_depth(w, term) != depth || is_gathered(w, offset, term))
+                continue;
+            tl_bookmark mark = tl_writer_go_out(w, depth);
+            LLVMValueRef cells = tl_write(w, term, point, TL_FORM_FIRST_POSITION);
+            if (!LLVMIsNull(cells))
+                address = LLVMBuildGEP2(w->e.builder, cell_type(w, read), address, &cells, 1, "");
+            tl_writer_return(w, mark);
+        }
+    return address;
+}
+
+static int64_t offset_in_tile(const tl_writer *w, const tl_expr *offset, tl_point point)
+{
+    int64_t cells = 0, stride;
+    TL_EACH_INDEX (index, offset->indices & w->in_tile)
+        if (tl_offset_stride(offset, index, &stride))
+            cells += stride * tl_coordinate(w, point, index);
+    return cells;
+}
+
+static LLVMValueRef address_past(tl_writer *w, const tl_expr *read, tl_point point, int64_t cells)
+{
+    const tl_expr *offset = read->args[0];
+    tl_point base = tl_project(w, point, offset->indices & ~affine_indices(w, offset));
+    return tl_write_advance(w, cell_type(w, read), tl_write(w, read, base, TL_FORM_ADDRESS),
+                            offset_in_tile(w, offset, point) + cells);
+}
+
+LLVMValueRef tl_write_address(tl_writer *w, const tl_expr *read, tl_point point)
+{
+    return address_past(w, read, point, 0);
+}
+
+static LLVMValueRef lane_addresses(tl_writer *w, const tl_expr *read, tl_point point)
+{
+    const tl_expr *offset = read->args[0];
+    LLVMValueRef cells = NULL;
+    int64_t stride;
+    if (tl_offset_stride(offset, w->nest->vector, &stride))
+        cells = tl_lane_multiples(w, llabs(stride) < INT32_MAX / MOST_LANES ? w->word : w->integer,
+                                  stride);
+    for (int i = 0; i < term_count(offset); i++)
+        if (is_gathered(w, offset, term_of(offset, i))) {
+            LLVMValueRef term = tl_write(w, term_of(offset, i), point, TL_FORM_POSITION);
+            cells = cells ? LLVMBuildAdd(w->e.builder, cells, term, "") : term;
+        }
+    return LLVMBuildGEP2(w->e.builder, cell_type(w, read), tl_write_address(w, read, point), &cells,
+                         1, "");
+}
+
+static tl_access classify(const tl_writer *w, const tl_expr *read, tl_point point, bool is_write)
+{
+    tl_access access = tl_access_classify(read, &w->tile, cell_bytes(w, read), is_write);
+    bool needs_all_lanes = access.kind == TL_ACCESS_SPREAD || access.kind == TL_ACCESS_TRANSPOSED;
+    if (needs_all_lanes && tl_lanes_in_use(w, point) < w->nest->lanes)
+        access.kind = TL_ACCESS_SCATTERED;
+    return access;
+}
+
+static bool is_guarded(const tl_expr *read)
+{
+    return !tl_expr_is_const(read->args[1], 1);
+}
+
+static LLVMValueRef read_scalar(tl_writer *w, const tl_expr *read, tl_point point)
+{
+    LLVMValueRef address = tl_write_address(w, read, point);
+    if (!is_guarded(read))
+        return tl_write_load(w, cell_type(w, read), address);
+    LLVMValueRef is_inside = tl_write(w, read->args[1], point, TL_FORM_TRUTH);
+    LLVMValueRef first = tl_write_argument(w, 0, read->tensor->position, LLVMTypeOf(address));
+    LLVMValueRef value = tl_write_load(
+        w, cell_type(w, read), LLVMBuildSelect(w->e.builder, is_inside, address, first, ""));
+    return LLVMBuildSelect(w->e.builder, is_inside, value, LLVMConstNull(cell_type(w, read)), "");
+}
+
+static LLVMValueRef read_masked(tl_writer *w, const char *intrinsic, const tl_expr *read,
+                                tl_point point, LLVMValueRef where)
+{
+    LLVMValueRef mask = tl_lane_mask(w, point);
+    if (is_guarded(read))
+        mask = LLVMBuildAnd(w->e.builder, tl_write(w, read->args[1], point, TL_FORM_WIDE_TRUTH),
+                            mask, "");
+    LLVMTypeRef types[] = {vector_type(w, read), LLVMTypeOf(where)};
+    LLVMValueRef args[] = {where, tl_emit_integer(w->word, 4), mask, LLVMConstNull(types[0])};
+    return tl_emit_intrinsic(&w->e, intrinsic, types, TL_COUNT(types), args, TL_COUNT(args));
+}
+
+/* Whole vectors that cover the lanes' cells and nothing beyond, shuffled together. */
+static LLVMValueRef read_spread(tl_writer *w, const tl_expr *read, tl_point point, int64_t stride)
+{
+    int lanes = w->nest->lanes, picks[MOST_LANES];
+    int64_t lowest = tl_min(0, stride * (lanes - 1)), span = llabs(stride) * (lanes - 1) + 1;
+    LLVMValueRef result = LLVMGetPoison(vector_type(w, read));
+    for (int64_t covered = 0; covered < span; covered += lanes) {
+        int64_t start = lowest + tl_min(covered, span - lanes);
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t place = lane * stride - start;
+            picks[lane] = place >= 0 && place < lanes ? lanes + (int)place : lane;
+        }
+        LLVMValueRef piece =
+            tl_write_load(w, vector_type(w, read), address_past(w, read, point, start));
+        result = tl_write_shuffle(w, result, piece, picks, lanes);
+    }
+    return result;
+}
+
+/* Transposes the side x side squares of that many vectors, each within its own 16 bytes. */
+static void transpose_squares(tl_writer *w, LLVMValueRef *rows, int side)
+{
+    int lanes = w->nest->lanes, picks[MOST_LANES];
+    for (int round = 1; round < side; round *= 2) {
+        LLVMValueRef woven[MOST_SIDE];
+        for (int i = 0; i < side; i++) {
+            for (int lane = 0; lane < lanes; lane++)
+                picks[lane] =
+                    lane % 2 * lanes + lane / side * side + (i % 2 * side + lane % side) / 2;
+            woven[i] = tl_write_shuffle(w, rows[i / 2], rows[i / 2 + side / 2], picks, lanes);
+        }
+        for (int i = 0; i < side; i++)
+            rows[i] = woven[i];
+    }
+}
+
+/* The first point of the square that holds this one; the last square moves back to fit. */
+static tl_point square_of(const tl_writer *w, tl_point point, int across, int side)
+{
+    int first = tl_digit(w, point, across) / side * side;
+    return tl_with_digit(w, point, across, (int)tl_min(first, w->digit_count[across] - side));
+}
+
+static LLVMValueRef read_pieces(tl_writer *w, const tl_expr *read, tl_point square, int64_t stride,
+                                int first_lane, int lanes)
+{
+    int side = TL_TRANSPOSED_BYTES / cell_bytes(w, read), picks[MOST_LANES];
+    if (lanes == side)
+        return tl_write_load(w, LLVMVectorType(cell_type(w, read), (unsigned)side),
+                             address_past(w, read, square, first_lane * stride));
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = lane;
+    LLVMValueRef low = read_pieces(w, read, square, stride, first_lane, lanes / 2);
+    LLVMValueRef high = read_pieces(w, read, square, stride, first_lane + lanes / 2, lanes / 2);
+    return tl_write_shuffle(w, low, high, picks, lanes);
+}
+
+static LLVMValueRef read_transposed(tl_writer *w, const tl_expr *read, tl_point point,
+                                    tl_access access)
+{
+    int side = TL_TRANSPOSED_BYTES / cell_bytes(w, read), unit = w->digit_unit[access.across];
+    tl_point square = square_of(w, point, access.across, side);
+    LLVMValueRef rows[MOST_SIDE] = {0};
+    for (int row = 0; row < side; row++)
+        rows[row] = read_pieces(w, read, square, access.stride, row, w->nest->lanes);
+    transpose_squares(w, rows, side);
+    for (int row = 0; row < side; row++)
+        tl_writer_remember(w, read, square + row * unit, TL_FORM_VALUE, rows[row]);
+    return rows[(point - square) / unit];
+}
+
+LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point)
+{
+    tl_access access = classify(w, read, point, false);
+    switch (access.kind) {
+    case TL_ACCESS_SCALAR:
+        return read_scalar(w, read, point);
+    case TL_ACCESS_CONTIGUOUS:
+        if (is_guarded(read) || tl_lanes_in_use(w, point) < w->nest->lanes)
+            return read_masked(w, "llvm.masked.load", read, point,
+                               tl_write_address(w, read, point));
+        return tl_write_load(w, vector_type(w, read), tl_write_address(w, read, point));
+    case TL_ACCESS_SPREAD:
+        return read_spread(w, read, point, access.stride);
+    case TL_ACCESS_TRANSPOSED:
+        return read_transposed(w, read, point, access);
+    default:
+        return read_masked(w, "llvm.masked.gather", read, point, lane_addresses(w, read, point));
+    }
+}
+
+static void store_masked(tl_writer *w, const char *intrinsic, LLVMValueRef value, tl_point point,
+                         LLVMValueRef where)
+{
+    LLVMTypeRef types[] = {LLVMTypeOf(value), LLVMTypeOf(where)};
+    LLVMValueRef args[] = {value, where, tl_emit_integer(w->word, 4), tl_lane_mask(w, point)};
+    tl_emit_intrinsic(&w->e, intrinsic, types, TL_COUNT(types), args, TL_COUNT(args));
+}
+
+static void store_transposed(tl_writer *w, tl_point_fn *value_at, tl_point point, tl_access access)
+{
+    const tl_expr *result = w->nest->result;
+    int side = TL_TRANSPOSED_BYTES / cell_bytes(w, result), picks[MOST_SIDE];
+    if (tl_digit(w, point, access.across) % side != 0)
+        return;
+    tl_point square = square_of(w, point, access.across, side);
+    LLVMValueRef rows[MOST_SIDE] = {0};
+    for (int row = 0; row < side; row++)
+        rows[row] = value_at(w, square + row * w->digit_unit[access.across]);
+    transpose_squares(w, rows, side);
+    for (int lane = 0; lane < w->nest->lanes; lane++) {
+        for (int i = 0; i < side; i++)
+            picks[i] = lane / side * side + i;
+        tl_write_store(w, tl_write_shuffle(w, rows[lane % side], NULL, picks, side),
+                       address_past(w, result, square, lane * access.stride));
+    }
+}
+
+void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int step)
+{
+    const tl_expr *result = w->nest->result;
+    for (tl_point point = 0; point < point_count; point += step) {
+        tl_access access = classify(w, result, point, true);
+        if (access.kind == TL_ACCESS_TRANSPOSED) {
+            store_transposed(w, value_at, point, access);
+            continue;
+        }
+        LLVMValueRef value = value_at(w, point);
+        if (access.kind == TL_ACCESS_SCATTERED)
+            store_masked(w, "llvm.masked.scatter", value, point, lane_addresses(w, result, point));
+        else if (access.kind == TL_ACCESS_CONTIGUOUS && tl_lanes_in_use(w, point) < w->nest->lanes)
+            store_masked(w, "llvm.masked.store", value, point, tl_write_address(w, result, point));
+        else
+            tl_write_store(w, value, tl_write_address(w, result, point));
+    }
+}
+
+/* One for each cache line that the tile touches. */
+void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count)
+{
+    const tl_expr *read = prefetch->read;
+    tl_access access = tl_access_classify(read, &w->tile, cell_bytes(w, read), false);
+    int lanes =
+        access.kind == TL_ACCESS_SCALAR || access.kind == TL_ACCESS_CONTIGUOUS ? 1 : w->nest->lanes;
+    int64_t line = TL_CACHE_LINE / cell_bytes(w, read);
+    TL_LIST(int64_t) asked = {0};
+    for (int i = 0; i < point_count * lanes; i++) {
+        tl_point point = i / lanes;
+        int64_t across = i % lanes * access.stride;
+        int64_t cell = offset_in_tile(w, read->args[0], point) + across;
+        bool is_new = true;
+        for (int j = 0; j < asked.count; j++)
+            is_new &= llabs(asked.items[j] - cell) >= line;
+        if (!is_new)
+            continue;
+        TL_PUSH(w->arena, asked, cell);
+        LLVMValueRef args[] = {
+            address_past(w, read, point, across + prefetch->distance), tl_emit_integer(w->word, 0),
+            tl_emit_integer(w->word, prefetch->is_near ? 3 : 2), tl_emit_integer(w->word, 1)};
+        LLVMTypeRef type = LLVMTypeOf(args[0]);
+        tl_emit_intrinsic(&w->e, "llvm.prefetch", &type, 1, args, TL_COUNT(args));
+    }
+}

@@ -1,0 +1,128 @@
+/* The state of writing one nest as a function, shared by the files of this folder.
+ *
+ * No mid-level LLVM pass runs on the result, so the writer does their two jobs that matter: it
+ * makes each value once, and in the outermost loop where it can be made. A register tile follows
+ * from that, since a part of the body that lacks one of the tile's indices is shared along it. */
+#pragma once
+
+#include "backends/codegen/arithmetic.h"
+#include "backends/cpu/schedule/access.h"
+
+/* A place in the tile: a number whose digits are the vector and the unrolled indices' positions. */
+typedef int tl_point;
+
+typedef struct {
+    LLVMBasicBlockRef block; /* its last block before the scope inside it */
+    int id;
+} tl_scope;
+
+typedef struct {
+    tl_emitter e;
+    tl_arena *arena;
+    const tl_nest *nest;
+    tl_tile tile;
+    tl_index_mask in_tile; /* the unrolled indices and the vector */
+    int digit_unit[TL_MAX_STEP_INDICES], digit_count[TL_MAX_STEP_INDICES];
+    LLVMTypeRef real, word, integer, lane_integer;
+    LLVMValueRef function;
+
+    tl_scope scopes[TL_MAX_STEP_INDICES + 4];
+    int depth, scopes_opened;
+    int depth_of[TL_MAX_STEP_INDICES];         /* of each loop's scope */
+    LLVMValueRef counter[TL_MAX_STEP_INDICES]; /* likewise */
+    int64_t cells_left;                        /* along a bound vector index, in its last turn */
+    bool hoists;                               /* more than positions */
+    const LLVMValueRef *reduced;               /* by point */
+    tl_map made;
+} tl_writer;
+
+typedef enum {
+    TL_FORM_VALUE,      /* a real or a word; a vector if it differs across the lanes */
+    TL_FORM_WIDE_VALUE, /* always a vector */
+    TL_FORM_POSITION,   /* an integer; likewise */
+    TL_FORM_WIDE_POSITION,
+    TL_FORM_FIRST_POSITION, /* in the first lane */
+    TL_FORM_TRUTH,          /* i1: whether it is not 0 */
+    TL_FORM_WIDE_TRUTH,
+    TL_FORM_ADDRESS, /* of a READ, but for the constant offset of a point */
+} tl_form;
+
+/* values.c */
+LLVMValueRef tl_write(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form);
+void tl_writer_remember(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form,
+                        LLVMValueRef value);
+bool tl_spans_lanes(const tl_writer *w, const tl_expr *expr);
+LLVMValueRef tl_write_splat(tl_writer *w, LLVMValueRef scalar);
+LLVMValueRef tl_write_shuffle(tl_writer *w, LLVMValueRef a, LLVMValueRef b, const int *picks,
+                              int count);
+LLVMValueRef tl_lane_multiples(const tl_writer *w, LLVMTypeRef integer, int64_t stride);
+
+/* Writing goes on at the end of an outer scope, until tl_writer_return. */
+typedef struct {
+    LLVMBasicBlockRef block;
+    int depth;
+} tl_bookmark;
+
+int tl_writer_depth(const tl_writer *w, const tl_expr *expr);
+tl_bookmark tl_writer_go_out(tl_writer *w, int depth);
+void tl_writer_return(tl_writer *w, tl_bookmark mark);
+
+/* memory.c */
+LLVMValueRef tl_write_argument(tl_writer *w, int parameter, int place, LLVMTypeRef type);
+LLVMValueRef tl_write_base_address(tl_writer *w, const tl_expr *read, tl_point point);
+LLVMValueRef tl_write_address(tl_writer *w, const tl_expr *read, tl_point point);
+LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point);
+LLVMValueRef tl_write_load(tl_writer *w, LLVMTypeRef type, LLVMValueRef address);
+void tl_write_store(tl_writer *w, LLVMValueRef value, LLVMValueRef address);
+LLVMValueRef tl_write_advance(tl_writer *w, LLVMTypeRef cell, LLVMValueRef address, int64_t cells);
+void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count);
+
+/* Stores what `value_at` gives for every point, `step` apart, below `point_count`. */
+typedef LLVMValueRef tl_point_fn(tl_writer *w, tl_point point);
+void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int step);
+
+static inline int tl_digit(const tl_writer *w, tl_point point, int index)
+{
+    return point / w->digit_unit[index] % w->digit_count[index];
+}
+
+static inline tl_point tl_with_digit(const tl_writer *w, tl_point point, int index, int digit)
+{
+    return point + (digit - tl_digit(w, point, index)) * w->digit_unit[index];
+}
+
+/* The point with 0 for all but these indices. */
+static inline tl_point tl_project(const tl_writer *w, tl_point point, tl_index_mask indices)
+{
+    tl_point projected = 0;
+    TL_EACH_INDEX (index, indices & w->in_tile)
+        projected += tl_digit(w, point, index) * w->digit_unit[index];
+    return projected;
+}
+
+static inline bool tl_vector_is_bound(const tl_nest *nest)
+{
+    return nest->vector != TL_NO_INDEX && (nest->bound & tl_index_bit(nest->vector));
+}
+
+/* Where in the tile a point stands along one of its indices; for the vector, its first lane. */
+static inline int64_t tl_coordinate(const tl_writer *w, tl_point point, int index)
+{
+    const tl_nest *nest = w->nest;
+    int64_t digit = tl_digit(w, point, index),
+            last = nest->step.indices[index].extent - nest->lanes;
+    if (index != nest->vector)
+        return digit;
+    return !tl_vector_is_bound(nest) && digit > 0 && digit * nest->lanes > last
+               ? last
+               : digit * nest->lanes;
+}
+
+/* How many of the lanes at that point hold cells. */
+static inline int tl_lanes_in_use(const tl_writer *w, tl_point point)
+{
+    int64_t left = w->cells_left - tl_coordinate(w, point, w->nest->vector);
+    return left < w->nest->lanes ? (int)left : w->nest->lanes;
+}
+
+LLVMValueRef tl_lane_mask(const tl_writer *w, tl_point point);

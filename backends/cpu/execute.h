@@ -1,0 +1,25 @@
+/* Runs a compiled program: its memory, and the loops over blocks around its kernels. */
+#pragma once
+
+#include "backends/cpu/pool.h"
+#include "backends/cpu/program.h"
+
+typedef struct {
+    const tl_cpu_program *program;
+    tl_pool *pool;
+    const atomic_bool *cancel;
+    char *constants, *work;
+    char **pointers;    /* for each step, a row for each thread that may run it */
+    int64_t *first_row; /* where each step's rows start */
+} tl_cpu_run;
+
+/* Works out what depends on no input. The first three fields must be set. */
+tl_status tl_cpu_run_constants(tl_cpu_run *run, tl_diag *diag);
+
+tl_status tl_cpu_run_bind(tl_cpu_run *run, const tl_tensors *inputs, const tl_tensors *outputs,
+                          tl_diag *diag);
+
+/* Allocates nothing. `step_seconds` may be NULL; else each step's time is added to it. */
+void tl_cpu_run_once(const tl_cpu_run *run, double *step_seconds);
+
+void tl_cpu_run_release(tl_cpu_run *run);

@@ -1,0 +1,130 @@
+#include "backends/cpu/program.h"
+
+#include <math.h>
+
+#include "backends/cpu/rewrite.h"
+#include "support/integer.h"
+
+enum {
+    LARGE_PRODUCT = 1 << 21,     /* multiply-adds, below which OpenBLAS's own overhead tells */
+    BLOCKS_OF_OWN_IN_CACHES = 8, /* a thread takes whole blocks only while they are this small */
+};
+
+/* The share of the target's peak that OpenBLAS reaches on a large product. */
+#define BLAS_EFFICIENCY 0.6
+
+static bool always(double batch, double m, double n, double k)
+{
+    (void)batch, (void)m, (void)n, (void)k;
+    return true;
+}
+
+static bool is_blas_faster(const tl_cpu_program *p, const tl_gemm *gemm, const tl_kernel *kernel)
+{
+    double work = (double)gemm->m * (double)gemm->n * (double)gemm->k;
+    if (work < LARGE_PRODUCT || tl_min(tl_min(gemm->m, gemm->n), gemm->k) < 64)
+        return false;
+    for (int i = 0; i < gemm->batch_count; i++)
+        work *= (double)gemm->batches[i].extent;
+    double lanes = p->target.vector_bytes / (double)tl_element_size(TL_REAL, p->plan.graph->dtype);
+    return !p->target.has_fma || work / (2 * lanes * BLAS_EFFICIENCY) < kernel->cycles;
+}
+
+static void choose_method(tl_cpu_program *p, const tl_step *step, int threads, tl_cpu_step *chosen)
+{
+    tl_graph *graph = p->plan.graph;
+    tl_gemm gemm;
+    tl_blas_call call;
+    bool can_call = tl_gemm_match(step, &gemm) && tl_blas_plan(&gemm, graph->dtype, threads, &call);
+    tl_kernel *kernel = NULL;
+    if (!can_call || !p->always_blas)
+        kernel = tl_kernel_find(&p->kernels, step, threads, &chosen->tensors);
+    if (kernel && !(can_call && is_blas_faster(p, &gemm, kernel))) {
+        tl_kernel_require(&p->kernels, kernel);
+        chosen->kernel = kernel;
+        p->scratch_bytes = tl_max(p->scratch_bytes, kernel->scratch_bytes);
+        return;
+    }
+    chosen->call = tl_arena_copy(&graph->arena, &call, 1, sizeof call);
+    const tl_node *matrices[] = {gemm.c.tensor, gemm.a.tensor, gemm.b.tensor};
+    chosen->tensors = (tl_node_list){
+        .items = tl_arena_copy(&graph->arena, (const void *)matrices, 3, sizeof *matrices),
+        .count = 3};
+}
+
+static tl_listed_step list_step(tl_graph *graph, const tl_node *node, const tl_cpu_step *step)
+{
+    if (step->kernel)
+        return (tl_listed_step){node, step->kernel->kind, step->kernel->detail};
+    const tl_gemm *gemm = &step->call->gemm;
+    return (tl_listed_step){node, gemm->m == 1 || gemm->n == 1 ? "gemv" : "gemm",
+                            tl_arena_printf(&graph->arena, "OpenBLAS, %lld x %lld x %lld",
+                                            (long long)gemm->m, (long long)gemm->n,
+                                            (long long)gemm->k)};
+}
+
+static int region_threads(const tl_cpu_program *p, const tl_stage *stage)
+{
+    bool is_small = stage->local_bytes <= BLOCKS_OF_OWN_IN_CACHES * p->target.l2_bytes;
+    return is_small && stage->block_count >= p->threads ? p->threads : 1;
+}
+
+static void schedule_stages(tl_cpu_program *p)
+{
+    tl_plan *plan = &p->plan;
+    tl_graph *graph = plan->graph;
+    tl_listed_step *listed = TL_NEW(&graph->arena, tl_listed_step, plan->steps.count);
+    p->kernels = (tl_kernel_set){.graph = graph, .target = &p->target};
+    p->steps = TL_NEW(&graph->arena, tl_cpu_step, plan->steps.count);
+    p->stage_threads = TL_NEW(&graph->arena, int, plan->stages.count);
+    for (int s = 0; s < plan->stages.count; s++) {
+        const tl_stage *stage = &plan->stages.items[s];
+        p->stage_threads[s] = region_threads(p, stage);
+        int64_t *local_bytes = p->stage_threads[s] > 1 ? &p->local_bytes : &p->shared_local_bytes;
+        *local_bytes = tl_max(*local_bytes, stage->local_bytes);
+        for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
+            choose_method(p, &plan->steps.items[i], p->threads / p->stage_threads[s], &p->steps[i]);
+            listed[i] = list_step(graph, plan->steps.items[i].node, &p->steps[i]);
+        }
+    }
+    p->listing.steps = listed;
+    p->listing.count = plan->steps.count;
+}
+
+static void list_unplanned(tl_cpu_program *p)
+{
+    tl_graph *graph = p->listing.graph;
+    tl_listed_step *listed = TL_NEW(&graph->arena, tl_listed_step, graph->nodes.count);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const tl_node *node = graph->nodes.items[i];
+        listed[i] = (tl_listed_step){node, node->reducer ? "tile" : "map", ""};
+    }
+    p->listing.steps = listed;
+    p->listing.count = graph->nodes.count;
+}
+
+static tl_status build(void *context, tl_diag *diag)
+{
+    (void)diag;
+    tl_cpu_program *p = context;
+    tl_graph *graph = p->listing.graph;
+    tl_plan_prepare(graph);
+    if (!tl_plan_is_possible(graph)) {
+        list_unplanned(p);
+        return TL_OK;
+    }
+    if (graph->dtype == TL_BF16 && p->target.has_bf16_dot && !p->always_blas)
+        tl_pair_bf16_factors(graph);
+    tl_split_long_reductions(graph, p->threads);
+    if (p->always_blas)
+        tl_gemm_isolate(graph, always, false);
+    tl_plan_build(graph, &p->plan);
+    schedule_stages(p);
+    return TL_OK;
+}
+
+tl_status tl_cpu_program_build(tl_cpu_program *program, const tl_graph *graph, tl_diag *diag)
+{
+    TL_TRY(tl_graph_clone(graph, &program->listing.graph, diag));
+    return tl_arena_guard(&program->listing.graph->arena, build, program, diag);
+}

@@ -1,0 +1,30 @@
+/* A graph made ready for the CPU: each step with its kernel or its OpenBLAS call. */
+#pragma once
+
+#include "backends/backend.h"
+#include "backends/cpu/openblas.h"
+#include "backends/cpu/schedule/kernel.h"
+
+typedef struct {
+    const tl_kernel *kernel; /* NULL for a call */
+    const tl_blas_call *call;
+    tl_node_list tensors; /* that the pointers stand for, the result first */
+} tl_cpu_step;
+
+typedef struct {
+    tl_cpu_target target;
+    int threads;
+    bool always_blas;
+
+    tl_plan plan;
+    tl_kernel_set kernels;
+    tl_cpu_step *steps; /* as in the plan */
+    int *stage_threads; /* more than 1 where each thread takes whole blocks of a region */
+    int64_t local_bytes, scratch_bytes; /* for one thread */
+    int64_t shared_local_bytes;         /* of regions whose blocks all threads work on */
+    tl_listing listing;
+} tl_cpu_program;
+
+/* Fills in all but the first three fields. The caller destroys listing.graph, even on failure.
+ * A graph that is too large to plan gets only a listing. */
+tl_status tl_cpu_program_build(tl_cpu_program *program, const tl_graph *graph, tl_diag *diag);

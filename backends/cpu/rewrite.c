@@ -1,0 +1,179 @@
+#include "backends/cpu/rewrite.h"
+
+#include <math.h>
+
+#include "backends/plan/plan.h"
+#include "ir/cost.h"
+#include "ir/edit.h"
+#include "support/integer.h"
+
+enum {
+    MOST_TERMS = 1 << 20,
+    FEWEST_TERMS = 64,   /* in one part */
+    PART_WORK = 1 << 16, /* terms in all the cells of one part, at the least */
+    FEW_RESULTS = 256,   /* for each thread */
+    PARTS_PER_THREAD = 4,
+    PAIRING_REUSE = 16,
+};
+
+/* `expr` with that position for its index `of`. */
+static const tl_expr *shifted(tl_graph *graph, const tl_expr *expr, int of, const tl_expr *position)
+{
+    return tl_expr_replace(graph, expr, tl_index_of(graph, of), position);
+}
+
+static tl_int_list count_up(tl_graph *graph, int first, int end)
+{
+    tl_int_list indices = {0};
+    for (int i = first; i < end; i++)
+        TL_PUSH(&graph->arena, indices, i);
+    return indices;
+}
+
+/* The bound index that steps furthest in the largest operand, so that parts do not interleave. */
+typedef struct {
+    const tl_node *node;
+    int64_t parts;
+    double cells;
+    int index;
+} cut_search;
+
+static void find_cut(const tl_expr *load, void *context)
+{
+    cut_search *s = context;
+    double cells = tl_mask_volume(s->node, load->indices);
+    for (int axis = 0; cells > s->cells && axis < load->count; axis++) {
+        const tl_expr *subscript = load->args[axis];
+        if (subscript->op == TL_OP_INDEX && subscript->index >= s->node->rank &&
+            s->node->indices[subscript->index].extent >= s->parts) {
+            s->cells = cells;
+            s->index = subscript->index;
+        }
+    }
+}
+
+static int choose_cut(const tl_node *node, int64_t parts)
+{
+    cut_search s = {node, parts, .index = node->rank};
+    for (int i = node->rank; i < node->index_count; i++)
+        if (node->indices[i].extent > node->indices[s.index].extent)
+            s.index = i;
+    tl_expr_visit_loads(node->body, find_cut, &s);
+    return s.index;
+}
+
+static int64_t wanted_parts(const tl_node *node, int threads)
+{
+    double terms = tl_node_volume(node, node->rank, node->index_count), cells = tl_node_cells(node);
+    double parts = ceil(terms / MOST_TERMS);
+    bool is_short_of_results = cells < FEW_RESULTS * threads || terms > cells / 2;
+    if (threads > 1 && !node->region && is_short_of_results) {
+        double most = fmin(terms * cells / PART_WORK, terms / fmax(FEWEST_TERMS, sqrt(cells) * 8));
+        parts = fmax(parts, fmin(PARTS_PER_THREAD * threads, most));
+    }
+    return (int64_t)fmin(parts, MOST_TERMS);
+}
+
+/* A number of parts near the wanted one that leaves no remainder, if there is one. */
+static int64_t even_parts(int64_t extent, int64_t parts)
+{
+    for (int64_t tried = parts; tried <= 2 * parts && tried <= extent; tried++)
+        if (extent % tried == 0)
+            return tried;
+    return tl_min(parts, extent);
+}
+
+static void split(tl_graph *graph, tl_node *node, int64_t parts)
+{
+    int cut = choose_cut(node, parts), end = node->index_count;
+    int64_t extent = node->indices[cut].extent;
+    parts = even_parts(extent, parts);
+    int64_t length = extent / parts, remainder = extent % parts;
+    const tl_expr *within = tl_index_of(graph, cut), *epilogue = node->epilogue;
+    tl_int_list free = count_up(graph, 0, node->rank), bound = count_up(graph, node->rank, end);
+    if (remainder > 0) {
+        node->indices[cut].extent = remainder;
+        const tl_expr *last =
+            tl_binary(graph, TL_OP_ADD, within, tl_const(graph, (double)(parts * length)));
+        const tl_expr *rest = tl_extract_as(graph, node, shifted(graph, node->body, cut, last),
+                                            node->reducer, free, bound);
+        const tl_expr *reduced = tl_reduced(graph, node->reducer);
+        const tl_expr *all = tl_binary(graph, tl_reducer_op(node->reducer), reduced, rest);
+        epilogue = epilogue ? tl_expr_replace(graph, epilogue, reduced, all) : all;
+    }
+    node->indices[cut].extent = length;
+    int part = tl_node_add_index(graph, node, (tl_index){.extent = parts, .name = "part"});
+    tl_int_list axes = count_up(graph, part, part + 1);
+    for (int i = 0; i < node->rank; i++)
+        TL_PUSH(&graph->arena, axes, i);
+    const tl_expr *position = tl_offset_add(graph, within, tl_index_of(graph, part), length);
+    const tl_expr *partial = tl_extract_as(graph, node, shifted(graph, node->body, cut, position),
+                                           node->reducer, axes, bound);
+    tl_node_define_trimmed(graph, node, node->reducer, partial, epilogue);
+}
+
+void tl_split_long_reductions(tl_graph *graph, int threads)
+{
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        if (node->reducer == TL_REDUCE_NONE || node->reducer == TL_REDUCE_BIT_OR)
+            continue;
+        int64_t parts = wanted_parts(node, threads);
+        if (parts > 1)
+            split(graph, node, parts);
+    }
+    tl_graph_sort(graph);
+}
+
+/* The longest bound index that both factors use, or -1. */
+static int choose_paired_index(const tl_node *node)
+{
+    const tl_expr *body = node->body;
+    if (node->reducer != TL_REDUCE_SUM || body->op != TL_OP_MUL || node->region)
+        return -1;
+    for (int side = 0; side < 2; side++)
+        if (body->args[side]->op != TL_OP_ROUND ||
+            tl_mask_volume(node, body->args[side]->indices) * PAIRING_REUSE >
+                tl_node_volume(node, 0, node->index_count))
+            return -1;
+    int best = -1;
+    for (int i = node->rank; i < node->index_count; i++)
+        if (tl_expr_uses_index(body->args[0], i) && tl_expr_uses_index(body->args[1], i) &&
+            (best < 0 || node->indices[i].extent > node->indices[best].extent))
+            best = i;
+    return best;
+}
+
+static const tl_expr *pair_factor(tl_graph *graph, const tl_node *node, const tl_expr *factor,
+                                  int index, int64_t extent)
+{
+    const tl_expr *halves[2];
+    for (int half = 0; half < 2; half++) {
+        const tl_expr *position =
+            tl_offset_add(graph, tl_const(graph, half), tl_index_of(graph, index), 2);
+        halves[half] = shifted(graph, factor->args[0], index, position);
+        if (half == 1 && extent % 2 == 1)
+            halves[half] =
+                tl_if(graph, tl_binary(graph, TL_OP_LT, position, tl_const(graph, (double)extent)),
+                      halves[half], tl_const(graph, 0));
+    }
+    return tl_extract(graph, node, tl_apply(graph, TL_OP_PAIR, halves, 2), TL_REDUCE_NONE,
+                      (tl_int_list){0});
+}
+
+void tl_pair_bf16_factors(tl_graph *graph)
+{
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        int index = choose_paired_index(node);
+        if (index < 0)
+            continue;
+        int64_t extent = node->indices[index].extent;
+        node->indices[index].extent = tl_ceil_div(extent, 2);
+        const tl_expr *a = pair_factor(graph, node, node->body->args[0], index, extent);
+        const tl_expr *b = pair_factor(graph, node, node->body->args[1], index, extent);
+        tl_node_define(graph, node, TL_REDUCE_SUM, tl_binary(graph, TL_OP_DOT2, a, b),
+                       node->epilogue);
+    }
+    tl_graph_sort(graph);
+}

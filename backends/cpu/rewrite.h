@@ -1,0 +1,11 @@
+/* Rewrites of a prepared graph that only the CPU wants. Each sorts the graph. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* Cuts a reduction in parts, which a second node combines, where it has too few results to go
+ * round the threads or too many terms for one accumulator's precision. */
+void tl_split_long_reductions(tl_graph *graph, int threads);
+
+/* Stores the factors of bf16 contractions as pairs, for the dot-product instruction. */
+void tl_pair_bf16_factors(tl_graph *graph);

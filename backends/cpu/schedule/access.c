@@ -1,0 +1,43 @@
+#include "backends/cpu/schedule/access.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { WIDEST_SPREAD = 4, FAR = 1 << 20 };
+
+tl_access tl_access_classify(const tl_expr *read, const tl_tile *tile, int cell_bytes,
+                             bool is_write)
+{
+    const tl_expr *offset = read->args[0];
+    tl_access access = {.kind = TL_ACCESS_SCATTERED, .across = TL_NO_INDEX};
+    if (tile->vector == TL_NO_INDEX || !(read->indices & tl_index_bit(tile->vector)))
+        return (tl_access){.kind = TL_ACCESS_SCALAR};
+    if (!tl_offset_stride(offset, tile->vector, &access.stride))
+        return access;
+    if (access.stride == 1)
+        return (tl_access){.kind = TL_ACCESS_CONTIGUOUS, .stride = 1};
+    if (!tl_expr_is_const(read->args[1], 1) || tile->cells[tile->vector] < tile->lanes)
+        return access;
+
+    int side = TL_TRANSPOSED_BYTES / cell_bytes;
+    TL_EACH_INDEX (index, tile->unrolled) {
+        int64_t stride;
+        if (tile->cells[index] >= side && tile->lanes >= side &&
+            tl_offset_stride(offset, index, &stride) && stride == 1)
+            return (tl_access){TL_ACCESS_TRANSPOSED, access.stride, index};
+    }
+    if (!is_write && access.stride != 0 && llabs(access.stride) <= WIDEST_SPREAD)
+        access.kind = TL_ACCESS_SPREAD;
+    return access;
+}
+
+double tl_access_stride(const tl_expr *offset, int index)
+{
+    int64_t stride;
+    if (tl_offset_stride(offset, index, &stride))
+        return fabs((double)stride);
+    for (int i = 0; offset->op == TL_OP_ADD && i < offset->count; i++)
+        if (tl_offset_stride(offset->args[i], index, &stride) && stride != 0)
+            return fabs((double)stride);
+    return FAR;
+}

@@ -1,0 +1,33 @@
+/* How a vector of cells lies in memory, which decides how it is moved and what that costs. */
+#pragma once
+
+#include "backends/cpu/schedule/nest.h"
+
+typedef enum {
+    TL_ACCESS_SCALAR,     /* one cell for all lanes */
+    TL_ACCESS_CONTIGUOUS, /* one vector */
+    TL_ACCESS_SPREAD,     /* a few vectors, shuffled into one; only for reading */
+    TL_ACCESS_TRANSPOSED, /* 16 bytes for each lane, along an unrolled index */
+    TL_ACCESS_SCATTERED,  /* cell by cell */
+} tl_access_kind;
+
+typedef struct {
+    tl_access_kind kind;
+    int64_t stride; /* between lanes, unless scattered */
+    int across;     /* the unrolled index of a transposition */
+} tl_access;
+
+/* A register tile: how many cells of each index it spans. */
+typedef struct {
+    int vector, lanes;
+    int cells[TL_MAX_STEP_INDICES];
+    tl_index_mask unrolled; /* the other indices of which it spans several */
+} tl_tile;
+
+enum { TL_TRANSPOSED_BYTES = 16 };
+
+tl_access tl_access_classify(const tl_expr *read, const tl_tile *tile, int cell_bytes,
+                             bool is_write);
+
+/* About how many cells one step of the index moves the offset; never negative. */
+double tl_access_stride(const tl_expr *offset, int index);

@@ -1,0 +1,322 @@
+/* A task is one block of the free indices, and goes through the blocks of the bound ones. The sizes
+ * come from a search over a model of the traffic past the core's own cache. */
+#include "backends/cpu/schedule/blocking.h"
+
+#include <math.h>
+
+#include "support/integer.h"
+
+enum {
+    BYTES_PER_CYCLE = 4,     /* from beyond the core's own cache */
+    SEEK_BYTES = 384,        /* what a jump in memory costs */
+    CALL_CYCLES = 150,       /* of one block */
+    THREAD_CYCLES = 12000,   /* the least work that is worth a thread */
+    MOST_TERMS = 1 << 13,    /* in one accumulator, which bounds its rounding error */
+    MOST_PARTIALS = 4 << 20, /* bytes of accumulators kept between blocks */
+    MOST_OPERANDS = 16,
+};
+
+/* A tensor as the step walks it. */
+typedef struct {
+    tl_index_mask indices;
+    double stride[TL_MAX_STEP_INDICES]; /* bytes */
+    double cell_bytes, bytes;
+    bool is_cached;     /* between steps too */
+    double pack_cycles; /* 0 if it is read where it lies */
+} operand;
+
+typedef struct {
+    const tl_problem *problem;
+    const tl_tiling *tiling;
+    tl_index_mask free, bound;
+    int count; /* the result first */
+    operand operands[MOST_OPERANDS];
+} model;
+
+static int64_t extent_of(const model *m, int index)
+{
+    return m->problem->step.indices[index].extent;
+}
+
+static bool contains(const tl_expr *expr, const tl_expr *part)
+{
+    for (int i = 0; !expr->tensor && i < expr->count; i++)
+        if (contains(expr->args[i], part))
+            return true;
+    return expr == part;
+}
+
+static void add_operand(model *m, const tl_expr *read)
+{
+    operand *o = &m->operands[m->count++];
+    *o = (operand){.indices = read->indices, .cell_bytes = tl_cell_bytes(m->problem->graph, read)};
+    double cells = 1, span = 1;
+    TL_EACH_INDEX (index, read->indices) {
+        double stride = tl_access_stride(read->args[0], index);
+        o->stride[index] = stride * o->cell_bytes;
+        cells *= (double)extent_of(m, index);
+        span += stride * (double)(extent_of(m, index) - 1);
+    }
+    o->bytes = fmin(cells, span) * o->cell_bytes;
+    o->is_cached = read->tensor->is_local || o->bytes <= (double)m->problem->target->l2_bytes / 8;
+    for (int i = 0; i < m->tiling->pack_count; i++)
+        if (contains(m->tiling->packs[i].part, read))
+            o->pack_cycles = m->tiling->packs[i].cycles;
+}
+
+static void describe(model *m, const tl_problem *problem, const tl_tiling *tiling)
+{
+    m->problem = problem;
+    m->tiling = tiling;
+    m->free = tl_free_indices(&problem->step);
+    m->bound = tl_bound_indices(&problem->step);
+    m->count = 0;
+    add_operand(m, problem->result);
+    for (int i = 0; i < problem->reads.count && m->count < MOST_OPERANDS; i++)
+        add_operand(m, problem->reads.items[i]);
+}
+
+/* The tensor whose memory order the loops follow: the largest that is not in cache by then. */
+static const operand *leader(const model *m)
+{
+    const operand *best = &m->operands[0];
+    double heaviest = 0;
+    for (int i = 0; i < m->count; i++) {
+        const operand *o = &m->operands[i];
+        bool is_near = o->pack_cycles > 0 || (i == 0 && m->problem->result->tensor->is_local);
+        double weight = o->bytes / (is_near ? 16 : 1);
+        if (weight > heaviest) {
+            best = o;
+            heaviest = weight;
+        }
+    }
+    return best;
+}
+
+/* Larger for a loop that belongs further out. */
+static double depth_key(const model *m, const operand *lead, int index)
+{
+    if (index == m->tiling->innermost)
+        return -INFINITY;
+    double any_stride = 0;
+    for (int i = m->count - 1; i >= 0; i--)
+        any_stride = m->operands[i].stride[index] > 0 ? m->operands[i].stride[index] : any_stride;
+    double key = lead->stride[index] > 0 ? 100 + log2(lead->stride[index]) : log2(1 + any_stride);
+    return m->free & tl_index_bit(index) ? 1000 + key : key;
+}
+
+static tl_blocking whole(const model *m)
+{
+    tl_blocking b = {.threads = 1};
+    const operand *lead = leader(m);
+    double keys[TL_MAX_STEP_INDICES];
+    TL_EACH_INDEX (index, m->free | m->bound) {
+        b.block[index] = b.tiles[index] =
+            tl_ceil_div(extent_of(m, index), m->tiling->tile.cells[index]);
+        if (b.tiles[index] == 1 && index != m->tiling->innermost)
+            continue;
+        keys[index] = depth_key(m, lead, index);
+        int place = b.loop_count++;
+        for (; place > 0 && keys[b.order[place - 1]] < keys[index]; place--)
+            b.order[place] = b.order[place - 1];
+        b.order[place] = index;
+    }
+    const operand *dearest = lead;
+    for (int i = 0; i < m->count; i++)
+        if (m->operands[i].pack_cycles > dearest->pack_cycles)
+            dearest = &m->operands[i];
+    b.reusing = m->free & ~dearest->indices;
+    return b;
+}
+
+tl_blocking tl_blocking_whole(const tl_problem *problem, const tl_tiling *tiling)
+{
+    model m;
+    describe(&m, problem, tiling);
+    return whole(&m);
+}
+
+static double blocks_along(const tl_blocking *b, tl_index_mask indices)
+{
+    double count = 1;
+    TL_EACH_INDEX (index, indices)
+        count *= (double)tl_ceil_div(b->tiles[index], b->block[index]);
+    return count;
+}
+
+static double block_cells(const model *m, const tl_blocking *b, int index)
+{
+    return (double)tl_min(extent_of(m, index), b->block[index] * m->tiling->tile.cells[index]);
+}
+
+/* The longest stretch of memory in one block, where the `fixed` indices span one tile only. */
+static double run_bytes(const model *m, const tl_blocking *b, const operand *o, tl_index_mask fixed)
+{
+    double run = o->cell_bytes;
+    tl_index_mask left = o->indices;
+    for (bool grew = true; grew;) {
+        grew = false;
+        TL_EACH_INDEX (index, left)
+            if (o->stride[index] <= run) {
+                double cells = fixed & tl_index_bit(index) ? m->tiling->tile.cells[index]
+                                                           : block_cells(m, b, index);
+                run += o->stride[index] * (cells - 1);
+                left &= ~tl_index_bit(index);
+                grew = true;
+            }
+    }
+    return run;
+}
+
+/* What has to stay in cache while a block runs: all that lies inside the outermost loop which comes
+ * back to the same lines. */
+static double resident_bytes(const model *m, const tl_blocking *b, const operand *o)
+{
+    tl_index_mask fixed = 0;
+    for (int i = 0; o->pack_cycles == 0 && i < b->loop_count; i++) {
+        int index = b->order[i];
+        fixed |= tl_index_bit(index);
+        if (b->block[index] > 1 && o->stride[index] * m->tiling->tile.cells[index] < TL_CACHE_LINE)
+            break;
+    }
+    double bytes = o->cell_bytes;
+    TL_EACH_INDEX (index, o->indices)
+        bytes *=
+            fixed & tl_index_bit(index) ? m->tiling->tile.cells[index] : block_cells(m, b, index);
+    if (o->pack_cycles > 0)
+        return bytes;
+    return fmin(o->bytes, bytes * fmax(1, TL_CACHE_LINE / run_bytes(m, b, o, fixed)));
+}
+
+static double operand_cycles(const model *m, const tl_blocking *b, const operand *o)
+{
+    tl_index_mask lacking = m->free & ~o->indices;
+    double loads = blocks_along(b, lacking), bound_blocks = blocks_along(b, m->bound);
+    if (bound_blocks == 1) { /* it stays from one task to the next */
+        double sharing = fmax(1, b->threads / blocks_along(b, o->indices));
+        if (blocks_along(b, o->indices) == 1)
+            loads = fmin(loads, b->threads);
+        else if (!(o->indices & b->reusing))
+            loads = fmin(loads, blocks_along(b, lacking & ~b->reusing) * sharing);
+    } else if (o != m->operands) {
+        loads *= blocks_along(b, m->bound & ~o->indices);
+    }
+    double moving = o->bytes * (1 + SEEK_BYTES / run_bytes(m, b, o, 0)) / BYTES_PER_CYCLE;
+    if (o->is_cached)
+        moving /= 8;
+    else if (o->pack_cycles == 0) /* the arithmetic goes on meanwhile */
+        moving /= 2;
+    return loads * (moving + o->pack_cycles);
+}
+
+static double cost(const model *m, const tl_blocking *b)
+{
+    double cycles = m->tiling->cycles, resident = 0, terms = 1,
+           partials = m->operands[0].cell_bytes;
+    for (int i = 0; i < m->count; i++) {
+        cycles += operand_cycles(m, b, &m->operands[i]);
+        resident += resident_bytes(m, b, &m->operands[i]);
+    }
+    TL_EACH_INDEX (index, m->bound)
+        terms *= (double)b->block[index];
+    TL_EACH_INDEX (index, m->free)
+        partials *= block_cells(m, b, index);
+
+    double cache = (double)m->problem->target->l2_bytes, excess = fmax(1, terms / MOST_TERMS);
+    double tasks = blocks_along(b, m->free), bound_blocks = blocks_along(b, m->bound);
+    if (bound_blocks > 1) {
+        bool lanes_are_kept = m->tiling->innermost == m->tiling->tile.vector;
+        partials *= lanes_are_kept ? m->tiling->tile.cells[m->tiling->innermost] : 1;
+        double moving = tasks * partials / BYTES_PER_CYCLE / (partials > cache / 4 ? 2 : 8);
+        cycles += (bound_blocks - 1) * (m->tiling->tile_cycles + moving);
+        resident += fmin(partials, cache / 8);
+        excess *= fmax(1, partials / MOST_PARTIALS);
+    }
+    excess *= fmax(1, resident / (0.55 * cache));
+    cycles += tasks * bound_blocks * CALL_CYCLES * (1 + m->tiling->pack_count);
+
+    /* Threads finish up to one task apart, whatever the plan. */
+    double share = 1;
+    TL_EACH_INDEX (index, m->free)
+        share *= (double)b->block[index] / (double)b->tiles[index];
+    if (b->threads > 1)
+        share = fmax(share, 1.0 / b->threads) + share * (fmod(tasks, b->threads) == 0 ? 0.1 : 0.4);
+    else
+        share = 1;
+    return cycles * share * excess;
+}
+
+/* Moves to the best block of one index, among sizes a third or so apart. */
+static bool improve(const model *m, tl_blocking *b, int index, double *least)
+{
+    int64_t tiles = b->tiles[index], best = b->block[index], first = best;
+    for (int64_t block = tiles;; block = tl_even_part(tiles, block - 1 - block / 4)) {
+        b->block[index] = block;
+        double cycles = cost(m, b);
+        if (cycles < *least * 0.999) {
+            *least = cycles;
+            best = block;
+        }
+        if (block == 1)
+            break;
+    }
+    b->block[index] = best;
+    return best != first;
+}
+
+/* Halves whichever block helps most, while any does. Small steps keep the blocks in proportion. */
+static double descend(const model *m, tl_blocking *b, tl_index_mask blockable)
+{
+    for (double least = cost(m, b);;) {
+        tl_blocking best = *b;
+        double before = least;
+        TL_EACH_INDEX (index, blockable) {
+            tl_blocking halved = *b;
+            halved.block[index] = tl_even_part(b->tiles[index], (b->block[index] + 1) / 2);
+            double cycles = cost(m, &halved);
+            if (cycles < least) {
+                least = cycles;
+                best = halved;
+            }
+        }
+        *b = best;
+        if (least >= before)
+            return least;
+    }
+}
+
+static double search(const model *m, tl_blocking *b, tl_index_mask blockable)
+{
+    double least = descend(m, b, blockable);
+    bool changed = true;
+    for (int round = 0; changed && round < 3; round++) {
+        changed = false;
+        TL_EACH_INDEX (index, blockable)
+            changed |= improve(m, b, index, &least);
+    }
+    return least;
+}
+
+tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tiling, int threads)
+{
+    model m;
+    describe(&m, problem, tiling);
+    tl_blocking b = whole(&m);
+    double cycles = tiling->cycles;
+    for (int i = 0; i < m.count; i++)
+        cycles += operand_cycles(&m, &b, &m.operands[i]);
+    if (cycles < 2 * THREAD_CYCLES)
+        return b;
+    b.threads = (int)fmin(threads, cycles / THREAD_CYCLES);
+
+    /* Cutting the reduction has a price of its own that a search would not cross in small steps. */
+    tl_index_mask cuttable = m.bound & ~tiling->tile.unrolled;
+    if (tiling->tile.vector != TL_NO_INDEX)
+        cuttable &= ~tl_index_bit(tiling->tile.vector);
+    tl_blocking cut = b;
+    double uncut_cycles = search(&m, &b, m.free);
+    if (cuttable && search(&m, &cut, m.free | cuttable) < uncut_cycles)
+        b = cut;
+    b.threads = (int)fmin(b.threads, blocks_along(&b, m.free));
+    return b;
+}

@@ -1,0 +1,18 @@
+/* Cuts a tiled step into blocks that fit the cache and go round the threads. */
+#pragma once
+
+#include "backends/cpu/schedule/tiling.h"
+
+typedef struct {
+    int loop_count;
+    int order[TL_MAX_STEP_INDICES];     /* the indices that are loops, outermost first */
+    int64_t tiles[TL_MAX_STEP_INDICES]; /* along each index */
+    int64_t block[TL_MAX_STEP_INDICES]; /* of those, how many are in one block */
+    tl_index_mask reusing;              /* tasks that differ only in these share what is packed */
+    int threads;                        /* that are worth waking */
+} tl_blocking;
+
+/* All of the step as one block. */
+tl_blocking tl_blocking_whole(const tl_problem *problem, const tl_tiling *tiling);
+
+tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tiling, int threads);

@@ -1,0 +1,375 @@
+/* Applies a tiling and a blocking to a step, by splitting its indices. */
+#include "backends/cpu/schedule/kernel.h"
+
+#include <string.h>
+
+#include "backends/cpu/schedule/blocking.h"
+#include "backends/cpu/schedule/prefetch.h"
+#include "support/integer.h"
+
+static tl_node *stand_in(tl_kernel_set *set, int place, const tl_node *like)
+{
+    tl_graph *graph = set->graph;
+    int key[] = {place, (int)like->element, like->is_boolean, like->is_local};
+    void **slot = tl_map_slot(&graph->arena, &set->stand_ins, key, sizeof key);
+    if (!*slot) {
+        tl_node *node = *slot = TL_NEW(&graph->arena, tl_node, 1);
+        *node = (tl_node){.position = place,
+                          .element = like->element,
+                          .is_boolean = like->is_boolean,
+                          .is_local = like->is_local};
+    }
+    return *slot;
+}
+
+typedef struct {
+    tl_kernel_set *set;
+    tl_kernel *kernel;
+    tl_problem problem;
+    tl_tiling tiling;
+    tl_blocking blocking;
+    int origin_count;
+    int walk_of[TL_MAX_STEP_INDICES]; /* 1 + its place in kernel->walks, or 0 */
+} builder;
+
+/* Where tile number `tile` starts. The last one moves back to end at the extent, so that every tile
+ * is whole; the cells that it shares with the one before get the same value twice. */
+static const tl_expr *tile_start(tl_graph *graph, const tl_expr *tile, int64_t cells,
+                                 int64_t extent)
+{
+    int64_t count = tl_ceil_div(extent, cells), overlap = count * cells - extent;
+    const tl_expr *start = tl_offset_add(graph, tl_const(graph, 0), tile, cells);
+    if (overlap == 0)
+        return start;
+    const tl_expr *next = tl_binary(graph, TL_OP_ADD, tile, tl_const(graph, 1));
+    const tl_expr *is_last =
+        tl_binary(graph, TL_OP_FLOOR_DIV, next, tl_const(graph, (double)count));
+    return tl_offset_add(graph, start, is_last, -overlap);
+}
+
+static const tl_walk *walk_of(const builder *b, int index)
+{
+    return b->walk_of[index] ? &b->kernel->walks.items[b->walk_of[index] - 1] : NULL;
+}
+
+/* Makes the index count tiles within a block, and gives a new one to the cells of a tile. */
+static const tl_expr *split_index(const builder *b, tl_nest *nest, int index)
+{
+    tl_graph *graph = b->set->graph;
+    tl_step *step = &nest->step;
+    int64_t extent = step->indices[index].extent, cells = b->tiling.tile.cells[index];
+    bool is_vector = index == nest->vector;
+    if (cells == extent || (is_vector && (nest->bound & tl_index_bit(index))))
+        return NULL;
+    const tl_walk *walk = walk_of(b, index);
+    const tl_expr *tile = tl_const(graph, 0);
+    if (b->blocking.block[index] > 1)
+        tile = tl_index_of(graph, index);
+    if (walk)
+        tile =
+            tl_offset_add(graph, tile, tl_origin(graph, walk->slot, walk->extent - walk->block), 1);
+    step->indices[index].extent = b->blocking.block[index];
+    if (cells == 1)
+        return tl_offset_normalize(graph, tile);
+
+    int inner = step->index_count++;
+    step->indices[inner] = (tl_index){.extent = cells};
+    if (is_vector)
+        nest->vector = inner;
+    else
+        nest->unrolled ^= tl_index_bit(index) | tl_index_bit(inner);
+    const tl_expr *start = tile_start(graph, tile, cells, extent);
+    return tl_offset_normalize(graph, tl_offset_add(graph, start, tl_index_of(graph, inner), 1));
+}
+
+static void list_loops(const builder *b, tl_nest *nest)
+{
+    for (int i = 0; i < b->blocking.loop_count; i++) {
+        int index = b->blocking.order[i];
+        const tl_walk *walk = walk_of(b, index);
+        if (nest->step.indices[index].extent == 1)
+            continue;
+        int64_t overlap = walk ? walk->count * walk->block - walk->extent : 0;
+        nest->loops[nest->loop_count++] = (tl_nest_loop){
+            index, overlap ? tl_origin(b->set->graph, walk->slot + 1, overlap) : NULL};
+    }
+}
+
+/* `positions` gets what stands for each of the problem's indices in the nest. */
+static tl_nest *build_nest(const builder *b, const tl_expr **positions)
+{
+    tl_graph *graph = b->set->graph;
+    const tl_step *step = &b->problem.step;
+    const tl_tile *tile = &b->tiling.tile;
+    tl_nest *nest = TL_NEW(&graph->arena, tl_nest, 1);
+    *nest = (tl_nest){.step = *step,
+                      .bound = tl_bound_indices(step),
+                      .unrolled = tile->unrolled,
+                      .vector = tile->vector,
+                      .lanes = tile->lanes,
+                      .vectors = 1};
+    if (tile->vector != TL_NO_INDEX)
+        nest->vectors = (int)tl_ceil_div(tile->cells[tile->vector], tile->lanes);
+    nest->step.indices = TL_NEW(&graph->arena, tl_index, 2 * step->index_count);
+    memcpy(nest->step.indices, step->indices, (size_t)step->index_count * sizeof(tl_index));
+    for (int index = 0; index < step->index_count; index++)
+        positions[index] = split_index(b, nest, index);
+    tl_step_substitute(graph, &nest->step, positions);
+    nest->result = tl_read(graph, step->node, nest->step.offset, tl_const(graph, 1));
+    list_loops(b, nest);
+    return nest;
+}
+
+/* A READ of new scratch memory that holds a cell for each position of these indices, the last
+ * innermost. Rows that would fall on the same cache sets are spread by a line. */
+static const tl_expr *add_buffer(builder *b, const tl_nest *nest, const tl_int_list *layout,
+                                 const tl_expr *like, int64_t cells)
+{
+    tl_graph *graph = b->set->graph;
+    tl_kernel *kernel = b->kernel;
+    int64_t cell_bytes = tl_cell_bytes(graph, like);
+    const tl_expr *offset = tl_const(graph, 0);
+    for (int i = layout->count - 1; i >= 0; i--) {
+        int index = layout->items[i];
+        if (cells * cell_bytes % 1024 == 0)
+            cells += TL_CACHE_LINE / cell_bytes;
+        offset = tl_offset_add(graph, offset, tl_index_of(graph, index), cells);
+        cells *=
+            tl_round_up(nest->step.indices[index].extent, index == nest->vector ? nest->lanes : 1);
+    }
+    tl_node model = {.element = like->is_word ? TL_WORD : TL_REAL,
+                     .is_boolean = like->is_boolean,
+                     .is_local = true};
+    tl_node *buffer = stand_in(b->set, kernel->tensor_count + kernel->buffers.count, &model);
+    TL_PUSH(&graph->arena, kernel->buffers, kernel->scratch_bytes);
+    kernel->scratch_bytes += tl_round_up(cells * cell_bytes, TL_CACHE_LINE);
+    return tl_read(graph, buffer, offset, tl_const(graph, 1));
+}
+
+static void append_loops(tl_arena *arena, const tl_nest *nest, tl_index_mask wanted,
+                         tl_int_list *to)
+{
+    for (int i = 0; i < nest->loop_count; i++)
+        if (wanted & tl_index_bit(nest->loops[i].index))
+            TL_PUSH(arena, *to, nest->loops[i].index);
+}
+
+typedef struct {
+    int index;
+    bool is_contiguous;
+} row_test;
+
+static void test_row(const tl_expr *read, void *context)
+{
+    row_test *test = context;
+    test->is_contiguous |= tl_access_stride(read->args[0], test->index) == 1;
+}
+
+/* In the order in which the tile reads it; but scalars that lie along the reduction stay so, which
+ * spares a transposition. */
+static tl_int_list pack_layout(const builder *b, const tl_nest *nest, const tl_expr *part)
+{
+    tl_arena *arena = &b->set->graph->arena;
+    tl_index_mask lanes = nest->vector == TL_NO_INDEX ? 0 : tl_index_bit(nest->vector);
+    row_test rows = {.index = b->tiling.innermost};
+    if (!(part->indices & lanes))
+        tl_expr_visit_loads(part, test_row, &rows);
+    tl_index_mask last = rows.is_contiguous ? nest->bound : lanes;
+    tl_int_list layout = {0};
+    append_loops(arena, nest, part->indices & ~last, &layout);
+    TL_EACH_INDEX (index, part->indices & nest->unrolled)
+        TL_PUSH(arena, layout, index);
+    if (rows.is_contiguous)
+        append_loops(arena, nest, part->indices & nest->bound, &layout);
+    if (part->indices & lanes)
+        TL_PUSH(arena, layout, nest->vector);
+    return layout;
+}
+
+/* A pack is an elementwise step over one block, tiled like any other. */
+static tl_nest *build_pack(const builder *b, const tl_nest *nest, const tl_int_list *layout,
+                           const tl_expr *part, const tl_expr *packed)
+{
+    tl_graph *graph = b->set->graph;
+    tl_step step = {.node = packed->tensor,
+                    .rank = layout->count,
+                    .index_count = layout->count,
+                    .indices = TL_NEW(&graph->arena, tl_index, layout->count),
+                    .body = part,
+                    .offset = packed->args[0]};
+    const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
+    for (int i = 0; i < layout->count; i++) {
+        step.indices[i].extent = nest->step.indices[layout->items[i]].extent;
+        positions[layout->items[i]] = tl_index_of(graph, i);
+    }
+    tl_step_substitute(graph, &step, positions);
+    tl_step_merge_indices(graph, &step);
+    builder pack = {.set = b->set, .problem = tl_problem_of(graph, b->set->target, &step)};
+    pack.tiling = tl_tiling_choose(&pack.problem);
+    pack.blocking = tl_blocking_whole(&pack.problem, &pack.tiling);
+    tl_nest *packing = build_nest(&pack, positions);
+    tl_prefetch_plan(graph, b->set->target, packing);
+    return packing;
+}
+
+static void add_pack(builder *b, tl_nest *nest, const tl_expr *original,
+                     const tl_expr *const *positions)
+{
+    tl_graph *graph = b->set->graph;
+    tl_step split = {.body = original, .offset = tl_const(graph, 0)};
+    tl_step_substitute(graph, &split, positions);
+    tl_int_list layout = pack_layout(b, nest, split.body);
+    const tl_expr *packed = add_buffer(b, nest, &layout, split.body, 1);
+    tl_routine routine = {.nest = build_pack(b, nest, &layout, split.body, packed)};
+    TL_EACH_INDEX (index, original->indices)
+        routine.walks |= b->walk_of[index] ? (uint64_t)1 << (b->walk_of[index] - 1) : 0;
+    TL_PUSH(&graph->arena, b->kernel->routines, routine);
+    nest->step.body = tl_expr_replace(graph, nest->step.body, split.body, packed);
+}
+
+static void keep_partials(builder *b, tl_nest *nest)
+{
+    tl_graph *graph = b->set->graph;
+    int64_t cells = (int64_t)nest->vectors * nest->lanes;
+    TL_EACH_INDEX (index, nest->unrolled & ~nest->bound)
+        cells *= nest->step.indices[index].extent;
+    tl_int_list layout = {0};
+    append_loops(&graph->arena, nest, ~nest->bound, &layout);
+    nest->partial = add_buffer(b, nest, &layout, tl_reduced(graph, nest->step.reducer), cells);
+    nest->is_first = tl_origin(graph, b->kernel->flag_slot, 1);
+    nest->is_last = tl_origin(graph, b->kernel->flag_slot + 1, 1);
+}
+
+/* Returns how many blocks those indices make. */
+static int64_t add_walks(builder *b, tl_index_mask indices)
+{
+    int64_t blocks = 1;
+    for (int i = 0; i < b->blocking.loop_count; i++) {
+        int index = b->blocking.order[i];
+        tl_walk walk = {b->blocking.tiles[index], b->blocking.block[index],
+                        .slot = b->origin_count};
+        walk.count = tl_ceil_div(walk.extent, walk.block);
+        if (walk.count == 1 || !(indices & tl_index_bit(index)))
+            continue;
+        TL_PUSH(&b->set->graph->arena, b->kernel->walks, walk);
+        b->walk_of[index] = b->kernel->walks.count;
+        b->origin_count += 2;
+        blocks *= walk.count;
+    }
+    return blocks;
+}
+
+static void describe(const builder *b)
+{
+    tl_arena *arena = &b->set->graph->arena;
+    const tl_step *step = &b->problem.step;
+    const tl_tile *tile = &b->tiling.tile;
+    tl_kernel *kernel = b->kernel;
+    bool is_along_reduction = tile->vector >= step->rank;
+    kernel->kind = !step->reducer ? "map" : is_along_reduction ? "dot" : "tile";
+    const char *shape = "", *blocks = "";
+    for (int index = 0; index < step->index_count; index++) {
+        const char *name = step->indices[index].name ? step->indices[index].name : "?";
+        if (tile->cells[index] > 1)
+            shape = tl_arena_printf(arena, "%s%s%s:%d", shape, *shape ? " x " : "", name,
+                                    tile->cells[index]);
+        if (b->walk_of[index])
+            blocks =
+                tl_arena_printf(arena, "%s%s%s:%lld", blocks, *blocks ? " x " : ", blocks ", name,
+                                (long long)b->blocking.block[index] * tile->cells[index]);
+    }
+    const char *packs =
+        b->tiling.pack_count ? tl_arena_printf(arena, ", %d packed", b->tiling.pack_count) : "";
+    kernel->detail = tile->vector == TL_NO_INDEX ? tl_arena_printf(arena, "scalar%s", blocks)
+                                                 : tl_arena_printf(arena, "%s, %d lanes%s%s", shape,
+                                                                   tile->lanes, blocks, packs);
+}
+
+static void schedule(builder *b, const tl_step *step, int threads)
+{
+    tl_graph *graph = b->set->graph;
+    tl_kernel *kernel = b->kernel;
+    b->problem = tl_problem_of(graph, b->set->target, step);
+    b->tiling = tl_tiling_choose(&b->problem);
+    b->blocking = tl_blocking_choose(&b->problem, &b->tiling, threads);
+    kernel->threads = b->blocking.threads;
+    kernel->cycles = b->tiling.cycles;
+    kernel->task_count = add_walks(b, tl_free_indices(step) & ~b->blocking.reusing);
+    kernel->task_count *= add_walks(b, b->blocking.reusing);
+    kernel->task_walks = kernel->walks.count;
+    kernel->blocks_per_task = add_walks(b, tl_bound_indices(step));
+    kernel->flag_slot = b->origin_count;
+
+    const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
+    tl_nest *nest = build_nest(b, positions);
+    for (int i = 0; i < b->tiling.pack_count; i++)
+        add_pack(b, nest, b->tiling.packs[i].part, positions);
+    if (kernel->blocks_per_task > 1)
+        keep_partials(b, nest);
+    tl_prefetch_plan(graph, b->set->target, nest);
+    TL_PUSH(&graph->arena, kernel->routines, (tl_routine){.nest = nest});
+    describe(b);
+}
+
+typedef struct {
+    tl_kernel_set *set;
+    tl_node_list *tensors;
+} naming;
+
+static tl_node *name_tensor(const naming *n, tl_node *tensor)
+{
+    int place = 0;
+    while (place < n->tensors->count && n->tensors->items[place] != tensor)
+        place++;
+    if (place == n->tensors->count)
+        TL_PUSH(&n->set->graph->arena, *n->tensors, tensor);
+    return stand_in(n->set, place, tensor);
+}
+
+static const tl_expr *put_stand_in(tl_graph *graph, const tl_expr *expr, void *context)
+{
+    if (expr->op != TL_OP_READ)
+        return expr;
+    return tl_read(graph, name_tensor(context, expr->tensor), expr->args[0], expr->args[1]);
+}
+
+tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads,
+                          tl_node_list *tensors)
+{
+    tl_graph *graph = set->graph;
+    naming names = {set, tensors};
+    tl_step general = *step;
+    general.node = name_tensor(&names, step->node);
+    general.body = tl_expr_rewrite(graph, step->body, put_stand_in, &names);
+    general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_stand_in, &names);
+
+    int region_loops = step->node->region ? step->node->region->loop_count : 0;
+    intptr_t key[8 + TL_MAX_STEP_INDICES] = {(intptr_t)general.node,
+                                             (intptr_t)general.body,
+                                             (intptr_t)general.epilogue,
+                                             (intptr_t)step->offset,
+                                             step->reducer,
+                                             step->rank,
+                                             threads,
+                                             region_loops};
+    for (int index = 0; index < step->index_count; index++)
+        key[8 + index] = step->indices[index].extent;
+    void **known =
+        tl_map_slot(&graph->arena, &set->known, key, (8 + (size_t)step->index_count) * sizeof *key);
+    if (!*known) {
+        builder b = {.set = set,
+                     .kernel = TL_NEW(&graph->arena, tl_kernel, 1),
+                     .origin_count = region_loops};
+        b.kernel->tensor_count = tensors->count;
+        schedule(&b, &general, threads);
+        *known = b.kernel;
+    }
+    return *known;
+}
+
+void tl_kernel_require(tl_kernel_set *set, tl_kernel *kernel)
+{
+    if (!kernel->is_required)
+        TL_PUSH(&set->graph->arena, set->kernels, kernel);
+    kernel->is_required = true;
+}

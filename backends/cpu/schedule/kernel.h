@@ -1,0 +1,50 @@
+/* A step's whole schedule: the functions to generate, and the blocks to call them on. */
+#pragma once
+
+#include "backends/cpu/schedule/nest.h"
+#include "backends/cpu/target.h"
+
+typedef void tl_kernel_fn(char *const *pointers, const int64_t *origins);
+
+/* One index, a block at a time. The last block moves back to end at the extent, and skips what the
+ * one before has done. origins[slot] is where it starts, and the next slot is how much to skip. */
+typedef struct {
+    int64_t extent, block, count;
+    int slot;
+} tl_walk;
+
+typedef struct {
+    tl_nest *nest;
+    tl_kernel_fn *run; /* once compiled */
+    uint64_t walks;    /* for a pack: it must run again when one of these moves */
+} tl_routine;
+
+enum { TL_MAX_ORIGINS = 256 };
+
+typedef struct {
+    int tensor_count;             /* pointers to the step's tensors, the result first */
+    TL_LIST(int64_t) buffers;     /* then pointers to scratch memory, at these offsets */
+    int64_t scratch_bytes;        /* for one thread */
+    TL_LIST(tl_routine) routines; /* the packs, then the main one */
+    TL_LIST(tl_walk) walks;       /* outermost first: those that make tasks, then the reduction's */
+    int task_walks, flag_slot;    /* origins[flag_slot] says first block, and the next says last */
+    int64_t task_count, blocks_per_task;
+    int threads;
+    double cycles; /* by the model, on one core */
+    const char *kind, *detail;
+    bool is_required;
+} tl_kernel;
+
+/* Equal steps share one kernel. */
+typedef struct {
+    tl_graph *graph;
+    const tl_cpu_target *target;
+    tl_map stand_ins, known;
+    TL_LIST(tl_kernel *) kernels; /* those to generate */
+} tl_kernel_set;
+
+/* The kernel of a step on that many threads; `tensors` gets what its pointers stand for. */
+tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads,
+                          tl_node_list *tensors);
+
+void tl_kernel_require(tl_kernel_set *set, tl_kernel *kernel);

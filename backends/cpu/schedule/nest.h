@@ -1,0 +1,52 @@
+/* What one generated function does: some loops around one register tile.
+ *
+ * It is called as `void f(char *const *pointers, const int64_t *origins)`. Each tensor that it
+ * names is a stand-in whose `position` is its place in `pointers`, and TL_OP_ORIGIN reads
+ * `origins`. */
+#pragma once
+
+#include "backends/plan/plan.h"
+
+enum { TL_NO_INDEX = -1, TL_CACHE_LINE = 64 };
+
+/* Visits the members of an index mask, lowest first. */
+#define TL_EACH_INDEX(index, mask)                                                                 \
+    for (int index = tl_next_index(mask, 0); (index) != TL_NO_INDEX;                               \
+         (index) = tl_next_index(mask, (index) + 1))
+
+static inline int tl_next_index(tl_index_mask mask, int from)
+{
+    return from < 64 && mask >> from ? from + __builtin_ctzll(mask >> from) : TL_NO_INDEX;
+}
+
+typedef struct {
+    int index;
+    const tl_expr *from; /* where it starts, if not at 0: an earlier block has done the rest */
+} tl_nest_loop;
+
+/* Asks for the cells that a read will want `distance` cells on. */
+typedef struct {
+    const tl_expr *read;
+    int64_t distance;
+    bool is_near; /* into L1, rather than L2 */
+} tl_prefetch;
+
+typedef struct {
+    tl_step step;           /* its `rank` means nothing here */
+    const tl_expr *result;  /* a READ of the cell that is written */
+    tl_index_mask bound;    /* the indices that are reduced */
+    tl_index_mask unrolled; /* written out in full */
+
+    /* The index across the lanes, if any. A free one is written out in full too, its last vector
+     * moved back to end at its extent; a bound one is the innermost loop, `vectors` at a time. */
+    int vector, lanes, vectors;
+
+    int loop_count; /* outermost first, the free ones before the bound */
+    tl_nest_loop loops[TL_MAX_STEP_INDICES];
+
+    /* Where the reduction is done a block at a time: a READ of where this tile's accumulators are
+     * kept in between, and whether this block is the first and the last. */
+    const tl_expr *partial, *is_first, *is_last;
+
+    TL_LIST(tl_prefetch) prefetches;
+} tl_nest;

@@ -1,0 +1,426 @@
+/* The model core starts two vector operations and two loads a cycle, and an operation's result
+ * comes four cycles later. */
+#include "backends/cpu/schedule/tiling.h"
+
+#include <math.h>
+
+#include "ir/cost.h"
+#include "support/integer.h"
+
+enum {
+    RESULT_CYCLES = 4,
+    MOST_VECTORS = 8,
+    SHORT_REDUCTION = 4, /* is written out */
+    LONG_LOOP = 8,
+    L1_WAYS = 8,
+    PAGE = 4096,
+    MOST_INSTRUCTIONS = 600, /* in one tile, beyond its smallest form */
+};
+
+static void note_read(const tl_expr *read, void *context)
+{
+    tl_problem *problem = context;
+    for (int i = 0; i < problem->reads.count; i++)
+        if (problem->reads.items[i] == read)
+            return;
+    TL_PUSH(&problem->graph->arena, problem->reads, read);
+}
+
+tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step)
+{
+    tl_problem problem = {.graph = graph, .target = target, .step = *step};
+    problem.result = tl_read(graph, step->node, step->offset, tl_const(graph, 1));
+    tl_expr_visit_loads(step->body, note_read, &problem);
+    tl_expr_visit_loads(step->epilogue, note_read, &problem);
+    return problem;
+}
+
+/* One candidate being priced. */
+typedef struct {
+    const tl_problem *problem;
+    tl_tiling tiling;
+    tl_index_mask looped; /* the bound indices that are loops */
+    double turns;         /* of those loops, for one tile */
+} model;
+
+typedef struct {
+    double operations, load_cycles;
+    double held; /* registers of values that do not change in the reduction */
+} demand;
+
+static int64_t extent_of(const model *m, int index)
+{
+    return m->problem->step.indices[index].extent;
+}
+
+static double tiles_along(const model *m, tl_index_mask indices)
+{
+    double tiles = 1;
+    TL_EACH_INDEX (index, indices)
+        tiles *= (double)tl_ceil_div(extent_of(m, index), m->tiling.tile.cells[index]);
+    return tiles;
+}
+
+static bool spans_lanes(const tl_tile *tile, tl_index_mask indices)
+{
+    return tile->vector != TL_NO_INDEX && (indices & tl_index_bit(tile->vector));
+}
+
+/* How many values, scalar or vector, a tile has of something that uses these indices. */
+static double copies(const tl_tile *tile, tl_index_mask indices)
+{
+    double count = 1;
+    TL_EACH_INDEX (index, indices & tile->unrolled)
+        count *= tile->cells[index];
+    return spans_lanes(tile, indices)
+               ? count * (double)tl_ceil_div(tile->cells[tile->vector], tile->lanes)
+               : count;
+}
+
+static double stride_bytes(const model *m, const tl_expr *read, int index)
+{
+    return tl_access_stride(read->args[0], index) * tl_cell_bytes(m->problem->graph, read);
+}
+
+static tl_access classify(const model *m, const tl_expr *read)
+{
+    return tl_access_classify(read, &m->tiling.tile, tl_cell_bytes(m->problem->graph, read),
+                              read == m->problem->result);
+}
+
+/* Whether the reduction walks a read's memory in order, or so little of it that it stays in L1. */
+static bool is_compact(const model *m, const tl_expr *read)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    if (!(read->indices & m->looped))
+        return true;
+    double row_bytes = TL_CACHE_LINE / 2.0;
+    if (spans_lanes(tile, read->indices))
+        row_bytes = 2.0 * tile->cells[tile->vector] * tl_cell_bytes(m->problem->graph, read);
+    double lines = copies(tile, read->indices) * tiles_along(m, read->indices & m->looped);
+    double stride = stride_bytes(m, read, m->tiling.innermost);
+    return stride <= row_bytes ||
+           (lines * TL_CACHE_LINE <= (double)m->problem->target->l1_bytes / 4 &&
+            (fmod(stride, PAGE / 4.0) != 0 || lines <= L1_WAYS));
+}
+
+static double scalar_read_cycles(const model *m, const tl_expr *read)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    double cycles = is_compact(m, read) ? 0.5 : 3;
+    TL_EACH_INDEX (index, read->indices & tile->unrolled) {
+        double stride = stride_bytes(m, read, index);
+        if (stride <= 8)
+            cycles = 0.5 + (cycles - 0.5) / tile->cells[index];
+        else if (fmod(stride, PAGE / 2.0) == 0 && tile->cells[index] >= L1_WAYS - 1)
+            cycles += 1; /* the rows evict each other */
+    }
+    return cycles;
+}
+
+static void add_access(const model *m, const tl_expr *read, double count, demand *d)
+{
+    tl_access access = classify(m, read);
+    double lanes = m->tiling.tile.lanes, spread = fabs((double)access.stride);
+    switch (access.kind) {
+    case TL_ACCESS_SCALAR:
+        d->load_cycles += count * scalar_read_cycles(m, read);
+        break;
+    case TL_ACCESS_CONTIGUOUS:
+        d->load_cycles += count * (is_compact(m, read) ? 1.5 : 2);
+        break;
+    case TL_ACCESS_SPREAD:
+        d->load_cycles += count * spread;
+        d->operations += count * 2 * fmax(1, spread - 1);
+        break;
+    case TL_ACCESS_TRANSPOSED: {
+        /* A line that is only partly used has to be fetched again for the next tile. */
+        double used = m->tiling.tile.cells[access.across] * tl_cell_bytes(m->problem->graph, read);
+        d->load_cycles += count * lanes / 4 * (1 + fmax(0, 1 - used / TL_CACHE_LINE));
+        d->operations += count * (4 + lanes / 4);
+        break;
+    }
+    case TL_ACCESS_SCATTERED:
+        d->load_cycles += count * lanes * (read == m->problem->result ? 2.5 : 1.5);
+        d->operations += count * lanes / 2;
+    }
+}
+
+typedef struct {
+    const model *m;
+    double cycles;
+} pack_estimate;
+
+/* For each vector's worth of cells: a plain load, a transposition, or a gather. */
+static void add_packed_read(const tl_expr *read, void *context)
+{
+    pack_estimate *estimate = context;
+    const model *m = estimate->m;
+    bool has_row = false;
+    TL_EACH_INDEX (index, read->indices)
+        has_row |= tl_access_stride(read->args[0], index) == 1 && extent_of(m, index) >= 4;
+    tl_access_kind kind = classify(m, read).kind;
+    estimate->cycles += kind == TL_ACCESS_CONTIGUOUS ? 1.5 : has_row ? 5 : 20;
+}
+
+static double pack_cycles(const model *m, const tl_expr *part)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    pack_estimate estimate = {m, 1 + tl_expr_latency(part) / 2};
+    tl_expr_visit_loads(part, add_packed_read, &estimate);
+    double values = copies(tile, part->indices) * tiles_along(m, part->indices);
+    double per_value =
+        spans_lanes(tile, part->indices) ? 1 : 4.0 / m->problem->target->vector_bytes;
+    return values * per_value * estimate.cycles;
+}
+
+static bool is_worth_packing(const model *m, const tl_expr *part)
+{
+    const tl_step *step = &m->problem->step;
+    if (!(part->indices & m->looped) || !(part->uses_tensors || part->count > 0) ||
+        part->is_position || m->tiling.pack_count == TL_MAX_PACKS || part == step->body)
+        return false;
+    double reuse = tiles_along(m, tl_free_indices(step) & ~part->indices);
+    if (part->op != TL_OP_READ || !tl_expr_is_const(part->args[1], 1))
+        return reuse >= (spans_lanes(&m->tiling.tile, part->indices) ? 3 : 1.5);
+    switch (classify(m, part).kind) {
+    case TL_ACCESS_SCALAR:
+        return !is_compact(m, part) && reuse >= 3;
+    case TL_ACCESS_CONTIGUOUS:
+        return !is_compact(m, part) && reuse >= 7;
+    case TL_ACCESS_SCATTERED:
+        return reuse >= 2 || m->turns >= 4;
+    default:
+        return reuse >= 2;
+    }
+}
+
+static bool try_packing(model *m, const tl_expr *part)
+{
+    tl_tiling *tiling = &m->tiling;
+    for (int i = 0; i < tiling->pack_count; i++)
+        if (tiling->packs[i].part == part)
+            return true;
+    if (!is_worth_packing(m, part))
+        return false;
+    tiling->packs[tiling->pack_count++] = (tl_packing){part, pack_cycles(m, part)};
+    return true;
+}
+
+/* Adds what one evaluation of `expr` over the tile takes. `all` stands in for the indices of what
+ * depends on the reduction's result. */
+static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    tl_index_mask indices = expr->uses_reduced ? tl_free_indices(&m->problem->step) : expr->indices;
+    double count = copies(tile, indices);
+    if (expr->count == 0)
+        return;
+    if (in_loop && !(indices & tl_index_bit(m->tiling.innermost))) {
+        d->held += count;
+    } else if (in_loop && try_packing(m, expr)) {
+        d->load_cycles += count * (spans_lanes(tile, indices) ? 1.5 : 0.5);
+    } else if (expr->op == TL_OP_READ) {
+        add_access(m, expr, count, d);
+        add_demand(m, expr->args[1], in_loop, d);
+    } else if (expr->is_position) {
+        d->operations += spans_lanes(tile, indices) ? count : 0;
+    } else {
+        d->operations += count * tl_op_describe(expr->op)->latency * fmax(1, expr->count - 1);
+        for (int i = 0; i < expr->count; i++)
+            if (i == 0 || expr->args[i] != expr->args[i - 1])
+                add_demand(m, expr->args[i], in_loop, d);
+    }
+}
+
+static double cycles_of(demand d)
+{
+    return fmax(d.operations / 2, d.load_cycles) + 0.1 * (d.operations / 2 + d.load_cycles) + 0.5;
+}
+
+static bool fuses_with_reducer(const tl_step *step)
+{
+    tl_op op = step->body->op;
+    return step->reducer == TL_REDUCE_SUM
+               ? op == TL_OP_MUL || op == TL_OP_DOT2
+               : step->reducer == TL_REDUCE_BIT_OR && op == TL_OP_BIT_AND;
+}
+
+/* The reduction's innermost loop: along the lanes, else along memory, else the longest. */
+static int choose_innermost(const model *m)
+{
+    if (spans_lanes(&m->tiling.tile, tl_bound_indices(&m->problem->step)))
+        return m->tiling.tile.vector;
+    int best = TL_NO_INDEX;
+    double best_score = 0;
+    TL_EACH_INDEX (index, m->looped) {
+        double score = (double)extent_of(m, index);
+        for (int i = 0; score >= LONG_LOOP && i < m->problem->reads.count; i++)
+            if (tl_access_stride(m->problem->reads.items[i]->args[0], index) == 1)
+                score += 0x1p60;
+        if (score >= best_score) {
+            best = index;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static double spare_registers(const model *m, double accumulators)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    const tl_step *step = &m->problem->step;
+    double shared = 0; /* values that several accumulators use, but for the outermost of them */
+    tl_index_mask first = tile->unrolled & -tile->unrolled;
+    for (int i = 0; first && i < m->problem->reads.count; i++) {
+        tl_index_mask indices = m->problem->reads.items[i]->indices;
+        if ((indices & m->looped) && !(indices & first))
+            shared = fmax(shared, copies(tile, indices));
+    }
+    double temporaries =
+        fuses_with_reducer(step) && m->tiling.pack_count + 2 >= step->body->size - 1
+            ? 1
+            : fmin(10, 1 + tl_expr_latency(step->body) / 2);
+    return m->problem->target->registers - accumulators - shared - temporaries;
+}
+
+/* Fills in the tiling's cycles, and returns them with packing's and a little for code size. */
+static double price(const tl_problem *problem, tl_tiling *tiling)
+{
+    const tl_step *step = &problem->step;
+    model m = {.problem = problem, .tiling = {.tile = tiling->tile}};
+    const tl_tile *tile = &m.tiling.tile;
+    tl_index_mask free = tl_free_indices(step), bound = tl_bound_indices(step);
+    m.looped = bound & ~tile->unrolled;
+    m.turns = tiles_along(&m, m.looped);
+    m.tiling.innermost = choose_innermost(&m);
+
+    demand turn = {0}, ending = {0};
+    double accumulators = copies(tile, free | m.looped), results = copies(tile, free);
+    add_demand(&m, step->body, m.looped != 0, m.looped ? &turn : &ending);
+    if (bound && !fuses_with_reducer(step))
+        (m.looped ? &turn : &ending)->operations += copies(tile, free | bound);
+    if (step->epilogue)
+        add_demand(&m, step->epilogue, false, &ending);
+    add_access(&m, problem->result, results, &ending);
+    if (spans_lanes(tile, bound))
+        ending.operations += accumulators + results * 4 * log2(tile->lanes);
+
+    double spare = m.looped ? spare_registers(&m, accumulators) : 0;
+    double size = turn.operations + turn.load_cycles + ending.operations + ending.load_cycles;
+    if (spare < 0 && accumulators > 1)
+        return INFINITY;
+    turn.load_cycles += fmax(0, turn.held - spare);
+    ending.load_cycles += turn.held;
+    double turn_cycles = m.looped ? fmax(cycles_of(turn), RESULT_CYCLES) : 0;
+    double loop_starts = m.looped ? m.turns / tiles_along(&m, tl_index_bit(m.tiling.innermost)) : 0;
+    double tiles = tiles_along(&m, free);
+    m.tiling.tile_cycles = tiles * (cycles_of(ending) + (m.looped ? 8 + accumulators / 4 : 1));
+    m.tiling.cycles = m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + 3 * loop_starts);
+    *tiling = m.tiling;
+
+    double total = tiling->cycles * (1 + size * 2e-4) * fmax(1, size / MOST_INSTRUCTIONS);
+    for (int i = 0; i < tiling->pack_count; i++)
+        total += tiling->packs[i].cycles + 50;
+    return total;
+}
+
+typedef struct {
+    const tl_problem *problem;
+    tl_tiling best;
+    double least;
+} search;
+
+static void consider(search *s, const tl_tile *tile)
+{
+    tl_tiling tiling = {.tile = *tile};
+    double total = price(s->problem, &tiling);
+    if (total < s->least) {
+        s->least = total;
+        s->best = tiling;
+    }
+}
+
+/* Tries the tile with one more free index written out, at the few most promising sizes. */
+static void consider_rows(search *s, const tl_tile *base)
+{
+    const tl_step *step = &s->problem->step;
+    tl_index_mask free = tl_free_indices(step);
+    double registers = s->problem->target->registers;
+    int64_t room =
+        (int64_t)((step->reducer ? registers - 2 : 16) / copies(base, ~(tl_index_mask)0));
+    TL_EACH_INDEX (index, free & ~base->unrolled) {
+        int64_t extent = step->indices[index].extent, rows = tl_min(room, extent);
+        for (int tried = 0; index != base->vector && rows > 1; tried++) {
+            tl_tile tile = *base;
+            tile.unrolled |= tl_index_bit(index);
+            tile.cells[index] = (int)(step->reducer ? tl_even_part(extent, rows) : rows);
+            consider(s, &tile);
+            rows = step->reducer && tried < 5 ? tile.cells[index] - 1 - rows / 12
+                                              : tile.cells[index] / 2;
+        }
+    }
+}
+
+static void consider_vector(search *s, tl_tile tile, int index)
+{
+    const tl_problem *problem = s->problem;
+    int64_t extent = problem->step.indices[index].extent;
+    tile.vector = index;
+    tile.unrolled &= ~tl_index_bit(index);
+    tile.lanes = problem->target->vector_bytes / tl_element_size(TL_REAL, problem->graph->dtype);
+    while (tile.lanes > 2 && tile.lanes / 2 >= extent)
+        tile.lanes /= 2;
+    int most = problem->step.reducer ? MOST_VECTORS : MOST_VECTORS / 2;
+    for (int vectors = 1; vectors <= most && (int64_t)(vectors - 1) * tile.lanes < extent;
+         vectors++) {
+        tile.cells[index] = (int)tl_min(extent, (int64_t)vectors * tile.lanes);
+        consider(s, &tile);
+        consider_rows(s, &tile);
+    }
+}
+
+/* Lanes pay only along an index that some tensor keeps close together, or else the longest. */
+static tl_index_mask vector_candidates(const tl_problem *problem)
+{
+    const tl_step *step = &problem->step;
+    tl_index_mask candidates = 0;
+    int longest = 0;
+    for (int index = 0; index < step->index_count; index++) {
+        for (int i = -1; i < problem->reads.count; i++) {
+            const tl_expr *read = i < 0 ? problem->result : problem->reads.items[i];
+            double stride = tl_access_stride(read->args[0], index);
+            if (stride > 0 && stride <= 4)
+                candidates |= tl_index_bit(index);
+        }
+        if (step->indices[index].extent >= step->indices[longest].extent)
+            longest = index;
+    }
+    return step->index_count ? candidates | tl_index_bit(longest) : 0;
+}
+
+tl_tiling tl_tiling_choose(const tl_problem *problem)
+{
+    const tl_step *step = &problem->step;
+    tl_tile scalar = {.vector = TL_NO_INDEX, .lanes = 1};
+    double terms = 1;
+    for (int index = 0; index < step->index_count; index++) {
+        scalar.cells[index] = 1;
+        terms *= index < step->rank ? 1 : (double)step->indices[index].extent;
+    }
+    if (terms <= SHORT_REDUCTION)
+        TL_EACH_INDEX (index, tl_bound_indices(step)) {
+            scalar.unrolled |= tl_index_bit(index);
+            scalar.cells[index] = (int)step->indices[index].extent;
+        }
+
+    search s = {.problem = problem, .least = INFINITY};
+    consider(&s, &scalar);
+    TL_EACH_INDEX (index, vector_candidates(problem))
+        consider_vector(&s, scalar, index);
+    for (int more = 0; more < 2 && s.best.tile.vector != TL_NO_INDEX; more++) {
+        tl_tile tile = s.best.tile;
+        consider_rows(&s, &tile);
+    }
+    return s.best;
+}

@@ -1,0 +1,20 @@
+/* The CPU that code is generated for. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "support/diag.h"
+
+typedef struct {
+    char name[64];
+    char tuning[64];     /* LLVM's name of the CPU whose timings it schedules for */
+    char features[4096]; /* the instructions it may use */
+    int vector_bytes, registers;
+    bool has_fma, has_avx512, has_bf16_dot, has_min_max;
+    bool runs_here;
+    int64_t l1_bytes, l2_bytes;
+} tl_cpu_target;
+
+/* A NULL name, or "native", is this machine's CPU. The caches are left at typical sizes. */
+tl_status tl_cpu_target_find(const char *name, tl_cpu_target *target, tl_diag *diag);
