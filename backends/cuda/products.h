@@ -1,0 +1,19 @@
+/* Sums of products through cuBLAS, and in fp8 through cuBLASLt. */
+#pragma once
+
+#include "backends/cuda/device.h"
+#include "backends/plan/gemm.h"
+
+/* Reshapes the products that are worth it, in a prepared graph. */
+void tl_cublas_isolate(tl_graph *graph, int capability);
+
+/* Whether cuBLAS can run the product, and should beat a generated kernel. */
+bool tl_cublas_takes(const tl_gemm *gemm, tl_dtype dtype);
+
+/* Where the three matrices start in the current block. */
+typedef struct {
+    tl_cu_address a, b, c;
+} tl_gemm_addresses;
+
+tl_status tl_cublas_queue(const tl_cuda_context *context, const tl_gemm *gemm, tl_dtype dtype,
+                          tl_gemm_addresses at, tl_diag *diag);

@@ -1,0 +1,262 @@
+#include "backends/cuda/program.h"
+
+#include <inttypes.h>
+
+#include "backends/cuda/products.h"
+#include "support/integer.h"
+
+/* A region's blocks suit a CPU's cache. A GPU needs far more work for each launch. */
+enum { REGION_BYTES = 256 << 20, BUFFER_ALIGNMENT = 256 };
+
+typedef struct {
+    tl_cuda_program *program;
+    tl_graph *graph;
+    int capability;
+    tl_node *partials[2]; /* of reals and of words; they share one place */
+    int64_t partial_bytes;
+} planner;
+
+static const char *kind_of(const tl_kernel *kernel)
+{
+    if (kernel->kind == TL_KERNEL_FOLD)
+        return kernel->step.reducer == TL_REDUCE_NONE ? "map" : "reduce";
+    return kernel->kind == TL_KERNEL_TILE ? "tile" : "transpose";
+}
+
+typedef struct {
+    tl_arena *arena;
+    tl_node_list *tensors;
+} parameter_list;
+
+static void add_parameter(const tl_expr *read, void *context)
+{
+    const parameter_list *list = context;
+    for (int i = 0; i < list->tensors->count; i++)
+        if (list->tensors->items[i] == read->tensor)
+            return;
+    TL_PUSH(list->arena, *list->tensors, read->tensor);
+}
+
+static void name_kernel(planner *p, const tl_stage *stage, tl_kernel *kernel)
+{
+    parameter_list list = {&p->graph->arena, &kernel->tensors};
+    TL_PUSH(list.arena, kernel->tensors, kernel->step.node);
+    tl_expr_visit_loads(kernel->step.body, add_parameter, &list);
+    tl_expr_visit_loads(kernel->step.epilogue, add_parameter, &list);
+    kernel->origin_count = stage->region ? stage->region->loop_count : 0;
+    kernel->name =
+        tl_arena_printf(list.arena, "%s_%d", kind_of(kernel), p->program->kernel_count++);
+}
+
+/* Sends the kernel's splits to the partial results, and returns the step that adds those up. */
+static tl_step divert_to_partials(planner *p, tl_kernel *kernel)
+{
+    tl_graph *graph = p->graph;
+    tl_step *first = &kernel->step, second = *first;
+    const tl_expr *cell = tl_const(graph, 0);
+    int64_t cells = 1;
+    for (int i = first->rank - 1; i >= 0; i--) {
+        cell = tl_offset_add(graph, cell, tl_index_of(graph, i), cells);
+        cells *= first->indices[i].extent;
+    }
+    first->node = p->partials[first->body->is_word];
+    first->epilogue = NULL;
+    first->offset = tl_offset_normalize(graph, cell);
+    p->partial_bytes =
+        tl_max(p->partial_bytes,
+               cells * kernel->splits * tl_element_size(first->node->element, graph->dtype));
+
+    second.index_count = second.rank + 1;
+    second.indices =
+        tl_arena_copy(&graph->arena, first->indices, (size_t)second.index_count, sizeof(tl_index));
+    second.indices[second.rank] = (tl_index){.extent = kernel->splits};
+    second.body = tl_read(graph, first->node,
+                          tl_offset_add(graph, cell, tl_index_of(graph, second.rank), cells),
+                          tl_const(graph, 1));
+    return second;
+}
+
+static void plan_kernels(planner *p, const tl_stage *stage, const tl_step *step, tl_cuda_step *work)
+{
+    work->kernels = TL_NEW(&p->graph->arena, tl_kernel, 2);
+    work->first_kernel = p->program->kernel_count;
+    work->kernel_count = 1;
+    tl_kernel_schedule(p->graph, step, true, &work->kernels[0]);
+    if (work->kernels[0].splits > 1) {
+        tl_step second = divert_to_partials(p, &work->kernels[0]);
+        tl_kernel_schedule(p->graph, &second, false, &work->kernels[work->kernel_count++]);
+    }
+    for (int i = 0; i < work->kernel_count; i++)
+        name_kernel(p, stage, &work->kernels[i]);
+}
+
+static const char *describe_gemm(tl_arena *arena, const tl_gemm *gemm)
+{
+    const char *shape = tl_arena_printf(arena, "cuBLAS %" PRId64 "x%" PRId64 "x%" PRId64, gemm->m,
+                                        gemm->n, gemm->k);
+    if (gemm->batch_count == 0)
+        return shape;
+    return tl_arena_printf(arena, "%s, batch of %" PRId64, shape, tl_gemm_product_count(gemm));
+}
+
+static const char *describe_kernel(tl_arena *arena, const tl_kernel *kernel)
+{
+    const char *text = tl_arena_printf(arena, "%" PRId64 "x%d threads",
+                                       kernel->blocks * kernel->splits, kernel->threads);
+    if (kernel->kind == TL_KERNEL_TILE)
+        text = tl_arena_printf(arena, "%s, %dx%d tiles", text, TL_TILE_SIDE * kernel->row_cells,
+                               TL_TILE_SIDE * kernel->column_cells);
+    if (kernel->lanes > 1)
+        text = tl_arena_printf(arena, "%s, %d to a cell", text, kernel->lanes);
+    return kernel->splits > 1 ? tl_arena_printf(arena, "%s, two stages", text) : text;
+}
+
+static tl_listed_step plan_step(planner *p, const tl_stage *stage, const tl_step *step,
+                                tl_cuda_step *work)
+{
+    tl_arena *arena = &p->graph->arena;
+    tl_gemm gemm;
+    if (tl_gemm_match(step, &gemm) && tl_cublas_takes(&gemm, p->graph->dtype)) {
+        work->gemm = tl_arena_copy(arena, &gemm, 1, sizeof gemm);
+        return (tl_listed_step){step->node, "gemm", describe_gemm(arena, &gemm)};
+    }
+    plan_kernels(p, stage, step, work);
+    const char *detail = describe_kernel(arena, &work->kernels[0]);
+    if (stage->is_constant)
+        detail = tl_arena_printf(arena, "%s, once", detail);
+    return (tl_listed_step){step->node, kind_of(&work->kernels[0]), detail};
+}
+
+/* Whether the step just copies, cell for cell, an input that is only read in the narrow type. */
+static bool converts_input(const tl_step *step)
+{
+    const tl_expr *read = step->body;
+    if (step->node->element != TL_NARROW || step->node->region || read->op != TL_OP_READ ||
+        !tl_node_is_input(read->tensor) || read->args[0] != step->offset)
+        return false;
+    for (int i = 0; i < read->tensor->readers.count; i++)
+        if (read->tensor->readers.items[i]->element != TL_NARROW)
+            return false;
+    return true;
+}
+
+static void keep_converted_input(tl_plan *plan, tl_stage *stage)
+{
+    tl_buffer *buffer = &plan->buffers[plan->steps.items[stage->first_step].node->id];
+    buffer->space = TL_SPACE_CONSTANT;
+    buffer->at = plan->constant_bytes;
+    plan->constant_bytes += tl_round_up(buffer->bytes, BUFFER_ALIGNMENT);
+    stage->is_constant = true;
+}
+
+/* Local tensors, and then partial results, follow the rest of the work space. */
+static void extend_work_space(planner *p)
+{
+    tl_plan *plan = &p->program->plan;
+    int64_t local_bytes = 0;
+    for (int i = 0; i < plan->stages.count; i++)
+        local_bytes = tl_max(local_bytes, plan->stages.items[i].local_bytes);
+    for (int id = 0; id < p->graph->id_count; id++)
+        if (plan->buffers[id].space == TL_SPACE_LOCAL) {
+            plan->buffers[id].space = TL_SPACE_WORK;
+            plan->buffers[id].at += plan->work_bytes;
+        }
+    plan->work_bytes += local_bytes;
+    for (int i = 0; i < TL_COUNT(p->partials); i++)
+        plan->buffers[p->partials[i]->id] =
+            (tl_buffer){TL_SPACE_WORK, plan->work_bytes, p->partial_bytes};
+    plan->work_bytes += p->partial_bytes;
+}
+
+static void plan_stages(planner *p)
+{
+    tl_cuda_program *program = p->program;
+    tl_plan *plan = &program->plan;
+    tl_listed_step *listed = TL_NEW(&p->graph->arena, tl_listed_step, plan->steps.count);
+    program->steps = TL_NEW(&p->graph->arena, tl_cuda_step, plan->steps.count);
+    program->listing.steps = listed;
+    program->listing.count = plan->steps.count;
+    for (int i = 0; i < plan->stages.count; i++) {
+        tl_stage *stage = &plan->stages.items[i];
+        if (converts_input(&plan->steps.items[stage->first_step]))
+            keep_converted_input(plan, stage);
+        for (int j = stage->first_step; j < stage->first_step + stage->step_count; j++) {
+            tl_cuda_step *work = &program->steps[j];
+            listed[j] = plan_step(p, stage, &plan->steps.items[j], work);
+            int64_t launches = work->gemm ? tl_gemm_call_count(work->gemm) : work->kernel_count;
+            if (!stage->is_constant)
+                program->launch_count += (double)stage->block_count * (double)launches;
+        }
+    }
+}
+
+static void list_without_plan(planner *p)
+{
+    const tl_node_list *nodes = &p->graph->nodes;
+    tl_listed_step *listed = TL_NEW(&p->graph->arena, tl_listed_step, nodes->count);
+    for (int i = 0; i < nodes->count; i++)
+        listed[i] = (tl_listed_step){nodes->items[i], nodes->items[i]->reducer ? "reduce" : "map",
+                                     "the program is too large to run"};
+    p->program->listing.steps = listed;
+    p->program->listing.count = nodes->count;
+}
+
+static tl_status plan_program(void *context, tl_diag *diag)
+{
+    (void)diag;
+    planner *p = context;
+    tl_plan_prepare(p->graph);
+    if (tl_plan_is_possible(p->graph)) {
+        tl_plan_widen_regions(p->graph, REGION_BYTES);
+        tl_cublas_isolate(p->graph, p->capability);
+    }
+    if (!tl_plan_is_possible(p->graph)) {
+        list_without_plan(p);
+        return TL_OK;
+    }
+    for (int i = 0; i < TL_COUNT(p->partials); i++) {
+        p->partials[i] = tl_graph_add_node(p->graph, "partial", NULL, 0, 0);
+        p->partials[i]->element = i ? TL_WORD : TL_REAL;
+    }
+    tl_plan_build(p->graph, &p->program->plan);
+    plan_stages(p);
+    extend_work_space(p);
+    return TL_OK;
+}
+
+tl_status tl_cuda_program_build(const tl_graph *graph, int capability, tl_cuda_program *program,
+                                tl_diag *diag)
+{
+    *program = (tl_cuda_program){0};
+    TL_TRY(tl_graph_clone(graph, &program->listing.graph, diag));
+    planner p = {.program = program, .graph = program->listing.graph, .capability = capability};
+    return tl_arena_guard(&p.graph->arena, plan_program, &p, diag);
+}
+
+typedef struct {
+    const tl_cuda_program *program;
+    const tl_ptx_module *module;
+} emission;
+
+static tl_status emit_kernels(void *context, tl_diag *diag)
+{
+    (void)diag;
+    const emission *job = context;
+    tl_arena *scratch = tl_arena_scratch(&job->program->listing.graph->arena);
+    for (int i = 0; i < job->program->plan.steps.count; i++)
+        for (int j = 0; j < job->program->steps[i].kernel_count; j++) {
+            tl_ptx_emit_kernel(job->module, &job->program->steps[i].kernels[j], scratch);
+            tl_arena_release(scratch);
+        }
+    return TL_OK;
+}
+
+tl_status tl_cuda_program_emit(const tl_cuda_program *program, int capability,
+                               tl_ptx_module *module, tl_diag *diag)
+{
+    tl_graph *graph = program->listing.graph;
+    if (!program->plan.graph)
+        return tl_fail(diag, TL_ERR_INPUT, "the program is too large to generate code for");
+    TL_TRY(tl_ptx_module_create(module, capability, graph->dtype, diag));
+    return tl_arena_guard(&graph->arena, emit_kernels, &(emission){program, module}, diag);
+}
