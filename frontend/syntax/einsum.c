@@ -131,6 +131,8 @@ static void read_equation(einsum *e)
 static void read_shape(einsum *e, const char *text, operand *result)
 {
     result->has_shape = true;
+    if (!tl_is_utf8(text))
+        tl_refuse(e->program, (tl_span){0}, NULL, "the text of --shapes is not UTF-8");
     const char *at = text + strspn(text, " ");
     if (strncmp(at, "scalar", 6) == 0 && at[6 + strspn(at + 6, " ")] == '\0')
         return;

@@ -89,3 +89,8 @@ bool tl_is_blank(int32_t character)
     return (character >= '\t' && character <= '\r') || category == UTF8PROC_CATEGORY_ZS ||
            category == UTF8PROC_CATEGORY_CF;
 }
+
+bool tl_is_utf8(const char *text)
+{
+    return utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0;
+}

@@ -21,3 +21,4 @@ const char *tl_binder_name(tl_binder binder);
 const char *tl_distribution_name(tl_distribution distribution);
 bool tl_is_letter(int32_t character);
 bool tl_is_blank(int32_t character); /* a space of any kind, or an invisible mark */
+bool tl_is_utf8(const char *text);
