@@ -34,5 +34,8 @@ tl_status tl_benchmark_codegen(tl_benchmarker *benchmarker, int backend, const t
 tl_status tl_benchmark_execution(tl_benchmarker *benchmarker, int backend,
                                  const tl_samples **samples, tl_diag *diag);
 
+/* What that back end computed, once its execution has been sampled. */
+const tl_tensors *tl_benchmarker_outputs(const tl_benchmarker *benchmarker, int backend);
+
 /* The document of what has been sampled so far. NULL if memory ran out. */
 json_t *tl_benchmarker_result(const tl_benchmarker *benchmarker);

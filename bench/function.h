@@ -7,7 +7,7 @@ typedef struct {
     tl_context *context; /* a GPU's has the stream to put work on */
     int device;
     int number, count; /* this context among those that run together */
-    int threads;       /* the CPUs that it has to itself; the calling thread is kept on them */
+    int threads;       /* CPUs for it; among several contexts, the thread is kept on its own */
     int64_t iteration; /* counts this context's calls from 0, warm-up included */
 } tl_call;
 

@@ -42,7 +42,13 @@ const atomic_bool *tl_monitor_cancel(const tl_monitor *monitor);
 tl_status tl_monitor_poll(const tl_monitor *monitor, tl_diag *diag);
 void tl_monitor_note(const tl_monitor *monitor, const tl_source *source, const tl_note *note);
 void tl_monitor_progress(const tl_monitor *monitor, const tl_progress *progress);
+void tl_monitor_activity(const tl_monitor *monitor, const char *activity, const char *subject);
 void tl_monitor_sample(const tl_monitor *monitor, const tl_progress *progress);
-void tl_monitor_watch(tl_monitor *monitor, tl_describe_fn *describe, const void *work);
 void tl_monitor_lock(tl_monitor *monitor);
 void tl_monitor_unlock(tl_monitor *monitor);
+
+/* From the one to the other, tl_monitor_partial describes this work. The second makes the document
+ * if work that ended with that status has one, and returns the status. */
+void tl_monitor_watch(tl_monitor *monitor, tl_describe_fn *describe, const void *work);
+tl_status tl_monitor_conclude(tl_monitor *monitor, tl_describe_fn *describe, const void *work,
+                              tl_status status, json_t **document, tl_diag *diag);

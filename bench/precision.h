@@ -18,6 +18,7 @@ typedef struct {
     double error; /* the largest difference from f64's result, over that result's largest value */
     double flops, bytes; /* of one run; for a product, 0 stands for the usual count */
     double peak_flops;   /* the device's in this type; 0 if not known */
+    json_t *details;     /* more members for its JSON, or NULL; the table takes a reference */
 } tl_precision_entry;
 
 typedef struct tl_precision_table tl_precision_table;
@@ -39,3 +40,8 @@ json_t *tl_precision_table_json(const tl_precision_table *table, double max_erro
  * the settings' program if `size` is NULL. `dtypes` has bit `1 << dtype` for each; 0 is all. */
 tl_status tl_precision_measure(const tl_settings *settings, const tl_product_size *size,
                                unsigned dtypes, tl_precision_table *table, tl_diag *diag);
+
+/* A whole table's document: of each size, or of the settings' program if there is none. It is also
+ * set on TL_ERR_VERIFY and TL_INTERRUPTED. */
+tl_status tl_precision_survey(const tl_settings *settings, const tl_product_size *sizes, int count,
+                              unsigned dtypes, double max_error, json_t **document, tl_diag *diag);

@@ -1,9 +1,10 @@
 /* What to time, where and how. Zero or NULL is always the default. */
 #pragma once
 
-#include "backends/backend.h"
+#include "backends/registry.h"
 #include "bench/monitor.h"
 #include "optimizer/optimizer.h"
+#include "support/host.h"
 
 enum {
     TL_MAX_TARGETS = 64,
@@ -27,6 +28,11 @@ typedef struct {
 
 /* Appends a list such as `cpu,cuda:1` or `all`. */
 tl_status tl_targets_parse(const char *text, tl_targets *targets, tl_diag *diag);
+
+static inline bool tl_target_equal(const tl_target *a, const tl_target *b)
+{
+    return a->backend == b->backend && a->device == b->device;
+}
 
 /* `cpu`, `cuda`, `cuda:1`. */
 typedef struct {
@@ -54,12 +60,13 @@ typedef struct {
     int batch;          /* executions in one sample */
     unsigned phases;    /* bit `1 << phase` for each one to sample */
     bool cold;          /* flush caches before each execution */
-    double max_seconds; /* for `auto`'s samples; also the longest execution that is allowed */
+    double max_seconds; /* for all of `auto`'s samples; past ten minutes, it allows such a run */
 } tl_timing;
 
 typedef struct {
     tl_source source;
-    const char *pipeline; /* as tl_pipeline_parse takes it */
+    const tl_tensors *inputs; /* the caller's, in place of the program's own */
+    const char *pipeline;     /* as tl_pipeline_parse takes it */
     double search_seconds;
     tl_objective objective;
 
@@ -76,3 +83,13 @@ typedef struct {
     bool no_roofline; /* neither measure the machine's peaks nor read them from the cache */
     tl_monitor *monitor;
 } tl_settings;
+
+/* Describes the host, checks the settings against the limits, and fills in the defaults of all but
+ * warm-up, batch and max_seconds. */
+tl_status tl_settings_complete(tl_settings *settings, tl_host *host, tl_diag *diag);
+
+/* Makes `cpu` alone the default back end. */
+tl_status tl_settings_default_to_cpu(tl_settings *settings, tl_diag *diag);
+
+/* A result's `environment`, from complete settings. */
+json_t *tl_environment_json(const tl_settings *settings, const tl_host *host);

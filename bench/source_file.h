@@ -3,5 +3,6 @@
 
 #include "frontend/frontend.h"
 
-/* Sets the source's text, which lives in the arena, from its path. */
+/* Sets the source's text, which lives in the arena, from its path, or from standard input if it has
+ * none. */
 tl_status tl_source_read(tl_arena *arena, tl_source *source, tl_diag *diag);

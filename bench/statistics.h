@@ -13,6 +13,9 @@ typedef struct {
 bool tl_samples_add(tl_samples *samples, double seconds); /* false if memory ran out */
 void tl_samples_free(tl_samples *samples);                /* leaves it empty */
 
+/* NaN if there are none, or memory ran out. */
+double tl_samples_median(const tl_samples *samples);
+
 /* Unknown when the samples are too few for the confidence asked: under six, at 95%. */
 typedef struct {
     bool known;

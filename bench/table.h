@@ -23,3 +23,9 @@ void tl_table_cell(tl_table *table, const char *text);
 
 /* Prints the table, indented by two spaces, and frees it. A column with no text takes no room. */
 void tl_table_print(tl_table *table, FILE *out);
+
+/* Prints someone else's text, with spaces for its control characters. */
+void tl_print_plain(FILE *out, const char *text, size_t length);
+
+/* The columns that it takes on a terminal. */
+int tl_text_width(const char *text, size_t length);

@@ -25,6 +25,18 @@ static bool is_same_file(const char *one, const char *other)
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+tl_status cli_check_overwrite(const cli_options *options, const char *path, tl_diag *diag)
+{
+    bool is_read = is_same_file(path, options->db);
+    for (int i = 0; i < options->arguments.count; i++)
+        is_read |= is_same_file(path, options->arguments.items[i]);
+    for (int i = 0; i < options->inputs.count; i++)
+        is_read |= is_same_file(path, options->inputs.items[i].path);
+    if (is_read)
+        return tl_fail(diag, TL_ERR_INPUT, "'%s' is read here, and will not be overwritten", path);
+    return TL_OK;
+}
+
 tl_status cli_write_output(const cli_options *options, const char *path, tl_write_fn *write,
                            const void *content, tl_diag *diag)
 {
@@ -32,12 +44,7 @@ tl_status cli_write_output(const cli_options *options, const char *path, tl_writ
         return options->format == CLI_FORMAT_TEXT
                    ? write(stdout, content, diag)
                    : tl_fail(diag, TL_ERR_INPUT, "'-' and --format both want standard output");
-    bool is_read = is_same_file(path, options->db);
-    for (int i = 0; i < options->arguments.count; i++)
-        is_read |= is_same_file(path, options->arguments.items[i]);
-    if (is_read)
-        return tl_fail(diag, TL_ERR_INPUT, "'%s' holds the results, and will not be overwritten",
-                       path);
+    TL_TRY(cli_check_overwrite(options, path, diag));
     return tl_write_file(path, write, content, diag);
 }
 

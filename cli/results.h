@@ -9,6 +9,9 @@
 /* Prints a document in the --format, which must not be text. */
 tl_status cli_export(cli_options *options, json_t *document, tl_diag *diag);
 
+/* Fails if the path is a file that the command line also names to be read. */
+tl_status cli_check_overwrite(const cli_options *options, const char *path, tl_diag *diag);
+
 /* Writes a file that a flag names, or standard output for "-". Refuses the history and the
  * command's own arguments. */
 tl_status cli_write_output(const cli_options *options, const char *path, tl_write_fn *write,

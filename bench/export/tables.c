@@ -141,7 +141,7 @@ static row_table main_table(tl_arena *arena, const json_t *document)
 }
 
 /* A spreadsheet runs a cell that starts like a formula, but not after an apostrophe. */
-static void csv_text(tl_arena *arena, const char *text, FILE *out)
+void tl_csv_text(tl_arena *arena, const char *text, FILE *out)
 {
     char first = text[strspn(text, " ")];
     if (first && strchr("=+-@\t\r\n", first))
@@ -159,7 +159,7 @@ static void csv_cell(tl_arena *arena, const json_t *value, FILE *out)
     else if (json_is_boolean(value))
         fputs(json_is_true(value) ? "true" : "false", out);
     else
-        csv_text(arena, tl_json_join(arena, value), out);
+        tl_csv_text(arena, tl_json_join(arena, value), out);
 }
 
 tl_status tl_export_csv(tl_arena *arena, json_t *document, FILE *out, tl_diag *diag)

@@ -1,0 +1,32 @@
+/* What a program means and what would run, with no device and no tensor. */
+#pragma once
+
+#include "bench/settings.h"
+
+typedef enum {
+    TL_STAGE_TL,
+    TL_STAGE_GRAPH,
+    TL_STAGE_DOT,
+    TL_STAGE_PLAN,
+    TL_STAGE_LLVM,
+    TL_STAGE_ASM,
+    TL_STAGE_PTX,
+} tl_explain_stage;
+
+/* Where to print the graph after each run of the named passes. All zero is nowhere. */
+typedef struct {
+    const char *const *passes;
+    int count;
+    FILE *out;
+} tl_dumps;
+
+/* The document that docs/command.md describes, for the first back end (default: cpu). */
+tl_status tl_explain(const tl_settings *settings, const tl_dumps *dumps, json_t **explanation,
+                     tl_diag *diag);
+
+/* One stage as text. For PTX the default back end is cuda. */
+tl_status tl_explain_emit(const tl_settings *settings, const tl_dumps *dumps,
+                          tl_explain_stage stage, FILE *out, tl_diag *diag);
+
+/* [2, 3] */
+json_t *tl_shape_json(const tl_node *node);

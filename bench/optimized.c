@@ -1,0 +1,179 @@
+#include "bench/optimized.h"
+
+#include <math.h>
+
+#include "bench/json.h"
+#include "support/clock.h"
+#include "support/integer.h"
+
+typedef struct {
+    tl_optimized *optimized;
+    double *pass_seconds;
+    double own_seconds; /* spent observing, which is no part of optimization */
+    int passes_done;
+} observation;
+
+tl_status tl_optimized_init(tl_optimized *optimized, tl_program *program, tl_diag *diag)
+{
+    const tl_settings *settings = &program->settings;
+    *optimized = (tl_optimized){.program = program};
+    TL_TRY(tl_pipeline_parse(settings->pipeline, &optimized->pipeline, diag));
+    int contexts = (int)tl_max(1, tl_max(settings->context_count, settings->contexts.count));
+    optimized->options = (tl_optimizer_options){
+        .aggressive = optimized->pipeline.aggressive,
+        .search_seconds = settings->search_seconds,
+        .objective = settings->objective,
+        .memory_limit = isinf(settings->memory_limit) ? 0 : settings->memory_limit / contexts,
+        .threads = (int)tl_max(1, settings->threads / contexts),
+        .cache_bytes = program->host.l2_bytes,
+        .cancel = tl_monitor_cancel(settings->monitor)};
+    return TL_OK;
+}
+
+void tl_optimized_free(tl_optimized *optimized)
+{
+    tl_graph_destroy(optimized->graph);
+    optimized->graph = NULL;
+    tl_series_free(&optimized->series);
+}
+
+static tl_status note_effect(tl_optimized *optimized, int number, const tl_graph *graph,
+                             bool changed, tl_diag *diag)
+{
+    if (changed)
+        TL_TRY(tl_graph_cost(graph, &optimized->cost, diag));
+    optimized->states[number] =
+        (tl_graph_state){changed, graph->nodes.count, optimized->cost.work.flops};
+    return TL_OK;
+}
+
+static tl_status observe(const tl_pass *pass, const tl_graph *graph, bool changed, double seconds,
+                         void *context, tl_diag *diag)
+{
+    observation *seen = context;
+    tl_optimized *optimized = seen->optimized;
+    seen->pass_seconds[seen->passes_done++] = seconds;
+    if (optimized->graph)
+        return TL_OK;
+    double start = tl_now();
+    TL_TRY(note_effect(optimized, seen->passes_done, graph, changed, diag));
+    if (optimized->observer)
+        TL_TRY(
+            optimized->observer(pass, graph, changed, seconds, optimized->observer_context, diag));
+    seen->own_seconds += tl_now() - start;
+    return TL_OK;
+}
+
+tl_status tl_optimized_trial(void *subject, int batch, double *seconds, tl_diag *diag)
+{
+    (void)batch;
+    tl_optimized *optimized = subject;
+    const tl_program *program = optimized->program;
+    if (!optimized->graph) {
+        TL_TRY(note_effect(optimized, 0, program->module->graph, true, diag));
+        optimized->cost_before = optimized->cost;
+    }
+    tl_graph *graph;
+    TL_TRY(tl_graph_clone(program->module->graph, &graph, diag));
+    observation seen = {optimized, .pass_seconds = seconds + 1};
+    double start = tl_now();
+    tl_status status =
+        tl_optimize(graph, &optimized->pipeline, &optimized->options, observe, &seen, diag);
+    seconds[0] = tl_now() - start - seen.own_seconds;
+    if (status != TL_OK || optimized->graph) {
+        tl_graph_destroy(graph);
+        return status;
+    }
+    tl_monitor_lock(program->settings.monitor);
+    optimized->graph = graph;
+    tl_monitor_unlock(program->settings.monitor);
+    return TL_OK;
+}
+
+tl_status tl_optimized_ensure(tl_optimized *optimized, tl_diag *diag)
+{
+    double seconds[TL_MAX_PIPELINE + 1];
+    if (optimized->graph)
+        return TL_OK;
+    tl_monitor_activity(optimized->program->settings.monitor, "optimization", "");
+    return tl_optimized_trial(optimized, 1, seconds, diag);
+}
+
+json_t *tl_optimization_json(const tl_optimized *optimized)
+{
+    const tl_series *series = &optimized->series;
+    if (series->whole.count == 0)
+        return json_null();
+    json_t *passes = json_array();
+    for (int i = 0; i < series->part_count; i++) {
+        const tl_graph_state *before = &optimized->states[i], *after = before + 1;
+        passes = tl_json_append(
+            passes,
+            json_pack("{ss so sb si si so so}", "name", optimized->pipeline.passes[i]->name,
+                      "median_ms", tl_json_number(1e3 * tl_samples_median(&series->parts[i])),
+                      "changed", after->changed, "nodes_before", before->nodes, "nodes_after",
+                      after->nodes, "flops_before", tl_json_number(before->flops), "flops_after",
+                      tl_json_number(after->flops)));
+    }
+    return tl_json_merge(tl_stats_json(&series->whole), json_pack("{so}", "passes", passes));
+}
+
+json_t *tl_cost_json(const tl_cost *cost)
+{
+    return json_pack("{so so so}", "flops", tl_json_number(cost->work.flops), "bytes",
+                     tl_json_number(cost->work.bytes), "peak_bytes",
+                     tl_json_number(cost->peak_bytes));
+}
+
+json_t *tl_optimized_json(const tl_optimized *optimized)
+{
+    json_t *passes = json_array();
+    for (int i = 0; i < optimized->pipeline.count; i++)
+        passes = tl_json_append(passes, json_string(optimized->pipeline.passes[i]->name));
+    return json_pack("{ss? so so}", "level", optimized->pipeline.level, "passes", passes, "cost",
+                     optimized->graph ? tl_cost_json(&optimized->cost) : json_null());
+}
+
+tl_status tl_optimized_verify(const tl_optimized *optimized, const tl_member *member,
+                              const tl_tensors *outputs, tl_verification *verification,
+                              tl_diag *diag)
+{
+    tl_program *program = optimized->program;
+    tl_monitor *monitor = program->settings.monitor;
+    tl_verification fresh = {0};
+    if (!program->settings.no_verify) {
+        tl_monitor_activity(monitor, "verification", member->target.backend->name);
+        if (!program->verifier)
+            TL_TRY(tl_verifier_create(program->module->graph, &program->inputs,
+                                      program->settings.source.seed, tl_monitor_cancel(monitor),
+                                      &program->verifier, diag));
+        tl_recipe recipe = {optimized->graph, &optimized->pipeline, &optimized->options,
+                            &member->options, member->context};
+        TL_TRY(tl_verify(program->verifier, &recipe, outputs, &fresh, diag));
+    }
+    tl_monitor_lock(monitor);
+    *verification = fresh;
+    tl_monitor_unlock(monitor);
+    if (!tl_verification_failed(&fresh))
+        return TL_OK;
+    tl_diag_set(diag, (tl_span){0}, "the result of %s is wrong: %s",
+                tl_target_show(&member->target).text, fresh.mismatch);
+    tl_advise(diag, "its time is not reported; `tlbench compare` shows whether a pass is at fault");
+    return TL_ERR_VERIFY;
+}
+
+bool tl_verification_failed(const tl_verification *verification)
+{
+    return verification->method && !verification->ok;
+}
+
+json_t *tl_verification_json(const tl_verification *verification)
+{
+    if (!verification->method)
+        return json_pack("{sn ss sn sn}", "ok", "method", "skipped", "max_error", "tolerance");
+    return json_pack("{sb ss sI so so so}", "ok", verification->ok, "method", verification->method,
+                     "cells", (json_int_t)verification->cells, "max_error",
+                     tl_json_number(verification->max_error), "tolerance",
+                     tl_json_number(verification->tolerance), "mismatch",
+                     tl_json_text(verification->ok ? NULL : verification->mismatch));
+}

@@ -1,0 +1,25 @@
+/* How near a time is to the best that the device allows. */
+#pragma once
+
+#include "bench/crew.h"
+
+/* One execution on one context. */
+typedef struct {
+    double flops, bytes, elements;
+    double working_bytes; /* decides which level of the memory feeds it */
+    tl_dtype dtype;
+} tl_workload;
+
+typedef struct {
+    const char *bound; /* "compute", "memory", "shared cache" or "cache"; NULL if not known */
+    double peak_flops, peak_bytes_per_second;
+    double fraction; /* of the bound that was reached */
+} tl_roofline;
+
+/* For all the crew's members doing that work at once, in that time. A CPU's peaks are measured on
+ * first use, and kept under XDG_CACHE_HOME. */
+tl_status tl_roofline_place(const tl_crew *crew, const tl_workload *work, double seconds,
+                            tl_roofline *roofline, tl_diag *diag);
+
+/* The same against given peaks, for the work of all members. */
+tl_roofline tl_roofline_on_cpu(const tl_cpu_peaks *peaks, const tl_workload *work, double seconds);

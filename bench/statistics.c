@@ -1,0 +1,218 @@
+#include "bench/statistics.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/json.h"
+#include "support/integer.h"
+
+enum {
+    MOST_UNPAIRED = 500,    /* values of each side that are set against each other */
+    MOST_EXACT_PAIRS = 900, /* past this, the Mann-Whitney statistic is as good as normal */
+};
+
+bool tl_samples_add(tl_samples *samples, double seconds)
+{
+    if (samples->count == samples->capacity) {
+        int capacity = samples->capacity ? 2 * samples->capacity : 16;
+        double *grown = realloc(samples->seconds, (size_t)capacity * sizeof *grown);
+        if (!grown)
+            return false;
+        samples->seconds = grown;
+        samples->capacity = capacity;
+    }
+    samples->seconds[samples->count++] = seconds;
+    return true;
+}
+
+void tl_samples_free(tl_samples *samples)
+{
+    free(samples->seconds);
+    *samples = (tl_samples){0};
+}
+
+static int ascending(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static double *sorted_copy(const double *values, int count)
+{
+    double *sorted = malloc((size_t)count * sizeof *sorted);
+    if (sorted)
+        qsort(memcpy(sorted, values, (size_t)count * sizeof *sorted), (size_t)count, sizeof *sorted,
+              ascending);
+    return sorted;
+}
+
+static double quantile(const double *sorted, int count, double share)
+{
+    double place = share * (count - 1);
+    int below = (int)place, above = (int)ceil(place);
+    return sorted[below] + (place - below) * (sorted[above] - sorted[below]);
+}
+
+static tl_interval between_ranks(const double *sorted, int count, int rank)
+{
+    return rank > 0 ? (tl_interval){true, sorted[rank - 1], sorted[count - rank]}
+                    : (tl_interval){0};
+}
+
+int tl_median_rank(int count, double alpha)
+{
+    double log_chance = -count * M_LN2, tail = 0; /* in logarithms, since 2^-count underflows */
+    int rank = 0;
+    for (; 2 * rank < count; rank++) {
+        tail += exp(log_chance);
+        if (tail > alpha / 2)
+            break;
+        log_chance += log((double)(count - rank) / (rank + 1));
+    }
+    return rank;
+}
+
+bool tl_stats_compute(const double *values, int count, tl_stats *stats)
+{
+    double *sorted = sorted_copy(values, count);
+    if (!sorted)
+        return false;
+    *stats = (tl_stats){.count = count,
+                        .min = sorted[0],
+                        .max = sorted[count - 1],
+                        .median = quantile(sorted, count, 0.5),
+                        .interval = between_ranks(sorted, count, tl_median_rank(count, 0.05))};
+    double lower = quantile(sorted, count, 0.25), upper = quantile(sorted, count, 0.75);
+    double reach = 1.5 * (upper - lower), sum = 0, squares = 0;
+    for (int i = 0; i < count; i++) {
+        sum += sorted[i] - stats->min;
+        stats->outliers += sorted[i] < lower - reach || sorted[i] > upper + reach;
+    }
+    stats->mean = stats->min + sum / count;
+    for (int i = 0; i < count; i++)
+        squares += (sorted[i] - stats->mean) * (sorted[i] - stats->mean);
+    stats->deviation = sqrt(squares / count);
+    free(sorted);
+    return true;
+}
+
+/* Sorts the logarithms. */
+static tl_ratio ratio_of_logs(double *logs, int count, int rank)
+{
+    if (count == 0)
+        return (tl_ratio){.ratio = NAN};
+    qsort(logs, (size_t)count, sizeof *logs, ascending);
+    tl_interval interval = between_ranks(logs, count, rank);
+    return (tl_ratio){exp(quantile(logs, count, 0.5)),
+                      {interval.known, exp(interval.low), exp(interval.high)}};
+}
+
+bool tl_ratio_paired(const double *times, const double *baseline, int count, double alpha,
+                     tl_ratio *ratio)
+{
+    double *logs = malloc((size_t)count * sizeof *logs);
+    if (!logs)
+        return false;
+    int kept = 0;
+    for (int i = 0; i < count; i++)
+        if (times[i] > 0 && baseline[i] > 0)
+            logs[kept++] = log(times[i] / baseline[i]);
+    *ratio = ratio_of_logs(logs, kept, tl_median_rank(kept, alpha));
+    free(logs);
+    return true;
+}
+
+/* The ways to get each value of the Mann-Whitney statistic are the coefficients of the product,
+ * over i from 1 to m, of (1 - x^(n+i)) / (1 - x^i). */
+static int exact_mann_whitney_rank(int m, int n, double alpha)
+{
+    int64_t ways[MOST_EXACT_PAIRS + 1] = {1}, total = 0, tail = 0;
+    int pairs = m * n, rank = 0;
+    for (int i = 1; i <= m; i++) {
+        for (int u = pairs; u >= n + i; u--)
+            ways[u] -= ways[u - n - i];
+        for (int u = i; u <= pairs; u++)
+            ways[u] += ways[u - i];
+    }
+    for (int u = 0; u <= pairs; u++)
+        total += ways[u];
+    for (; 2 * rank < pairs; rank++) {
+        tail += ways[rank];
+        if ((double)tail > alpha / 2 * (double)total)
+            break;
+    }
+    return rank;
+}
+
+static int mann_whitney_rank(int m, int n, double alpha)
+{
+    if (m * n <= MOST_EXACT_PAIRS)
+        return exact_mann_whitney_rank(m, n, alpha);
+    double middle = m * n / 2.0, deviation = sqrt(middle * (m + n + 1) / 6);
+    int rank = (int)middle;
+    while (rank > 0 && erfc((middle - rank + 0.5) / deviation / M_SQRT2) > alpha)
+        rank--;
+    return rank;
+}
+
+/* The logarithms of the positive values, evenly thinned if they are many. Returns how many. */
+static int thinned_logs(const double *values, int count, double logs[MOST_UNPAIRED])
+{
+    int wanted = (int)tl_min(count, MOST_UNPAIRED), kept = 0;
+    for (int i = 0; i < wanted; i++) {
+        double value = values[(int64_t)i * count / wanted];
+        if (value > 0)
+            logs[kept++] = log(value);
+    }
+    return kept;
+}
+
+bool tl_ratio_unpaired(const double *times, int count, const double *baseline, int baseline_count,
+                       double alpha, tl_ratio *ratio)
+{
+    double ours[MOST_UNPAIRED], theirs[MOST_UNPAIRED];
+    int m = thinned_logs(times, count, ours), n = thinned_logs(baseline, baseline_count, theirs);
+    double *logs = calloc((size_t)m * (size_t)n + 1, sizeof *logs);
+    if (!logs)
+        return false;
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < n; j++)
+            logs[i * n + j] = ours[i] - theirs[j];
+    *ratio = ratio_of_logs(logs, m * n, mann_whitney_rank(m, n, alpha));
+    free(logs);
+    return true;
+}
+
+double tl_samples_median(const tl_samples *samples)
+{
+    tl_stats stats;
+    return samples->count > 0 && tl_stats_compute(samples->seconds, samples->count, &stats)
+               ? stats.median
+               : NAN;
+}
+
+json_t *tl_interval_json(tl_interval interval, double scale)
+{
+    if (!interval.known)
+        return json_null();
+    return json_pack("[oo]", tl_json_number(scale * interval.low),
+                     tl_json_number(scale * interval.high));
+}
+
+json_t *tl_stats_json(const tl_samples *samples)
+{
+    tl_stats stats;
+    if (samples->count == 0)
+        return json_null();
+    if (!tl_stats_compute(samples->seconds, samples->count, &stats))
+        return NULL;
+    json_t *times = json_array();
+    for (int i = 0; i < samples->count; i++)
+        times = tl_json_append(times, tl_json_number(1e3 * samples->seconds[i]));
+    return json_pack("{si sf sf sf sf so sf so si}", "iterations", stats.count, "mean_ms",
+                     1e3 * stats.mean, "std_dev_ms", 1e3 * stats.deviation, "min_ms",
+                     1e3 * stats.min, "max_ms", 1e3 * stats.max, "times_ms", times, "median_ms",
+                     1e3 * stats.median, "ci95_ms", tl_interval_json(stats.interval, 1e3),
+                     "outliers", stats.outliers);
+}

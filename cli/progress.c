@@ -1,0 +1,78 @@
+#include "cli/progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+#include "support/clock.h"
+#include "support/units.h"
+
+#define REDRAW_SECONDS 0.1 /* drawing wakes the terminal, which would disturb the samples */
+
+enum { BAR_WIDTH = 24 };
+
+static bool has_terminal(void)
+{
+    const char *kind = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+void cli_progress_clear(void)
+{
+    if (has_terminal())
+        fputs("\r\033[K", stderr);
+}
+
+static void show_note(const tl_source *source, const tl_note *note, void *context)
+{
+    cli_progress *progress = context;
+    if (json_object_get(progress->notes_shown, note->text))
+        return;
+    json_object_set_new_nocheck(progress->notes_shown, note->text, json_null());
+    cli_print_message(source, note->span, note->is_warning ? "warning" : "note", note->text);
+}
+
+static void show_sample(const tl_progress *sample, void *context)
+{
+    (void)context;
+    cli_progress_clear();
+    fprintf(stderr, "%s%s%s %d: %s\n", sample->activity, sample->subject[0] ? " " : "",
+            sample->subject, sample->done, tl_show_seconds(sample->seconds).text);
+}
+
+static void draw(const tl_progress *state, void *context)
+{
+    cli_progress *progress = context;
+    if (!state) {
+        cli_progress_clear();
+        return;
+    }
+    if (tl_now() < progress->next_drawing && state->activity == progress->activity)
+        return;
+    progress->next_drawing = tl_now() + REDRAW_SECONDS;
+    progress->activity = state->activity;
+    fprintf(stderr, "\r\033[K%s %.24s", state->activity, state->subject ? state->subject : "");
+    if (state->total > 0) {
+        int filled = (int)((int64_t)BAR_WIDTH * state->done / state->total);
+        fprintf(stderr, " [%.*s%*s] %d/%d", filled, "========================", BAR_WIDTH - filled,
+                "", state->done, state->total);
+    } else if (state->done > 0) {
+        fprintf(stderr, " %d", state->done);
+    }
+    fflush(stderr);
+}
+
+void cli_progress_attach(cli_progress *progress, tl_monitor *monitor)
+{
+    *progress = (cli_progress){.notes_shown = json_object()};
+    monitor->on_note = show_note;
+    monitor->on_sample = show_sample;
+    monitor->on_progress = has_terminal() ? draw : NULL;
+    monitor->context = progress;
+}
+
+void cli_progress_free(cli_progress *progress)
+{
+    json_decref(progress->notes_shown);
+}
