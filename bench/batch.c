@@ -44,12 +44,12 @@ static tl_status benchmark(const tl_settings *settings, bool seen, json_t **resu
 static bool mark_point(const tl_job *job)
 {
     json_t *axes = json_object();
-    int failed = 0;
     for (int i = 0; i < job->axis_count; i++)
-        failed |= json_object_set_new(axes, job->point[i].name, json_integer(job->point[i].size));
-    return json_object_set_new(job->result, "swept",
-                               json_pack("{so so}", "axes", tl_json_unless(failed, axes), "fixed",
-                                         tl_json_text(job->fixed))) == 0;
+        axes = tl_json_merge(
+            axes, json_pack("{so}", job->point[i].name, json_integer(job->point[i].size)));
+    return json_object_set_new(
+               job->result, "swept",
+               json_pack("{so so}", "axes", axes, "fixed", tl_json_text(job->fixed))) == 0;
 }
 
 static void run_job(tl_batch *batch, tl_job *job)
@@ -100,19 +100,17 @@ const tl_job *tl_batch_worst(const tl_batch *batch)
 json_t *tl_batch_json(const tl_batch *batch)
 {
     json_t *results = json_array(), *failures = json_array();
-    int failed = 0;
     for (int i = 0; i < batch->jobs.count; i++) {
         const tl_job *job = &batch->jobs.items[i];
         if (job->result)
-            failed |= json_array_append(results, job->result);
+            results = tl_json_append(results, json_incref(job->result));
         if (job->status != TL_OK && job->status != TL_INTERRUPTED)
-            failed |= json_array_append_new(
+            failures = tl_json_append(
                 failures,
                 json_pack("{so si so}", "name", tl_json_text(tl_job_title(batch->arena, job)),
                           "status", (int)job->status, "message", tl_json_text(job->diag->text)));
     }
-    return tl_json_unless(
-        failed, json_pack("{si so so}", "schema", 1, "results", results, "failed", failures));
+    return json_pack("{si so so}", "schema", 1, "results", results, "failed", failures);
 }
 
 tl_status tl_batch_remeasure(const json_t *result, void *context, json_t **again, tl_diag *diag)

@@ -100,14 +100,6 @@ double tl_json_get_element(const json_t *object, const char *key, size_t index)
     return json_is_number(element) ? json_number_value(element) : NAN;
 }
 
-json_t *tl_json_unless(bool failed, json_t *value)
-{
-    if (!failed)
-        return value;
-    json_decref(value);
-    return NULL;
-}
-
 static double interval_end(const json_t *stats, size_t end, const char *otherwise)
 {
     double value = tl_json_get_element(stats, "ci95_ms", end);

@@ -64,8 +64,5 @@ const char *tl_json_join(tl_arena *arena, const json_t *value);
 /* An element of an array that is a member of an object, or NaN. */
 double tl_json_get_element(const json_t *object, const char *key, size_t index);
 
-/* The value; or NULL, after releasing it, if memory ran out while it was being filled. */
-json_t *tl_json_unless(bool failed, json_t *value);
-
 /* The median of at least one value. Sorts them. */
 double tl_sort_for_median(double *values, int count);

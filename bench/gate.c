@@ -152,16 +152,18 @@ static tl_status fail_unmatched(tl_arena *arena, const tl_gate *gate, tl_figures
     return TL_ERR_INPUT;
 }
 
-/* Each note is a key of `notes`, so that a suite gives it once. */
-static int note_difference(tl_arena *arena, json_t *notes, const char *what, const char *then,
-                           const char *now)
+/* A suite's benchmarks differ from the baseline in the same way, which is noted once. */
+static json_t *note_difference(json_t *notes, const char *what, const char *then, const char *now)
 {
     if (!*then || !*now || strcmp(then, now) == 0)
-        return 0;
-    return json_object_set_new(
-        notes,
-        tl_arena_printf(arena, "the baseline is from another %s: %s, not %s", what, then, now),
-        json_null());
+        return notes;
+    json_t *note = json_sprintf("the baseline is from another %s: %s, not %s", what, then, now);
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        if (json_equal(json_array_get(notes, i), note)) {
+            json_decref(note);
+            return notes;
+        }
+    return tl_json_append(notes, note);
 }
 
 static const char *threads_text(tl_arena *arena, const tl_figure *figure)
@@ -172,54 +174,46 @@ static const char *threads_text(tl_arena *arena, const tl_figure *figure)
 
 static json_t *notes_json(tl_arena *arena, trials all)
 {
-    json_t *found = json_object(), *notes = json_array();
-    int failed = 0;
+    json_t *notes = json_array();
     for (int i = 0; i < all.count; i++) {
         const tl_figure *then = &all.items[i].baseline, *now = &all.items[i].now;
-        failed |= note_difference(arena, found, "device", then->device, now->device);
-        failed |= note_difference(arena, found, "number of threads", threads_text(arena, then),
-                                  threads_text(arena, now));
-        failed |=
-            note_difference(arena, found, "strategy", tl_json_get_text(then->result, "strategy"),
-                            tl_json_get_text(now->result, "strategy"));
+        notes = note_difference(notes, "device", then->device, now->device);
+        notes = note_difference(notes, "number of threads", threads_text(arena, then),
+                                threads_text(arena, now));
+        notes = note_difference(notes, "strategy", tl_json_get_text(then->result, "strategy"),
+                                tl_json_get_text(now->result, "strategy"));
     }
-    for (void *note = json_object_iter(found); note; note = json_object_iter_next(found, note))
-        failed |= json_array_append_new(notes, json_string(json_object_iter_key(note)));
-    json_decref(found);
-    return tl_json_unless(failed, notes);
+    return notes;
 }
 
 static json_t *trial_json(const tl_gate *gate, const gate_trial *trial)
 {
     estimate ratio = estimate_ratio(trial);
     json_t *medians = json_array();
-    int failed = 0;
     for (int i = 0; i < trial->count; i++)
-        failed |= json_array_append_new(medians, tl_json_number(trial->medians[i]));
-    return json_pack(
-        "{ss ss ss so so so s[oo] sb}", "id", trial->now.id, "dtype", trial->now.dtype, "backend",
-        trial->now.backend, "baseline_ms", tl_json_number(trial->baseline.median_ms), "medians_ms",
-        tl_json_unless(failed, medians), "ratio", tl_json_number(ratio.ratio), "ratio_interval",
-        tl_json_number(ratio.low), tl_json_number(ratio.high), "tripped", is_past(gate, trial));
+        medians = tl_json_append(medians, tl_json_number(trial->medians[i]));
+    return json_pack("{ss ss ss so so so s[oo] sb}", "id", trial->now.id, "dtype", trial->now.dtype,
+                     "backend", trial->now.backend, "baseline_ms",
+                     tl_json_number(trial->baseline.median_ms), "medians_ms", medians, "ratio",
+                     tl_json_number(ratio.ratio), "ratio_interval", tl_json_number(ratio.low),
+                     tl_json_number(ratio.high), "tripped", is_past(gate, trial));
 }
 
 static json_t *verdict_json(tl_arena *arena, const tl_gate *gate, trials all, tl_figures missing,
                             bool tripped)
 {
     json_t *comparisons = json_array(), *lacking = json_array();
-    int failed = 0;
     for (int i = 0; i < all.count; i++)
-        failed |= json_array_append_new(comparisons, trial_json(gate, &all.items[i]));
+        comparisons = tl_json_append(comparisons, trial_json(gate, &all.items[i]));
     for (int i = 0; i < missing.count; i++) {
         const tl_figure *figure = &missing.items[i];
         failed |=
             json_array_append_new(lacking, json_pack("{ss ss ss}", "id", figure->id, "dtype",
                                                      figure->dtype, "backend", figure->backend));
     }
-    return tl_json_unless(
-        failed, json_pack("{so sf sb so so so}", "baseline", tl_json_text(gate->name),
-                          "max_regression", gate->max_regression, "tripped", tripped, "comparisons",
-                          comparisons, "missing", lacking, "notes", notes_json(arena, all)));
+    return json_pack("{so sf sb so so so}", "baseline", tl_json_text(gate->name), "max_regression",
+                     gate->max_regression, "tripped", tripped, "comparisons", comparisons,
+                     "missing", lacking, "notes", notes_json(arena, all));
 }
 
 tl_status tl_gate_check(tl_arena *arena, const tl_gate *gate, const json_t *results,

@@ -142,31 +142,28 @@ tl_growths tl_growth_find(tl_arena *arena, tl_figures figures)
 static json_t *growth_json(const tl_growth *growth)
 {
     json_t *fits = json_array(), *crossovers = json_array();
-    int failed = 0;
     for (int i = 0; i < growth->curves.count; i++) {
         const tl_curve *curve = &growth->curves.items[i];
-        failed |= json_array_append_new(
-            fits, json_pack("{ss so so}", "backend", curve->points.items->figure.backend,
-                            "exponent", tl_json_number(curve->exponent), "r_squared",
-                            tl_json_number(curve->r_squared)));
+        fits = tl_json_append(fits, json_pack("{ss so so}", "backend",
+                                              curve->points.items->figure.backend, "exponent",
+                                              tl_json_number(curve->exponent), "r_squared",
+                                              tl_json_number(curve->r_squared)));
     }
     for (int i = 0; i < growth->crossovers.count; i++) {
         const tl_crossover *at = &growth->crossovers.items[i];
-        failed |= json_array_append_new(
+        crossovers = tl_json_append(
             crossovers, json_pack("{ss ss sI s[II]}", "faster", at->faster->backend, "slower",
                                   at->slower->backend, "size", (json_int_t)llround(at->size),
                                   "between", (json_int_t)at->from, (json_int_t)at->to));
     }
-    return tl_json_unless(failed, json_pack("{ss ss ss ss so so}", "name", growth->name, "dtype",
-                                            growth->dtype, "axis", growth->axis, "fixed",
-                                            growth->fixed, "fits", fits, "crossovers", crossovers));
+    return json_pack("{ss ss ss ss so so}", "name", growth->name, "dtype", growth->dtype, "axis",
+                     growth->axis, "fixed", growth->fixed, "fits", fits, "crossovers", crossovers);
 }
 
 json_t *tl_growth_json(tl_growths growths)
 {
     json_t *list = json_array();
-    int failed = 0;
     for (int i = 0; i < growths.count; i++)
-        failed |= json_array_append_new(list, growth_json(&growths.items[i]));
-    return tl_json_unless(failed, list);
+        list = tl_json_append(list, growth_json(&growths.items[i]));
+    return list;
 }

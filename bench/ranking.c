@@ -50,14 +50,13 @@ tl_ranking tl_ranking_find(tl_arena *arena, tl_figures figures)
 json_t *tl_ranking_json(tl_ranking ranking)
 {
     json_t *list = json_array();
-    int failed = 0;
     for (int i = 0; i < ranking.count; i++) {
         const tl_standing *standing = &ranking.items[i];
-        failed |= json_array_append_new(
-            list,
-            json_pack("{si ss ss so si si}", "rank", i + 1, "backend", standing->backend, "device",
-                      standing->device, "slowdown", tl_json_number(standing->slowdown), "wins",
-                      standing->wins, "benchmarks", standing->benchmarks));
+        list =
+            tl_json_append(list, json_pack("{si ss ss so si si}", "rank", i + 1, "backend",
+                                           standing->backend, "device", standing->device,
+                                           "slowdown", tl_json_number(standing->slowdown), "wins",
+                                           standing->wins, "benchmarks", standing->benchmarks));
     }
-    return tl_json_unless(failed, list);
+    return list;
 }

@@ -151,10 +151,10 @@ static tl_status save(const measurement *work, json_t *results, tl_diag *diag)
 {
     cli_options *options = work->options;
     json_t *flags = json_array();
-    int failed = 0, valid = 0;
+    int valid = 0;
     for (int i = 0; i < options->command_line.count; i++)
-        failed |= json_array_append_new(flags, tl_json_text(options->command_line.items[i]));
-    tl_status status = failed ? tl_fail_memory(diag)
+        flags = tl_json_append(flags, tl_json_text(options->command_line.items[i]));
+    tl_status status = !flags ? tl_fail_memory(diag)
                               : tl_history_save(work->history, results, options->save, flags, diag);
     json_decref(flags);
     if (status != TL_OK)

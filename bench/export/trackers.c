@@ -118,9 +118,8 @@ tl_status tl_export_gbench(tl_arena *arena, json_t *document, FILE *out, tl_diag
 {
     timed_cases cases = cases_of(arena, document);
     json_t *entries = json_array();
-    int failed = 0;
     for (int i = 0; i < cases.count; i++)
-        failed |= json_array_append_new(entries, gbench_entry(&cases.items[i], i));
+        entries = tl_json_append(entries, gbench_entry(&cases.items[i], i));
 
     const json_t *first = json_array_get(json_object_get(document, "results"), 0);
     const json_t *environment = json_object_get(first ? first : document, "environment");
@@ -128,8 +127,7 @@ tl_status tl_export_gbench(tl_arena *arena, json_t *document, FILE *out, tl_diag
         json_pack("{s{ss ss ss sI s[] ss si} so}", "context", "date", tl_stamp_now().text,
                   "host_name", tl_json_get_text(environment, "host"), "executable", "tlbench",
                   "num_cpus", count_of(tl_json_get_number(environment, "threads")), "caches",
-                  "library_version", TL_VERSION, "json_schema_version", 1, "benchmarks",
-                  tl_json_unless(failed, entries)),
+                  "library_version", TL_VERSION, "json_schema_version", 1, "benchmarks", entries),
         out, diag);
 }
 
@@ -151,16 +149,17 @@ tl_status tl_export_bencher(tl_arena *arena, json_t *document, FILE *out, tl_dia
 {
     timed_cases cases = cases_of(arena, document);
     json_t *entries = json_object();
-    int failed = 0;
     for (int i = 0; i < cases.count; i++) {
         const json_t *stats = cases.items[i].stats;
-        failed |= json_object_set_new(
-            entries, bencher_name(arena, cases.items[i].name),
-            json_pack("{s{so so* so*}}", "latency", "value",
-                      tl_json_number(1e6 * tl_json_get_number(stats, "median_ms")), "lower_value",
-                      optional_number(1e6 * tl_json_get_element(stats, "ci95_ms", 0)),
-                      "upper_value",
-                      optional_number(1e6 * tl_json_get_element(stats, "ci95_ms", 1))));
+        entries = tl_json_merge(
+            entries,
+            json_pack("{so}", bencher_name(arena, cases.items[i].name),
+                      json_pack("{s{so so* so*}}", "latency", "value",
+                                tl_json_number(1e6 * tl_json_get_number(stats, "median_ms")),
+                                "lower_value",
+                                optional_number(1e6 * tl_json_get_element(stats, "ci95_ms", 0)),
+                                "upper_value",
+                                optional_number(1e6 * tl_json_get_element(stats, "ci95_ms", 1)))));
     }
-    return print_and_release(tl_json_unless(failed, entries), out, diag);
+    return print_and_release(entries, out, diag);
 }

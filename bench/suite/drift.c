@@ -65,32 +65,30 @@ static void record_round(const tl_batch *batch, drift_record *record)
 static json_t *change_json(tl_arena *arena, readings all)
 {
     json_t *rounds = json_array();
-    int failed = 0, third = (int)tl_max(1, all.count / 3);
+    int third = (int)tl_max(1, all.count / 3);
     for (int i = 0; i < all.count; i++)
-        failed |= json_array_append_new(rounds, tl_json_number(all.items[i]));
+        rounds = tl_json_append(rounds, tl_json_number(all.items[i]));
     double first = NAN, last = NAN;
     if (all.count >= 2) {
         double *sorted = tl_arena_copy(arena, all.items, (size_t)all.count, sizeof(double));
         first = tl_sort_for_median(sorted, third);
         last = tl_sort_for_median(sorted + all.count - third, third);
     }
-    return json_pack("{so so so so}", "rounds", tl_json_unless(failed, rounds), "first",
-                     tl_json_number(first), "last", tl_json_number(last), "change",
-                     tl_json_number(last / first - 1));
+    return json_pack("{so so so so}", "rounds", rounds, "first", tl_json_number(first), "last",
+                     tl_json_number(last), "change", tl_json_number(last / first - 1));
 }
 
 static json_t *drift_json(tl_arena *arena, const drift_record *record, double seconds)
 {
     json_t *speeds = json_array();
-    int failed = 0;
     for (int i = 0; i < record->tracks.count; i++) {
         const case_track *track = record->tracks.items[i];
-        failed |= json_array_append_new(
+        speeds = tl_json_append(
             speeds, json_pack("{ss ss ss so}", "id", track->id, "dtype", track->dtype, "backend",
                               track->backend, "median_ms", change_json(arena, track->medians_ms)));
     }
     return json_pack("{sf si so so}", "duration_s", seconds, "rounds", record->resident_bytes.count,
-                     "benchmarks", tl_json_unless(failed, speeds), "resident_bytes",
+                     "benchmarks", speeds, "resident_bytes",
                      change_json(arena, record->resident_bytes));
 }
 

@@ -1,0 +1,129 @@
+#include <math.h>
+#include <string.h>
+
+#include "bench/gate.h"
+#include "support/random.h"
+#include "tests/results/sample.h"
+
+/* A machine that gives these medians in turn, and then the last for ever. */
+typedef struct {
+    const double *medians;
+    int count, taken;
+} script;
+
+static double next_median(script *machine)
+{
+    int turn = machine->taken++;
+    return machine->medians[turn < machine->count ? turn : machine->count - 1];
+}
+
+static tl_status replay(const json_t *result, void *context, json_t **again, tl_diag *diag)
+{
+    double median = next_median(context);
+    if (isnan(median))
+        return tl_fail(diag, TL_ERR_VERIFY, "wrong this time");
+    *again = sample_result(tl_json_get_text(result, "id"), median);
+    return TL_OK;
+}
+
+/* A 5% gate. Releases both arrays. */
+static tl_status gate(json_t *baseline, json_t *results, script *machine, json_t **verdict,
+                      tl_diag *diag)
+{
+    tl_arena arena = {0};
+    tl_gate settings = {"main", baseline, 0.05, .remeasure = replay, .context = machine};
+    tl_status status = tl_gate_check(&arena, &settings, results, verdict, diag);
+    tl_arena_release(&arena);
+    json_decref(baseline);
+    json_decref(results);
+    return status;
+}
+
+static tl_status gate_medians(double baseline_ms, script *machine)
+{
+    json_t *verdict;
+    tl_diag diag;
+    tl_status status =
+        gate(json_pack("[o]", sample_result("a", baseline_ms)),
+             json_pack("[o]", sample_result("a", next_median(machine))), machine, &verdict, &diag);
+    CHECK(json_is_true(json_object_get(verdict, "tripped")) == (status == TL_ERR_REGRESSION));
+    json_decref(verdict);
+    return status;
+}
+
+static void trips_only_after_measuring_again(void)
+{
+    static const struct {
+        double medians[4];
+        int count;
+        tl_status status;
+        int measurements;
+    } cases[] = {{{0.5}, 1, TL_OK, 1},
+                 {{1.06}, 1, TL_OK, 1}, /* past the threshold, but its interval is not */
+                 {{1.10}, 1, TL_ERR_REGRESSION, TL_GATE_MEASUREMENTS},
+                 {{3, 3, 3, 1.01}, 4, TL_OK, 4},
+                 {{1.5, 1.5, 1.2}, 3, TL_OK, 3}, /* no further from the baseline than each other */
+                 {{100}, 1, TL_ERR_REGRESSION, 3},
+                 {{2, NAN}, 2, TL_ERR_VERIFY, 2}};
+    for (int i = 0; i < TL_COUNT(cases); i++) {
+        script machine = {cases[i].medians, cases[i].count, 0};
+        tl_status status = gate_medians(1, &machine);
+        if (status != cases[i].status || machine.taken != cases[i].measurements)
+            FAIL("case %d: status %d after %d measurements", i, status, machine.taken);
+    }
+}
+
+/* Every measurement, the baseline too, is slowed by its own amount of up to 40%. */
+static int trips_in_200(double slowdown)
+{
+    tl_random random = {7};
+    int trips = 0;
+    for (int run = 0; run < 200; run++) {
+        double medians[TL_GATE_MEASUREMENTS], baseline = 1 + 0.4 * tl_random_unit(&random);
+        for (int i = 0; i < TL_COUNT(medians); i++)
+            medians[i] = slowdown * (1 + 0.4 * tl_random_unit(&random));
+        trips += gate_medians(baseline, &(script){medians, TL_COUNT(medians), 0}) != TL_OK;
+    }
+    return trips;
+}
+
+static void tells_drift_from_regression(void)
+{
+    CHECK(trips_in_200(1) <= 2);
+    CHECK(trips_in_200(2) == 200);
+}
+
+static void matches_the_newest_and_says_what_differs(void)
+{
+    json_t *elsewhere = sample_result("b", 1), *verdict;
+    json_object_set_new(first_entry(elsewhere), "device", json_string("Other CPU"));
+    json_t *baseline =
+        json_pack("[ooo]", sample_result("a", 0.1), sample_result("a", 2), elsewhere);
+    json_t *results =
+        json_pack("[ooo]", sample_result("a", 1), sample_result("b", 1), sample_result("c", 1));
+    tl_diag diag;
+    REQUIRE_OK(gate(baseline, results, NULL, &verdict, &diag), &diag);
+    const json_t *first = json_array_get(json_object_get(verdict, "comparisons"), 0);
+    CHECK_NEAR(tl_json_get_number(first, "ratio"), 0.5, 1e-12);
+    CHECK(count_of(verdict, "comparisons") == 2 && count_of(verdict, "notes") == 1);
+    CHECK_CONTAINS(tl_json_get_text(json_array_get(json_object_get(verdict, "missing"), 0), "id"),
+                   "c");
+    CHECK_CONTAINS(json_string_value(json_array_get(json_object_get(verdict, "notes"), 0)),
+                   "another device: Other CPU");
+    json_decref(verdict);
+}
+
+static void refuses_a_baseline_that_matches_nothing(void)
+{
+    json_t *other_type = sample_result("a", 1), *other_backend = sample_result("a", 1), *verdict;
+    json_object_set_new(other_type, "dtype", json_string("f64"));
+    json_object_set_new(first_entry(other_backend), "name", json_string("blas"));
+    tl_diag diag;
+    CHECK(gate(json_pack("[ooo]", other_type, other_backend, sample_result("b", 1)),
+               json_pack("[o]", sample_result("a", 1)), NULL, &verdict, &diag) == TL_ERR_INPUT);
+    CHECK_CONTAINS(diag.text, "matches nothing");
+}
+
+TEST_MAIN(TEST(trips_only_after_measuring_again), TEST(tells_drift_from_regression),
+          TEST(matches_the_newest_and_says_what_differs),
+          TEST(refuses_a_baseline_that_matches_nothing))
