@@ -1,0 +1,293 @@
+"""The commands that make and read results, end to end. Every JSON document that any of them prints
+is validated against docs/schema.json. Usage: test_commands.py TLBENCH [TEST...]"""
+
+import csv
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+from collections.abc import Iterator
+from html.parser import HTMLParser
+from pathlib import Path
+from typing import Any
+from unittest import TestCase
+
+import jsonschema  # type: ignore[import-untyped, import-not-found, unused-ignore]
+
+ROOT = Path(__file__).resolve().parents[2]
+TLBENCH = os.path.abspath(sys.argv.pop(1))
+SCHEMA = json.loads((ROOT / "docs/schema.json").read_text())
+PROGRAM = ["-e", "y[i] = A[i,j] x[j]", "-d", "i:8,j:8"]
+QUICK = ["-n", "2", "--batch", "1", "--warmup", "0", "--no-roofline", "--phase", "execution"]
+REFERENCE = [*QUICK, "-b", "reference"]
+AWKWARD = '=1+1, "a|b" <script>alert(1)</script> é'
+
+
+def tlbench(*words: str, status: int = 0) -> "subprocess.CompletedProcess[str]":
+    done = subprocess.run([TLBENCH, *words], capture_output=True, text=True, check=False)
+    assert done.returncode == status, f"{words} ended with {done.returncode}: {done.stderr}"
+    return done
+
+
+def validate(value: Any, kind: str) -> None:
+    schema = {"$ref": f"#/$defs/{kind}", "$defs": SCHEMA["$defs"]}
+    jsonschema.Draft202012Validator(schema).validate(value)
+    assert {"$ref": f"#/$defs/{kind}"} in SCHEMA["anyOf"]
+
+
+def document(kind: str, *words: str, status: int = 0) -> Any:
+    done = tlbench(*words, "--json", "-q", status=status)
+    assert status != 0 or not done.stderr, done.stderr
+    value = json.loads(done.stdout)
+    validate(value, kind)
+    return value
+
+
+def error_of(*words: str) -> str:
+    return str(document("failure", *words, status=1)["error"])
+
+
+def write(path: str, value: Any) -> str:
+    Path(path).write_text(json.dumps(value))
+    return path
+
+
+def replace_leaves(value: Any, kind: type, new: Any) -> Any:
+    """Keeps what makes a document recognisable."""
+    if isinstance(value, dict):
+        return {k: v if k == "schema" else replace_leaves(v, kind, new) for k, v in value.items()}
+    if isinstance(value, list):
+        return [replace_leaves(item, kind, new) for item in value]
+    return new if isinstance(value, kind) else value
+
+
+def scale_times(result: Any, factor: float) -> Any:
+    copy = json.loads(json.dumps(result))
+    for key in ("median_ms", "min_ms", "max_ms"):
+        copy["backends"][0]["execution"][key] *= factor
+    return copy
+
+
+class InScratchFolder(TestCase):
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        os.chdir(folder.name)
+        os.environ.update(XDG_DATA_HOME=f"{folder.name}/data", XDG_CACHE_HOME=f"{folder.name}/cache")
+
+
+class Schema(InScratchFolder):
+    def test_every_other_command(self) -> None:
+        jsonschema.Draft202012Validator.check_schema(SCHEMA)
+        document("result", *PROGRAM, "-n", "1", "--no-roofline", "--no-verify", "--contexts", "1")
+        document("result", *PROGRAM, "-n", "1", "--phase", "compilation")
+        document("explanation", "explain", *PROGRAM)
+        document("stage", "explain", *PROGRAM, "--emit", "dot")
+        document("values", "run", "-e", "index i : 2; y[i] = 1 / i; s = 2")
+        document("values", "run", *PROGRAM, "--output-dir", "out")
+        document("passes", "passes")
+        document("devices", "devices")
+        self.assertIn("'line': 1", error_of("-e", "y[i] = ("))
+        self.assertIn("'line': None", error_of("--no-such-flag"))
+
+    def test_refuses_a_wrong_document(self) -> None:
+        result = document("result", *PROGRAM, *REFERENCE)
+        validator = jsonschema.Draft202012Validator(SCHEMA)
+        self.assertTrue(validator.is_valid(result))
+        del result["backends"][0]["execution"]["times_ms"]
+        self.assertFalse(validator.is_valid(result))
+
+
+class Suites(InScratchFolder):
+    def test_lists_and_runs_the_built_in_ones(self) -> None:
+        names = {suite["name"] for suite in document("suites", "suite")["suites"]}
+        self.assertLessEqual({"basic", "memory", "linear-algebra", "fft", "logic", "stress"}, names)
+        self.assertIn("comprehensive", tlbench("suite").stdout)
+        (result,) = document("results", "suite", "basic", "--benchmark", "triad", *QUICK)["results"]
+        self.assertTrue(result["backends"][0]["verification"]["ok"])
+        self.assertIn("did you mean 'basic'", error_of("suite", "basci"))
+
+    def test_a_failure_loses_no_other_benchmark(self) -> None:
+        Path("folder").mkdir()
+        Path("folder/sum.tl").write_text("s = x[i]")
+        benchmarks = [
+            {"file": "missing.tl"},
+            {"name": "broken", "program": "y[i] = ("},
+            {"file": "sum.tl", "sweep": "i=4,8", "dtype": "f64"},
+            {"name": "trace", "einsum": "ii", "shapes": "3x3", "level": "none"},
+        ]
+        run = ["suite", write("folder/s.json", {"benchmarks": benchmarks}), *QUICK]
+        run += ["-b", "reference,blas"]
+        suite = document("results", *run, "--save", "kept", status=1)
+        self.assertEqual([failure["name"] for failure in suite["failed"]], ["missing", "broken"])
+        self.assertEqual([r["dtype"] for r in suite["results"]], ["f64", "f64", "f32"])
+        self.assertEqual(suite["results"][2]["level"], "none")
+        self.assertEqual([standing["benchmarks"] for standing in suite["ranking"]], [3, 3])
+        self.assertEqual(document("results", "history")["results"], suite["results"])
+        text = tlbench(*run, status=1).stdout
+        for part in ("sum/input_id:i=8", "~ i^", "Failed", "missing.tl", "Ranking"):
+            self.assertIn(part, text)
+
+    def test_a_duration_repeats_and_gives_the_drift(self) -> None:
+        benchmarks = [{"name": "sum", "program": "s = x[i]", "sizes": {"i": 4}}]
+        path = write("s.json", {"duration_s": 0.01, "benchmarks": benchmarks})
+        drift = document("results", "suite", path, *REFERENCE)["drift"]
+        self.assertGreaterEqual(drift["rounds"], 2)
+        self.assertEqual(len(drift["benchmarks"][0]["median_ms"]["rounds"]), drift["rounds"])
+        self.assertGreater(drift["resident_bytes"]["last"], 0)
+        self.assertIn("Drift over", tlbench("suite", path, *REFERENCE).stdout)
+
+    def test_mistakes_in_a_file_are_named(self) -> None:
+        one = {"name": "a", "program": "s = 1"}
+        for suite, message in (
+            ([], "not an object"),
+            ({}, "no benchmarks"),
+            ({"include": "s.json"}, "includes itself"),
+            ({"benchmarks": ["a.tl"]}, "must be an object"),
+            ({"benchmarks": [{**one, "size": {}}]}, "did you mean 'sizes'"),
+            ({"benchmarks": [{**one, "sizes": {"i": 1.5}}]}, "whole numbers"),
+            ({"benchmarks": [{**one, "file": "a.tl"}]}, "exactly one"),
+            ({"benchmarks": [{**one, "sweep": "i"}]}, "benchmark 1 of"),
+            ({"benchmarks": [one, {**one, "level": "none"}]}, "of its own"),
+        ):
+            self.assertIn(message, error_of("suite", write("s.json", suite)))
+
+
+class History(InScratchFolder):
+    def test_eight_processes_save_and_two_histories_merge(self) -> None:
+        savers = [
+            subprocess.Popen(
+                [TLBENCH, *PROGRAM, *REFERENCE, "-q", "--save", str(i)], stdout=subprocess.DEVNULL
+            )
+            for i in range(8)
+        ]
+        self.assertEqual([saver.wait() for saver in savers], [0] * 8)
+        saved = document("results", "history", "--export", "all.json")["results"]
+        self.assertEqual(sorted(result["label"] for result in saved), list("01234567"))
+        self.assertRegex(tlbench("history").stdout, "8 runs +[▁-█]{8}")
+
+        tlbench(*PROGRAM, *REFERENCE, "--save", AWKWARD, "--db", "other.db")
+        twice = ["--import", "all.json"] * 2
+        self.assertEqual(len(document("results", "history", "--db", "other.db", *twice)["results"]), 9)
+        self.assertEqual(document("results", "history", *twice)["results"], saved)
+
+    def test_keeps_the_commit_and_the_flags(self) -> None:
+        git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.org"]
+        subprocess.run([*git, "init", "-q"], check=True)
+        self.assertIsNone(document("result", *PROGRAM, *REFERENCE, "--save", "a")["git_commit"])
+        subprocess.run([*git, "commit", "-q", "--no-gpg-sign", "--allow-empty", "-m", "a"], check=True)
+        result = document("result", *PROGRAM, *REFERENCE, "--save", "a")
+        commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+        self.assertEqual(result["git_commit"], commit)
+        self.assertEqual(result["flags"][:4], PROGRAM)
+
+    def test_is_never_written_over(self) -> None:
+        tlbench(*PROGRAM, *REFERENCE, "--save", "a", "--db", "h.db")
+        for words in (["history", "--export"], ["history", "-o"], ["report", "-o"]):
+            tlbench(*words, "h.db", "--db", "h.db", status=1)
+        self.assertEqual(len(document("results", "history", "--db", "h.db")["results"]), 1)
+
+
+class Gate(InScratchFolder):
+    def test_statuses(self) -> None:
+        run = [*PROGRAM, *REFERENCE, "--baseline"]
+        result = document("result", *PROGRAM, *REFERENCE)
+        tlbench("history", "--import", write("slow.json", scale_times(result, 1e6)), "--label", "slow")
+        self.assertFalse(document("result", *run, "slow")["gate"]["tripped"])
+        fast = write("fast.json", scale_times(result, 1e-9))
+        (comparison,) = document("result", *run, fast, status=4)["gate"]["comparisons"]
+        self.assertGreater(len(comparison["medians_ms"]), 1)
+        self.assertIn("matches nothing", error_of(*run, "nobody"))
+        unmatched = document("result", *run, "slow", "--dtype", "f64", status=1)
+        self.assertIn("matches nothing", unmatched["error"]["message"])
+        text = tlbench(*run, "slow", "--sweep", "i=8,9").stdout
+        self.assertRegex(text, "passed(.|\n)*the baseline lacks inline/input_id:i=9")
+
+
+class Exports(InScratchFolder):
+    def test_formats(self) -> None:
+        result = document("result", *PROGRAM, *REFERENCE, "-n", "6", "--name", AWKWARD, "--save", "a")
+        median_ms = result["execution"]["median_ms"]
+        name = f"{result['id']}/f32/reference"
+
+        (row,) = csv.DictReader(io.StringIO(tlbench("history", "--format", "csv").stdout))
+        self.assertEqual((row["id"], row["verified"]), ("'" + result["id"], "true"))
+        self.assertAlmostEqual(float(row["median_ms"]), median_ms)
+
+        lines = tlbench("history", "--format", "markdown").stdout.splitlines()
+        self.assertEqual(len({len(re.findall(r"(?<!\\)\|", line)) for line in lines}), 1)
+        self.assertIn("&lt;script&gt;", lines[2])
+
+        (entry,) = json.loads(tlbench("history", "--format", "gbench").stdout)["benchmarks"]
+        self.assertEqual((entry["name"], entry["time_unit"], entry["iterations"]), (name, "ns", 6))
+        self.assertAlmostEqual(entry["real_time"] / 1e6, median_ms)
+
+        latency = json.loads(tlbench("history", "--format", "bencher").stdout)[name]["latency"]
+        self.assertAlmostEqual(latency["value"] / 1e6, median_ms)
+        self.assertTrue(latency["lower_value"] <= latency["value"] <= latency["upper_value"])
+
+
+class Page(HTMLParser):
+    def __init__(self, *files: str) -> None:
+        super().__init__()
+        self.open: list[str] = []
+        self.elements: list[tuple[str, dict[str, Any]]] = []
+        self.text = ""
+        document("report", "report", "-o", "page.html", *files)
+        self.feed(Path("page.html").read_text())
+        assert not self.open
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, Any]]) -> None:
+        self.elements.append((tag, dict(attrs)))
+        if tag != "meta":
+            self.open.append(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        assert self.open.pop() == tag
+
+    def handle_data(self, data: str) -> None:
+        self.text += data
+
+    def values(self, *names: str) -> Iterator[str]:
+        return (attrs[name] for _, attrs in self.elements for name in names if name in attrs)
+
+
+class Report(InScratchFolder):
+    def test_every_section_from_any_values(self) -> None:
+        sweep = [*PROGRAM, "-n", "2", "--batch", "1", "-b", "cpu,reference", "--sweep", "i=4,8"]
+        documents = [
+            document("results", *sweep, "--profile"),
+            document("comparison", "compare", *PROGRAM, "-O", "none", "-O", "basic", "--batch", "1"),
+            document("precision", "precision", "--sizes", "8x8x8", "--dtype", "f32,f64", "-n", "2"),
+        ]
+
+        def page_of(kind: type, new: Any) -> Page:
+            changed = [replace_leaves(value, kind, new) for value in documents]
+            return Page("0.json", *(write(f"{i}.json", value) for i, value in enumerate(changed)))
+
+        sections = "samples phases comparisons ranking sweeps roofline precision trends machines"
+        self.assertEqual(list(page_of(type(None), None).values("id")), sections.split())
+
+        page = page_of(str, AWKWARD)
+        self.assertIn(AWKWARD, page.text)
+        self.assertNotIn("script", [tag for tag, _ in page.elements])
+        self.assertTrue(all(link.startswith("#") for link in page.values("href", "src")))
+
+        for odd in (None, "text", [], 0, -1, 1e-320, 1e308):
+            places = page_of(float, odd).values("x", "y", "cx", "cy", "width", "points")
+            self.assertNotRegex(" ".join(places), "nan|inf")
+
+    def test_from_the_history(self) -> None:
+        self.assertIn("nothing to report", error_of("report", "-o", "page.html"))
+        self.assertIn("no results", error_of("report", "-o", "page.html", write("a.json", {})))
+        self.assertFalse(Path("page.html").exists())
+        tlbench(*PROGRAM, *REFERENCE, "--save", AWKWARD)
+        self.assertIn(AWKWARD, Page().text)
+
+
+if __name__ == "__main__":
+    unittest.main()
