@@ -207,9 +207,8 @@ static json_t *verdict_json(tl_arena *arena, const tl_gate *gate, trials all, tl
         comparisons = tl_json_append(comparisons, trial_json(gate, &all.items[i]));
     for (int i = 0; i < missing.count; i++) {
         const tl_figure *figure = &missing.items[i];
-        failed |=
-            json_array_append_new(lacking, json_pack("{ss ss ss}", "id", figure->id, "dtype",
-                                                     figure->dtype, "backend", figure->backend));
+        lacking = tl_json_append(lacking, json_pack("{ss ss ss}", "id", figure->id, "dtype",
+                                                    figure->dtype, "backend", figure->backend));
     }
     return json_pack("{so sf sb so so so}", "baseline", tl_json_text(gate->name), "max_regression",
                      gate->max_regression, "tripped", tripped, "comparisons", comparisons,
