@@ -7,7 +7,7 @@
 
 #include "support/spelling.h"
 
-static const tl_backend *const backends[] = {&tl_backend_reference};
+static const tl_backend *const backends[] = {&tl_backend_reference, &tl_backend_cuda};
 
 static const struct {
     const char *alias, *name;

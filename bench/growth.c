@@ -16,8 +16,7 @@ static const char *fixed_sizes(tl_arena *arena, const tl_figure *figure, const c
 {
     const char *text = tl_json_get_text(json_object_get(figure->result, "swept"), "fixed"), *name;
     json_t *size;
-    json_object_foreach(axes_of(figure), name, size)
-    {
+    json_object_foreach (axes_of(figure), name, size) {
         if (strcmp(name, axis) != 0)
             text = tl_arena_printf(arena, "%s%s%s=%.0f", text, *text ? "," : "", name,
                                    json_number_value(size));
@@ -116,8 +115,7 @@ tl_growths tl_growth_find(tl_arena *arena, tl_figures figures)
         const tl_figure *figure = &figures.items[i];
         const char *axis;
         json_t *size;
-        json_object_foreach(axes_of(figure), axis, size)
-        {
+        json_object_foreach (axes_of(figure), axis, size) {
             if (json_number_value(size) <= 0)
                 continue;
             tl_growth fresh = {.name = tl_json_get_text(figure->result, "name"),

@@ -165,12 +165,10 @@ static void read_parameters(tl_arena *arena, suite_file file, json_t *entry, tl_
     TL_LIST(tl_input_file) files = {0};
     const char *name;
     json_t *value;
-    json_object_foreach(json_object_get(entry, "sizes"), name, value)
-    {
+    json_object_foreach (json_object_get(entry, "sizes"), name, value) {
         TL_PUSH(arena, sizes, (tl_size){tl_arena_strdup(arena, name), json_integer_value(value)});
     }
-    json_object_foreach(json_object_get(entry, "inputs"), name, value)
-    {
+    json_object_foreach (json_object_get(entry, "inputs"), name, value) {
         TL_PUSH(arena, files,
                 (tl_input_file){tl_arena_strdup(arena, name),
                                 beside(arena, file, json_string_value(value))});
