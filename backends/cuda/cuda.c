@@ -5,12 +5,15 @@
 #include "backends/cuda/exec.h"
 #include "backends/cuda/program.h"
 
+/* What is assumed where no device is at hand: an H100. */
+static const tl_cuda_model nominal = {.capability = 90, .cache_bytes = 50 << 20};
+
 static tl_status explain(const tl_context_options *options, const tl_graph *graph,
                          tl_listing *listing, tl_diag *diag)
 {
     (void)options;
     tl_cuda_program program;
-    tl_status status = tl_cuda_program_build(graph, TL_NOMINAL_CAPABILITY, &program, diag);
+    tl_status status = tl_cuda_program_build(graph, nominal, &program, diag);
     if (status == TL_OK)
         *listing = program.listing;
     else
@@ -38,9 +41,9 @@ static tl_status emit(const tl_context_options *options, const tl_graph *graph, 
     (void)options;
     tl_cuda_program program;
     tl_ptx_module module = {0};
-    tl_status status = tl_cuda_program_build(graph, TL_NOMINAL_CAPABILITY, &program, diag);
+    tl_status status = tl_cuda_program_build(graph, nominal, &program, diag);
     if (status == TL_OK)
-        status = tl_cuda_program_emit(&program, TL_NOMINAL_CAPABILITY, &module, diag);
+        status = tl_cuda_program_emit(&program, &module, diag);
     if (status == TL_OK)
         status = print(&module, stage, out, diag);
     tl_ptx_module_destroy(&module);

@@ -103,7 +103,7 @@ void tl_cuda_close(tl_context *context)
 tl_status tl_cuda_flush(tl_context *context, tl_diag *diag)
 {
     tl_cuda_context *c = (tl_cuda_context *)context;
-    int64_t bytes = 2 * (int64_t)c->cache_bytes;
+    int64_t bytes = 2 * (int64_t)c->model.cache_bytes;
     if (bytes == 0)
         return TL_OK;
     TL_TRY(tl_cuda_enter(c, diag));

@@ -6,6 +6,12 @@
 
 enum { TL_CUBLAS_WORKSPACE_BYTES = 32 << 20 };
 
+/* What planning needs to know of a GPU. */
+typedef struct {
+    int capability; /* 90 for 9.0 */
+    int cache_bytes;
+} tl_cuda_model;
+
 /* Holds the stream back while work is queued, so that the work runs without gaps. */
 typedef struct {
     tl_cu_module module;
@@ -20,8 +26,7 @@ typedef struct {
     tl_cuda_api api;
     const atomic_bool *cancel;
     int device;
-    int capability; /* 90 for 9.0 */
-    int cache_bytes;
+    tl_cuda_model model;
     tl_cu_context handle;
     tl_cublas cublas;
     tl_cublas_lt cublas_lt;
@@ -35,7 +40,7 @@ typedef struct {
 /* Whether GPUs of that compute capability multiply in this type. */
 bool tl_cuda_is_native(int capability, tl_dtype dtype);
 
-/* Opens the libraries into `found`, and fills in its device, capability and cache size. */
+/* Opens the libraries into `found`, and fills in its device and model. */
 tl_status tl_cuda_find_device(tl_cuda_context *found, int number, tl_diag *diag);
 
 tl_status tl_cuda_probe(const tl_context_options *options, tl_device_info *info, tl_diag *why_not);

@@ -53,7 +53,7 @@ static tl_status load_module(cuda_exec *x, tl_diag *diag)
 {
     tl_ptx_module module = {0};
     char *ptx = NULL;
-    tl_status status = tl_cuda_program_emit(&x->program, x->context->capability, &module, diag);
+    tl_status status = tl_cuda_program_emit(&x->program, &module, diag);
     if (status == TL_OK && x->program.kernel_count > 0)
         status = tl_ptx_module_text(&module, &ptx, diag);
     tl_ptx_module_destroy(&module);
@@ -66,7 +66,7 @@ static tl_status load_module(cuda_exec *x, tl_diag *diag)
 static tl_status compile(cuda_exec *x, const tl_graph *graph, tl_diag *diag)
 {
     TL_TRY(tl_cuda_enter(x->context, diag));
-    TL_TRY(tl_cuda_program_build(graph, x->context->capability, &x->program, diag));
+    TL_TRY(tl_cuda_program_build(graph, x->context->model, &x->program, diag));
     x->base.listing = x->program.listing;
     TL_TRY(load_module(x, diag));
     TL_TRY(tl_arena_guard(&x->base.listing.graph->arena, make_tables, x, diag));

@@ -35,9 +35,9 @@ tl_status tl_cuda_find_device(tl_cuda_context *found, int number, tl_diag *diag)
     TL_CUDA_TRY(found, diag, cuDeviceGet, &found->device, number);
     TL_TRY(ask(found, TL_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major, diag));
     TL_TRY(ask(found, TL_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor, diag));
-    TL_TRY(ask(found, TL_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &found->cache_bytes, diag));
-    found->capability = 10 * major + minor;
-    if (found->capability < OLDEST_CAPABILITY)
+    TL_TRY(ask(found, TL_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &found->model.cache_bytes, diag));
+    found->model.capability = 10 * major + minor;
+    if (found->model.capability < OLDEST_CAPABILITY)
         return tl_fail(diag, TL_ERR_BACKEND,
                        "GPU %d has compute capability %d.%d, and 7.0 is the least that works",
                        number, major, minor);
@@ -76,11 +76,11 @@ static tl_status describe(const tl_cuda_context *c, tl_device_info *info, tl_dia
     TL_TRY(ask(c, TL_CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &bus_bits, diag));
     snprintf(info->details, sizeof info->details,
              "compute capability %d.%d, %d multiprocessors, CUDA %d.%d, cuBLAS %d",
-             c->capability / 10, c->capability % 10, processors, version / 1000,
+             c->model.capability / 10, c->model.capability % 10, processors, version / 1000,
              version % 1000 / 10, c->api.cublas_version);
     info->memory_bytes = (double)memory_bytes;
     info->peak_bytes_per_second = 2e3 * memory_kilohertz * bus_bits / 8;
-    describe_precisions(c->capability, 1e3 * kilohertz * processors, info);
+    describe_precisions(c->model.capability, 1e3 * kilohertz * processors, info);
     return TL_OK;
 }
 

@@ -5,13 +5,13 @@
 #include "backends/cuda/products.h"
 #include "support/integer.h"
 
-/* A region's blocks suit a CPU's cache. A GPU needs far more work for each launch. */
-enum { REGION_BYTES = 256 << 20, BUFFER_ALIGNMENT = 256 };
+/* A region's blocks suit a CPU's cache. A GPU needs so much more work for each launch that they
+ * may grow to several times its own. */
+enum { REGION_CACHES = 5, BUFFER_ALIGNMENT = 256 };
 
 typedef struct {
     tl_cuda_program *program;
     tl_graph *graph;
-    int capability;
     tl_node *partials[2]; /* of reals and of words; they share one place */
     int64_t partial_bytes;
 } planner;
@@ -207,8 +207,8 @@ static tl_status plan_program(void *context, tl_diag *diag)
     planner *p = context;
     tl_plan_prepare(p->graph);
     if (tl_plan_is_possible(p->graph)) {
-        tl_plan_widen_regions(p->graph, REGION_BYTES);
-        tl_cublas_isolate(p->graph, p->capability);
+        tl_plan_widen_regions(p->graph, (double)REGION_CACHES * p->program->model.cache_bytes);
+        tl_cublas_isolate(p->graph, p->program->model.capability);
     }
     if (!tl_plan_is_possible(p->graph)) {
         list_without_plan(p);
@@ -224,12 +224,12 @@ static tl_status plan_program(void *context, tl_diag *diag)
     return TL_OK;
 }
 
-tl_status tl_cuda_program_build(const tl_graph *graph, int capability, tl_cuda_program *program,
-                                tl_diag *diag)
+tl_status tl_cuda_program_build(const tl_graph *graph, tl_cuda_model model,
+                                tl_cuda_program *program, tl_diag *diag)
 {
-    *program = (tl_cuda_program){0};
+    *program = (tl_cuda_program){.model = model};
     TL_TRY(tl_graph_clone(graph, &program->listing.graph, diag));
-    planner p = {.program = program, .graph = program->listing.graph, .capability = capability};
+    planner p = {.program = program, .graph = program->listing.graph};
     return tl_arena_guard(&p.graph->arena, plan_program, &p, diag);
 }
 
@@ -251,12 +251,11 @@ static tl_status emit_kernels(void *context, tl_diag *diag)
     return TL_OK;
 }
 
-tl_status tl_cuda_program_emit(const tl_cuda_program *program, int capability,
-                               tl_ptx_module *module, tl_diag *diag)
+tl_status tl_cuda_program_emit(const tl_cuda_program *program, tl_ptx_module *module, tl_diag *diag)
 {
     tl_graph *graph = program->listing.graph;
     if (!program->plan.graph)
         return tl_fail(diag, TL_ERR_INPUT, "the program is too large to generate code for");
-    TL_TRY(tl_ptx_module_create(module, capability, graph->dtype, diag));
+    TL_TRY(tl_ptx_module_create(module, program->model.capability, graph->dtype, diag));
     return tl_arena_guard(&graph->arena, emit_kernels, &(emission){program, module}, diag);
 }

@@ -1,12 +1,9 @@
 /* What a GPU is to do for a graph, worked out without one. */
 #pragma once
 
-#include "backends/backend.h"
 #include "backends/cuda/builder.h"
+#include "backends/cuda/device.h"
 #include "backends/plan/gemm.h"
-
-/* What is assumed where no device is at hand. */
-enum { TL_NOMINAL_CAPABILITY = 90 };
 
 /* One step of the plan: a call of cuBLAS, or a kernel, and a second if it has splits to add up. */
 typedef struct {
@@ -20,6 +17,7 @@ typedef struct {
  * only converts an input to the narrow type counts as constant, and so runs when inputs are bound.
  */
 typedef struct {
+    tl_cuda_model model;
     tl_listing listing;
     tl_plan plan;
     tl_cuda_step *steps; /* beside plan.steps and listing.steps */
@@ -29,9 +27,9 @@ typedef struct {
 
 /* A graph too large to run gets a listing and no plan. After a failure too, the caller destroys
  * listing.graph. */
-tl_status tl_cuda_program_build(const tl_graph *graph, int capability, tl_cuda_program *program,
-                                tl_diag *diag);
+tl_status tl_cuda_program_build(const tl_graph *graph, tl_cuda_model model,
+                                tl_cuda_program *program, tl_diag *diag);
 
 /* Makes the module of all its kernels. After a failure too, the caller destroys it. */
-tl_status tl_cuda_program_emit(const tl_cuda_program *program, int capability,
-                               tl_ptx_module *module, tl_diag *diag);
+tl_status tl_cuda_program_emit(const tl_cuda_program *program, tl_ptx_module *module,
+                               tl_diag *diag);

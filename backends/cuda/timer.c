@@ -38,7 +38,7 @@ static tl_status load_gate(tl_cuda_context *c, tl_diag *diag)
 {
     tl_ptx_module m;
     char *ptx = NULL;
-    TL_TRY(tl_ptx_module_create(&m, c->capability, TL_F32, diag));
+    TL_TRY(tl_ptx_module_create(&m, c->model.capability, TL_F32, diag));
     emit_gate(&m);
     tl_status status = tl_ptx_module_text(&m, &ptx, diag);
     tl_ptx_module_destroy(&m);
