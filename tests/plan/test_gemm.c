@@ -84,7 +84,7 @@ static void each_obstacle_costs_one_step(void)
 
 static void no_copy_dwarfs_the_operands(void)
 {
-    CHECK(outcome_of("index i, j : 5000; y[i] = x[i + j] w[j]").products == 0);
+    CHECK(outcome_of("index i, j : 5000; y[i] = x[i - j] w[j]").products == 0);
 }
 
 /* `T[c, a, f]` with the indices of the set in any order. */
