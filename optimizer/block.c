@@ -5,39 +5,30 @@
 
 #include "ir/cost.h"
 #include "ir/edit.h"
+#include "optimizer/block_sizes.h"
 #include "optimizer/cache.h"
 #include "optimizer/passes.h"
 #include "support/integer.h"
 
 enum {
     MAX_MEMBERS = 24,
-    MAX_LOOPS = 32,
-    SHORTEST_ROW = 64, /* a tensor's last axis is not cut finer, to keep whole vectors */
-    CALL_BYTES = 512,  /* starting a kernel takes as long as moving this much */
-    BLOCKS_PER_THREAD = 4,
+    PATIENCE = 6, /* members that may join without a gain */
     UNSEEN = -2,
     ABSENT = -1,
 };
 
 typedef struct {
     tl_node *node;
-    int axis[MAX_LOOPS]; /* the free index that each loop walks */
+    int axis[TL_MAX_BLOCK_LOOPS]; /* the free index that each loop walks */
 } member;
-
-typedef struct {
-    int count;
-    uint32_t loops; /* those of the first member's axes that all have */
-    int64_t block[MAX_LOOPS];
-    double saving; /* bytes of traffic */
-} blocking;
 
 typedef struct {
     tl_graph *graph;
     double cache_bytes;
     int threads;
+    int count, loop_count;
     member members[MAX_MEMBERS];
-    int loop_count;
-    blocking now;
+    uint32_t loops; /* those of the first member's axes that all have */
 } group;
 
 static int64_t loop_extent(const group *g, int loop)
@@ -45,14 +36,14 @@ static int64_t loop_extent(const group *g, int loop)
     return g->members[0].node->indices[g->members[0].axis[loop]].extent;
 }
 
-static bool has_loop(const blocking *b, int loop)
+static bool has_loop(uint32_t loops, int loop)
 {
-    return b->loops >> loop & 1;
+    return loops >> loop & 1;
 }
 
 static const member *find_member(const group *g, const tl_node *node)
 {
-    for (int i = 0; i < g->now.count; i++)
+    for (int i = 0; i < g->count; i++)
         if (g->members[i].node == node)
             return &g->members[i];
     return NULL;
@@ -88,7 +79,7 @@ static void match_axes(const tl_expr *load, void *context)
     const axis_match *m = context;
     for (int loop = 0; load->tensor == m->joining->node && loop < m->g->loop_count; loop++) {
         int found = ABSENT, *axis = &m->joining->axis[loop];
-        for (int i = 0; has_loop(&m->g->now, loop) && i < load->count; i++)
+        for (int i = 0; has_loop(m->g->loops, loop) && i < load->count; i++)
             if (load->args[i]->op == TL_OP_INDEX && load->args[i]->index == m->reader->axis[loop] &&
                 load->tensor->indices[i].extent == loop_extent(m->g, loop))
                 found = i;
@@ -99,7 +90,7 @@ static void match_axes(const tl_expr *load, void *context)
 /* Adds a node that only members read, if some loop still runs through it. */
 static bool join(group *g, tl_node *node)
 {
-    member *joining = &g->members[g->now.count];
+    member *joining = &g->members[g->count];
     joining->node = node;
     for (int loop = 0; loop < g->loop_count; loop++)
         joining->axis[loop] = UNSEEN;
@@ -115,8 +106,8 @@ static bool join(group *g, tl_node *node)
         loops |= (uint32_t)(joining->axis[loop] >= 0) << loop;
     if (!loops)
         return false;
-    g->now.loops = loops;
-    g->now.count++;
+    g->loops = loops;
+    g->count++;
     return true;
 }
 
@@ -124,7 +115,7 @@ static bool join(group *g, tl_node *node)
 static tl_node *next_candidate(const group *g, int position)
 {
     tl_node *best = NULL;
-    for (int i = 0; i < g->now.count; i++) {
+    for (int i = 0; i < g->count; i++) {
         const tl_node_list *operands = &g->members[i].node->operands;
         for (int j = 0; j < operands->count; j++) {
             tl_node *node = operands->items[j];
@@ -138,71 +129,11 @@ static tl_node *next_candidate(const group *g, int position)
     return best;
 }
 
-static double blocks_along(const group *g, const blocking *b, int loop)
-{
-    return has_loop(b, loop) ? (double)tl_ceil_div(loop_extent(g, loop), b->block[loop]) : 1;
-}
-
-static double block_count(const group *g, const blocking *b)
-{
-    double count = 1;
-    for (int loop = 0; loop < g->loop_count; loop++)
-        count *= blocks_along(g, b, loop);
-    return count;
-}
-
-/* The most that one member reads of other members and writes, in one block. */
-static double working_bytes(const group *g, const blocking *b)
-{
-    double most = 0;
-    for (int i = 0; i < b->count; i++) {
-        const tl_node *node = g->members[i].node;
-        double bytes = i > 0 ? bytes_of(g, node) : 0;
-        for (int j = 0; j < node->operands.count; j++)
-            if (find_member(g, node->operands.items[j]))
-                bytes += bytes_of(g, node->operands.items[j]);
-        most = fmax(most, bytes);
-    }
-    return most / block_count(g, b);
-}
-
-typedef struct {
-    const group *g;
-    const blocking *b;
-    const member *reader;
-    double bytes;
-} rereading;
-
-/* An operand that lacks a loop is read, and perhaps packed, again for each block of it. */
-static void count_rereading(const tl_expr *load, void *context)
-{
-    rereading *r = context;
-    if (find_member(r->g, load->tensor))
-        return;
-    double repeats = 1, bytes = bytes_of(r->g, load->tensor);
-    for (int loop = 0; loop < r->g->loop_count; loop++)
-        if (has_loop(r->b, loop) && !tl_expr_uses_index(load, r->reader->axis[loop]))
-            repeats *= blocks_along(r->g, r->b, loop);
-    bool stays_in_cache = bytes * repeats / block_count(r->g, r->b) < r->g->cache_bytes / 4;
-    r->bytes += bytes * (repeats - 1) / (stays_in_cache ? TL_CACHE_SPEEDUP : 1);
-}
-
-/* What blocking costs, in bytes of traffic. */
-static double overhead(const group *g, const blocking *b)
-{
-    rereading r = {g, b, .bytes = block_count(g, b) * b->count * CALL_BYTES};
-    for (int i = 0; i < b->count; i++) {
-        r.reader = &g->members[i];
-        tl_expr_visit_loads(r.reader->node->body, count_rereading, &r);
-    }
-    return r.bytes;
-}
-
-/* What it saves: writing and reading large members, and reading a large operand a second time. */
+/* Writing and reading large members, and reading a large operand a second time. */
 static double traffic_avoided(const group *g)
 {
     double bytes = 0;
-    for (int i = 0; i < g->now.count; i++) {
+    for (int i = 0; i < g->count; i++) {
         const tl_node *node = g->members[i].node;
         if (i > 0 && is_large(g, node))
             bytes += bytes_of(g, node) * (1 + node->readers.count);
@@ -213,112 +144,103 @@ static double traffic_avoided(const group *g)
                 const member *other = find_member(g, operand->readers.items[k]);
                 is_read_again |= other && other < &g->members[i];
             }
-            if (is_read_again && is_large(g, operand) && !find_member(g, operand))
+            if (is_read_again && !find_member(g, operand) && is_large(g, operand))
                 bytes += bytes_of(g, operand);
         }
     }
     return bytes;
 }
 
-/* How far out the loop is: the fewest cells that one step of it spans in any large member. */
-static double loop_stride(const group *g, int loop)
+typedef struct {
+    const group *g;
+    const member *reader;
+    tl_block_problem *problem;
+} survey;
+
+static void note_outsider(const tl_expr *load, void *context)
 {
-    double least = INFINITY;
-    for (int i = 0; i < g->now.count; i++) {
-        const member *m = &g->members[i];
-        if (is_large(g, m->node))
-            least = fmin(least, tl_node_volume(m->node, m->axis[loop] + 1, m->node->rank));
-    }
-    return least;
+    const survey *s = context;
+    tl_block_problem *p = s->problem;
+    uint32_t lacked = 0;
+    for (int loop = 0; loop < s->g->loop_count; loop++)
+        if (has_loop(s->g->loops, loop) && !tl_expr_uses_index(load, s->reader->axis[loop]))
+            lacked |= (uint32_t)1 << loop;
+    if (lacked && p->outsider_count < TL_MAX_OUTSIDERS && !find_member(s->g, load->tensor))
+        p->outsiders[p->outsider_count++] = (tl_outsider){bytes_of(s->g, load->tensor), lacked};
 }
 
-/* Halves the loop whose halving costs least; of equals, the outermost. */
-static bool halve_a_loop(const group *g, blocking *b)
+static void describe_member(const group *g, const member *m, tl_block_problem *p)
 {
-    blocking best = *b;
-    double least = INFINITY, best_stride = 0;
+    const tl_node *node = m->node;
+    double bytes = m > g->members ? bytes_of(g, node) : 0;
+    p->largest_bytes = fmax(p->largest_bytes, bytes);
+    for (int i = 0; i < node->operands.count; i++)
+        if (find_member(g, node->operands.items[i]))
+            bytes += bytes_of(g, node->operands.items[i]);
+    p->working_bytes = fmax(p->working_bytes, bytes);
+    bool is_walked_in_rows = is_large(g, node);
+    for (int loop = 0; is_walked_in_rows && loop < g->loop_count; loop++)
+        if (has_loop(g->loops, loop))
+            p->stride[loop] =
+                fmin(p->stride[loop], tl_node_volume(node, m->axis[loop] + 1, node->rank));
+    tl_expr_visit_loads(node->body, note_outsider, &(survey){g, m, p});
+}
+
+static tl_blocks size_blocks(const group *g)
+{
+    tl_block_problem p = {.cache_bytes = g->cache_bytes,
+                          .threads = g->threads,
+                          .steps = g->count,
+                          .loop_count = g->loop_count,
+                          .loops = g->loops,
+                          .avoided_bytes = traffic_avoided(g)};
     for (int loop = 0; loop < g->loop_count; loop++) {
-        if (!has_loop(b, loop) || b->block[loop] == 1)
-            continue;
-        blocking halved = *b;
-        halved.block[loop] = tl_even_part(loop_extent(g, loop), (b->block[loop] + 1) / 2);
-        double stride = loop_stride(g, loop);
-        if (stride * (double)halved.block[loop] < SHORTEST_ROW)
-            continue;
-        double cost = overhead(g, &halved) / block_count(g, &halved);
-        if (cost < least || (cost == least && stride > best_stride)) {
-            best = halved;
-            least = cost;
-            best_stride = stride;
-        }
+        p.extent[loop] = loop_extent(g, loop);
+        p.stride[loop] = INFINITY;
     }
-    *b = best;
-    return least < INFINITY;
+    for (int i = 0; i < g->count; i++)
+        describe_member(g, &g->members[i], &p);
+    return tl_blocks_choose(&p);
 }
 
-static double largest_member_bytes(const group *g)
-{
-    double most = 0;
-    for (int i = 1; i < g->now.count; i++)
-        most = fmax(most, bytes_of(g, g->members[i].node));
-    return most;
-}
-
-/* Blocks must fit the cache and go round the threads; they shrink further while that is nearly
- * free, since small blocks let the arithmetic overlap the traffic. */
-static blocking choose_blocks(const group *g)
-{
-    blocking b = g->now;
-    for (int loop = 0; loop < g->loop_count; loop++)
-        b.block[loop] = loop_extent(g, loop);
-    double avoided = traffic_avoided(g);
-    for (blocking next = b; avoided > 0 && halve_a_loop(g, &next); b = next) {
-        bool is_small_enough = working_bytes(g, &b) <= g->cache_bytes * 0.6 &&
-                               block_count(g, &b) >= BLOCKS_PER_THREAD * g->threads;
-        if (is_small_enough && overhead(g, &next) > avoided / 64)
-            break;
-    }
-    bool is_huge = largest_member_bytes(g) > TL_HUGE_IN_CACHES * g->cache_bytes;
-    if (is_huge && block_count(g, &b) > 1)
-        b.saving = avoided - fmin(overhead(g, &b), avoided / 2);
-    else
-        b.saving = working_bytes(g, &b) <= g->cache_bytes ? avoided - overhead(g, &b) : 0;
-    return b;
-}
-
-static void make_region(group *g, const blocking *b)
+static void make_region(group *g, int count, const tl_blocks *blocks)
 {
     tl_region *region = TL_NEW(&g->graph->arena, tl_region, 1);
     region->loops = TL_NEW(&g->graph->arena, tl_loop, g->loop_count);
     for (int loop = 0; loop < g->loop_count; loop++) {
-        if (blocks_along(g, b, loop) == 1)
+        if (blocks->size[loop] == loop_extent(g, loop))
             continue;
-        region->loops[region->loop_count++] = (tl_loop){loop_extent(g, loop), b->block[loop]};
-        for (int i = 0; i < b->count; i++)
+        region->loops[region->loop_count++] = (tl_loop){loop_extent(g, loop), blocks->size[loop]};
+        for (int i = 0; i < count; i++)
             g->members[i].node->indices[g->members[i].axis[loop]].loop = region->loop_count;
     }
-    for (int i = 0; i < b->count; i++)
+    for (int i = 0; i < count; i++)
         g->members[i].node->region = region;
 }
 
 static bool grow_region(group *g, tl_node *last)
 {
-    g->loop_count = (int)tl_min(last->rank, MAX_LOOPS);
+    g->count = 1;
+    g->loop_count = (int)tl_min(last->rank, TL_MAX_BLOCK_LOOPS);
+    g->loops = (uint32_t)(((uint64_t)1 << g->loop_count) - 1);
     g->members[0].node = last;
     for (int loop = 0; loop < g->loop_count; loop++)
         g->members[0].axis[loop] = loop;
-    g->now = (blocking){.count = 1, .loops = (uint32_t)(((uint64_t)1 << g->loop_count) - 1)};
 
-    blocking best = {0};
+    tl_blocks best = {0};
+    int best_count = 0;
     tl_node *node = last;
-    while (g->now.count < MAX_MEMBERS && (node = next_candidate(g, node->position))) {
-        blocking grown = join(g, node) ? choose_blocks(g) : best;
-        if (grown.saving > best.saving && block_count(g, &grown) > 1)
-            best = grown;
+    while (g->count < MAX_MEMBERS && g->count < best_count + PATIENCE &&
+           (node = next_candidate(g, node->position))) {
+        tl_blocks blocks = join(g, node) ? size_blocks(g) : best;
+        if (blocks.saving > best.saving) {
+            best = blocks;
+            best_count = g->count;
+        }
     }
-    if (best.count > 0)
-        make_region(g, &best);
-    return best.count > 0;
+    if (best_count > 0)
+        make_region(g, best_count, &best);
+    return best_count > 0;
 }
 
 typedef struct {

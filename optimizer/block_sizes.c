@@ -1,0 +1,86 @@
+#include "optimizer/block_sizes.h"
+
+#include <math.h>
+
+#include "optimizer/cache.h"
+#include "support/integer.h"
+
+enum {
+    SHORTEST_ROW = 64, /* a tensor's last axis is not cut finer, to keep whole vectors */
+    CALL_BYTES = 512,  /* starting a kernel takes as long as moving this much */
+    BLOCKS_PER_THREAD = 4,
+};
+
+typedef struct {
+    tl_blocks blocks;
+    double count;
+    double repeats[TL_MAX_OUTSIDERS];
+    double overhead; /* bytes of traffic */
+} cut;
+
+/* The overhead with that many times more blocks along one loop. */
+static double overhead(const tl_block_problem *p, const cut *c, int loop, double finer)
+{
+    double count = c->count * finer, bytes = count * p->steps * CALL_BYTES;
+    for (int i = 0; i < p->outsider_count; i++) {
+        const tl_outsider *o = &p->outsiders[i];
+        double repeats = c->repeats[i] * (o->lacked >> loop & 1 ? finer : 1);
+        bool stays_in_cache = o->bytes * repeats < count * p->cache_bytes / 4;
+        bytes += o->bytes * (repeats - 1) / (stays_in_cache ? TL_CACHE_SPEEDUP : 1);
+    }
+    return bytes;
+}
+
+/* Halves the loop whose halving costs least; of equals, the outermost. */
+static bool halve_a_loop(const tl_block_problem *p, cut *c)
+{
+    int best = -1;
+    int64_t best_size = 0;
+    double least = INFINITY, best_finer = 1;
+    for (int loop = 0; loop < p->loop_count; loop++) {
+        int64_t extent = p->extent[loop], size = c->blocks.size[loop];
+        if (!(p->loops >> loop & 1) || size == 1)
+            continue;
+        int64_t halved = tl_even_part(extent, (size + 1) / 2);
+        if (p->stride[loop] * (double)halved < SHORTEST_ROW)
+            continue;
+        double finer = (double)tl_ceil_div(extent, halved) / (double)tl_ceil_div(extent, size);
+        double cost = overhead(p, c, loop, finer) / finer;
+        if (best < 0 || cost < least || (cost == least && p->stride[loop] > p->stride[best])) {
+            best = loop;
+            best_size = halved;
+            best_finer = finer;
+            least = cost;
+        }
+    }
+    if (best < 0)
+        return false;
+    c->overhead = least * best_finer;
+    c->blocks.size[best] = best_size;
+    c->count *= best_finer;
+    for (int i = 0; i < p->outsider_count; i++)
+        c->repeats[i] *= p->outsiders[i].lacked >> best & 1 ? best_finer : 1;
+    return true;
+}
+
+/* Blocks must fit the cache and go round the threads; they shrink further while that is nearly
+ * free, since small blocks let the arithmetic overlap the traffic. */
+tl_blocks tl_blocks_choose(const tl_block_problem *p)
+{
+    cut c = {.count = 1};
+    for (int loop = 0; loop < p->loop_count; loop++)
+        c.blocks.size[loop] = p->extent[loop];
+    for (int i = 0; i < p->outsider_count; i++)
+        c.repeats[i] = 1;
+    for (cut next = c; p->avoided_bytes > 0 && halve_a_loop(p, &next); c = next) {
+        bool is_small_enough = p->working_bytes / c.count <= 0.6 * p->cache_bytes &&
+                               c.count >= BLOCKS_PER_THREAD * p->threads;
+        if (is_small_enough && next.overhead > p->avoided_bytes / 64)
+            break;
+    }
+    if (c.count > 1 && p->largest_bytes > TL_HUGE_IN_CACHES * p->cache_bytes)
+        c.blocks.saving = p->avoided_bytes - fmin(c.overhead, p->avoided_bytes / 2);
+    else if (c.count > 1 && p->working_bytes / c.count <= p->cache_bytes)
+        c.blocks.saving = p->avoided_bytes - c.overhead;
+    return c.blocks;
+}

@@ -1,0 +1,32 @@
+/* How finely to cut a region, and what that would save. */
+#pragma once
+
+#include <stdint.h>
+
+enum { TL_MAX_BLOCK_LOOPS = 32, TL_MAX_OUTSIDERS = 32 };
+
+/* An operand from outside the region: it is read again for each block of the loops it lacks. */
+typedef struct {
+    double bytes;
+    uint32_t lacked;
+} tl_outsider;
+
+typedef struct {
+    double cache_bytes;
+    int threads, steps, loop_count;
+    uint32_t loops; /* those that may be cut */
+    int64_t extent[TL_MAX_BLOCK_LOOPS];
+    double stride[TL_MAX_BLOCK_LOOPS]; /* the fewest cells that one step spans in a large member */
+    double largest_bytes;              /* of a member that would be local */
+    double working_bytes;              /* the most of such members that one step touches */
+    double avoided_bytes;              /* of traffic, if they stay in cache */
+    int outsider_count;
+    tl_outsider outsiders[TL_MAX_OUTSIDERS];
+} tl_block_problem;
+
+typedef struct {
+    int64_t size[TL_MAX_BLOCK_LOOPS];
+    double saving; /* bytes of traffic; not positive if the region is not worth making */
+} tl_blocks;
+
+tl_blocks tl_blocks_choose(const tl_block_problem *problem);
