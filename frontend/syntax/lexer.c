@@ -165,7 +165,8 @@ static void emit(lexer *l, tl_token token, size_t end)
     if (token.kind >= TL_TOKEN_CLOSE_ROUND && token.kind <= TL_TOKEN_CLOSE_BRACE)
         match_bracket(l, &token);
     if (token.kind >= TL_TOKEN_OPEN_ROUND && token.kind <= TL_TOKEN_OPEN_BRACE) {
-        if (l->open_brackets.count > TL_MAX_NESTING) /* one more is for the subscripts */
+        bool holds_subscripts = last_token(l)->kind == TL_TOKEN_NAME;
+        if (l->open_brackets.count >= TL_MAX_NESTING + holds_subscripts)
             tl_refuse(l->program, token.span, "split it into several equations",
                       "the nesting here is deeper than the limit of %d levels", TL_MAX_NESTING);
         TL_PUSH(l->arena, l->open_brackets, l->tokens.count);
