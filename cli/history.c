@@ -51,14 +51,6 @@ static tl_status show(cli_options *options, json_t *document, tl_diag *diag)
 
 tl_status cli_history(cli_options *options, tl_diag *diag)
 {
-    if (options->arguments.count > 0) {
-        tl_diag_set(diag, (tl_span){0}, "history takes only flags, not '%s'",
-                    options->arguments.items[0]);
-        tl_advise(diag,
-                  "filter with --benchmark, --label, --device, --since and --until; move results "
-                  "with --export FILE and --import FILE");
-        return TL_ERR_INPUT;
-    }
     json_t *imported = json_array(), *document = NULL;
     tl_status status = options->import_paths.count ? import_files(options, imported, diag) : TL_OK;
     if (status == TL_OK)

@@ -54,6 +54,8 @@ tl_status cli_open_history(cli_options *options, bool create, tl_history **histo
         TL_TRY(tl_history_default_path(&options->arena, &options->db, diag));
     if (!*options->db)
         return tl_fail(diag, TL_ERR_INPUT, "--db needs the name of a file");
+    if (options->output)
+        TL_TRY(cli_check_overwrite(options, options->output, diag));
     return tl_history_open(options->db, create, tl_monitor_cancel(options->settings.monitor),
                            history, diag);
 }

@@ -90,7 +90,8 @@ static int trips_in_200(double slowdown)
 static void tells_drift_from_regression(void)
 {
     CHECK(trips_in_200(1) <= 2);
-    CHECK(trips_in_200(2) == 200);
+    /* Such noise can hide 40% in the baseline, and another 40% in the allowance for drift. */
+    CHECK(trips_in_200(1.1 * 1.4 * 1.4) == 200);
 }
 
 static void matches_the_newest_and_says_what_differs(void)
