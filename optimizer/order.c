@@ -101,6 +101,7 @@ static bool fits(const orderer *o, const tl_network *network, tl_pair *tree, dou
 static bool order_product(orderer *o, tl_node *node, double room)
 {
     tl_network network = tl_product_network(o->arena, node);
+    o->standard.has_twins = node->operands.count < node->body->count;
     tl_search_options search = o->standard;
     tl_slicing plan = {.tree = tl_search(o->arena, &network, &search)};
     if (claim_of(o, node)) {

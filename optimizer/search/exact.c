@@ -1,4 +1,6 @@
 /* Dynamic programming over the subsets of the tensors. */
+#include <stdlib.h>
+
 #include "optimizer/search/methods.h"
 
 typedef struct {
@@ -46,6 +48,11 @@ static subset *size_subsets(tl_arena *arena, const tl_network *network, unsigned
     return subsets;
 }
 
+static int imbalance(unsigned set, unsigned part)
+{
+    return abs(__builtin_popcount(set) - 2 * __builtin_popcount(part));
+}
+
 static void split_best(subset *subsets, unsigned set, bool is_root, const tl_prices *prices)
 {
     subset *whole = &subsets[set];
@@ -65,7 +72,10 @@ static void split_best(subset *subsets, unsigned set, bool is_root, const tl_pri
             continue;
         score.cost += tl_price_of_step(prices, span * a->shrink * b->shrink, a->cells, b->cells,
                                        whole->cells);
-        if (tl_score_beats(score, whole->score)) {
+        if (tl_score_beats(whole->score, score))
+            continue;
+        if (tl_score_beats(score, whole->score) ||
+            imbalance(set, right) < imbalance(set, whole->left)) {
             whole->score = score;
             whole->left = set ^ right;
         }

@@ -35,7 +35,7 @@ static inline double tl_searcher_draw(tl_searcher *searcher, double low, double 
 
 enum { TL_MOST_EXACT_TENSORS = 16 };
 
-/* The best of all trees, outer products included. */
+/* The best of all trees, outer products included. Of equals, the most balanced. */
 tl_pair *tl_tree_exact(tl_arena *arena, const tl_network *network, tl_searcher *searcher);
 double tl_tree_exact_seconds(int tensor_count);
 

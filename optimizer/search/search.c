@@ -131,13 +131,13 @@ static tl_searcher searcher_for(const tl_search_options *options)
 }
 
 /* Goes back to left to right unless the tree is better. */
-static void prefer_written(tl_arena *arena, const tl_network *network, const tl_prices *prices,
-                           tl_pair *tree)
+static void prefer_written(tl_arena *arena, const tl_network *network,
+                           const tl_search_options *options, tl_pair *tree)
 {
     const tl_pair *written = tl_tree_left_to_right(arena, network);
-    tl_score score = tl_tree_measure(arena, network, tree, prices).score;
-    if (!tl_score_beats(score,
-                        tl_tree_measure_within(arena, network, written, prices, score).score))
+    tl_score score = tl_tree_measure(arena, network, tree, &options->prices).score;
+    tl_score rival = tl_tree_measure_within(arena, network, written, &options->prices, score).score;
+    if (options->has_twins ? tl_score_beats(rival, score) : !tl_score_beats(score, rival))
         tl_tree_assign(network, tree, written);
 }
 
@@ -161,7 +161,7 @@ static tl_pair *explore(tl_arena *arena, const tl_network *network,
         tl_window_graft(arena, &window, window.tree, network, tree);
         whole.attempts = TL_OPENING_ATTEMPTS;
     }
-    prefer_written(arena, network, &options->prices, tree);
+    prefer_written(arena, network, options, tree);
     hold(arena, &whole, searcher);
     return tree;
 }
@@ -183,7 +183,7 @@ tl_pair *tl_search(tl_arena *arena, const tl_network *network, const tl_search_o
     tl_pair *tree = network->tensor_count <= TL_ALWAYS_EXACT
                         ? tl_tree_exact(arena, network, &searcher)
                         : explore(arena, network, options, &searcher);
-    prefer_written(arena, network, &options->prices, tree);
+    prefer_written(arena, network, options, tree);
     return tree;
 }
 

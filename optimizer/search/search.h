@@ -18,6 +18,10 @@ typedef struct {
     bool is_timed;
     int threads; /* for a timed search */
     const atomic_bool *cancel;
+
+    /* Some tensors are the same one. Then a balanced tree is worth more than it seems, since its
+     * halves may be equal, and a tie does not go to left to right. */
+    bool has_twins;
 } tl_search_options;
 
 /* So few tensors get their best tree, whatever the options. */

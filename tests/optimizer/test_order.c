@@ -73,6 +73,13 @@ static void picks_the_textbook_orders(void)
                         256 * 200 * 15001.0);
 }
 
+static void a_power_of_a_matrix_is_taken_by_squaring(void)
+{
+    const char *text = "index a, b, c, d, e, f, g, h, i : 16\n"
+                       "P[a,i] = A[a,b] A[b,c] A[c,d] A[d,e] A[e,f] A[f,g] A[g,h] A[h,i]";
+    CHECK(optimize(text, "flatten,order,cse", NULL).steps == 3);
+}
+
 static void takes_an_outer_product_where_it_pays(void)
 {
     const char *text = "index i, j : 4; index k : 1000; y[k] = T[i,j,k] a[i] b[j]";
@@ -239,7 +246,8 @@ static void a_second_run_changes_nothing(void)
     CHECK(once.members > 0 && twice.members == once.members && twice.steps == once.steps);
 }
 
-TEST_MAIN(TEST(picks_the_textbook_orders), TEST(takes_an_outer_product_where_it_pays),
+TEST_MAIN(TEST(picks_the_textbook_orders), TEST(a_power_of_a_matrix_is_taken_by_squaring),
+          TEST(takes_an_outer_product_where_it_pays),
           TEST(reduces_a_private_index_first_only_if_it_pays), TEST(objectives_differ),
           TEST(odd_products_keep_their_values),
           TEST(random_products_keep_their_values_and_cost_no_more),
