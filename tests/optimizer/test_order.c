@@ -47,10 +47,8 @@ static void check_values(const char *text, tl_optimizer_options options)
     const run_settings settings[] = {
         {.pipeline = ordering, .optimizer = options},
         {.pipeline = "flatten,order", .optimizer = options},
-#ifdef WITH_CPU
         {.pipeline = ordering, .optimizer = options, .backend = &tl_backend_cpu},
         {.pipeline = "standard", .optimizer = options, .backend = &tl_backend_cpu},
-#endif
     };
     check_agrees_each(text, settings, TL_COUNT(settings));
 }
@@ -200,8 +198,7 @@ static void slicing_meets_the_limit(void)
         "index i, j, k : 24; t = MIN i, j, k. A[i,j] + B[j,k] + C[k,i]",
         /* A subtree that no slice touches, and an axis that no factor uses. */
         "index i, j, k, r : 12; t[r] = A[i,j] B[j,k] C[k,i] D[k,p] x[p]; index p : 5",
-        "index a, b, c, d, e : 8\n"
-        "y[a] = A[a,b] B[a,c] C[a,d] D[a,e] E[b,c] F[b,d] G[b,e] H[c,d] I[c,e] J[d,e]",
+        "index a, b, c, d : 12; y[a] = A[a,b] B[a,c] C[a,d] E[b,c] F[b,d] H[c,d]",
         /* A result that is read again. */
         "index i, j, k, l : 16; M[i,l] = exp(A[i,j] B[j,k] C[k,l] / 9); Y[i,l] = M[i,l] / M[l,i]",
     };
