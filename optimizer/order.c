@@ -9,7 +9,8 @@
 /* The most that a search takes, in seconds, and as a share of the time that its product will run.
  */
 #define STANDARD_SECONDS 0.2 /* for each product */
-#define STANDARD_SHARE 0.1
+#define STANDARD_SHARE 0.25  /* the estimate is for peak rates, which large networks are far from  \
+                              */
 #define AGGRESSIVE_SECONDS 5.0 /* for the whole graph */
 #define AGGRESSIVE_SHARE 2.0
 
