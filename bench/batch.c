@@ -77,15 +77,31 @@ static void run_job(tl_batch *batch, tl_job *job)
         batch->on_failure(batch, job);
 }
 
+/* Lets the monitor give the results so far, should the work be cut short in a long step. */
+static void publish(tl_monitor *monitor, json_t *finished, json_t *result)
+{
+    tl_monitor_lock(monitor);
+    json_array_append(finished, result);
+    if (monitor)
+        monitor->finished = finished;
+    tl_monitor_unlock(monitor);
+}
+
 void tl_batch_run(tl_batch *batch)
 {
+    tl_monitor *monitor = batch->jobs.count > 1 ? batch->jobs.items->settings.monitor : NULL;
+    json_t *finished = json_array();
+    publish(monitor, finished, NULL);
     for (int i = 0; i < batch->jobs.count; i++) {
         tl_job *job = &batch->jobs.items[i];
         if (job->status == TL_OK)
             run_job(batch, job);
         if (job->status == TL_INTERRUPTED)
-            return;
+            break;
+        publish(monitor, finished, job->result);
     }
+    publish(monitor, NULL, NULL);
+    json_decref(finished);
 }
 
 const tl_job *tl_batch_worst(const tl_batch *batch)
@@ -110,7 +126,9 @@ json_t *tl_batch_json(const tl_batch *batch)
                 json_pack("{so si so}", "name", tl_json_text(tl_job_title(batch->arena, job)),
                           "status", (int)job->status, "message", tl_json_text(job->diag->text)));
     }
-    return json_pack("{si so so}", "schema", 1, "results", results, "failed", failures);
+    const tl_job *worst = tl_batch_worst(batch);
+    return json_pack("{si so so so*}", "schema", 1, "results", results, "failed", failures,
+                     "partial", worst && worst->status == TL_INTERRUPTED ? json_true() : NULL);
 }
 
 tl_status tl_batch_remeasure(const json_t *result, void *context, json_t **again, tl_diag *diag)

@@ -39,7 +39,7 @@ void tl_batch_run(tl_batch *batch);
 /* The job that decides the exit status, or NULL if none failed. */
 const tl_job *tl_batch_worst(const tl_batch *batch);
 
-/* {"schema", "results", "failed"}. NULL if memory ran out. */
+/* {"schema", "results", "failed"}, and "partial" after an interruption. NULL if memory ran out. */
 json_t *tl_batch_json(const tl_batch *batch);
 
 /* The gate's tl_remeasure_fn, for a result of the batch given as `context`. */

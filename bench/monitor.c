@@ -7,8 +7,15 @@ json_t *tl_monitor_partial(tl_monitor *monitor)
 {
     tl_monitor_lock(monitor);
     json_t *document = monitor->describe ? monitor->describe(monitor->work) : NULL;
+    document = tl_json_merge(document, json_pack("{sb}", "partial", true));
+    if (monitor->finished) {
+        json_t *results = json_copy(monitor->finished);
+        document =
+            json_pack("{si so sb}", "schema", 1, "results",
+                      document ? tl_json_append(results, document) : results, "partial", true);
+    }
     tl_monitor_unlock(monitor);
-    return tl_json_merge(document, json_pack("{sb}", "partial", true));
+    return document;
 }
 
 const atomic_bool *tl_monitor_cancel(const tl_monitor *monitor)

@@ -32,6 +32,7 @@ typedef struct {
     pthread_mutex_t lock;
     tl_describe_fn *describe;
     const void *work;
+    json_t *finished; /* during a sweep or a suite, the results before this work */
 } tl_monitor;
 
 /* The document of the work in progress, or NULL. Any thread may ask, even during a long step. */

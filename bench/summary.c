@@ -171,7 +171,7 @@ static void print_drift(tl_arena *arena, FILE *out, const json_t *drift)
     tl_table_print(&table, out);
 }
 
-void tl_print_batch(tl_arena *arena, FILE *out, const json_t *document)
+static void print_batch(tl_arena *arena, FILE *out, const json_t *document)
 {
     const json_t *suite = json_object_get(document, "suite"),
                  *results = json_object_get(document, "results"),
@@ -207,7 +207,7 @@ static void add_comparison(tl_arena *arena, tl_table *table, const json_t *compa
     tl_table_add(table, "\n");
 }
 
-void tl_print_gate(tl_arena *arena, FILE *out, const json_t *gate)
+static void print_gate(tl_arena *arena, FILE *out, const json_t *gate)
 {
     const char *heading = tl_arena_printf(
         arena, "Gate at %g%% against '%s': %s", 100 * tl_json_get_number(gate, "max_regression"),
@@ -258,7 +258,7 @@ static void add_trend(tl_arena *arena, tl_table *table, tl_figures series)
                  tl_show_milliseconds(last).text, 100 * (last / first - 1));
 }
 
-void tl_print_history(tl_arena *arena, FILE *out, const json_t *results)
+static void print_history(tl_arena *arena, FILE *out, const json_t *results)
 {
     print_saved(arena, out, tl_figures_all(arena, results));
     tl_figure_groups all = tl_figures_group(arena, tl_figures_timed(arena, results), tl_key_series);
@@ -273,4 +273,42 @@ void tl_print_history(tl_arena *arena, FILE *out, const json_t *results)
         return;
     fputs("\nTrends of execution time\n", out);
     tl_table_print(&table, out);
+}
+
+typedef struct {
+    void (*print)(tl_arena *arena, FILE *out, const json_t *document);
+    FILE *out;
+    const json_t *document;
+    tl_arena arena;
+} printing;
+
+static tl_status print_guarded(void *context, tl_diag *diag)
+{
+    (void)diag;
+    printing *job = context;
+    job->print(&job->arena, job->out, job->document);
+    return TL_OK;
+}
+
+static void print_with_arena(printing job)
+{
+    tl_diag diag;
+    if (tl_arena_guard(&job.arena, print_guarded, &job, &diag) != TL_OK)
+        fprintf(job.out, "(the rest is missing: %s)\n", diag.text);
+    tl_arena_release(&job.arena);
+}
+
+void tl_print_batch(FILE *out, const json_t *document)
+{
+    print_with_arena((printing){.print = print_batch, .out = out, .document = document});
+}
+
+void tl_print_gate(FILE *out, const json_t *gate)
+{
+    print_with_arena((printing){.print = print_gate, .out = out, .document = gate});
+}
+
+void tl_print_history(FILE *out, const json_t *results)
+{
+    print_with_arena((printing){.print = print_history, .out = out, .document = results});
 }

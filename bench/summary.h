@@ -1,5 +1,5 @@
-/* The documents of sweeps, suites, the gate and the history, as text for people. Call these under
- * the arena's guard; the caller checks the stream. */
+/* The documents of sweeps, suites, the gate and the history, as text for people. The caller checks
+ * the stream. */
 #pragma once
 
 #include <stdio.h>
@@ -7,9 +7,9 @@
 #include "bench/document.h"
 
 /* A row for each result, then whichever of growth, drift, failures and ranking it has. */
-void tl_print_batch(tl_arena *arena, FILE *out, const json_t *document);
+void tl_print_batch(FILE *out, const json_t *document);
 
-void tl_print_gate(tl_arena *arena, FILE *out, const json_t *gate);
+void tl_print_gate(FILE *out, const json_t *gate);
 
 /* Saved results, oldest first, and the trend of each benchmark that has several. */
-void tl_print_history(tl_arena *arena, FILE *out, const json_t *results);
+void tl_print_history(FILE *out, const json_t *results);

@@ -45,7 +45,7 @@ static tl_status show(cli_options *options, json_t *document, tl_diag *diag)
         printf("No saved results match in %s. A benchmark's --save LABEL keeps one.\n",
                options->db);
     else
-        tl_print_history(&options->arena, stdout, results);
+        tl_print_history(stdout, results);
     return TL_OK;
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "bench/summary.h"
 #include "bench/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -107,6 +108,7 @@ static void report_interruption(void *context)
     }
     cli_text_fn *as_text = json_object_get(partial, "variants")     ? tl_print_comparison
                            : json_object_get(partial, "precisions") ? tl_print_precision
+                           : json_object_get(partial, "results")    ? tl_print_batch
                                                                     : tl_print_result;
     conclude(call, cli_print_document(&call->options, partial, as_text, status, &diag), &diag);
 }

@@ -195,7 +195,7 @@ static tl_status check_gate(const measurement *work, json_t *shown, tl_diag *dia
     if (!verdict)
         return status;
     if (options->format == CLI_FORMAT_TEXT)
-        tl_print_gate(&options->arena, stdout, verdict);
+        tl_print_gate(stdout, verdict);
     else
         note_gate(options, verdict);
     return json_object_set_new(shown, "gate", verdict) == 0 ? status : tl_fail_memory(diag);
@@ -221,7 +221,7 @@ static void conclude(measurement *work)
         if (is_single(work))
             tl_print_result(stdout, shown);
         else
-            tl_print_batch(&options->arena, stdout, shown);
+            tl_print_batch(stdout, shown);
         fflush(stdout);
     }
     bool can_gate = work->status == TL_OK || (work->status != TL_INTERRUPTED &&

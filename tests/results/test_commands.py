@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -131,6 +132,19 @@ class Suites(InScratchFolder):
         text = tlbench(*run, status=1).stdout
         for part in ("sum/input_id:i=8", "~ i^", "Failed", "missing.tl", "Ranking"):
             self.assertIn(part, text)
+
+    def test_an_interruption_keeps_what_is_done(self) -> None:
+        slow = {"name": "slow", "program": "s = x[i]", "iterations": 1000000}
+        path = write("s.json", {"benchmarks": [{"name": "quick", "program": "s = 1"}, slow]})
+        words = [TLBENCH, "suite", path, "-b", "reference", "--phase", "execution", "--json"]
+        with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:
+            assert running.stderr
+            next(line for line in running.stderr if line.startswith(b"[2/2]"))
+            running.send_signal(signal.SIGINT)
+            suite = json.loads(running.communicate()[0])
+        validate(suite, "results")
+        self.assertEqual((running.returncode, suite["partial"]), (130, True))
+        self.assertEqual(suite["results"][0]["execution"]["iterations"], 10)
 
     def test_a_duration_repeats_and_gives_the_drift(self) -> None:
         benchmarks = [{"name": "sum", "program": "s = x[i]", "sizes": {"i": 4}}]
