@@ -1,6 +1,7 @@
 /* Computes equal tensors once. Each node is spelt out in a form that does not depend on how its
  * indices are numbered or its commuting operands ordered, and equal spellings are merged. Hashes
- * only choose that form, so a collision can miss a merge but never make a wrong one. */
+ * only choose that form, so a collision can miss a merge but never make a wrong one. Most nodes
+ * differ from all others at a glance, and are never spelt. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,6 +42,15 @@ static uint64_t detail_of(const tl_expr *expr)
     uint64_t bits;
     memcpy(&bits, &expr->value, sizeof bits);
     return expr->tensor ? (uint64_t)expr->tensor->id : bits;
+}
+
+/* A hash that ignores indices, subscripts and the order of arguments. */
+static uint64_t glance_at(const tl_expr *expr)
+{
+    uint64_t arguments = 0;
+    for (int i = 0; i < expr->count && !expr->tensor; i++)
+        arguments += glance_at(expr->args[i]);
+    return mix(mix(expr->op, detail_of(expr)), arguments);
 }
 
 static tree grow(tl_arena *arena, const tl_expr *expr, int place)
@@ -100,6 +110,15 @@ static void spell_tree(spelling *s, const tree *root)
         spell_tree(s, &root->branches[i]);
 }
 
+static void spell_expr(spelling *s, const tl_expr *expr)
+{
+    tree root = grow(s->arena, expr, 0);
+    hash_and_sort(s, &root);
+    refine_colours(s, &root, 0);
+    hash_and_sort(s, &root);
+    spell_tree(s, &root);
+}
+
 static uint64_t index_kind(const tl_node *node, int index)
 {
     return 2 * (uint64_t)node->indices[index].extent + (index < node->rank);
@@ -112,19 +131,10 @@ static spelling spell(tl_arena *arena, const tl_node *node)
                   .numbers = TL_NEW(arena, int, node->index_count)};
     for (int i = 0; i < node->index_count; i++)
         s.colours[i] = index_kind(node, i);
-    tree parts[2] = {grow(arena, node->body, 0)};
-    int part_count = 1;
-    if (node->epilogue)
-        parts[part_count++] = grow(arena, node->epilogue, 0);
-    for (int i = 0; i < part_count; i++) {
-        hash_and_sort(&s, &parts[i]);
-        refine_colours(&s, &parts[i], 0);
-    }
     TL_PUSH(arena, s.words, 2 * (uint64_t)node->reducer + (node->epilogue != NULL));
-    for (int i = 0; i < part_count; i++) {
-        hash_and_sort(&s, &parts[i]);
-        spell_tree(&s, &parts[i]);
-    }
+    spell_expr(&s, node->body);
+    if (node->epilogue)
+        spell_expr(&s, node->epilogue);
     for (int i = 0; i < node->index_count; i++)
         number_of(&s, i);
     for (int i = 0; i < s.order.count; i++)
@@ -165,31 +175,62 @@ static bool is_worth_merging(const tl_node *node)
     return !is_result || !tl_node_is_elementwise(node) || node->body->size > 1;
 }
 
+typedef struct {
+    tl_graph *graph;
+    tl_arena *arena;
+    tl_map lookalikes; /* a glance, to the first node that gave it */
+    tl_map originals;  /* a spelling, to the first node that had it */
+    bool *is_spelt;    /* by id */
+} catalogue;
+
+/* Enters the node under its spelling; or, if that is taken, makes it a copy and returns true. */
+static bool enter(catalogue *c, tl_node *node)
+{
+    tl_arena *scratch = tl_arena_scratch(c->arena);
+    spelling s = spell(scratch, node);
+    c->is_spelt[node->id] = true;
+    void **slot = tl_map_slot(c->arena, &c->originals, s.words.items,
+                              (size_t)s.words.count * sizeof(uint64_t));
+    bool is_repeat = *slot;
+    if (is_repeat) {
+        make_copy(c->graph, node, &s, *slot);
+    } else {
+        original first = {
+            node, tl_arena_copy(c->arena, s.order.items, (size_t)s.order.count, sizeof(int))};
+        *slot = tl_arena_copy(c->arena, &first, 1, sizeof first);
+    }
+    tl_arena_release(scratch);
+    return is_repeat;
+}
+
+static bool merge_if_repeated(catalogue *c, tl_node *node)
+{
+    uint64_t glance = mix(glance_at(node->body), (uint64_t)node->rank);
+    void **slot = tl_map_slot(c->arena, &c->lookalikes, &glance, sizeof glance);
+    tl_node *lookalike = *slot;
+    if (!lookalike) {
+        *slot = node;
+        return false;
+    }
+    if (!c->is_spelt[lookalike->id])
+        enter(c, lookalike);
+    return enter(c, node);
+}
+
 tl_status tl_pass_cse(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
                       tl_diag *diag)
 {
-    tl_arena *arena = tl_arena_scratch(&graph->arena), *for_node = tl_arena_scratch(arena);
+    tl_arena *arena = tl_arena_scratch(&graph->arena);
+    catalogue c = {
+        .graph = graph, .arena = arena, .is_spelt = TL_NEW(arena, bool, graph->id_count)};
     bool *is_repeat = TL_NEW(arena, bool, graph->id_count);
-    tl_map originals = {0};
     for (int i = 0; i < graph->nodes.count; i++) {
         TL_TRY(tl_pass_poll(options, diag));
         tl_node *node = graph->nodes.items[i];
         if (reads_repeat(node, is_repeat))
             tl_node_rewrite(graph, node, read_original, is_repeat);
-        if (node->region || !is_worth_merging(node))
-            continue;
-        spelling s = spell(for_node, node);
-        void **slot =
-            tl_map_slot(arena, &originals, s.words.items, (size_t)s.words.count * sizeof(uint64_t));
-        if (*slot) {
-            make_copy(graph, node, &s, *slot);
+        if (!node->region && is_worth_merging(node) && merge_if_repeated(&c, node))
             *changed = is_repeat[node->id] = true;
-        } else {
-            original first = {
-                node, tl_arena_copy(arena, s.order.items, (size_t)s.order.count, sizeof(int))};
-            *slot = tl_arena_copy(arena, &first, 1, sizeof first);
-        }
-        tl_arena_release(for_node);
     }
     return TL_OK;
 }
