@@ -6,7 +6,10 @@
 #include "optimizer/algebra/look.h"
 #include "optimizer/algebra/product.h"
 
-enum { SIGN_DEPTH = 4 };
+enum {
+    SIGN_DEPTH = 4,
+    ORDINARY_SCALE_BITS = 64, /* such a constant is neither 0 nor infinite in any type */
+};
 
 /* A shared tensor is computed anyway, so its formula is of use only if it is larger than its
  * operands. */
@@ -59,7 +62,7 @@ static bool is_never_negative(const tl_expr *expr, int depth)
 
 static int sign_of_scale(const tl_expr *scale)
 {
-    if (scale->op != TL_OP_CONST || tl_scale_bits(scale) > 2 * TL_MOVABLE_SCALE_BITS)
+    if (scale->op != TL_OP_CONST || tl_scale_bits(scale) > ORDINARY_SCALE_BITS)
         return 0;
     return scale->value > 0 ? 1 : -1;
 }
@@ -113,15 +116,15 @@ typedef struct {
     tl_op op;
     tl_index_mask bound;
     tl_expr_list inside, outside, divisors;
-    double constant, scale_bits;
+    double constant, scale_bits_left;
     int moved;
 } parting;
 
 static bool take_scale(parting *p, const tl_expr *scale)
 {
-    if (p->scale_bits + tl_scale_bits(scale) > TL_MOVABLE_SCALE_BITS)
+    if (tl_scale_bits(scale) > p->scale_bits_left)
         return false;
-    p->scale_bits += tl_scale_bits(scale);
+    p->scale_bits_left -= tl_scale_bits(scale);
     p->moved++;
     return true;
 }
@@ -172,7 +175,8 @@ static const tl_expr *hoist_factors(tl_factoring *f, tl_reduction r, const tl_ex
     tl_graph *graph = f->graph;
     parting p = {.op = r.reducer == TL_REDUCE_SUM ? TL_OP_MUL : formula->op,
                  .bound = r.bound,
-                 .constant = 1};
+                 .constant = 1,
+                 .scale_bits_left = tl_movable_scale_bits(graph)};
     if (!tl_distributes(p.op, r.reducer) || !part_formula(f, &p, formula) || p.moved == 0 ||
         p.inside.count == 0)
         return NULL;

@@ -8,6 +8,7 @@
 
 enum {
     LOOK_AHEAD = 4,
+    GUESSED_SCALE_BITS = 16,
     FACTORS_PER_INDEX = 64, /* more are just a long elementwise chain, with no order to choose */
 };
 
@@ -34,7 +35,7 @@ bool tl_is_product(const tl_expr *expr)
 double tl_scale_bits(const tl_expr *scale)
 {
     if (scale->op != TL_OP_CONST)
-        return TL_MOVABLE_SCALE_BITS / 2;
+        return GUESSED_SCALE_BITS;
     return isnan(scale->value) ? INFINITY : fabs(log2(fabs(scale->value)));
 }
 
@@ -51,9 +52,8 @@ static double scale_bits_in(const tl_expr *expr)
 
 static bool has_room_for_scales(const tl_product *p, const tl_expr *expr)
 {
-    double bits = scale_bits_in(expr);
-    return bits == 0 || p->scale_bits + bits <= TL_MOVABLE_SCALE_BITS ||
-           (p->scale_bits == 0 && bits < 2 * TL_MOVABLE_SCALE_BITS);
+    double bits = scale_bits_in(expr), most = tl_movable_scale_bits(p->graph);
+    return bits == 0 || p->scale_bits + bits <= most || (p->scale_bits == 0 && bits < 2 * most);
 }
 
 static bool is_own_product(const tl_product *p, const tl_expr *expr)

@@ -4,10 +4,6 @@
 
 #include "ir/graph.h"
 
-/* Scales often keep a long chain of products in range, so no rewrite moves more than about 2^32 of
- * them at once. A divisor that is not a constant counts for half of that. */
-#define TL_MOVABLE_SCALE_BITS 32.0
-
 typedef struct {
     tl_graph *graph;
     tl_arena *arena;
@@ -39,8 +35,15 @@ const tl_expr *tl_product_body(const tl_product *product);
 /* An associative operation, but not a square, whose halves are best kept together. */
 bool tl_is_product(const tl_expr *expr);
 
-/* How far multiplying or dividing by this may move an exponent. */
+/* How far multiplying or dividing by this may move an exponent; a guess, if it is no constant. */
 double tl_scale_bits(const tl_expr *scale);
+
+/* Scales often keep a long chain of products in range, so a rewrite moves only this much of them.
+ * In a type with little range, it moves none. */
+static inline double tl_movable_scale_bits(const tl_graph *graph)
+{
+    return graph->dtype == TL_F16 || graph->dtype == TL_FP8 ? 0 : 32;
+}
 
 /* The mask of indices 0..count-1. */
 static inline tl_index_mask tl_first_indices(int count)

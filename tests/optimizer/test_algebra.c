@@ -78,6 +78,17 @@ static void simplify_folds(void)
     becomes("simplify", "index none : 0; Y[i] = MAX none. X[i, none]", "Y[i] = -inf");
 }
 
+static void simplify_folds_as_the_reference_computes(void)
+{
+    check_agrees(
+        "dtype f64; a = sqrt(2) + log(3) + gelu(0.7) + silu(-2) + sin(1) + cos(2) + 2^0.3\n"
+        "b = tanh(1) + sigmoid(1) + abs(-3) + relu(-1) + min(1, 2) * max(3, 4) / 7\n"
+        "c = (1 < 1) + 2 (1 <= 1) + 4 (1 > 1) + 8 (1 >= 1) + 16 (1 = 1) + 32 (1 != 1)\n"
+        "d = (0.2 OR 0.3) + IF 0.25 THEN 8 ELSE 16\n"
+        "index u : 1; index v : 5; e[u] = x[(u - 7) % 3] + x[(u - 7) / 2 + 5] + SUM v. x[v]",
+        (run_settings){.pipeline = "simplify"});
+}
+
 static void simplify_keeps_what_numbers_need(void)
 {
     stays("simplify", "Y[i] = 0 * X[i]");
@@ -183,6 +194,7 @@ static void factor_hoists(void)
     stays("factor", "y[i] = MAX j. b[i] A[i, j]");
     stays("factor", "y[i] = SUM j. exp(A[i, j])");
     stays("factor", "index none : 0; y[i] = SUM none. A[i, none] / 0");
+    stays("flatten,factor", "dtype f16; y[i] = SUM j. relu(A[i, j]) / 100 * x[j]");
     stays("factor", "T[i, j] = 1e-20 * A[i, j]; y[i] = T[i, j] x[j]");
 }
 
@@ -290,11 +302,11 @@ static void nan_reaches_its_own_cells(void)
     }
 }
 
-TEST_MAIN(TEST(simplify_folds), TEST(simplify_keeps_what_numbers_need),
-          TEST(simplify_reads_through_copies), TEST(cse_merges_equal_tensors),
-          TEST(dce_drops_unasked_results), TEST(flatten_merges_each_semiring),
-          TEST(flatten_stops_where_it_must), TEST(flatten_weighs_shared_tensors),
-          TEST(factor_hoists), TEST(factor_collects_and_distributes),
-          TEST(factor_makes_contractions_of_logic), TEST(boolean_packs_words),
-          TEST(standard_leaves_the_examples_lean), TEST(scales_stay_along_a_chain),
-          TEST(nan_reaches_its_own_cells))
+TEST_MAIN(TEST(simplify_folds), TEST(simplify_folds_as_the_reference_computes),
+          TEST(simplify_keeps_what_numbers_need), TEST(simplify_reads_through_copies),
+          TEST(cse_merges_equal_tensors), TEST(dce_drops_unasked_results),
+          TEST(flatten_merges_each_semiring), TEST(flatten_stops_where_it_must),
+          TEST(flatten_weighs_shared_tensors), TEST(factor_hoists),
+          TEST(factor_collects_and_distributes), TEST(factor_makes_contractions_of_logic),
+          TEST(boolean_packs_words), TEST(standard_leaves_the_examples_lean),
+          TEST(scales_stay_along_a_chain), TEST(nan_reaches_its_own_cells))
