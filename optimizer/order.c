@@ -6,11 +6,10 @@
 #include "optimizer/passes.h"
 #include "optimizer/product.h"
 
-/* The most that a search takes, in seconds, and as a share of the time that its product will run.
- */
+/* The most that a search takes, in seconds, and as a share of the time that its product would run
+ * at peak rates, which large networks are far from. */
 #define STANDARD_SECONDS 0.2 /* for each product */
-#define STANDARD_SHARE 0.25  /* the estimate is for peak rates, which large networks are far from  \
-                              */
+#define STANDARD_SHARE 0.25
 #define AGGRESSIVE_SECONDS 5.0 /* for the whole graph */
 #define AGGRESSIVE_SHARE 2.0
 

@@ -119,13 +119,19 @@ static void anneal(tl_arena *arena, const tl_network *network, tl_pair *tree, tl
     if (!(seconds > 0)) /* NaN once cancelled */
         return;
     double affordable = fmax(SMALLEST_WINDOW, seconds / (FEWEST_SWEEPS * MOVE_SECONDS));
-    const tl_tree_node *nodes = measure(arena, network, tree, searcher).nodes;
-    tl_window window = tl_window_choose(arena, network, tree, nodes,
+    tl_measured now = measure(arena, network, tree, searcher);
+    tl_window window = tl_window_choose(arena, network, tree, now.nodes,
                                         (int)fmin(affordable, LARGEST_WINDOW), searcher);
     if (!sets_fit(&window.network, window.network.tensor_count))
         return;
+    /* A ceiling far out of reach would strain every step, and freeze the tree. */
+    const tl_prices *prices = searcher->prices;
+    tl_prices within_reach = *prices;
+    within_reach.ceiling = fmax(prices->ceiling, now.score.oversize / 4);
+    searcher->prices = &within_reach;
     tl_tree_anneal(arena, &window.network, window.tree, searcher,
                    heat * usual_weight(&window.network), seconds);
+    searcher->prices = prices;
     tl_window_graft(arena, &window, window.tree, network, tree);
 }
 

@@ -12,6 +12,9 @@
 /* Among many tensors, an order this many times smaller than the cheapest is too rare to seek. */
 #define HOPELESS_EXCESS 1000
 
+/* Slices that would run for longer, about a year, are of no more use than a refusal. */
+#define LONGEST_RUN_SECONDS 3e7
+
 enum { CEILINGS_TRIED = 3, MANY_TENSORS = 100, LARGEST_TRIAL_DIVISOR = 1 << 16 };
 
 /* The memory of a subtree: its result, and the most that it holds while it runs. */
@@ -200,14 +203,17 @@ static double slice(tl_arena *arena, const tl_network *network, const int64_t *e
                     const tl_search_options *options, tl_slicing slicing, double room)
 {
     tl_arena *scratch = tl_arena_scratch(arena);
+    double most_cost = LONGEST_RUN_SECONDS *
+                       take_survey(scratch, network, &options->prices, slicing).cost /
+                       take_survey(scratch, network, &options->seconds, slicing).cost;
     double seconds_left = options->most_seconds, seconds_saved = 0;
     while (!tl_cancelled(options->cancel)) {
         tl_arena_release(scratch);
         survey s = take_survey(scratch, network, &options->prices, slicing);
+        if (s.cost > most_cost || partial_cells(&s, s.partial_count) > room)
+            break;
         if (s.peak <= room)
             return s.cost;
-        if (partial_cells(&s, s.partial_count) > room)
-            break;
         if (seconds_saved > LEAST_MENDING_SECONDS * network->tensor_count) {
             tl_search_options mending = *options;
             mending.prices.ceiling = fmin(options->prices.ceiling, fmax(1, s.largest));

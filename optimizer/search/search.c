@@ -141,6 +141,19 @@ static void prefer_written(tl_arena *arena, const tl_network *network,
         tl_tree_assign(network, tree, written);
 }
 
+/* Spends half the contest without its ceiling: the cheapest trees have nearly the smallest tensors,
+ * and are easier to find. */
+static void start_from_cheapest(tl_arena *arena, contest *c, tl_searcher *searcher)
+{
+    tl_prices unbounded = *searcher->prices;
+    unbounded.ceiling = INFINITY;
+    contest first = {c->network, c->options, c->start, c->portion / 2, .best = c->best};
+    searcher->prices = &unbounded;
+    hold(arena, &first, searcher);
+    searcher->prices = &c->options->prices;
+    c->attempts = TL_OPENING_ATTEMPTS;
+}
+
 /* Most tensors of a real network can be absorbed by a neighbour for next to nothing. The time goes
  * to the core that is then left, and what remains of it to the whole. */
 static tl_pair *explore(tl_arena *arena, const tl_network *network,
@@ -157,6 +170,8 @@ static tl_pair *explore(tl_arena *arena, const tl_network *network,
         const tl_tree_node *nodes = tl_tree_measure(arena, network, tree, &options->prices).nodes;
         tl_window window = tl_window_from(arena, network, tree, nodes, absorbed);
         contest core = {&window.network, options, start, CORE_SHARE, .best.tree = window.tree};
+        if (isfinite(options->prices.ceiling))
+            start_from_cheapest(arena, &core, searcher);
         hold(arena, &core, searcher);
         tl_window_graft(arena, &window, window.tree, network, tree);
         whole.attempts = TL_OPENING_ATTEMPTS;

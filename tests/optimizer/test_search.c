@@ -238,6 +238,15 @@ static void indices_shared_by_many_tensors_are_eliminated(void)
     tl_arena_release(&arena);
 }
 
+/* Row by row, the largest intermediate has 13 bonds. */
+static void the_size_objective_matches_the_sweep_by_rows(void)
+{
+    tl_network network = lattice(12);
+    tl_search_options options = effort(&smallest, 0.05);
+    CHECK(score_of(&network, tl_search(&arena, &network, &options), &smallest).oversize <= 1 << 13);
+    tl_arena_release(&arena);
+}
+
 static void an_untimed_search_repeats_itself(void)
 {
     tl_network network = random_network(7, 80, 110);
@@ -287,5 +296,6 @@ TEST_MAIN(TEST(small_networks_get_the_best_tree), TEST(every_method_gives_a_tree
           TEST(annealing_finds_what_the_exact_search_does),
           TEST(bisection_cuts_straight_across_a_lattice), TEST(a_lattice_beats_the_sweep_by_rows),
           TEST(indices_shared_by_many_tensors_are_eliminated),
+          TEST(the_size_objective_matches_the_sweep_by_rows),
           TEST(an_untimed_search_repeats_itself), TEST(no_tree_is_worse_than_left_to_right),
           TEST(a_cancelled_search_gives_a_tree), TEST(costs_stay_finite))
