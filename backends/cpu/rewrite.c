@@ -11,7 +11,9 @@ enum {
     MOST_TERMS = 1 << 20,
     FEWEST_TERMS = 64,   /* in one part */
     PART_WORK = 1 << 16, /* terms in all the cells of one part, at the least */
-    FEW_RESULTS = 256,   /* for each thread */
+    FEW_RESULTS = 64, /* for each thread */
+    FEW_TILES = 1 << 16, /* results for each thread, likewise, in a lopsided product */
+    LOPSIDED = 32,
     PARTS_PER_THREAD = 4,
     PAIRING_REUSE = 16,
 };
@@ -62,13 +64,23 @@ static int choose_cut(const tl_node *node, int64_t parts)
     return s.index;
 }
 
+/* The cells of the smaller of two factors. Threads that share out the results all read one of the
+ * two whole, while threads that share out the terms read a part of each. */
+static double smaller_factor(const tl_node *node)
+{
+    const tl_expr *body = node->body;
+    if (body->tensor || body->count != 2)
+        return 0;
+    return fmin(tl_mask_volume(node, body->args[0]->indices), tl_mask_volume(node, body->args[1]->indices));
+}
+
 static int64_t wanted_parts(const tl_node *node, int threads)
 {
     double terms = tl_node_volume(node, node->rank, node->index_count), cells = tl_node_cells(node);
     double parts = ceil(terms / MOST_TERMS);
-    bool is_short_of_results = cells < FEW_RESULTS * threads || terms > cells / 2;
+    bool is_short_of_results = cells < FEW_RESULTS * threads || (cells < FEW_TILES * threads && smaller_factor(node) > LOPSIDED * cells);
     if (threads > 1 && !node->region && is_short_of_results) {
-        double most = fmin(terms * cells / PART_WORK, terms / fmax(FEWEST_TERMS, sqrt(cells) * 8));
+        double most = fmin(terms * cells / PART_WORK, terms / FEWEST_TERMS);
         parts = fmax(parts, fmin(PARTS_PER_THREAD * threads, most));
     }
     return (int64_t)fmin(parts, MOST_TERMS);
