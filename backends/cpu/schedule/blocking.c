@@ -7,7 +7,6 @@
 #include "support/integer.h"
 
 enum {
-    BYTES_PER_CYCLE = 4,     /* from beyond the core's own cache */
     SEEK_BYTES = 384,        /* what a jump in memory costs */
     CALL_CYCLES = 150,       /* of one block */
     THREAD_CYCLES = 12000,   /* the least work that is worth a thread */
@@ -50,15 +49,10 @@ static void add_operand(model *m, const tl_expr *read)
 {
     operand *o = &m->operands[m->count++];
     *o = (operand){.indices = read->indices, .cell_bytes = tl_cell_bytes(m->problem->graph, read)};
-    double cells = 1, span = 1;
-    TL_EACH_INDEX (index, read->indices) {
-        double stride = tl_access_stride(read->args[0], index);
-        o->stride[index] = stride * o->cell_bytes;
-        cells *= (double)extent_of(m, index);
-        span += stride * (double)(extent_of(m, index) - 1);
-    }
-    o->bytes = fmin(cells, span) * o->cell_bytes;
-    o->is_cached = read->tensor->is_local || o->bytes <= (double)m->problem->target->l2_bytes / 8;
+    TL_EACH_INDEX (index, read->indices)
+        o->stride[index] = tl_access_stride(read->args[0], index) * o->cell_bytes;
+    o->bytes = tl_problem_bytes(m->problem, read);
+    o->is_cached = tl_problem_is_cached(m->problem, read);
     for (int i = 0; i < m->tiling->pack_count; i++)
         if (contains(m->tiling->packs[i].part, read))
             o->pack_cycles = m->tiling->packs[i].cycles;
@@ -188,11 +182,17 @@ static double resident_bytes(const model *m, const tl_blocking *b, const operand
     return fmin(o->bytes, bytes * fmax(1, TL_CACHE_LINE / run_bytes(m, b, o, fixed)));
 }
 
+/* Whether all of an operand's block is still in cache when the next task starts. */
+static bool stays(const model *m, const tl_blocking *b, const operand *o)
+{
+    return o->pack_cycles > 0 || resident_bytes(m, b, o) >= o->bytes / blocks_along(b, o->indices);
+}
+
 static double operand_cycles(const model *m, const tl_blocking *b, const operand *o)
 {
     tl_index_mask lacking = m->free & ~o->indices;
     double loads = blocks_along(b, lacking), bound_blocks = blocks_along(b, m->bound);
-    if (bound_blocks == 1) { /* it stays from one task to the next */
+    if (bound_blocks == 1 && stays(m, b, o)) {
         double sharing = fmax(1, b->threads / blocks_along(b, o->indices));
         if (blocks_along(b, o->indices) == 1)
             loads = fmin(loads, b->threads);
@@ -201,7 +201,7 @@ static double operand_cycles(const model *m, const tl_blocking *b, const operand
     } else if (o != m->operands) {
         loads *= blocks_along(b, m->bound & ~o->indices);
     }
-    double moving = o->bytes * (1 + SEEK_BYTES / run_bytes(m, b, o, 0)) / BYTES_PER_CYCLE;
+    double moving = o->bytes * (1 + SEEK_BYTES / run_bytes(m, b, o, 0)) / TL_MEMORY_BYTES_PER_CYCLE;
     if (o->is_cached)
         moving /= 8;
     else if (o->pack_cycles == 0) /* the arithmetic goes on meanwhile */
@@ -227,7 +227,8 @@ static double cost(const model *m, const tl_blocking *b)
     if (bound_blocks > 1) {
         bool lanes_are_kept = m->tiling->innermost == m->tiling->tile.vector;
         partials *= lanes_are_kept ? m->tiling->tile.cells[m->tiling->innermost] : 1;
-        double moving = tasks * partials / BYTES_PER_CYCLE / (partials > cache / 4 ? 2 : 8);
+        double moving =
+            tasks * partials / TL_MEMORY_BYTES_PER_CYCLE / (partials > cache / 4 ? 2 : 8);
         cycles += (bound_blocks - 1) * (m->tiling->tile_cycles + moving);
         resident += fmin(partials, cache / 8);
         excess *= fmax(1, partials / MOST_PARTIALS);
@@ -297,6 +298,19 @@ static double search(const model *m, tl_blocking *b, tl_index_mask blockable)
     return least;
 }
 
+/* Leaves a block at most that many terms, the inner loops whole. False if it had no more. */
+static bool cut_reduction(tl_blocking *b, tl_index_mask cuttable, int64_t terms)
+{
+    for (int i = b->loop_count - 1; i >= 0; i--) {
+        int index = b->order[i];
+        if (cuttable & tl_index_bit(index)) {
+            b->block[index] = tl_even_part(b->tiles[index], tl_max(terms, 1));
+            terms /= b->tiles[index];
+        }
+    }
+    return blocks_along(b, cuttable) > 1;
+}
+
 tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tiling, int threads)
 {
     model m;
@@ -310,13 +324,23 @@ tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tilin
     b.threads = (int)fmin(threads, cycles / THREAD_CYCLES);
 
     /* Cutting the reduction has a price of its own that a search would not cross in small steps. */
+    static const int64_t cut_terms[] = {1024, 256, 32};
     tl_index_mask cuttable = m.bound & ~tiling->tile.unrolled;
     if (tiling->tile.vector != TL_NO_INDEX)
         cuttable &= ~tl_index_bit(tiling->tile.vector);
-    tl_blocking cut = b;
-    double uncut_cycles = search(&m, &b, m.free);
-    if (cuttable && search(&m, &cut, m.free | cuttable) < uncut_cycles)
-        b = cut;
-    b.threads = (int)fmin(b.threads, blocks_along(&b, m.free));
-    return b;
+    tl_blocking best = b;
+    double least = search(&m, &best, m.free);
+    for (int i = 0; i < TL_COUNT(cut_terms) && least * b.threads > 1.03 * cycles; i++) {
+        tl_blocking cut = b;
+        if (!cut_reduction(&cut, cuttable, cut_terms[i]))
+            continue;
+        descend(&m, &cut, m.free);
+        double cut_cycles = search(&m, &cut, m.free | cuttable);
+        if (cut_cycles < least) {
+            least = cut_cycles;
+            best = cut;
+        }
+    }
+    best.threads = (int)fmin(best.threads, blocks_along(&best, m.free));
+    return best;
 }

@@ -1,5 +1,5 @@
 /* The model core starts two vector operations and two loads a cycle, and an operation's result
- * comes four cycles later. */
+ * comes a few cycles later. */
 #include "backends/cpu/schedule/tiling.h"
 
 #include <math.h>
@@ -7,14 +7,18 @@
 #include "ir/cost.h"
 #include "support/integer.h"
 
+#define SCALAR_LOAD_CYCLES 0.55
+#define VECTOR_LOAD_CYCLES 1.5 /* most come from L2 */
+
 enum {
-    RESULT_CYCLES = 4,
+    RESULT_CYCLES = 5,
     MOST_VECTORS = 8,
     SHORT_REDUCTION = 4, /* is written out */
     LONG_LOOP = 8,
     L1_WAYS = 8,
     PAGE = 4096,
-    MOST_INSTRUCTIONS = 600, /* in one tile, beyond its smallest form */
+    MOST_INSTRUCTIONS = 1200, /* in one tile, before decoding them holds it up */
+    INSTRUCTION_CYCLES = 300, /* compiling one, spread over the runs of a benchmark */
 };
 
 static void note_read(const tl_expr *read, void *context)
@@ -33,6 +37,23 @@ tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_
     tl_expr_visit_loads(step->body, note_read, &problem);
     tl_expr_visit_loads(step->epilogue, note_read, &problem);
     return problem;
+}
+
+double tl_problem_bytes(const tl_problem *problem, const tl_expr *read)
+{
+    double cells = 1, span = 1;
+    TL_EACH_INDEX (index, read->indices) {
+        double extent = (double)problem->step.indices[index].extent;
+        cells *= extent;
+        span += tl_access_stride(read->args[0], index) * (extent - 1);
+    }
+    return fmin(cells, span) * tl_cell_bytes(problem->graph, read);
+}
+
+bool tl_problem_is_cached(const tl_problem *problem, const tl_expr *read)
+{
+    return read->tensor->is_local ||
+           tl_problem_bytes(problem, read) <= (double)problem->target->l2_bytes / 8;
 }
 
 /* One candidate being priced. */
@@ -88,30 +109,36 @@ static tl_access classify(const model *m, const tl_expr *read)
                               read == m->problem->result);
 }
 
+static double bytes_of(const model *m, const tl_expr *read)
+{
+    return tl_problem_bytes(m->problem, read);
+}
+
 /* Whether the reduction walks a read's memory in order, or so little of it that it stays in L1. */
 static bool is_compact(const model *m, const tl_expr *read)
 {
     const tl_tile *tile = &m->tiling.tile;
-    if (!(read->indices & m->looped))
+    double l1_bytes = (double)m->problem->target->l1_bytes;
+    if (!(read->indices & m->looped) || bytes_of(m, read) <= 0.6 * l1_bytes)
         return true;
-    double row_bytes = TL_CACHE_LINE / 2.0;
+    double row_bytes = 2 * TL_CACHE_LINE;
     if (spans_lanes(tile, read->indices))
-        row_bytes = 2.0 * tile->cells[tile->vector] * tl_cell_bytes(m->problem->graph, read);
+        row_bytes = fmax(row_bytes,
+                         2.0 * tile->cells[tile->vector] * tl_cell_bytes(m->problem->graph, read));
     double lines = copies(tile, read->indices) * tiles_along(m, read->indices & m->looped);
     double stride = stride_bytes(m, read, m->tiling.innermost);
-    return stride <= row_bytes ||
-           (lines * TL_CACHE_LINE <= (double)m->problem->target->l1_bytes / 4 &&
-            (fmod(stride, PAGE / 4.0) != 0 || lines <= L1_WAYS));
+    return stride <= row_bytes || (lines * TL_CACHE_LINE <= l1_bytes / 4 &&
+                                   (fmod(stride, PAGE / 4.0) != 0 || lines <= L1_WAYS));
 }
 
 static double scalar_read_cycles(const model *m, const tl_expr *read)
 {
     const tl_tile *tile = &m->tiling.tile;
-    double cycles = is_compact(m, read) ? 0.5 : 3;
+    double cycles = is_compact(m, read) ? SCALAR_LOAD_CYCLES : 3;
     TL_EACH_INDEX (index, read->indices & tile->unrolled) {
         double stride = stride_bytes(m, read, index);
         if (stride <= 8)
-            cycles = 0.5 + (cycles - 0.5) / tile->cells[index];
+            cycles = SCALAR_LOAD_CYCLES + (cycles - SCALAR_LOAD_CYCLES) / tile->cells[index];
         else if (fmod(stride, PAGE / 2.0) == 0 && tile->cells[index] >= L1_WAYS - 1)
             cycles += 1; /* the rows evict each other */
     }
@@ -127,7 +154,7 @@ static void add_access(const model *m, const tl_expr *read, double count, demand
         d->load_cycles += count * scalar_read_cycles(m, read);
         break;
     case TL_ACCESS_CONTIGUOUS:
-        d->load_cycles += count * (is_compact(m, read) ? 1.5 : 2);
+        d->load_cycles += count * (VECTOR_LOAD_CYCLES + (is_compact(m, read) ? 0 : 0.5));
         break;
     case TL_ACCESS_SPREAD:
         d->load_cycles += count * spread;
@@ -219,7 +246,8 @@ static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
     if (in_loop && !(indices & tl_index_bit(m->tiling.innermost))) {
         d->held += count;
     } else if (in_loop && try_packing(m, expr)) {
-        d->load_cycles += count * (spans_lanes(tile, indices) ? 1.5 : 0.5);
+        d->load_cycles +=
+            count * (spans_lanes(tile, indices) ? VECTOR_LOAD_CYCLES : SCALAR_LOAD_CYCLES);
     } else if (expr->op == TL_OP_READ) {
         add_access(m, expr, count, d);
         add_demand(m, expr->args[1], in_loop, d);
@@ -235,7 +263,8 @@ static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
 
 static double cycles_of(demand d)
 {
-    return fmax(d.operations / 2, d.load_cycles) + 0.1 * (d.operations / 2 + d.load_cycles) + 0.5;
+    return fmax(d.operations / 2, d.load_cycles) + 0.2 * fmin(d.operations / 2, d.load_cycles) +
+           0.5;
 }
 
 static bool fuses_with_reducer(const tl_step *step)
@@ -284,6 +313,24 @@ static double spare_registers(const model *m, double accumulators)
     return m->problem->target->registers - accumulators - shared - temporaries;
 }
 
+/* To move the large tensors once. Memory is slower for each more stream that a tile keeps going. */
+static double memory_cycles(const model *m)
+{
+    const tl_problem *problem = m->problem;
+    double cycles = 0;
+    for (int i = -1; i < problem->reads.count; i++) {
+        const tl_expr *read = i < 0 ? problem->result : problem->reads.items[i];
+        double streams = 1;
+        if (tl_problem_is_cached(problem, read))
+            continue;
+        TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
+            streams *= stride_bytes(m, read, index) > PAGE / 4.0 ? m->tiling.tile.cells[index] : 1;
+        cycles +=
+            bytes_of(m, read) / TL_MEMORY_BYTES_PER_CYCLE * (1 + 0.015 * fmax(0, streams - 4));
+    }
+    return cycles;
+}
+
 /* Fills in the tiling's cycles, and returns them with packing's and a little for code size. */
 static double price(const tl_problem *problem, tl_tiling *tiling)
 {
@@ -319,10 +366,11 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
     m.tiling.cycles = m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + 3 * loop_starts);
     *tiling = m.tiling;
 
-    double total = tiling->cycles * (1 + size * 2e-4) * fmax(1, size / MOST_INSTRUCTIONS);
+    double total = tiling->cycles * fmax(1, size / MOST_INSTRUCTIONS), memory = memory_cycles(&m);
     for (int i = 0; i < tiling->pack_count; i++)
         total += tiling->packs[i].cycles + 50;
-    return total;
+    total = fmax(total, memory) + 0.5 * fmin(total, memory);
+    return total + (size + 40 * tiling->pack_count) * fmin(INSTRUCTION_CYCLES, total / 1000);
 }
 
 typedef struct {

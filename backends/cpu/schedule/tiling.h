@@ -15,6 +15,12 @@ typedef struct {
 
 tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step);
 
+/* How much of its tensor a read touches, and whether that is in the core's cache beforehand. */
+double tl_problem_bytes(const tl_problem *problem, const tl_expr *read);
+bool tl_problem_is_cached(const tl_problem *problem, const tl_expr *read);
+
+enum { TL_MEMORY_BYTES_PER_CYCLE = 4 }; /* from beyond the core's own cache */
+
 static inline int tl_cell_bytes(const tl_graph *graph, const tl_expr *expr)
 {
     return tl_element_size(expr->is_word ? TL_WORD : TL_REAL, graph->dtype);
