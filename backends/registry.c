@@ -7,7 +7,8 @@
 
 #include "support/spelling.h"
 
-static const tl_backend *const backends[] = {&tl_backend_reference, &tl_backend_cuda};
+static const tl_backend *const backends[] = {&tl_backend_cpu, &tl_backend_blas, &tl_backend_cuda,
+                                             &tl_backend_reference};
 
 static const struct {
     const char *alias, *name;

@@ -57,7 +57,10 @@ static tl_status set_up(tl_benchmarker *b, const tl_settings *settings, tl_diag 
 {
     TL_TRY(tl_program_open(&b->program, settings, diag));
     TL_TRY(tl_optimized_init(&b->optimized, &b->program, diag));
-    return tl_lanes_plan(&b->lanes, &b->program.settings, &b->program.host, diag);
+    TL_TRY(tl_lanes_plan(&b->lanes, &b->program.settings, &b->program.host, diag));
+    /* A CPU context ends OpenBLAS's idle threads, whose spinning would disturb the first phases. */
+    tl_lane *first = b->lanes.items;
+    return tl_crew_threads(&first->crew) > 0 ? tl_lane_open(first, &b->optimized, diag) : TL_OK;
 }
 
 tl_status tl_benchmarker_create(const tl_settings *settings, tl_benchmarker **benchmarker,

@@ -26,7 +26,7 @@ tl_status tl_lanes_admit(tl_lanes *lanes, const tl_optimized *optimized, tl_diag
     return tl_lanes_check(lanes, diag);
 }
 
-static tl_status open_lane(tl_lane *lane, const tl_optimized *optimized, tl_diag *diag)
+tl_status tl_lane_open(tl_lane *lane, const tl_optimized *optimized, tl_diag *diag)
 {
     for (int i = 0; i < lane->crew.count; i++)
         lane->crew.members[i].options.tune = optimized->pipeline.aggressive;
@@ -36,7 +36,7 @@ static tl_status open_lane(tl_lane *lane, const tl_optimized *optimized, tl_diag
 tl_status tl_lane_compile(tl_lane *lane, const tl_optimized *optimized, double *seconds,
                           tl_diag *diag)
 {
-    TL_TRY(open_lane(lane, optimized, diag));
+    TL_TRY(tl_lane_open(lane, optimized, diag));
     const tl_member *member = &lane->crew.members[0];
     tl_exec *exec;
     double start = tl_now();
@@ -77,7 +77,7 @@ tl_status tl_lane_bind(tl_lane *lane, const tl_optimized *optimized, tl_diag *di
 {
     tl_monitor *monitor = optimized->program->settings.monitor;
     TL_TRY(tl_program_load_inputs(optimized->program, diag));
-    TL_TRY(open_lane(lane, optimized, diag));
+    TL_TRY(tl_lane_open(lane, optimized, diag));
     tl_monitor_activity(monitor, "codegen", lane->crew.name);
     for (int i = 0; i < lane->crew.count; i++) {
         const tl_member *member = &lane->crew.members[i];

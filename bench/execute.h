@@ -7,6 +7,9 @@
 /* Refuses the lanes on which it is past a limit, and fails as tl_lanes_check does. */
 tl_status tl_lanes_admit(tl_lanes *lanes, const tl_optimized *optimized, tl_diag *diag);
 
+/* Opens its contexts for that pipeline, unless they are open. */
+tl_status tl_lane_open(tl_lane *lane, const tl_optimized *optimized, tl_diag *diag);
+
 /* Generates code for the first member, which keeps the first executable that it gets. */
 tl_status tl_lane_compile(tl_lane *lane, const tl_optimized *optimized, double *seconds,
                           tl_diag *diag);

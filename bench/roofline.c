@@ -3,14 +3,14 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
 
 #include "bench/file.h"
 
-#pragma weak tl_cpu_measure_peaks
-
 /* Peaks taken on a busy machine are too low. A result above them proves that, and has them taken
- * again, up to this many times in all. */
-enum { MOST_MEASUREMENTS = 3 };
+ * again: at once for the first few times, and later only after a pause. */
+enum { EAGER_MEASUREMENTS = 3, PAUSE_SECONDS = 600 };
 
 typedef struct {
     char folder[PATH_MAX], path[PATH_MAX]; /* empty if the user has no cache */
@@ -104,6 +104,13 @@ static tl_status measure(peak_cache *cache, const tl_context_options *options, t
     return TL_OK;
 }
 
+static bool may_measure_again(const peak_cache *cache)
+{
+    struct stat about;
+    return cache->measurements < EAGER_MEASUREMENTS || stat(cache->path, &about) != 0 ||
+           time(NULL) - about.st_mtime > PAUSE_SECONDS;
+}
+
 static tl_status place_on_cpu(const tl_crew *crew, const tl_workload *work, double seconds,
                               tl_roofline *roofline, tl_diag *diag)
 {
@@ -121,7 +128,7 @@ static tl_status place_on_cpu(const tl_crew *crew, const tl_workload *work, doub
         tl_cpu_peaks peaks = cache.peaks;
         peaks.f32_flops *= is_doubled ? 2 : 1;
         *roofline = tl_roofline_on_cpu(&peaks, work, seconds);
-        bool is_doubtful = roofline->fraction > 1 && cache.measurements < MOST_MEASUREMENTS;
+        bool is_doubtful = roofline->fraction > 1 && may_measure_again(&cache);
         if (is_fresh || (cache.measurements > 0 && !is_doubtful))
             return TL_OK;
         /* Without room to measure the peaks, the result stands without them. */
