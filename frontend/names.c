@@ -1,8 +1,8 @@
-/* What each name stands for: an index, a tensor or a constant. And which tensors are results. */
+/* What each name stands for: an index, a tensor or a constant. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "frontend/arrays.h"
 #include "frontend/syntax/words.h"
 #include "support/spelling.h"
 
@@ -55,50 +55,13 @@ static void make_index(resolver *r, tl_term *term)
     term->index = use_index(r, term->symbol, term->span);
 }
 
-static void check_tensor_name(resolver *r, const tl_term *reference)
-{
-    const char *name = reference->symbol->text;
-    const tl_function *function = tl_function_named(name);
-    tl_binder binder;
-    if (tl_reducer_named(name, &binder))
-        tl_refuse(r->program, reference->span,
-                  TL_TEXT(r->program, "rename the tensor; or, to reduce, write `%s i. ...`",
-                          tl_binder_name(binder)),
-                  "%s is a reducer, so it cannot name a tensor", name);
-    if (function && strcmp(function->name, name) == 0)
-        tl_refuse(r->program, reference->span,
-                  TL_TEXT(r->program, "rename the tensor; or, to call it, write `%s(...)`", name),
-                  "%s is a function, so it cannot name a tensor", name);
-}
-
-static tl_array *add_array(resolver *r, const tl_term *reference, int rank)
-{
-    tl_program *program = r->program;
-    check_tensor_name(r, reference);
-    if (rank > TL_MAX_RANK)
-        tl_refuse(program, reference->span, NULL, "%s has %d axes, past the limit of %d",
-                  reference->symbol->text, rank, TL_MAX_RANK);
-    tl_array *array = reference->symbol->array = TL_NEW(&program->arena, tl_array, 1);
-    *array = (tl_array){.name = reference->symbol,
-                        .span = reference->span,
-                        .rank = rank,
-                        .axes = TL_NEW(&program->arena, tl_dimension, rank),
-                        .axis_names = TL_NEW(&program->arena, tl_symbol *, rank),
-                        .is_round = reference->is_round,
-                        .position_limit = TL_UNSIZED};
-    for (int axis = 0; axis < rank; axis++)
-        array->axes[axis].size = TL_UNSIZED;
-    TL_PUSH(&program->arena, program->arrays, array);
-    return array;
-}
-
 static tl_array *use_array(resolver *r, tl_term *reference)
 {
     tl_symbol *name = reference->symbol;
     name->tensor_in = r->stamp;
     check_clash(r, name, reference->span);
     int count = reference->args.count;
-    tl_array *array = name->array ? name->array : add_array(r, reference, count);
+    tl_array *array = name->array ? name->array : tl_add_array(r->program, reference, count);
     if (array->rank != count) {
         r->program->other = array->span;
         tl_refuse(r->program, reference->span, "give one subscript for each axis",
@@ -264,14 +227,6 @@ static void resolve(resolver *r, tl_term *term)
     }
 }
 
-static const char *nearest_tensor(const tl_program *program, const char *typed)
-{
-    tl_suggestion near = {.typed = typed};
-    for (int i = 0; i < program->arrays.count; i++)
-        tl_suggestion_offer(&near, program->arrays.items[i]->name->text);
-    return near.best;
-}
-
 static void resolve_scalar(resolver *r, tl_term *term)
 {
     tl_program *program = r->program;
@@ -282,8 +237,8 @@ static void resolve_scalar(resolver *r, tl_term *term)
         return;
     }
     if (!array && r->statement->kind == TL_EQUATION && term->symbol != r->statement->left->symbol) {
-        check_tensor_name(r, term);
-        const char *near = nearest_tensor(program, name);
+        tl_check_tensor_name(r->program, term);
+        const char *near = tl_nearest_tensor(program, name);
         tl_refuse(program, term->span,
                   TL_TEXT(program, "%s%s it above this line: `input %s` or `input %s = 0.5`",
                           tl_did_you_mean(program, near, ""), near ? " If not, declare" : "declare",
@@ -338,29 +293,6 @@ static void resolve_left_side(resolver *r)
     }
 }
 
-static void check_first_definition(resolver *r)
-{
-    tl_program *program = r->program;
-    const tl_term *left = r->statement->left;
-    const tl_array *array = left->symbol->array;
-    const char *name = left->symbol->text;
-    if (!array || (r->statement->kind == TL_INPUT && !array->definition && !array->is_declared))
-        return;
-    int line = tl_line_of(program, array->span);
-    bool is_defined = array->definition || array->is_declared;
-    program->other = is_defined ? array->span : left->span;
-    if (r->statement->kind == TL_FORMULA ||
-        (array->definition && array->definition->kind == TL_FORMULA))
-        tl_refuse(program, left->span, "rename the tensor",
-                  "%s is the name of both a formula and a tensor", name);
-    if (is_defined)
-        tl_refuse(program, left->span, "give this one another name", "%s is already %s on line %d",
-                  name, array->definition ? "defined" : "an input", line);
-    tl_refuse(program, array->span,
-              "move its equation above its first use; a tensor cannot be defined from itself",
-              "%s is used before it is defined", name);
-}
-
 static int by_first_appearance(const void *a, const void *b)
 {
     size_t first = (*(tl_variable *const *)a)->span.begin,
@@ -377,7 +309,7 @@ static void define_formula(resolver *r)
     if (formula->axes.count > 1)
         qsort((void *)formula->axes.items, (size_t)formula->axes.count, sizeof(tl_variable *),
               by_first_appearance);
-    add_array(r, formula->left, formula->axes.count)->definition = formula;
+    tl_add_array(r->program, formula->left, formula->axes.count)->definition = formula;
 }
 
 static void resolve_statement(resolver *r)
@@ -396,7 +328,7 @@ static void resolve_statement(resolver *r)
                       "%s is a formula, which other statements cannot read",
                       reference->symbol->text);
     }
-    check_first_definition(r);
+    tl_check_first_definition(r->program, statement);
     if (statement->kind == TL_FORMULA) {
         define_formula(r);
     } else {
@@ -410,35 +342,6 @@ static void resolve_statement(resolver *r)
         r->free.items[i]->name->variable = NULL;
 }
 
-static void add_output(tl_program *program, tl_array *array)
-{
-    if (!array->is_output)
-        TL_PUSH(&program->arena, program->outputs, array);
-    array->is_output = true;
-}
-
-static void choose_outputs(tl_program *program)
-{
-    for (int i = 0; i < program->requested.count; i++) {
-        const tl_term *term = program->requested.items[i];
-        if (!term->symbol->array)
-            tl_refuse(program, term->span,
-                      tl_did_you_mean(program, nearest_tensor(program, term->symbol->text), NULL),
-                      "there is no tensor named %s", term->symbol->text);
-        add_output(program, term->symbol->array);
-    }
-    for (int i = 0; i < program->arrays.count; i++) {
-        tl_array *array = program->arrays.items[i];
-        if (!array->definition)
-            TL_PUSH(&program->arena, program->inputs, array);
-        else if (array->read_count == 0 && program->requested.count == 0)
-            add_output(program, array);
-    }
-    if (program->outputs.count == 0)
-        tl_refuse(program, (tl_span){0}, "write an equation, such as `C[i, k] = A[i, j] B[j, k]`",
-                  "the program is empty: it has no equation and no formula");
-}
-
 void tl_resolve_names(tl_program *program)
 {
     resolver r = {.program = program};
@@ -449,5 +352,5 @@ void tl_resolve_names(tl_program *program)
         r.stamp = i + 1;
         resolve_statement(&r);
     }
-    choose_outputs(program);
+    tl_choose_outputs(program);
 }

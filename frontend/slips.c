@@ -124,6 +124,12 @@ void tl_warn_of_slips(tl_program *program)
             tl_remark(program, array->span, true,
                       "%s is a random scalar here; a member's name can only be a subscript",
                       array->name->text);
+        else if (is_implicit(array) && array->rank == 0 &&
+                 count_letters(array->name->text) >= SHORTEST)
+            tl_remark(program, array->span, false,
+                      "%s looks like a constant, but is a random scalar; give it a value with "
+                      "`input %s = 1`",
+                      array->name->text, array->name->text);
         compare_with_tensors(program, &forms, array);
     }
     tl_arena_release(tl_arena_scratch(&program->arena));

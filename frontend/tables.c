@@ -193,6 +193,72 @@ static void add_members(const table_input *input)
         add_positions(input, number);
 }
 
+/* `Ann`, `ann` and `ann.` are three members, but hardly three people. */
+static void warn_of_twins(const table_input *input, tl_map *folded_names)
+{
+    tl_program *program = input->program;
+    for (int i = 0; i < input->table->mentions.count; i++) {
+        const tl_mention *mention = &input->table->mentions.items[i];
+        const char *name = mention->first.text;
+        struct {
+            const tl_dimension *axis;
+            char text[256];
+        } key = {.axis = axis_of(input, mention->column)};
+        int64_t length = tl_normalize(name, strlen(name), TL_FOLDED, key.text, sizeof key.text);
+        if (length <= 1 || has_declared_members(key.axis))
+            continue;
+        length -= key.text[length - 1] == '.';
+        void **slot = tl_map_slot(tl_arena_scratch(&program->arena), folded_names, &key,
+                                  sizeof key.axis + (size_t)length);
+        if (*slot && strcmp(*slot, name) != 0)
+            tl_remark(program, input->array->span, true,
+                      "%s, line %" PRId64 ": '%s' and '%s' are read as two members",
+                      input->table->rows.path, mention->first.line, name, (const char *)*slot);
+        if (mention->first.line == input->table->last_line && input->table->value_count > 0 &&
+            strcmp(key.text, "total") == 0)
+            tl_remark(program, input->array->span, true,
+                      "%s, line %" PRId64
+                      ": '%s' is read as a member; if it is a sum, remove the row",
+                      input->table->rows.path, mention->first.line, name);
+        *slot = *slot ? *slot : (void *)name;
+    }
+}
+
+/* Columns go by their order, whatever the header calls them. */
+static void warn_of_column_order(const table_input *input)
+{
+    const tl_row *header = &input->table->first_row;
+    tl_symbol *const *names = input->array->axis_names;
+    for (int column = 0; column < header->count && column < input->array->rank; column++) {
+        const tl_symbol *heading = tl_find_symbol(input->program, header->cells[column]);
+        for (int axis = 0; heading && heading != names[column] &&
+                           heading != axis_of(input, column)->domain && axis < input->array->rank;
+             axis++)
+            if (heading == names[axis] || heading == axis_of(input, axis)->domain) {
+                tl_remark(input->program, input->array->span, true,
+                          "%s: column %d is headed %s, which is axis %d of %s; columns are read in "
+                          "the order of the axes",
+                          input->table->rows.path, column + 1, heading->text, axis + 1,
+                          input->array->name->text);
+                return;
+            }
+    }
+}
+
+static void warn_of_surprises(const table_input *input)
+{
+    const tl_table *table = input->table;
+    if (table->row_count == 0)
+        tl_remark(input->program, input->array->span, true, "%s has no facts, so %s is all zeros",
+                  table->rows.path, input->array->name->text);
+    if (table->bare_line && table->value_count > 0)
+        tl_remark(input->program, input->array->span, false,
+                  "%s, line %" PRId64 ": the row has no value, so it is 1", table->rows.path,
+                  table->bare_line);
+    if (table->verdict == TL_FIRST_ROW_IS_HEADER)
+        warn_of_column_order(input);
+}
+
 /* A free name that some table lists may be a member, so it must not yet tie axes together. */
 static void join_plain_indices(tl_program *program, const table_list *tables)
 {
@@ -225,9 +291,7 @@ void tl_read_tables(tl_program *program)
     for (int i = 0; i < tables.count; i++) {
         const table_input *input = &tables.items[i];
         check_first_row(&tables, input);
-        if (input->table->row_count == 0)
-            tl_remark(program, input->array->span, true, "%s has no facts, so %s is all zeros",
-                      input->table->rows.path, input->array->name->text);
+        warn_of_surprises(input);
         for (int column = 0; column < input->table->rank; column++)
             if (!has_declared_members(axis_of(input, column))) {
                 check_column(input, column);
@@ -237,4 +301,8 @@ void tl_read_tables(tl_program *program)
     }
     for (int i = 0; i < tables.count; i++)
         add_members(&tables.items[i]);
+    tl_map folded_names = {0};
+    for (int i = 0; i < tables.count && !program->first; i++)
+        warn_of_twins(&tables.items[i], &folded_names);
+    tl_arena_release(tl_arena_scratch(&program->arena));
 }

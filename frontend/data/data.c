@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <utf8proc.h>
 
 #include "support/spelling.h"
 
@@ -25,6 +26,29 @@ const char *tl_write_double(char text[TL_NUMBER_BYTES], double value)
     uselocale(before);
     freelocale(plain);
     return text;
+}
+
+int64_t tl_normalize(const char *text, size_t length, tl_normal_form form, char *result,
+                     size_t room)
+{
+    size_t plain = 0;
+    while (form == TL_COMPOSED && plain < length && !(text[plain] & 0x80))
+        plain++;
+    if (plain == length && length < room) {
+        *(char *)mempcpy(result, text, length) = '\0';
+        return (int64_t)length;
+    }
+    utf8proc_option_t options = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
+    if (form == TL_FOLDED)
+        options |= UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
+    utf8proc_uint8_t *mapped;
+    utf8proc_ssize_t size =
+        utf8proc_map((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)length, &mapped, options);
+    bool fits = size >= 0 && (size_t)size < room;
+    if (fits)
+        memcpy(result, mapped, (size_t)size + 1);
+    free(mapped);
+    return fits ? size : -1;
 }
 
 tl_status tl_data_open(const char *path, FILE **file, tl_diag *diag)

@@ -14,6 +14,12 @@ double tl_read_double(const char *text, char **end);
 enum { TL_NUMBER_BYTES = 32 };
 const char *tl_write_double(char text[TL_NUMBER_BYTES], double value);
 
+/* Writes valid UTF-8 in a normal form, with a NUL, and returns its length; or -1 if `room` is too
+ * small. Composing makes the two spellings of an accent one; folding also drops case and width. */
+typedef enum { TL_COMPOSED, TL_FOLDED } tl_normal_form;
+int64_t tl_normalize(const char *text, size_t length, tl_normal_form form, char *result,
+                     size_t room);
+
 /* Opens a regular file, since data files are read more than once. */
 tl_status tl_data_open(const char *path, FILE **file, tl_diag *diag);
 

@@ -41,6 +41,19 @@ static tl_status take_sample(sample *s, char delimiter, tl_diag *diag)
     return tl_read_rows(s->arena, range, keep_row, s, diag);
 }
 
+/* Whether the sample is a plain list, in which a few names happen to hold the delimiter. */
+static bool is_inside_names(const sample *s)
+{
+    int split = 0;
+    for (int i = 0; i < s->count; i++) {
+        const tl_row *row = &s->rows[i];
+        if (row->is_split && (row->count == 1 || tl_cell_is_value(row->cells[1])))
+            return false;
+        split += row->is_split;
+    }
+    return s->table->rank == 1 && 2 * split < s->count;
+}
+
 /* The one that splits most rows, and then into the right number of cells. A tie goes against the
  * comma, which may be a decimal mark. */
 static char find_delimiter(sample *s, tl_diag *diag)
@@ -54,7 +67,7 @@ static char find_delimiter(sample *s, tl_diag *diag)
         for (int i = 0; i < s->count; i++)
             if (s->rows[i].is_split)
                 score += 2 + (s->rows[i].count == rank || s->rows[i].count == rank + 1);
-        if (score > best_score) {
+        if (score > best_score && !is_inside_names(s)) {
             best = *candidate;
             best_score = score;
         }
@@ -99,7 +112,7 @@ static bool starts_a_series(const sample *s, int at, int column)
 {
     const char *cell = s->rows[at].cells[column];
     size_t stem = strcspn(cell, "0123456789");
-    return cell[stem] && at + 1 < s->count && column < s->rows[at + 1].count &&
+    return stem > 0 && cell[stem] && at + 1 < s->count && column < s->rows[at + 1].count &&
            strncmp(cell, s->rows[at + 1].cells[column], stem) == 0;
 }
 
@@ -136,7 +149,7 @@ static evidence weigh(const sample *s, int at)
     if (row->count > rank) {
         bool has_value = tl_cell_is_value(row->cells[rank]);
         found.is_fact |= has_value;
-        found.is_header |= !has_value;
+        found.is_header |= has_numbers_below(s, at, rank);
     }
     found.is_header =
         !found.is_fact && row->count >= rank && (found.is_header || found.headings == rank);

@@ -89,13 +89,14 @@ static void end_cell(void *text, size_t length, void *context)
     r->row.cells[place] = length == 0 && place < r->row.count ? r->row.cells[place] : "";
     if (length == 0)
         return;
-    if (length >= LONGEST_ROW - r->used) {
+    int64_t size = tl_normalize((char *)text + kept.begin, length, TL_COMPOSED, r->text + r->used,
+                                LONGEST_ROW - r->used);
+    if (size < 0) {
         stop_at_long_row(r);
         return;
     }
-    r->row.cells[place] = memcpy(r->text + r->used, (char *)text + kept.begin, length);
-    r->used += length;
-    r->text[r->used++] = '\0';
+    r->row.cells[place] = r->text + r->used;
+    r->used += (size_t)size + 1;
     r->row.count = place + 1;
 }
 

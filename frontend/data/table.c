@@ -85,8 +85,8 @@ static tl_status survey_value(survey *s, const char *cell, int64_t line, tl_diag
         return tl_fail_row(diag, table->rows.path, line,
                            table->decimal && tl_cell_is_value(cell)
                                ? "check --decimal"
-                               : "the last column holds values; for a header or a title above the "
-                                 "facts, pass --header yes or --skip-lines N",
+                               : "a row has a cell for each axis, then only a value; for a header "
+                                 "or a title, pass --header yes or --skip-lines N",
                            "'%s' is not a number", cell);
     /* Files with commas or tabs between cells come from programs, whose 1.234 is a fraction. */
     if (takes_point && takes_comma && (strchr(cell, ',') || table->rows.delimiter == ';'))
@@ -103,11 +103,15 @@ static tl_status survey_row(const tl_row *row, void *context, tl_diag *diag)
     if (row->count < rank || row->count > rank + 1)
         return tl_fail_row(
             diag, s->table->rows.path, row->line,
-            "check the row; --delimiter and --skip-lines say how the table is written",
+            "remove any other columns; --delimiter and --skip-lines say how the table is written",
             "the row has %d cell%s, but a fact has %d, one for each axis, and then "
             "perhaps a value",
             row->count, row->count == 1 ? "" : "s", rank);
     s->table->row_count++;
+    s->table->last_line = row->line;
+    s->table->value_count += row->count > rank;
+    if (row->count == rank && !s->table->bare_line)
+        s->table->bare_line = row->line;
     for (int column = 0; column < rank; column++)
         TL_TRY(survey_cell(s, row, column, diag));
     return row->count > rank ? survey_value(s, row->cells[rank], row->line, diag) : TL_OK;
@@ -132,7 +136,7 @@ tl_status tl_table_survey(tl_arena *arena, tl_table *table, tl_diag *diag)
 {
     table->columns = TL_NEW(arena, tl_column, table->rank);
     table->names = (tl_map){0};
-    table->row_count = table->repeated_cells = table->mentions.count = 0;
+    table->row_count = table->value_count = table->repeated_cells = table->mentions.count = 0;
     survey s = {.arena = arena, .table = table};
     TL_TRY(tl_read_rows(arena, table->rows, survey_row, &s, diag));
     return choose_decimal(&s, diag);

@@ -36,7 +36,9 @@ typedef struct tl_table {
     int64_t title_line;   /* the last line of a title that was passed over, or 0 */
     bool names_positions; /* whole numbers are listed among the names */
 
-    int64_t row_count;
+    int64_t row_count, value_count;
+    int64_t bare_line; /* the first with no value */
+    int64_t last_line;
     tl_column *columns;
     TL_LIST(tl_mention) mentions; /* each name once for each column, in order of appearance */
     tl_map names;

@@ -175,23 +175,31 @@ static void emit(lexer *l, tl_token token, size_t end)
         TL_PUSH(l->arena, l->tokens, token);
 }
 
+/* Any kind of prime becomes the plain one. */
+static tl_symbol *intern(lexer *l, size_t begin, size_t end, size_t primes)
+{
+    char few[64];
+    size_t room = 3 * (end - begin) + primes + 1; /* composing at most triples the length */
+    char *text = room <= sizeof few ? few : TL_NEW(l->arena, char, room);
+    int64_t length = tl_normalize(l->text + begin, end - begin, TL_COMPOSED, text, room - primes);
+    if (length < 0)
+        tl_refuse(l->program, (tl_span){0}, NULL, "out of memory");
+    memset(text + length, '\'', primes);
+    return tl_intern(l->program, text, (size_t)length + primes);
+}
+
 static void read_name(lexer *l)
 {
     int32_t character;
     size_t end = l->at, next;
     while (next = tl_read_character(l->program, end, &character), continues_name(character))
         end = next;
-    tl_token token = {TL_TOKEN_NAME, .symbol = tl_intern(l->program, l->text + l->at, end - l->at)};
-    size_t stem = end - l->at, primes = 0;
+    size_t stem_end = end, primes = 0;
     for (; character == '\'' || character == U'’' || character == U'′'; primes++) {
         end = next;
         next = tl_read_character(l->program, end, &character);
     }
-    if (primes > 0) {
-        char *name = memcpy(TL_NEW(l->arena, char, stem + primes), l->text + l->at, stem);
-        memset(name + stem, '\'', primes);
-        token.symbol = tl_intern(l->program, name, stem + primes);
-    }
+    tl_token token = {TL_TOKEN_NAME, .symbol = intern(l, l->at, stem_end, primes)};
     for (int i = 0; i < TL_COUNT(keywords) && token.kind == TL_TOKEN_NAME; i++)
         if (tl_token_is_word(&token, keywords[i].text))
             token.kind = keywords[i].kind;
@@ -240,7 +248,7 @@ static void read_string(lexer *l, size_t begin, bool is_single)
         end = next;
         next = tl_read_character(l->program, end, &character);
     }
-    tl_symbol *symbol = tl_intern(l->program, l->text + begin, end - begin);
+    tl_symbol *symbol = intern(l, begin, end, 0);
     symbol->is_quoted = true;
     emit(l, (tl_token){TL_TOKEN_STRING, .symbol = symbol}, next);
 }

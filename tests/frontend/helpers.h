@@ -73,6 +73,13 @@ static inline bool has_note(const tl_module *module, const char *words)
     return false;
 }
 
+static inline void check_note(const tl_module *module, const char *words)
+{
+    CHECK(has_note(module, words));
+    if (!has_note(module, words))
+        FAIL("no note says \"%s\"", words);
+}
+
 /* The caller frees the text. */
 static inline char *printed(const tl_module *module, bool is_whole)
 {

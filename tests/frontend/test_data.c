@@ -202,6 +202,7 @@ static void tables_as_spreadsheets_save_them(void)
         "\n ann , bob\u00a0,0.5,,\n,,,,\n\nbob,cy,1500,,\ncy,ann,1,,\n\n",
         "giver,taker,amount\nann,bob,0.5\nbob,cy,1500\ncy,ann,1\n",
         "Who owes whom;;\n;;\nfrom;to;\"how\nmuch\"\nann;bob;0,5\nbob;cy;1500\ncy;ann;1\n",
+        "ann,b\u00f6b,0.5\nbo\u0308b,cy,1500\ncy,ann\n",
         "sep=;\nann;bob;0,5\nbob;cy;1500\ncy;ann;1\n",
         "x,y\n0,1,0.5\n1,2,1500\n2.0,0\n",
         "0,1,0.5\n1,2,1500\n2,0\n2,0,1\n",
@@ -235,6 +236,27 @@ static void doubtful_tables_are_refused(void)
     };
     for (int i = 0; i < TL_COUNT(cases); i++)
         check_file_refused(write_table(cases[i][1]), cases[i][0], cases[i][2]);
+}
+
+static void surprises_get_a_note(void)
+{
+    static const char *const cases[][3] = {
+        {PAIRS, "ann,bob\nbob,Ann.\n", "'Ann.' and 'ann' are read as two members"},
+        {PAIRS, "y,x\n0,1\n1,0\n", "column 1 is headed y, which is axis 2"},
+        {PAIRS, "0,1,2\n1,0,\n", "line 2: the row has no value"},
+        {PAIRS, "", "has no facts"},
+        {"t(x)", "ann,1\nbob,2\nTotal,3\n", "'Total' is read as a member"},
+        {"t(x)", "ann\nbob\n", "if it is a header, pass --header yes"},
+        {"t(x)", "name\nann;bob\ncy\ndee\n", "'name' is read as a header"},
+        {PAIRS, "x,ann\nann,x\n", "x is read as the member of that name"},
+    };
+    for (int i = 0; i < TL_COUNT(cases); i++) {
+        scratch_file file = write_table(cases[i][1]);
+        outcome result = load(with_file(cases[i][0], &(tl_input_file){0}, &file));
+        check_note(result.module, cases[i][2]);
+        release(&result);
+        unlink(file.path);
+    }
 }
 
 static void flags_settle_doubts(void)
@@ -303,5 +325,5 @@ static void the_locale_changes_no_number(void)
 TEST_MAIN(TEST(values_depend_on_seed_name_and_shape), TEST(distributions),
           TEST(arrays_of_every_type), TEST(bad_arrays), TEST(written_arrays_stand_in_for_shapes),
           TEST(tables_as_spreadsheets_save_them), TEST(doubtful_tables_are_refused),
-          TEST(flags_settle_doubts), TEST(tables_share_their_members),
+          TEST(surprises_get_a_note), TEST(flags_settle_doubts), TEST(tables_share_their_members),
           TEST(the_locale_changes_no_number))

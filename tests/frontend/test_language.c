@@ -20,6 +20,7 @@ static void programs_as_people_type_them(void)
         {"s = 6 ÷ 4 × 2; t = 2^3^2; u = -2^2; v = 2^-1", "3 512 -4 0.5"},
         {"domain R : {a, “b c”}\nindex r : R\ninput v[r] = [3, 4]\ns = v[“b c”] + v['a']", "7"},
         {"input größe[α’] = [1, 2]\n和 = größe[α']", "3"},
+        {"input caf\u00e9 = 2; s = cafe\u0301", "2"},
         {"s = SUM i IN 4. i\nt = sum i ∈ 3.2 i", "6 6"},
         {X "s = ReLU(x[j] x[j]) + MAX(1, 2)", "8"},
         {X "y[j] = x[j]\n  - 1\n  + 10 *\n 2", "20 18 21"},
@@ -164,6 +165,7 @@ static void notes(void)
     static const char *const cases[][2] = {
         {"FORALL x IN Person.\n  knows(x, y)", "size 100 is used for Person, y"},
         {"knows(Alice, x)", "Alice looks like a constant"},
+        {"kind(x) == leaf", "leaf looks like a constant"},
         {"P(x, y) = Q(x, y)", "to define P"},
         {"knows(x, y) AND knwos(y, z) -> knows(x, z)",
          "knwos is not defined, so it is a random input; did you mean 'knows'"},
@@ -175,9 +177,7 @@ static void notes(void)
     };
     for (int i = 0; i < TL_COUNT(cases); i++) {
         outcome result = load(source_of(cases[i][0]));
-        CHECK(has_note(result.module, cases[i][1]));
-        if (!has_note(result.module, cases[i][1]))
-            FAIL("%s has no note \"%s\"", cases[i][0], cases[i][1]);
+        check_note(result.module, cases[i][1]);
         release(&result);
     }
     outcome plain = load(
