@@ -90,6 +90,8 @@ tl_status tl_check_time(const tl_optimized *optimized, const tl_crew *crew, tl_d
 
 tl_status tl_check_limits(const tl_optimized *optimized, const tl_crew *crew, tl_diag *diag)
 {
+    if (optimized->program->settings.timing.cold && is_reference(&crew->members[0]))
+        return tl_fail(diag, TL_ERR_INPUT, "the reference back end cannot run with --cold");
     TL_TRY(tl_check_precision(optimized->graph->dtype, crew, diag));
     TL_TRY(tl_check_memory(optimized, crew, diag));
     return tl_check_time(optimized, crew, diag);

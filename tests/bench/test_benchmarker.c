@@ -1,0 +1,310 @@
+#include <math.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/benchmarker.h"
+#include "bench/compare/compare.h"
+#include "bench/function.h"
+#include "bench/precision.h"
+#include "tests/harness/command.h"
+
+static const char product[] = "index i, j, k : 12\nC[i, k] = relu(A[i, j] B[j, k])";
+
+static tl_settings settings_for(const char *text, const tl_backend *backend)
+{
+    return (tl_settings){.source = {.name = "test", .text = text, .length = strlen(text)},
+                         .backends = {{{.backend = backend}}, 1},
+                         .timing = {.iterations = 3, .warmup = 1, .batch = 2},
+                         .no_roofline = true};
+}
+
+/* A back end that is `cpu` but for a fault of the test's choosing. */
+static tl_tensors bound_outputs;
+static int compilations;
+
+static tl_status remember_outputs(tl_exec *exec, const tl_tensors *inputs,
+                                  const tl_tensors *outputs, tl_diag *diag)
+{
+    bound_outputs = *outputs;
+    return tl_backend_cpu.bind(exec, inputs, outputs, diag);
+}
+
+static tl_status corrupt_one_cell(tl_exec *exec, int repeats, double *seconds, tl_diag *diag)
+{
+    TL_TRY(tl_backend_cpu.run(exec, repeats, seconds, diag));
+    tl_tensor_set(bound_outputs.items, 17, tl_tensor_get(bound_outputs.items, 17) + 0.01);
+    return TL_OK;
+}
+
+static tl_status write_nothing(tl_exec *exec, int repeats, double *seconds, tl_diag *diag)
+{
+    (void)exec, (void)diag;
+    *seconds = 1e-3 * repeats;
+    return TL_OK;
+}
+
+static tl_status count_compilation(tl_context *context, const tl_graph *graph, tl_exec **exec,
+                                   tl_diag *diag)
+{
+    compilations++;
+    return tl_backend_cpu.compile(context, graph, exec, diag);
+}
+
+static tl_status probe_absent(const tl_context_options *options, tl_device_info *info,
+                              tl_diag *why_not)
+{
+    (void)options, (void)info;
+    return tl_fail(why_not, TL_ERR_BACKEND, "unplugged");
+}
+
+static tl_backend faulty_backend(void)
+{
+    tl_backend backend = tl_backend_cpu;
+    backend.name = "faulty";
+    backend.compile = count_compilation;
+    backend.bind = remember_outputs;
+    backend.run = corrupt_one_cell;
+    compilations = 0;
+    return backend;
+}
+
+static void each_phase_gives_its_samples(void)
+{
+    tl_settings settings = settings_for(product, &tl_backend_cpu);
+    tl_benchmarker *benchmarker;
+    const tl_samples *samples[4];
+    tl_diag diag;
+    REQUIRE_OK(tl_benchmarker_create(&settings, &benchmarker, &diag), &diag);
+    REQUIRE_OK(tl_benchmark_execution(benchmarker, 0, &samples[3], &diag), &diag);
+    REQUIRE_OK(tl_benchmark_compilation(benchmarker, &samples[0], &diag), &diag);
+    REQUIRE_OK(tl_benchmark_optimization(benchmarker, &samples[1], &diag), &diag);
+    REQUIRE_OK(tl_benchmark_codegen(benchmarker, 0, &samples[2], &diag), &diag);
+    REQUIRE_OK(tl_benchmark_execution(benchmarker, 0, &samples[3], &diag), &diag);
+    for (int phase = 0; phase < 4; phase++)
+        CHECK(samples[phase]->count == 3 && samples[phase]->seconds[2] > 0);
+    CHECK(tl_benchmark_execution(benchmarker, 1, &samples[3], &diag) == TL_ERR_INPUT);
+
+    json_t *result = tl_benchmarker_result(benchmarker);
+    CHECK_CONTAINS(text_at(result, "id"), "test/input_id:i=12,j=12,k=12");
+    CHECK(json_is_true(json_at(result, "backends.0.verification.ok")));
+    CHECK_NEAR(number_at(result, "execution.gflops") * number_at(result, "execution.median_ms"),
+               1e-6 * number_at(result, "cost.flops"), 1e-9);
+    json_decref(result);
+    tl_benchmarker_destroy(benchmarker);
+}
+
+static void a_corrupted_result_is_status_3_and_has_no_time(void)
+{
+    tl_backend faulty = faulty_backend();
+    tl_settings settings = settings_for(product, &faulty);
+    settings.backends.items[settings.backends.count++].backend = &tl_backend_reference;
+    json_t *result;
+    tl_diag diag;
+    CHECK(tl_benchmark(&settings, &result, &diag) == 3);
+    CHECK_CONTAINS(diag.text, "faulty is wrong");
+    CHECK(json_is_false(json_at(result, "backends.0.verification.ok")));
+    CHECK_CONTAINS(text_at(result, "backends.0.verification.mismatch"), "C[1, 5]");
+    CHECK(json_is_null(json_at(result, "execution")));
+    CHECK(json_is_null(json_at(result, "backends.0.execution")));
+    CHECK(json_is_true(json_at(result, "backends.1.verification.ok")));
+    json_decref(result);
+
+    settings.no_verify = true;
+    settings.timing.phases = 1U << TL_PHASE_EXECUTION;
+    compilations = 0;
+    CHECK(tl_benchmark(&settings, &result, &diag) == TL_OK);
+    CHECK_CONTAINS(text_at(result, "backends.0.verification.method"), "skipped");
+    CHECK(compilations == 1 && json_is_null(json_at(result, "optimization")));
+    json_decref(result);
+}
+
+static void an_output_that_nothing_writes_is_wrong(void)
+{
+    tl_backend idle = faulty_backend();
+    idle.run = write_nothing;
+    tl_settings settings = settings_for("index i : 40\ny[i] = x[i] - x[i]", &idle);
+    json_t *result;
+    tl_diag diag;
+    CHECK(tl_benchmark(&settings, &result, &diag) == TL_ERR_VERIFY);
+    json_decref(result);
+}
+
+static void compare_and_precision_verify_too(void)
+{
+    tl_backend faulty = faulty_backend();
+    tl_settings settings = settings_for(product, &tl_backend_reference);
+    settings.backends.items[settings.backends.count++].backend = &faulty;
+    json_t *document;
+    int culprit;
+    tl_diag diag;
+    tl_comparison_axes axes = {.sources = &settings.source, .source_count = 1};
+    CHECK(tl_compare(&settings, &axes, &document, &culprit, &diag) == TL_ERR_VERIFY);
+    CHECK_CONTAINS(text_at(document, "variants.1.status"), "wrong");
+    CHECK(json_is_null(json_at(document, "variants.1.execution")));
+    CHECK(number_at(document, "variants.0.execution.iterations") == 3);
+    json_decref(document);
+
+    CHECK(tl_precision_survey(&settings, NULL, 0, 1U << TL_F32, 1, &document, &diag) ==
+          TL_ERR_VERIFY);
+    CHECK(json_is_false(json_at(document, "precisions.1.verification.ok")));
+    CHECK_CONTAINS(text_at(document, "best.0.backend"), "reference");
+    json_decref(document);
+}
+
+static void refuses_before_generating_code(void)
+{
+    tl_backend counting = faulty_backend();
+    tl_settings settings = settings_for("index i, j : 3000000\nP[i, j] = a[i] b[j]", &counting);
+    json_t *result;
+    tl_diag diag;
+    CHECK(tl_benchmark(&settings, &result, &diag) == TL_ERR_INPUT && !result);
+    CHECK_CONTAINS(diag.text, "P, takes 32.7 TiB");
+    CHECK_CONTAINS(diag.advice, "--memory-limit");
+
+    settings = settings_for("index i, j, k : 1000000\ns = SUM i, j, k. sin(i + j k)", &counting);
+    CHECK(tl_benchmark(&settings, &result, &diag) == TL_ERR_INPUT);
+    CHECK_CONTAINS(diag.advice, "--max-time");
+    CHECK(compilations == 0);
+
+    settings.timing.phases = 1U << TL_PHASE_OPTIMIZATION;
+    CHECK(tl_benchmark(&settings, &result, &diag) == TL_OK);
+    json_decref(result);
+}
+
+static void skips_only_an_optional_back_end(void)
+{
+    tl_backend absent = faulty_backend();
+    absent.probe = probe_absent;
+    tl_settings settings = settings_for(product, &absent);
+    settings.backends.items[settings.backends.count++].backend = &tl_backend_reference;
+    json_t *result;
+    tl_diag diag;
+    CHECK(tl_benchmark(&settings, &result, &diag) == TL_ERR_BACKEND && !result);
+    settings.backends.items[0].optional = true;
+    CHECK(tl_benchmark(&settings, &result, &diag) == TL_OK);
+    CHECK_CONTAINS(text_at(result, "skipped.0.reason"), "unplugged");
+    CHECK_CONTAINS(text_at(result, "backends.0.name"), "reference");
+    json_decref(result);
+}
+
+static void cancel_at_second_execution(const tl_progress *sample, void *context)
+{
+    tl_monitor *monitor = context;
+    if (strcmp(sample->activity, "execution") != 0 || sample->done != 2)
+        return;
+    json_t *partial = tl_monitor_partial(monitor);
+    CHECK(number_at(partial, "execution.iterations") == 2);
+    json_decref(partial);
+    monitor->cancel = true;
+}
+
+static void cancelling_keeps_the_samples_so_far(void)
+{
+    tl_monitor monitor = {TL_VERBOSE, .on_sample = cancel_at_second_execution, .context = &monitor,
+                          .lock = PTHREAD_MUTEX_INITIALIZER};
+    tl_settings settings = settings_for(product, &tl_backend_reference);
+    settings.monitor = &monitor;
+    json_t *result;
+    tl_diag diag;
+    CHECK(tl_benchmark(&settings, &result, &diag) == TL_INTERRUPTED);
+    CHECK(json_is_true(json_at(result, "partial")));
+    CHECK(number_at(result, "compilation.iterations") == 3);
+    CHECK(number_at(result, "execution.iterations") == 2);
+    CHECK(json_is_null(json_at(result, "backends.0.verification.ok")));
+    CHECK(!tl_monitor_partial(&monitor));
+    json_decref(result);
+}
+
+typedef struct {
+    atomic_int arrivals;
+    int64_t calls[2];
+    bool is_in_order[2];
+    cpu_set_t cpus[2];
+} meeting;
+
+/* Ends only if every context makes the same call at the same time. */
+static tl_status meet(const tl_call *call, void *argument, tl_diag *diag)
+{
+    (void)diag;
+    meeting *m = argument;
+    m->is_in_order[call->number] &= call->iteration == m->calls[call->number]++;
+    sched_getaffinity(0, sizeof(cpu_set_t), &m->cpus[call->number]);
+    m->arrivals++;
+    while (m->arrivals < call->count * (call->iteration + 1))
+        sched_yield();
+    return TL_OK;
+}
+
+static void contexts_run_together_on_their_own_cores(void)
+{
+    tl_host host;
+    tl_host_describe(&host);
+    int count = host.cpu_count > 1 ? 2 : 1;
+    meeting m = {.is_in_order = {true, true}};
+    tl_function function = {"meet", "7", meet, &m, .elements = 1000};
+    tl_settings settings = settings_for("", &tl_backend_cpu);
+    settings.context_count = count;
+    json_t *result;
+    tl_diag diag;
+    REQUIRE_OK(tl_benchmark_function(&settings, &function, &result, &diag), &diag);
+    CHECK(m.calls[count - 1] == 7 && m.is_in_order[0] && m.is_in_order[1]);
+    CPU_AND(&m.cpus[0], &m.cpus[0], &m.cpus[1]);
+    CHECK(CPU_COUNT(&m.cpus[0]) == 0);
+    CHECK_CONTAINS(text_at(result, "id"), "meet/input_id:7");
+    CHECK_NEAR(number_at(result, "execution.times_ms.1"),
+               fmax(number_at(result, "execution.contexts.0.times_ms.1"),
+                    number_at(result, "execution.contexts.1.times_ms.1")),
+               0);
+    CHECK_NEAR(number_at(result, "execution.elements_per_s") *
+                   number_at(result, "execution.median_ms"),
+               1e6 * count, 1e-3);
+    CHECK(json_is_null(json_at(result, "execution.gflops")));
+    json_decref(result);
+}
+
+static tl_status give_up(const tl_call *call, void *argument, tl_diag *diag)
+{
+    (void)argument;
+    return call->iteration == 2 ? tl_fail(diag, TL_ERR_BACKEND, "gave up") : TL_OK;
+}
+
+static void a_failure_on_a_context_comes_back(void)
+{
+    tl_settings settings = settings_for("", &tl_backend_cpu);
+    settings.context_count = 1;
+    json_t *result;
+    tl_diag diag;
+    CHECK(tl_benchmark_function(&settings, &(tl_function){"f", .run = give_up}, &result, &diag) ==
+          TL_ERR_BACKEND);
+    CHECK(!result && strcmp(diag.text, "gave up") == 0);
+}
+
+static void the_best_precision_is_the_fastest_that_is_exact_enough(void)
+{
+    const tl_product_size size = {10, 20, 30};
+    const tl_precision_entry entries[] = {{size, .dtype = TL_F32, .seconds = 2, .error = 1e-6},
+                                          {size, .dtype = TL_F16, .seconds = 3, .error = 1e-3},
+                                          {size, .dtype = TL_BF16, .seconds = 1, .error = 1e-2},
+                                          {{1, 1, 1}, .dtype = TL_F64, .seconds = 0.1}};
+    tl_precision_table *table = tl_precision_table_create();
+    tl_diag diag;
+    for (int i = 0; i < TL_COUNT(entries); i++)
+        REQUIRE_OK(tl_precision_table_add(table, &entries[i], &diag), &diag);
+    CHECK(tl_precision_table_best(table, size, 0.1)->dtype == TL_BF16);
+    CHECK(tl_precision_table_best(table, size, 1e-3)->dtype == TL_F32);
+    CHECK(!tl_precision_table_best(table, size, 1e-9));
+    json_t *document = tl_precision_table_json(table, 1e-9);
+    CHECK_NEAR(number_at(document, "precisions.0.tflops"), 6e-9, 1e-20);
+    CHECK(json_is_null(json_at(document, "best.0.dtype")));
+    CHECK_CONTAINS(text_at(document, "best.1.dtype"), "f64");
+    json_decref(document);
+    tl_precision_table_destroy(table);
+}
+
+TEST_MAIN(TEST(each_phase_gives_its_samples), TEST(a_corrupted_result_is_status_3_and_has_no_time),
+          TEST(an_output_that_nothing_writes_is_wrong), TEST(compare_and_precision_verify_too),
+          TEST(refuses_before_generating_code), TEST(skips_only_an_optional_back_end),
+          TEST(cancelling_keeps_the_samples_so_far), TEST(contexts_run_together_on_their_own_cores),
+          TEST(a_failure_on_a_context_comes_back),
+          TEST(the_best_precision_is_the_fastest_that_is_exact_enough))

@@ -1,0 +1,3 @@
+foreach(name commands faults docs)
+  add_dependencies(test_cli_${name} tlbench)
+endforeach()
