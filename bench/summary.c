@@ -45,8 +45,9 @@ static const char *sparkline(tl_arena *arena, const double *values, int count)
 static void add_times(tl_table *table, const tl_figure *figure)
 {
     tl_table_add(table, "%s\t", tl_show_milliseconds(figure->median_ms).text);
-    if (figure->high_ms > figure->low_ms)
-        tl_table_add(table, "±%.1f%%", 50 * (figure->high_ms - figure->low_ms) / figure->median_ms);
+    double percent = 50 * (figure->high_ms - figure->low_ms) / figure->median_ms;
+    if (percent > 0)
+        tl_table_add(table, "±%.*f%%", percent < 10, percent);
     tl_table_add(table, "\t%s\t",
                  tl_show_number(tl_json_get_number(figure->execution, "gflops")).text);
 }

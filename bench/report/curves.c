@@ -6,7 +6,7 @@
 #include "bench/report/chart.h"
 #include "bench/sweep.h"
 
-enum { WIDTH = 480, HEIGHT = 270, WIDE_WIDTH = 1000, WIDE_HEIGHT = 380 };
+enum { WIDTH = 480, HEIGHT = 270, WIDE_WIDTH = 1000, WIDE_HEIGHT = 380, LONGEST_END_LABEL = 14 };
 
 #define CARD "<figure class=\"card\"><figcaption>"
 #define END_CARD "</figure>\n"
@@ -33,6 +33,13 @@ static tl_shown show_size(double size)
     if (size >= 0x1p14)
         snprintf(shown.text, sizeof shown.text, size >= 0x1p20 ? "%gM" : "%gK",
                  size / (size >= 0x1p20 ? 0x1p20 : 0x1p10));
+    return shown;
+}
+
+static tl_shown show_error(double error)
+{
+    tl_shown shown;
+    snprintf(shown.text, sizeof shown.text, "%.0e", error);
     return shown;
 }
 
@@ -143,10 +150,11 @@ static const char *key_roof(tl_arena *arena, const tl_figure *figure)
                            tl_json_get_number(figure->entry, "threads"));
 }
 
+/* Measurements of one level of memory vary, so those that are close share a key. */
 static const char *key_bandwidth(tl_arena *arena, const tl_figure *figure)
 {
     double bandwidth = roof_number(figure, "peak_gbytes_per_s");
-    return bandwidth > 0 ? tl_arena_printf(arena, "%.2g", bandwidth) : NULL;
+    return bandwidth > 0 ? tl_arena_printf(arena, "%.0f", 2 * log2(bandwidth)) : NULL;
 }
 
 /* One slope for each level of memory that bounds some figure. */
@@ -158,7 +166,7 @@ static void draw_roofs(tl_chart *chart, tl_figure_groups levels, double peak)
         double start = fmax(chart->x.low, chart->y.low / bandwidth), ridge = peak / bandwidth;
         tl_xy roof[] = {{start, start * bandwidth}, {ridge, peak}, {chart->x.high, peak}};
         tl_chart_line(chart, "roof", roof, TL_COUNT(roof));
-        double along = sqrt(start * ridge);
+        double along = start * pow(ridge / start, 0.8);
         tl_chart_label(chart, (tl_xy){along, along * bandwidth},
                        tl_arena_printf(arena, "%s GB/s", tl_show_number(bandwidth).text));
     }
@@ -195,7 +203,7 @@ static void put_roofline(tl_page *page, tl_figures figures)
                      roofline_point(figure), describe(page, figure));
     }
     for (int i = 0; i < figures.count; i++)
-        if (i == 0 || figures.items[i].result != figures.items[i - 1].result)
+        if (i == 0 || strcmp(figures.items[i].id, figures.items[i - 1].id) != 0)
             tl_chart_label(&chart, roofline_point(&figures.items[i]),
                            tl_json_get_text(figures.items[i].result, "name"));
     tl_chart_close(&chart);
@@ -219,7 +227,7 @@ static const char *key_problem(tl_arena *arena, const tl_figure *figure)
 /* The error's axis is logarithmic, so an exact result sits at its left end. */
 static void put_precision(tl_page *page, tl_figures entries, double max_error)
 {
-    tl_chart chart = {page, WIDTH, HEIGHT, .x = {"error against f64", 10, tl_show_number},
+    tl_chart chart = {page, WIDTH, HEIGHT, .x = {"error against f64", 10, show_error},
                       .y = {"TFLOP/s", 0, tl_show_number}};
     tl_axis_include(&chart.x, max_error);
     tl_axis_include(&chart.y, 0);
@@ -228,6 +236,7 @@ static void put_precision(tl_page *page, tl_figures entries, double max_error)
         tl_axis_include(&chart.y, tl_json_get_number(entries.items[i].entry, "tflops"));
     }
     tl_axis_include(&chart.x, chart.x.low / 10);
+    tl_axis_include(&chart.x, chart.x.high * 10);
     tl_page_put(page, CARD "<b>%s</b></figcaption>\n", entries.items->id);
     tl_chart_open(&chart);
     if (max_error > 0)
@@ -277,9 +286,8 @@ void tl_section_precision(tl_page *page)
 static const char *run_name(tl_page *page, const tl_figure *figure)
 {
     const char *label = tl_json_get_text(figure->result, "label");
-    return strlen(label) > 14
-               ? tl_arena_printf(page->arena, "%s", tl_result_date(figure->result).text)
-               : tl_arena_printf(page->arena, "%s %s", label, tl_result_date(figure->result).text);
+    return tl_arena_printf(page->arena, "%s %s", strlen(label) <= LONGEST_END_LABEL ? label : "",
+                           tl_result_date(figure->result).text);
 }
 
 /* The figures of one benchmark, on any devices. Each result is a step along x. */

@@ -60,6 +60,12 @@ void tl_page_backend(tl_page *page, const char *backend, const char *device)
 {
     tl_page_put(page, "<span class=\"key c%d\" title=\"%s\">%s</span>",
                 tl_page_colour(page, backend, device), device, backend);
+    const char *prefix = tl_arena_printf(page->arena, "%s\n", backend);
+    int devices = 0;
+    for (int i = 0; i < page->colours.count; i++)
+        devices += strncmp(page->colours.items[i], prefix, strlen(prefix)) == 0;
+    if (devices > 1)
+        tl_page_put(page, " <small>%s</small>", device);
 }
 
 void tl_page_benchmark(tl_page *page, const tl_figure *figure)

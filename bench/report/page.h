@@ -28,7 +28,7 @@ void tl_page_put(tl_page *page, const char *format, ...) TL_PRINTF(2, 3);
 /* The number of the CSS class `cN` that a back end on a device has all over the page. */
 int tl_page_colour(tl_page *page, const char *backend, const char *device);
 
-/* A back end's name after a dot in its colour, with the device as a tooltip. */
+/* A back end's name after a dot in its colour, and its device if it has several. */
 void tl_page_backend(tl_page *page, const char *backend, const char *device);
 
 /* A benchmark's name, with its sizes and type in small print. */

@@ -11,10 +11,9 @@ static const tl_section sections[] = {
      tl_section_problems},
     {"samples", "Execution",
      "The newest result of each benchmark. Each dot is a sample, placed by its distance from the "
-     "median; the band is the median&#39;s 95% interval.",
+     "median, and a ring is one off the scale. The band is the median&#39;s 95% interval.",
      tl_section_samples},
-    {"phases", "Phases", "Where the time to the first result goes, by each phase&#39;s median.",
-     tl_section_phases},
+    {"sweeps", "Sweeps", "Execution time against size, with the fitted growth.", tl_section_sweeps},
     {"comparisons", "Pass comparison",
      "Each variant&#39;s time over the baseline&#39;s, with its interval. Left of the line is "
      "faster.",
@@ -23,7 +22,6 @@ static const tl_section sections[] = {
      "The geometric mean of each device&#39;s time over the best time, on the benchmarks that "
      "several ran. Shorter is better.",
      tl_section_ranking},
-    {"sweeps", "Sweeps", "Execution time against size, with the fitted growth.", tl_section_sweeps},
     {"roofline", "Roofline",
      "The rate of arithmetic against operations for each byte moved, under the device&#39;s "
      "limits.",
@@ -32,6 +30,8 @@ static const tl_section sections[] = {
      "The speed of each number type against its error. Those left of the line are within the "
      "limit.",
      tl_section_precision},
+    {"phases", "Phases", "Where the time to the first result goes, by each phase&#39;s median.",
+     tl_section_phases},
     {"trends", "Trends", "Execution time from run to run, with the median&#39;s interval.",
      tl_section_trends},
     {"machines", "Machines", "Where the results were measured.", tl_section_machines},
@@ -104,6 +104,8 @@ static tl_status write_page(void *context, tl_diag *diag)
     page->newest = newest_of(page->arena, page->timed, tl_key_series);
     page->shown =
         newest_of(page->arena, tl_figures_all(page->arena, writer->results), key_with_pipeline);
+    for (int i = 0; i < page->shown.count; i++)
+        tl_page_colour(page, page->shown.items[i].backend, page->shown.items[i].device);
 
     write_header(page, writer->report->title, writer->results);
     TL_LIST(const tl_section *) written = {0};

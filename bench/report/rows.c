@@ -40,6 +40,14 @@ static void put_tick(tl_page *page, double x, const char *text)
     tl_page_put(page, "<text x=\"%.2f%%\" y=\"17\" text-anchor=\"middle\">%s</text>", x, text);
 }
 
+static tl_shown show_ratio(double ratio)
+{
+    tl_shown shown = tl_show_number(ratio);
+    if (ratio >= 0.1 && ratio < 100)
+        snprintf(shown.text, sizeof shown.text, "%.*f", ratio < 10 ? 2 : 1, ratio);
+    return shown;
+}
+
 static void put_problem(tl_page *page, int *count, const char *name, const char *what)
 {
     if ((*count)++ == 0)
@@ -63,7 +71,7 @@ void tl_section_problems(tl_page *page)
             if (json_is_true(json_object_get(item, "tripped")))
                 put_problem(page, &count, tl_json_get_text(item, "id"),
                             tl_arena_printf(page->arena, "%s× the time of the baseline '%s' on %s",
-                                            tl_show_number(tl_json_get_number(item, "ratio")).text,
+                                            show_ratio(tl_json_get_number(item, "ratio")).text,
                                             tl_json_get_text(gate, "baseline"),
                                             tl_json_get_text(item, "backend")));
         }
@@ -237,10 +245,10 @@ static void put_variant(tl_page *page, const json_t *variant, strip_scale scale,
                     place(scale, ratio));
     tl_page_put(page, "</svg></td><td class=\"n\">");
     if (ratio > 0)
-        tl_page_put(page, "<b>%s×</b>", tl_show_number(ratio).text);
+        tl_page_put(page, "<b>%s×</b>", show_ratio(ratio).text);
+    tl_page_put(page, "</td><td class=\"n\">");
     if (high > low)
-        tl_page_put(page, " <small>%s to %s</small>", tl_show_number(low).text,
-                    tl_show_number(high).text);
+        tl_page_put(page, "<small>%s to %s</small>", show_ratio(low).text, show_ratio(high).text);
     tl_page_put(page, "</td><td class=\"word %s\">%s</td></tr>\n", style,
                 !(ratio > 0)  ? tl_json_get_text(variant, "status")
                 : is_baseline ? "baseline"
@@ -265,8 +273,9 @@ void tl_section_comparisons(tl_page *page)
         for (int end = 0; end < TL_COUNT(ends); end++)
             if (fabs(place(scale, ends[end]) - place(scale, 1)) > 12)
                 put_tick(page, place(scale, ends[end]),
-                         tl_arena_printf(page->arena, "%s×", tl_show_number(ends[end]).text));
-        tl_page_put(page, "</svg></th><th class=\"n\">Ratio</th><th>Verdict</th></tr>\n");
+                         tl_arena_printf(page->arena, "%s×", show_ratio(ends[end]).text));
+        tl_page_put(page, "</svg></th><th class=\"n\">Ratio</th><th class=\"n\">Interval</th>"
+                          "<th>Verdict</th></tr>\n");
         for (size_t j = 0; j < json_array_size(variants); j++)
             put_variant(page, json_array_get(variants, j), scale, j == 0);
         tl_page_put(page, END_TABLE);
@@ -283,16 +292,16 @@ void tl_section_ranking(tl_page *page)
                       "<th class=\"n\">Over the best</th><th class=\"n\">Fastest in</th></tr>\n");
     for (int i = 0; i < ranking.count; i++) {
         const tl_standing *standing = &ranking.items[i];
-        tl_page_put(page, "<tr><td>");
-        tl_page_backend(page, standing->backend, standing->device);
+        int colour = tl_page_colour(page, standing->backend, standing->device);
+        tl_page_put(page, "<tr><td><span class=\"key c%d\">%s</span>", colour, standing->backend);
         tl_page_put(
             page,
             "</td><td>%s</td><td class=\"plot\">" STRIP
             "<rect class=\"bar c%d\" width=\"%.2f%%\" y=\"6\" height=\"14\" rx=\"3\"/></svg></td>"
             "<td class=\"n\"><b>%s×</b></td><td class=\"n\">%d of %d</td></tr>\n",
-            standing->device, tl_page_colour(page, standing->backend, standing->device),
+            standing->device, colour,
             fmin(100, 100 * standing->slowdown / ranking.items[ranking.count - 1].slowdown),
-            tl_show_number(standing->slowdown).text, standing->wins, standing->benchmarks);
+            show_ratio(standing->slowdown).text, standing->wins, standing->benchmarks);
     }
     tl_page_put(page, END_TABLE);
 }

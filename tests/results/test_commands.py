@@ -283,7 +283,7 @@ class Report(InScratchFolder):
             changed = [replace_leaves(value, kind, new) for value in documents]
             return Page("0.json", *(write(f"{i}.json", value) for i, value in enumerate(changed)))
 
-        sections = "samples phases comparisons ranking sweeps roofline precision trends machines"
+        sections = "samples sweeps comparisons ranking roofline precision phases trends machines"
         self.assertEqual(list(page_of(type(None), None).values("id")), sections.split())
 
         page = page_of(str, AWKWARD)
