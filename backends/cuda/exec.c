@@ -240,10 +240,7 @@ static tl_status rehearse(cuda_exec *x, tl_diag *diag)
     if (x->replay || x->program.launch_count > MOST_CAPTURED)
         return TL_OK;
     TL_TRY(queue_stages(x, false, NULL, diag));
-    if (x->program.launch_count <= 1)
-        return TL_OK;
-    TL_TRY(capture(x, diag));
-    return TL_CUDA_CALL(&x->context->api, diag, cuGraphLaunch, x->replay, x->base.context->stream);
+    return x->program.launch_count > 1 ? capture(x, diag) : TL_OK;
 }
 
 static tl_status allocate_each(const cuda_exec *x, const tl_node_list *tensors,

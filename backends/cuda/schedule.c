@@ -237,7 +237,7 @@ static bool schedule_transpose(tl_arena *arena, tl_kernel *k)
     crossing_search search = {arena, k, NULL};
     if (step->rank >= 2)
         tl_expr_visit_loads(step->body, note_crossing, &search);
-    if (!search.widest || volume_of(step, search.widest->indices) < TL_WARP * TL_WARP)
+    if (!search.widest || volume_of(step, search.widest->indices) < (int64_t)TL_WARP * TL_WARP)
         return false;
     tl_index_mask all = indices_below(step->rank), rows = 0, columns = 0;
     for (int round = 0; round < step->rank; round++) {

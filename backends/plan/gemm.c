@@ -1,6 +1,7 @@
 /* Finds the matrix product in a step. */
 #include "backends/plan/gemm.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* A BLAS reads nothing under a scale of 0, and takes the scale in its own type. */
@@ -174,10 +175,9 @@ static int64_t combine_positions(tl_op op, int64_t a, int64_t b)
         return a - b;
     case TL_OP_MUL:
         return a * b;
-    case TL_OP_FLOOR_DIV:
-        return a / b - (a % b < 0);
     default:
-        return (a % b + b) % b;
+        assert(b > 0);
+        return op == TL_OP_FLOOR_DIV ? a / b - (a % b < 0) : (a % b + b) % b;
     }
 }
 

@@ -302,7 +302,8 @@ static arrangement arrange(const product *p, int copied)
     const int64_t *strides[PARTS];
     for (int part = A; part < PARTS; part++) {
         plan.axes[part] = axes_of_copy(p, &plan, part);
-        if (!(strides[part] = strides_of_part(p, &plan, part)))
+        strides[part] = strides_of_part(p, &plan, part);
+        if (!strides[part])
             return impossible;
         if (plan.is_copied[part] && (part == C || !can_absorb(p, part)))
             plan.cost += 3 * volume_of(p, plan.axes[part]) + p->rules->call_cost;

@@ -11,8 +11,7 @@ import sys
 from collections.abc import Callable
 
 from libraries import Array, Torch
-from programs import PROGRAMS
-from race import draw, load
+from race import Cases, draw, load
 
 LARGE = 8192
 
@@ -54,11 +53,13 @@ def tlbench_milliseconds(command: str, program: list[str]) -> float:
 def main(command: str) -> None:
     torch, shape = TorchOnGpu(), (LARGE, LARGE)
     workloads = load("workloads")
-    large = (PROGRAMS["matmul"][0], {"A": shape, "B": shape}, [*workloads["matmul"][2], "-d", f"i:{LARGE},j:{LARGE},k:{LARGE}"])
+    product, _, source = workloads["matmul"]
+    sizes = ["-d", f"i:{LARGE},j:{LARGE},k:{LARGE}"]
+    cases: Cases = {f"matmul at {LARGE}": (product, {"A": shape, "B": shape}, [*source, *sizes]), **workloads}
     print(f"{'median ms':26}{'PyTorch':>10}{'tlbench':>10}{'speed-up':>10}")
     ratios = {}
-    for name, (function, inputs, program) in {f"matmul at {LARGE}": large, **workloads}.items():
-        theirs = torch.milliseconds(torch.prepare(function, draw(dict(inputs))))
+    for name, (function, inputs, program) in cases.items():
+        theirs = torch.milliseconds(torch.prepare(function, draw(inputs)))
         ours = tlbench_milliseconds(command, program)
         ratios[name] = theirs / ours
         print(f"{name:26}{theirs:10.4f}{ours:10.4f}{ratios[name]:10.2f}", flush=True)
