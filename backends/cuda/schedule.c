@@ -214,7 +214,7 @@ static void note_crossing(const tl_expr *read, void *context)
     crossing_search *s = context;
     const tl_step *step = &s->kernel->step;
     int last = step->rank - 1;
-    if (read->indices & tl_index_bit(last) &&
+    if (step->rank >= 2 && read->indices & tl_index_bit(last) &&
         tl_read_finest_index(read, indices_below(step->rank)) != last &&
         (!s->widest || volume_of(step, read->indices) > volume_of(step, s->widest->indices)))
         s->widest = read;
@@ -235,8 +235,7 @@ static bool schedule_transpose(tl_arena *arena, tl_kernel *k)
 {
     const tl_step *step = &k->step;
     crossing_search search = {arena, k, NULL};
-    if (step->rank >= 2)
-        tl_expr_visit_loads(step->body, note_crossing, &search);
+    tl_expr_visit_loads(step->body, note_crossing, &search);
     if (!search.widest || volume_of(step, search.widest->indices) < (int64_t)TL_WARP * TL_WARP)
         return false;
     tl_index_mask all = indices_below(step->rank), rows = 0, columns = 0;
