@@ -14,6 +14,7 @@ typedef struct {
     const tl_backend *backend;
     tl_context_options options;
     tl_listing listing;
+    tl_cost cost_before;
 } explainer;
 
 static tl_status dump(const tl_pass *pass, const tl_graph *graph, bool changed, double seconds,
@@ -152,12 +153,11 @@ static json_t *explanation_json(const explainer *e)
         steps = tl_json_append(steps, step_json(&e->listing.steps[i], graph->dtype));
     json_t *heading =
         tl_json_merge(json_deep_copy(e->program.heading), tl_optimized_json(&e->optimized));
-    return tl_json_merge(heading,
-                         json_pack("{ss so so so so so}", "backend", e->backend->name, "cost",
-                                   full_cost_json(&e->optimized.cost), "cost_before",
-                                   full_cost_json(&e->optimized.cost_before), "inputs",
-                                   tensors_json(&graph->inputs), "outputs",
-                                   tensors_json(&graph->outputs), "steps", steps));
+    return tl_json_merge(heading, json_pack("{ss so so so so so}", "backend", e->backend->name,
+                                            "cost", full_cost_json(&e->optimized.cost),
+                                            "cost_before", full_cost_json(&e->cost_before),
+                                            "inputs", tensors_json(&graph->inputs), "outputs",
+                                            tensors_json(&graph->outputs), "steps", steps));
 }
 
 static tl_status explain(explainer *e, const tl_settings *settings, json_t **explanation,
@@ -166,6 +166,7 @@ static tl_status explain(explainer *e, const tl_settings *settings, json_t **exp
     TL_TRY(compile(e, settings, diag));
     TL_TRY(optimize(e, diag));
     TL_TRY(list_steps(e, diag));
+    TL_TRY(tl_graph_cost(e->program.module->graph, &e->cost_before, diag));
     *explanation = explanation_json(e);
     return *explanation ? TL_OK : tl_fail_memory(diag);
 }

@@ -37,30 +37,51 @@ void tl_optimized_free(tl_optimized *optimized)
     tl_series_free(&optimized->series);
 }
 
-static tl_status note_effect(tl_optimized *optimized, int number, const tl_graph *graph,
-                             bool changed, tl_diag *diag)
+static tl_status note_state(tl_graph_state *state, const tl_graph *graph, bool changed,
+                            tl_diag *diag)
 {
+    tl_cost cost;
     if (changed)
-        TL_TRY(tl_graph_cost(graph, &optimized->cost, diag));
-    optimized->states[number] =
-        (tl_graph_state){changed, graph->nodes.count, optimized->cost.work.flops};
+        TL_TRY(tl_graph_cost(graph, &cost, diag));
+    *state =
+        (tl_graph_state){changed, graph->nodes.count, changed ? cost.work.flops : state[-1].flops};
     return TL_OK;
 }
 
 static tl_status observe(const tl_pass *pass, const tl_graph *graph, bool changed, double seconds,
                          void *context, tl_diag *diag)
 {
+    (void)pass;
     observation *seen = context;
-    tl_optimized *optimized = seen->optimized;
     seen->pass_seconds[seen->passes_done++] = seconds;
-    if (optimized->graph)
+    if (seen->optimized->has_states)
         return TL_OK;
     double start = tl_now();
-    TL_TRY(note_effect(optimized, seen->passes_done, graph, changed, diag));
-    if (optimized->observer)
-        TL_TRY(
-            optimized->observer(pass, graph, changed, seconds, optimized->observer_context, diag));
+    TL_TRY(note_state(&seen->optimized->states[seen->passes_done], graph, changed, diag));
     seen->own_seconds += tl_now() - start;
+    return TL_OK;
+}
+
+/* Keeps the graph if it is the first. */
+static tl_status optimize_copy(tl_optimized *optimized, tl_pass_observer *observer, void *context,
+                               double *seconds, tl_diag *diag)
+{
+    tl_monitor *monitor = optimized->program->settings.monitor;
+    tl_graph *graph;
+    TL_TRY(tl_graph_clone(optimized->program->module->graph, &graph, diag));
+    double start = tl_now();
+    tl_status status =
+        tl_optimize(graph, &optimized->pipeline, &optimized->options, observer, context, diag);
+    *seconds = tl_now() - start;
+    if (status == TL_OK && !optimized->graph)
+        status = tl_graph_cost(graph, &optimized->cost, diag);
+    if (status != TL_OK || optimized->graph) {
+        tl_graph_destroy(graph);
+        return status;
+    }
+    tl_monitor_lock(monitor);
+    optimized->graph = graph;
+    tl_monitor_unlock(monitor);
     return TL_OK;
 }
 
@@ -68,35 +89,23 @@ tl_status tl_optimized_trial(void *subject, int batch, double *seconds, tl_diag 
 {
     (void)batch;
     tl_optimized *optimized = subject;
-    const tl_program *program = optimized->program;
-    if (!optimized->graph) {
-        TL_TRY(note_effect(optimized, 0, program->module->graph, true, diag));
-        optimized->cost_before = optimized->cost;
-    }
-    tl_graph *graph;
-    TL_TRY(tl_graph_clone(program->module->graph, &graph, diag));
+    if (!optimized->has_states)
+        TL_TRY(note_state(optimized->states, optimized->program->module->graph, true, diag));
     observation seen = {optimized, .pass_seconds = seconds + 1};
-    double start = tl_now();
-    tl_status status =
-        tl_optimize(graph, &optimized->pipeline, &optimized->options, observe, &seen, diag);
-    seconds[0] = tl_now() - start - seen.own_seconds;
-    if (status != TL_OK || optimized->graph) {
-        tl_graph_destroy(graph);
-        return status;
-    }
-    tl_monitor_lock(program->settings.monitor);
-    optimized->graph = graph;
-    tl_monitor_unlock(program->settings.monitor);
+    TL_TRY(optimize_copy(optimized, observe, &seen, seconds, diag));
+    seconds[0] -= seen.own_seconds;
+    optimized->has_states = true;
     return TL_OK;
 }
 
 tl_status tl_optimized_ensure(tl_optimized *optimized, tl_diag *diag)
 {
-    double seconds[TL_MAX_PIPELINE + 1];
+    double seconds;
     if (optimized->graph)
         return TL_OK;
     tl_monitor_activity(optimized->program->settings.monitor, "optimization", "");
-    return tl_optimized_trial(optimized, 1, seconds, diag);
+    return optimize_copy(optimized, optimized->observer, optimized->observer_context, &seconds,
+                         diag);
 }
 
 json_t *tl_optimization_json(const tl_optimized *optimized)

@@ -16,12 +16,15 @@ typedef struct {
     tl_program *program;
     tl_pipeline pipeline;
     tl_optimizer_options options;
-    tl_pass_observer *observer; /* may be set, to see the first run */
+    tl_pass_observer *observer; /* may be set, to see the run of tl_optimized_ensure */
     void *observer_context;
 
     /* From the first run. */
     tl_graph *graph;
-    tl_cost cost, cost_before;
+    tl_cost cost;
+
+    /* From the first trial. */
+    bool has_states;
     tl_graph_state states[TL_MAX_PIPELINE + 1]; /* at the start, and after each pass */
 
     tl_series series; /* its parts are the passes */

@@ -34,6 +34,7 @@ typedef struct {
     bool same_plan;  /* as the first variant's */
     tl_exec *exec;
     int batch;
+    int takes; /* samples in one round; their median stands for them */
     tl_verification verification;
     double difference; /* from the first results of another source; NaN if there are none */
     bool agrees;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "bench/compare/contest.h"
+#include "bench/document.h"
 #include "support/clock.h"
 #include "support/integer.h"
 #include "support/random.h"
@@ -14,7 +15,7 @@
 #define RENEWAL_SHARE 0.15    /* of the budget, for all new executables */
 #define NARROW_INTERVAL 0.01
 
-enum { SITTINGS = 4 };
+enum { SITTINGS = 4, MOST_TAKES = 9 };
 
 typedef struct {
     tl_contest *contest;
@@ -83,19 +84,36 @@ static tl_status calibrate(const schedule *s, tl_variant *variant, tl_diag *diag
     return TL_OK;
 }
 
+/* A slow variant leaves time for few rounds, and then one stall would spoil a fast variant's
+ * interval. So a fast one takes several samples in each round, which adds a quarter at most. */
+static void share_rounds(const schedule *s)
+{
+    double round = 0;
+    for (int i = 0; i < s->running.count; i++)
+        round += s->running.items[i]->estimate * s->running.items[i]->batch;
+    for (int i = 0; i < s->running.count; i++) {
+        tl_variant *variant = s->running.items[i];
+        double spare = round / s->running.count / 4 / (variant->estimate * variant->batch);
+        variant->takes =
+            s->contest->settings.timing.cold ? 1 : 1 + (int)fmin(spare, MOST_TAKES - 1);
+    }
+}
+
 /* A sample that is thrown away comes first: it takes back the caches, wakes this variant's threads
  * and outlasts the spinning of another's. */
-static tl_status take_sample(const tl_settings *settings, const tl_variant *variant,
-                             double *seconds, tl_diag *diag)
+static tl_status take_turn(const tl_settings *settings, const tl_variant *variant, double *seconds,
+                           tl_diag *diag)
 {
     tl_context *context = variant->exec->context;
+    double takes[MOST_TAKES];
     TL_TRY(tl_monitor_poll(settings->monitor, diag));
     if (settings->timing.cold)
         TL_TRY(context->backend->flush(context, diag));
     else if (variant->estimate * variant->batch < LEAD_IN_SECONDS)
         TL_TRY(run_variant(variant->exec, variant->batch, seconds, diag));
-    TL_TRY(run_variant(variant->exec, variant->batch, seconds, diag));
-    *seconds /= variant->batch;
+    for (int i = 0; i < variant->takes; i++)
+        TL_TRY(run_variant(variant->exec, variant->batch, &takes[i], diag));
+    *seconds = tl_sort_for_median(takes, variant->takes) / variant->batch;
     return TL_OK;
 }
 
@@ -104,7 +122,7 @@ static tl_status run_round(schedule *s, int rotation, tl_diag *diag)
     const tl_settings *settings = &s->contest->settings;
     for (int i = 0; i < s->running.count; i++) {
         int number = s->order[(i + rotation) % s->running.count];
-        TL_TRY(take_sample(settings, s->running.items[number], &s->seconds[number], diag));
+        TL_TRY(take_turn(settings, s->running.items[number], &s->seconds[number], diag));
     }
     bool added = true;
     tl_monitor_lock(settings->monitor);
@@ -194,6 +212,7 @@ tl_status tl_contest_run_rounds(tl_contest *contest, tl_diag *diag)
         TL_TRY(calibrate(&s, s.running.items[i], diag));
     tl_contest_trim(contest, 1);
     list_running(&s);
+    share_rounds(&s);
     s.least_rounds = tl_contest_least_rounds(contest, s.running.count);
     return run_sittings(&s, diag);
 }
