@@ -119,8 +119,11 @@ __attribute__((always_inline)) static inline tl_estimate multiply(const tl_round
     if (!isfinite(value))
         return not_finite(TL_OP_MUL, a, b, value);
     double widest_b = copysign(fabs(b.value) + tl_estimate_tolerance(b), b.value);
+    double gross = a.doubt.gross * b.doubt.gross, other = a.doubt.gross + b.doubt.gross;
+    if (gross == 0 && fabs(other) < 1)
+        gross = other; /* for a truth value, x 0 may become x - x (1 - 0) */
     return rounded_once(rounding, value, join(a.doubt.error * widest_b, b.doubt.error * a.value),
-                        a.doubt.gross * b.doubt.gross);
+                        gross);
 }
 
 static tl_estimate compare(tl_op op, tl_estimate a, tl_estimate b)

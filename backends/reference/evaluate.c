@@ -183,6 +183,7 @@ static void reduce_cells(walker *w, int cell_count, tl_estimate *out)
 {
     const tl_node *node = w->node;
     double term_count = tl_node_volume(node, node->rank, node->index_count);
+    double inner_terms = w->evaluation->sample->grids[node->id].inner_terms;
     tl_total totals[ROW];
     tl_estimate row[ROW];
     for (int i = 0; i < cell_count; i++)
@@ -193,7 +194,8 @@ static void reduce_cells(walker *w, int cell_count, tl_estimate *out)
         tl_total_add(w->rounding, node->reducer, totals, w->row < node->rank, row, lanes);
     }
     for (int i = 0; i < cell_count; i++)
-        row[i] = out[i] = tl_total_finish(w->rounding, node->reducer, &totals[i], term_count);
+        row[i] = out[i] =
+            tl_total_finish(w->rounding, node->reducer, &totals[i], term_count, inner_terms);
     w->reduced = row;
     if (node->epilogue)
         evaluate_row(w, w->rounding, node->epilogue, cell_count, out);

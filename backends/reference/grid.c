@@ -23,6 +23,17 @@ static void add_grids(tl_graph *graph, tl_grid *grids, const tl_node_list *nodes
     }
 }
 
+static void count_inner_terms(tl_grid *grids, const tl_node *node)
+{
+    const tl_node *inner = node->operands.count == 1 ? node->operands.items[0] : NULL;
+    bool may_merge = inner && !tl_node_is_input(inner) && inner->load_count == 1 &&
+                     (inner->reducer == TL_REDUCE_SUM || inner->reducer == TL_REDUCE_NONE);
+    grids[node->id].inner_terms =
+        may_merge
+            ? grids[inner->id].inner_terms * tl_node_volume(inner, inner->rank, inner->index_count)
+            : 1;
+}
+
 static tl_status make_grids(void *context, tl_diag *diag)
 {
     (void)diag;
@@ -30,6 +41,8 @@ static tl_status make_grids(void *context, tl_diag *diag)
     m->sample->grids = TL_NEW(&m->graph->arena, tl_grid, m->graph->id_count);
     add_grids(m->graph, m->sample->grids, &m->graph->inputs);
     add_grids(m->graph, m->sample->grids, &m->graph->nodes);
+    for (int i = 0; i < m->graph->nodes.count; i++)
+        count_inner_terms(m->sample->grids, m->graph->nodes.items[i]);
     return TL_OK;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     bool feeds_sum;  /* it is a sum, or its values reach one */
     int last_reader; /* the position of the last node to need it */
     double cells;
+    double inner_terms; /* of sums nested straight inside, which may be merged with its own */
 } tl_grid;
 
 typedef struct {

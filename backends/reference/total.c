@@ -62,7 +62,8 @@ void tl_total_add(const tl_rounding *rounding, tl_reducer reducer, tl_total *tot
     }
 }
 
-static tl_estimate finish_sum(const tl_rounding *rounding, const tl_total *total, double term_count)
+static tl_estimate finish_sum(const tl_rounding *rounding, const tl_total *total, double term_count,
+                              double inner_terms)
 {
     tl_estimate sum = total->so_far;
     double error = hypot(sum.doubt.error, total->error_scale * sqrt(total->squared_errors));
@@ -72,7 +73,7 @@ static tl_estimate finish_sum(const tl_rounding *rounding, const tl_total *total
     bool is_exact = error == 0 && total->last == 0 && total->size <= rounding->largest_whole;
     if (!is_exact) {
         /* Each addition rounds a partial sum; like steps of a random walk, most of that cancels. */
-        double roundings = sqrt(term_count) / 2 + total->repeats / 8;
+        double roundings = sqrt(term_count * inner_terms) / 2 + total->repeats * inner_terms / 8;
         error += rounding->unit * (total->size + roundings * fmax(total->peak, gross));
     }
     if (total->size > rounding->largest)
@@ -93,11 +94,11 @@ static tl_estimate finish_extremum(const tl_rounding *rounding, tl_reducer reduc
 }
 
 tl_estimate tl_total_finish(const tl_rounding *rounding, tl_reducer reducer, const tl_total *total,
-                            double term_count)
+                            double term_count, double inner_terms)
 {
     if (!rounding || reducer == TL_REDUCE_PROD)
         return total->so_far;
     if (reducer == TL_REDUCE_SUM)
-        return finish_sum(rounding, total, term_count);
+        return finish_sum(rounding, total, term_count, inner_terms);
     return finish_extremum(rounding, reducer, total, term_count);
 }

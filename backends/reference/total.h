@@ -21,5 +21,6 @@ tl_total tl_total_start(tl_reducer reducer);
 void tl_total_add(const tl_rounding *rounding, tl_reducer reducer, tl_total *totals, int step,
                   const tl_estimate *terms, int count);
 
+/* Each of the terms may stand for `inner_terms`, if sums are merged. */
 tl_estimate tl_total_finish(const tl_rounding *rounding, tl_reducer reducer, const tl_total *total,
-                            double term_count);
+                            double term_count, double inner_terms);

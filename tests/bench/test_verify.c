@@ -180,6 +180,23 @@ static void catches_faults_in_every_example(void)
     globfree(&found);
 }
 
+static void check_faults_at_full_size(const char *path, const char *method)
+{
+    char *text = read_program(path);
+    CHECK(check_faults(path, compile_program(text), &tl_backend_cpu, method) >= 4);
+    free(text);
+}
+
+static void catches_faults_by_sampling(void)
+{
+    check_faults_at_full_size("examples/mlp.tl", "sampled");
+}
+
+static void catches_faults_by_reducing(void)
+{
+    check_faults_at_full_size("examples/trace3.tl", "reduced");
+}
+
 static void a_large_rule_needs_little_memory(void)
 {
     tl_diag diag;
@@ -242,6 +259,20 @@ static void allows_for_multiplying_out(void)
     CHECK(!accepts(text, 0.01));
 }
 
+static void allows_for_logic_rewritten_as_sums(void)
+{
+    CHECK(accepts("input v = 0.3\ninput c = 0\ny = 1 - v c", 1 - 0x1p-24));
+}
+
+static void allows_for_merging_nested_sums(void)
+{
+    float sum = 0;
+    for (int i = 0; i < 300 * 300; i++)
+        sum += 0.3F;
+    CHECK(
+        accepts("index i, j : 300\ninput a = 0.3\nt[i] = SUM j. a + 0 * j\ns = SUM i. t[i]", sum));
+}
+
 static void follows_the_type(void)
 {
 #define PRODUCT "input a[i] = [0.3, 0.7]\ns = a[i] a[i]"
@@ -286,9 +317,11 @@ static void follows_the_rules_for_nan(void)
     CHECK(!accepts("input x = 0\ny = exp(log(x))", 0.5));
 }
 
-TEST_MAIN(TEST(catches_faults_in_every_example), TEST(a_large_rule_needs_little_memory),
+TEST_MAIN(TEST(catches_faults_in_every_example), TEST(catches_faults_by_sampling),
+          TEST(catches_faults_by_reducing), TEST(a_large_rule_needs_little_memory),
           TEST(samples_are_distinct_and_start_with_the_ends), TEST(catches_one_term_in_a_thousand),
           TEST(allows_for_equal_terms_rounding_alike), TEST(allows_for_multiplying_out),
+          TEST(allows_for_logic_rewritten_as_sums), TEST(allows_for_merging_nested_sums),
           TEST(follows_the_type), TEST(logic_and_counts_are_exact),
           TEST(a_close_comparison_may_go_either_way), TEST(knows_the_types_range),
           TEST(follows_the_rules_for_nan))
