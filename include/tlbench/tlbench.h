@@ -52,7 +52,7 @@ void tl_config_set_log(tl_config *config, tl_log_fn *log, void *argument);
 
 /* Programs */
 
-typedef struct tl_program tl_program;
+typedef struct tl_compiled tl_compiled;
 
 /* An input or an output: dense and row-major. It lasts as long as its program. */
 typedef struct {
@@ -65,22 +65,22 @@ typedef struct {
 } tl_array;
 
 /* The text is in the .tl language, or in NumPy's einsum notation if `shapes` is set. */
-tl_status tl_program_compile(const char *text, const tl_config *config, tl_program **program,
-                             tl_error *error);
-void tl_program_destroy(tl_program *program);
+tl_status tl_compile(const char *text, const tl_config *config, tl_compiled **program,
+                     tl_error *error);
+void tl_compiled_destroy(tl_compiled *program);
 
 /* Number them from 0; past the last one they give NULL. */
-const tl_array *tl_program_input(const tl_program *program, int number);
-const tl_array *tl_program_output(const tl_program *program, int number);
+const tl_array *tl_compiled_input(const tl_compiled *program, int number);
+const tl_array *tl_compiled_output(const tl_compiled *program, int number);
 
 /* Uses the caller's buffer for the input or output of that name, from the next run on. It must have
  * exactly the array's size. An input that is not bound has the values that the program gives it. */
-tl_status tl_program_bind(tl_program *program, const char *name, void *data, size_t bytes,
-                          tl_error *error);
+tl_status tl_compiled_bind(tl_compiled *program, const char *name, void *data, size_t bytes,
+                           tl_error *error);
 
 /* Computes the outputs from what the inputs hold now. The first run optimizes and generates code.
  */
-tl_status tl_program_run(tl_program *program, tl_error *error);
+tl_status tl_compiled_run(tl_compiled *program, tl_error *error);
 
 /* The Benchmarker */
 
@@ -97,7 +97,7 @@ typedef struct {
 
 /* Times a program with its settings, on the inputs that are bound now. The program and those
  * buffers must outlast the Benchmarker. */
-tl_status tl_bench_create(tl_program *program, tl_bench **bench, tl_error *error);
+tl_status tl_bench_create(tl_compiled *program, tl_bench **bench, tl_error *error);
 void tl_bench_destroy(tl_bench *bench);
 
 /* Each samples one phase, in any order. `times` may be NULL. */

@@ -1,0 +1,252 @@
+#include "api/compiled.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/run_once.h"
+#include "bench/refusal.h"
+#include "support/spelling.h"
+
+static tl_status list_arrays(tl_graph *graph, const tl_node_list *nodes, tl_array_list *list,
+                             tl_diag *diag)
+{
+    list->arrays = TL_NEW(&graph->arena, tl_array, nodes->count);
+    list->tensors = (tl_tensors){TL_NEW(&graph->arena, tl_tensor, nodes->count), nodes->count};
+    for (int i = 0; i < nodes->count; i++) {
+        const tl_node *node = nodes->items[i];
+        if (tl_node_cells(node) > 0x1p53)
+            return tl_fail_at(diag, TL_ERR_INPUT, node->span, "%s has too many cells", node->name);
+        int64_t *shape = TL_NEW(&graph->arena, int64_t, node->rank);
+        for (int axis = 0; axis < node->rank; axis++)
+            shape[axis] = node->indices[axis].extent;
+        int64_t cells = (int64_t)tl_node_cells(node);
+        size_t cell_size = (size_t)tl_element_size(TL_REAL, graph->dtype);
+        list->arrays[i] = (tl_array){node->name, node->rank, shape, cells, cell_size, NULL};
+        list->tensors.items[i] = (tl_tensor){NULL, cells, graph->dtype == TL_F64};
+    }
+    return TL_OK;
+}
+
+static tl_status describe_arrays(void *context, tl_diag *diag)
+{
+    tl_compiled *program = context;
+    tl_graph *graph = program->module->graph;
+    TL_TRY(list_arrays(graph, &graph->inputs, &program->inputs, diag));
+    return list_arrays(graph, &graph->outputs, &program->outputs, diag);
+}
+
+static tl_status compile(tl_compiled *program, const char *text, const tl_config *config,
+                         tl_diag *diag)
+{
+    if (!text)
+        return tl_fail(diag, TL_ERR_INPUT, "there is no program to compile");
+    TL_TRY(tl_config_copy(config, text, &program->config, diag));
+    tl_module *module;
+    TL_TRY(tl_module_compile(tl_compiled_source(program), &module, diag));
+    program->module = module;
+    for (int i = 0; i < module->note_count; i++)
+        tl_monitor_note(&program->config->monitor, tl_compiled_source(program), &module->notes[i]);
+    return tl_arena_guard(&module->graph->arena, describe_arrays, program, diag);
+}
+
+tl_status tl_compile(const char *text, const tl_config *config, tl_compiled **program,
+                     tl_error *error)
+{
+    tl_visit visit;
+    tl_enter(&visit);
+    *program = calloc(1, sizeof **program);
+    tl_status status =
+        *program ? compile(*program, text, config, &visit.diag) : tl_fail_memory(&visit.diag);
+    if (status != TL_OK) {
+        tl_compiled_destroy(*program);
+        *program = NULL;
+    }
+    return tl_leave(&visit, status, &(tl_source){.text = text, .length = text ? strlen(text) : 0},
+                    error);
+}
+
+static void discard_executable(tl_compiled *program)
+{
+    if (program->exec)
+        program->exec->context->backend->destroy(program->exec);
+    program->exec = NULL;
+    tl_crew_free(&program->crew);
+    program->crew = (tl_crew){0};
+    tl_optimized_free(&program->optimized);
+    tl_program_close(&program->opened);
+}
+
+void tl_compiled_destroy(tl_compiled *program)
+{
+    if (!program)
+        return;
+    discard_executable(program);
+    tl_tensors_free(&program->inputs.own);
+    tl_tensors_free(&program->outputs.own);
+    tl_module_destroy(program->module);
+    tl_config_destroy(program->config);
+    free(program);
+}
+
+static const tl_array *array_at(const tl_array_list *list, int number)
+{
+    return number >= 0 && number < list->tensors.count ? &list->arrays[number] : NULL;
+}
+
+const tl_array *tl_compiled_input(const tl_compiled *program, int number)
+{
+    return array_at(&program->inputs, number);
+}
+
+const tl_array *tl_compiled_output(const tl_compiled *program, int number)
+{
+    return array_at(&program->outputs, number);
+}
+
+static void point_at(tl_array_list *list, int number, void *data)
+{
+    list->arrays[number].data = list->tensors.items[number].data = data;
+}
+
+static size_t bytes_of(const tl_array *array)
+{
+    return (size_t)array->cells * array->cell_size;
+}
+
+static tl_status bind_array(tl_array_list *list, int number, void *data, size_t bytes,
+                            tl_diag *diag)
+{
+    const tl_array *array = &list->arrays[number];
+    if (bytes != bytes_of(array))
+        return tl_fail(diag, TL_ERR_INPUT, "%s takes %zu bytes, not %zu", array->name,
+                       bytes_of(array), bytes);
+    if ((!data && bytes > 0) || (uintptr_t)data % array->cell_size != 0)
+        return tl_fail(diag, TL_ERR_INPUT, "the buffer for %s is null or misaligned", array->name);
+    point_at(list, number, data);
+    return TL_OK;
+}
+
+static tl_status bind(tl_compiled *program, const char *name, void *data, size_t bytes,
+                      tl_diag *diag)
+{
+    tl_array_list *lists[] = {&program->inputs, &program->outputs};
+    tl_suggestion near = {.typed = name};
+    for (int side = 0; side < TL_COUNT(lists); side++) {
+        for (int i = 0; i < lists[side]->tensors.count; i++) {
+            if (strcmp(name, lists[side]->arrays[i].name) == 0)
+                return bind_array(lists[side], i, data, bytes, diag);
+            tl_suggestion_offer(&near, lists[side]->arrays[i].name);
+        }
+    }
+    tl_status status = tl_fail(diag, TL_ERR_INPUT, "no input or output is called '%s'", name);
+    if (near.best)
+        tl_advise(diag, "did you mean '%s'?", near.best);
+    return status;
+}
+
+tl_status tl_compiled_bind(tl_compiled *program, const char *name, void *data, size_t bytes,
+                           tl_error *error)
+{
+    tl_visit visit;
+    tl_enter(&visit);
+    return tl_leave(&visit, bind(program, name, data, bytes, &visit.diag), NULL, error);
+}
+
+static bool lacks_data(const tl_array_list *list)
+{
+    for (int i = 0; i < list->tensors.count; i++)
+        if (!list->arrays[i].data)
+            return list->own.count == 0;
+    return false;
+}
+
+/* Uses the list's own tensors where nothing is bound, and frees the rest. */
+static void fill_gaps(tl_array_list *list)
+{
+    for (int i = 0; i < list->own.count; i++) {
+        void **data = &list->own.items[i].data;
+        if (list->arrays[i].data) {
+            free(*data);
+            *data = NULL;
+        } else {
+            point_at(list, i, *data);
+        }
+    }
+}
+
+tl_status tl_compiled_load_inputs(tl_compiled *program, tl_diag *diag)
+{
+    if (!lacks_data(&program->inputs))
+        return TL_OK;
+    TL_TRY(tl_module_load_inputs(program->module, &program->inputs.own, diag));
+    fill_gaps(&program->inputs);
+    return TL_OK;
+}
+
+static tl_status allocate_outputs(tl_compiled *program, tl_diag *diag)
+{
+    const tl_graph *graph = program->module->graph;
+    if (!lacks_data(&program->outputs))
+        return TL_OK;
+    TL_TRY(tl_tensors_alloc(&program->outputs.own, &graph->outputs, graph->dtype, diag));
+    fill_gaps(&program->outputs);
+    return TL_OK;
+}
+
+static tl_status check_apart(const tl_array *output, const tl_array_list *list, tl_diag *diag)
+{
+    uintptr_t start = (uintptr_t)output->data, end = start + bytes_of(output);
+    for (const tl_array *other = list->arrays; other < list->arrays + list->tensors.count;
+         other++) {
+        uintptr_t other_start = (uintptr_t)other->data, other_end = other_start + bytes_of(other);
+        bool both_have_cells = output->cells > 0 && other->cells > 0;
+        if (other != output && both_have_cells && start < other_end && other_start < end)
+            return tl_fail(diag, TL_ERR_INPUT, "the buffers of %s and %s overlap", output->name,
+                           other->name);
+    }
+    return TL_OK;
+}
+
+static tl_status build_executable(tl_compiled *program, tl_diag *diag)
+{
+    tl_settings settings = program->config->values.settings;
+    settings.monitor = NULL; /* the notes have been logged */
+    settings.context_count = settings.contexts.count = 0;
+    tl_program *opened = &program->opened;
+    TL_TRY(tl_program_open(opened, &settings, diag));
+    TL_TRY(tl_optimized_init(&program->optimized, opened, diag));
+    TL_TRY(tl_crew_plan(&program->crew, opened->settings.backends.items, 1, false,
+                        &opened->settings, &opened->host, diag));
+    TL_TRY(tl_check_precision(program->module->graph->dtype, &program->crew, diag));
+    TL_TRY(tl_optimized_ensure(&program->optimized, diag));
+    TL_TRY(tl_check_memory(&program->optimized, &program->crew, diag));
+    TL_TRY(tl_crew_open(&program->crew, diag));
+    tl_context *context = program->crew.members[0].context;
+    tl_exec *exec;
+    TL_TRY(context->backend->compile(context, program->optimized.graph, &exec, diag));
+    program->exec = exec;
+    return TL_OK;
+}
+
+static tl_status run(tl_compiled *program, tl_diag *diag)
+{
+    tl_status status = program->exec ? TL_OK : build_executable(program, diag);
+    if (status != TL_OK) {
+        discard_executable(program);
+        return status;
+    }
+    TL_TRY(tl_compiled_load_inputs(program, diag));
+    TL_TRY(allocate_outputs(program, diag));
+    for (int i = 0; i < program->outputs.tensors.count; i++) {
+        TL_TRY(check_apart(&program->outputs.arrays[i], &program->inputs, diag));
+        TL_TRY(check_apart(&program->outputs.arrays[i], &program->outputs, diag));
+    }
+    return tl_exec_once(program->exec, &program->inputs.tensors, &program->outputs.tensors, diag);
+}
+
+tl_status tl_compiled_run(tl_compiled *program, tl_error *error)
+{
+    tl_visit visit;
+    tl_enter(&visit);
+    return tl_leave(&visit, run(program, &visit.diag), tl_compiled_source(program), error);
+}

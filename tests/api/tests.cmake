@@ -1,0 +1,16 @@
+foreach(name library locale threads)
+  target_link_libraries(test_api_${name} PRIVATE tl_library)
+endforeach()
+
+target_link_libraries(test_api_memory PRIVATE tl_api)
+target_link_options(test_api_memory PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
+
+add_test(NAME api_exports COMMAND tests/api/exports.sh $<TARGET_FILE:tl_library>
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+add_test(NAME api_make_locale
+         COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/de_DE)
+set_tests_properties(api_make_locale PROPERTIES FIXTURES_SETUP comma_locale)
+set_tests_properties(api_locale PROPERTIES FIXTURES_REQUIRED comma_locale
+                     ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
