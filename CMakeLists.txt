@@ -40,6 +40,8 @@ foreach(product ${products})
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/install.cmake)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
