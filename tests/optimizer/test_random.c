@@ -148,9 +148,11 @@ static void check_every_order(char *text, uint64_t seed)
         orders[i] = random_order(&random);
         settings[count++].pipeline = orders[i].text;
     }
-    /* A tiny cache makes `block` act on these small tensors. */
+    /* A tiny cache makes `block` act on these small tensors, and a tiny memory makes `order` slice.
+     */
     for (int i = 0; i < count; i++)
-        settings[i].optimizer.cache_bytes = seed % 4 == 0 ? 0 : 256;
+        settings[i].optimizer = (tl_optimizer_options){.cache_bytes = seed % 4 == 0 ? 0 : 256,
+                                                       .memory_limit = seed % 3 == 0 ? 4096 : 0};
     check_agrees_each(text, settings, count);
     free(text);
 }
