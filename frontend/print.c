@@ -145,9 +145,7 @@ static const char *function_name(tl_op op)
 
 static void print_atom(printer *p, const tl_term *term)
 {
-    if (term->kind == TL_TERM_NUMBER && term->symbol) /* a constant, such as pi */
-        fputs(term->symbol->text, p->out);
-    else if (term->kind == TL_TERM_NUMBER)
+    if (term->kind == TL_TERM_NUMBER && !term->symbol)
         print_number(p, term->value);
     else if (term->kind == TL_TERM_MEMBER)
         fprintf(p->out, "\"%s\"", term->symbol->text);
@@ -161,7 +159,7 @@ static void print_atom(printer *p, const tl_term *term)
         print_arguments(p, function_name(term->op), term, true);
     else if (term->args.count > 0)
         print_arguments(p, term->symbol->text, term, term->is_round && !p->is_whole);
-    else
+    else /* a scalar, or a constant such as pi */
         fputs(term->symbol->text, p->out);
 }
 

@@ -193,8 +193,7 @@ static void tables_as_spreadsheets_save_them(void)
 {
     static const char *const forms[] = {
         "ann,bob,0.5\nbob,cy,1500\ncy,ann\n",
-        "\xef\xbb\xbf"
-        "ann,bob,0.5\r\nbob,cy,1500\r\ncy,ann,1",
+        "\ufeffann,bob,0.5\r\nbob,cy,1500\r\ncy,ann,1",
         "ann,bob,0.5\rbob,cy,1.5e3\rcy,ann,TRUE\r",
         "ann;bob;0,5\nbob;cy;1.500\ncy;ann;\n",
         "ann\tbob\t.5\nbob\tcy\t1 500\ncy\tann\t1\n",
