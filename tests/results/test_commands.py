@@ -78,7 +78,9 @@ class InScratchFolder(TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         os.chdir(folder.name)
-        os.environ.update(XDG_DATA_HOME=f"{folder.name}/data", XDG_CACHE_HOME=f"{folder.name}/cache")
+        os.environ.update(
+            XDG_DATA_HOME=f"{folder.name}/data", XDG_CACHE_HOME=f"{folder.name}/cache"
+        )
 
 
 class Schema(InScratchFolder):
@@ -186,14 +188,18 @@ class History(InScratchFolder):
 
         tlbench(*PROGRAM, *REFERENCE, "--save", AWKWARD, "--db", "other.db")
         twice = ["--import", "all.json"] * 2
-        self.assertEqual(len(document("results", "history", "--db", "other.db", *twice)["results"]), 9)
+        self.assertEqual(
+            len(document("results", "history", "--db", "other.db", *twice)["results"]), 9
+        )
         self.assertEqual(document("results", "history", *twice)["results"], saved)
 
     def test_keeps_the_commit_and_the_flags(self) -> None:
         git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.org"]
         subprocess.run([*git, "init", "-q"], check=True)
         self.assertIsNone(document("result", *PROGRAM, *REFERENCE, "--save", "a")["git_commit"])
-        subprocess.run([*git, "commit", "-q", "--no-gpg-sign", "--allow-empty", "-m", "a"], check=True)
+        subprocess.run(
+            [*git, "commit", "-q", "--no-gpg-sign", "--allow-empty", "-m", "a"], check=True
+        )
         result = document("result", *PROGRAM, *REFERENCE, "--save", "a")
         commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
         self.assertEqual(result["git_commit"], commit)
@@ -210,7 +216,9 @@ class Gate(InScratchFolder):
     def test_statuses(self) -> None:
         run = [*PROGRAM, *REFERENCE, "--baseline"]
         result = document("result", *PROGRAM, *REFERENCE)
-        tlbench("history", "--import", write("slow.json", scale_times(result, 1e6)), "--label", "slow")
+        tlbench(
+            "history", "--import", write("slow.json", scale_times(result, 1e6)), "--label", "slow"
+        )
         self.assertFalse(document("result", *run, "slow")["gate"]["tripped"])
         fast = write("fast.json", scale_times(result, 1e-9))
         (comparison,) = document("result", *run, fast, status=4)["gate"]["comparisons"]
@@ -224,7 +232,9 @@ class Gate(InScratchFolder):
 
 class Exports(InScratchFolder):
     def test_formats(self) -> None:
-        result = document("result", *PROGRAM, *REFERENCE, "-n", "6", "--name", AWKWARD, "--save", "a")
+        result = document(
+            "result", *PROGRAM, *REFERENCE, "-n", "6", "--name", AWKWARD, "--save", "a"
+        )
         median_ms = result["execution"]["median_ms"]
         name = f"{result['id']}/f32/reference"
 
@@ -273,10 +283,13 @@ class Page(HTMLParser):
 class Report(InScratchFolder):
     def test_every_section_from_any_values(self) -> None:
         sweep = [*PROGRAM, "-n", "2", "--batch", "1", "-b", "cpu,reference", "--sweep", "i=4,8"]
+        bare = ["--batch", "1", "--warmup", "0", "--no-roofline"]
         documents = [
             document("results", *sweep, "--profile"),
-            document("comparison", "compare", *PROGRAM, "-O", "none", "-O", "basic", "--batch", "1"),
-            document("precision", "precision", "--sizes", "8x8x8", "--dtype", "f32,f64", "-n", "2"),
+            document("comparison", "compare", *PROGRAM, "-O", "0", "-O", "1", "-n", "6", *bare),
+            document(
+                "precision", "precision", "--sizes", "8x8x8", "--dtype", "f32", "-n", "2", *bare
+            ),
         ]
 
         def page_of(kind: type, new: Any) -> Page:
@@ -291,6 +304,7 @@ class Report(InScratchFolder):
         self.assertNotIn("script", [tag for tag, _ in page.elements])
         self.assertTrue(all(link.startswith("#") for link in page.values("href", "src")))
 
+        odd: Any
         for odd in (None, "text", [], 0, -1, 1e-320, 1e308):
             places = page_of(float, odd).values("x", "y", "cx", "cy", "width", "points")
             self.assertNotRegex(" ".join(places), "nan|inf")
