@@ -23,7 +23,6 @@ require_package(libopenblas-dev openblas_config.h LIBRARY openblas SUFFIXES open
 require_package(libcsv-dev csv.h LIBRARY csv)
 require_package(libhwloc-dev hwloc.h LIBRARY hwloc)
 require_package(libjansson-dev jansson.h LIBRARY jansson)
-require_package(libmetis-dev metis.h LIBRARY metis)
 require_package(libsqlite3-dev sqlite3.h LIBRARY sqlite3)
 require_package(libutf8proc-dev utf8proc.h LIBRARY utf8proc)
 require_package(uthash-dev uthash.h)

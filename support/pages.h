@@ -3,5 +3,7 @@
 
 #include <stddef.h>
 
+enum { TL_HUGE_PAGE = 2 << 20 };
+
 /* Not zeroed. NULL if there is none; release it with free(). */
 void *tl_pages_alloc(size_t bytes);

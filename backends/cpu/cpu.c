@@ -6,12 +6,14 @@
 #include "backends/codegen/machine.h"
 #include "backends/cpu/execute.h"
 #include "backends/cpu/jit.h"
+#include "backends/cpu/tune.h"
 #include "support/clock.h"
 #include "support/host.h"
 
 typedef struct {
     tl_context base;
-    tl_cpu_program settings; /* only its first three fields */
+    tl_cpu_program settings; /* only its first fields */
+    bool tunes;
     const atomic_bool *cancel;
     tl_pool *pool;
     int64_t cache_bytes; /* of all levels and threads */
@@ -83,7 +85,9 @@ static void close_context(tl_context *context)
 static tl_status open_context(const tl_backend *backend, const tl_context_options *options,
                               tl_context **context, tl_diag *diag)
 {
-    cpu_context opened = {.base.backend = backend, .cancel = options->cancel};
+    cpu_context opened = {.base.backend = backend,
+                          .tunes = options->tune && backend == &tl_backend_cpu,
+                          .cancel = options->cancel};
     tl_host host;
     *context = NULL;
     TL_TRY(settle_to_run(options, backend == &tl_backend_blas, &opened.settings, &host, diag));
@@ -126,10 +130,11 @@ static void destroy(tl_exec *exec)
     free(e);
 }
 
-static tl_status compile_into(const cpu_context *c, const tl_graph *graph, cpu_exec *e,
-                              tl_diag *diag)
+static tl_status compile_into(const cpu_context *c, const tl_graph *graph, const int *methods,
+                              cpu_exec *e, tl_diag *diag)
 {
     e->program = c->settings;
+    e->program.methods = methods;
     e->run = (tl_cpu_run){.program = &e->program, .pool = c->pool, .cancel = c->cancel};
     TL_TRY(build_runnable(&e->program, graph, diag));
     e->base.listing = e->program.listing;
@@ -138,19 +143,27 @@ static tl_status compile_into(const cpu_context *c, const tl_graph *graph, cpu_e
     return tl_cpu_run_constants(&e->run, diag);
 }
 
-static tl_status compile(tl_context *context, const tl_graph *graph, tl_exec **exec, tl_diag *diag)
+static tl_status compile_with(tl_context *context, const tl_graph *graph, const int *methods,
+                              tl_exec **exec, tl_diag *diag)
 {
     cpu_exec *e = calloc(1, sizeof *e);
     *exec = NULL;
     if (!e)
         return tl_fail_memory(diag);
     e->base.context = context;
-    tl_status status = compile_into((cpu_context *)context, graph, e, diag);
+    tl_status status = compile_into((cpu_context *)context, graph, methods, e, diag);
     if (status == TL_OK)
         *exec = &e->base;
     else
         destroy(&e->base);
     return status;
+}
+
+static tl_status compile(tl_context *context, const tl_graph *graph, tl_exec **exec, tl_diag *diag)
+{
+    if (((cpu_context *)context)->tunes)
+        return tl_cpu_tune(context, graph, compile_with, exec, diag);
+    return compile_with(context, graph, NULL, exec, diag);
 }
 
 static tl_status bind(tl_exec *exec, const tl_tensors *inputs, const tl_tensors *outputs,

@@ -27,19 +27,21 @@ static bool is_blas_faster(const tl_cpu_program *p, const tl_gemm *gemm, const t
     for (int i = 0; i < gemm->batch_count; i++)
         work *= (double)gemm->batches[i].extent;
     double lanes = p->target.vector_bytes / (double)tl_element_size(TL_REAL, p->plan.graph->dtype);
-    return !p->target.has_fma || work / (2 * lanes * BLAS_EFFICIENCY) < kernel->cycles;
+    return !p->target.has_fma || work / (2 * lanes * BLAS_EFFICIENCY) < kernel->arithmetic_cycles;
 }
 
-static void choose_method(tl_cpu_program *p, const tl_step *step, int threads, tl_cpu_step *chosen)
+static void apply_method(tl_cpu_program *p, const tl_step *step, int threads, int method,
+                         tl_cpu_step *chosen)
 {
     tl_graph *graph = p->plan.graph;
     tl_gemm gemm;
     tl_blas_call call;
     bool can_call = tl_gemm_match(step, &gemm) && tl_blas_plan(&gemm, graph->dtype, threads, &call);
     tl_kernel *kernel = NULL;
-    if (!can_call || !p->always_blas)
-        kernel = tl_kernel_find(&p->kernels, step, threads, &chosen->tensors);
-    if (kernel && !(can_call && is_blas_faster(p, &gemm, kernel))) {
+    if (!can_call || method != TL_METHOD_BLAS)
+        kernel = tl_kernel_find(&p->kernels, step, threads, method % TL_TILING_CHOICES,
+                                &chosen->tensors);
+    if (kernel && !(can_call && method == 0 && is_blas_faster(p, &gemm, kernel))) {
         tl_kernel_require(&p->kernels, kernel);
         chosen->kernel = kernel;
         p->scratch_bytes = tl_max(p->scratch_bytes, kernel->scratch_bytes);
@@ -74,7 +76,7 @@ static void schedule_stages(tl_cpu_program *p)
     tl_plan *plan = &p->plan;
     tl_graph *graph = plan->graph;
     tl_listed_step *listed = TL_NEW(&graph->arena, tl_listed_step, plan->steps.count);
-    p->kernels = (tl_kernel_set){.graph = graph, .target = &p->target};
+
     p->steps = TL_NEW(&graph->arena, tl_cpu_step, plan->steps.count);
     p->stage_threads = TL_NEW(&graph->arena, int, plan->stages.count);
     for (int s = 0; s < plan->stages.count; s++) {
@@ -83,7 +85,9 @@ static void schedule_stages(tl_cpu_program *p)
         int64_t *local_bytes = p->stage_threads[s] > 1 ? &p->local_bytes : &p->shared_local_bytes;
         *local_bytes = tl_max(*local_bytes, stage->local_bytes);
         for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
-            choose_method(p, &plan->steps.items[i], p->threads / p->stage_threads[s], &p->steps[i]);
+            int method = p->always_blas ? TL_METHOD_BLAS : p->methods ? p->methods[i] : 0;
+            apply_method(p, &plan->steps.items[i], p->threads / p->stage_threads[s], method,
+                         &p->steps[i]);
             listed[i] = list_step(graph, plan->steps.items[i].node, &p->steps[i]);
         }
     }
@@ -115,6 +119,9 @@ static tl_status build(void *context, tl_diag *diag)
     }
     if (graph->dtype == TL_BF16 && p->target.has_bf16_dot && !p->always_blas)
         tl_pair_bf16_factors(graph);
+    p->kernels = (tl_kernel_set){.graph = graph, .target = &p->target};
+    if (!p->always_blas)
+        tl_regroup_awkward_contractions(&p->kernels, p->threads);
     tl_split_long_reductions(graph, p->threads);
     if (p->always_blas)
         tl_gemm_isolate(graph, always, false);

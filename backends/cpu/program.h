@@ -11,10 +11,14 @@ typedef struct {
     tl_node_list tensors; /* that the pointers stand for, the result first */
 } tl_cpu_step;
 
+/* A step's method is a choice of tile, of which 0 leaves even OpenBLAS to the model; or this. */
+enum { TL_METHOD_BLAS = TL_TILING_CHOICES, TL_METHOD_COUNT };
+
 typedef struct {
     tl_cpu_target target;
     int threads;
     bool always_blas;
+    const int *methods; /* for each step; NULL leaves all to the model */
 
     tl_plan plan;
     tl_kernel_set kernels;
@@ -25,6 +29,6 @@ typedef struct {
     tl_listing listing;
 } tl_cpu_program;
 
-/* Fills in all but the first three fields. The caller destroys listing.graph, even on failure.
+/* Fills in all but the first four fields. The caller destroys listing.graph, even on failure.
  * A graph that is too large to plan gets only a listing. */
 tl_status tl_cpu_program_build(tl_cpu_program *program, const tl_graph *graph, tl_diag *diag);

@@ -32,9 +32,12 @@ static const struct {
     const char *text, *kind, *detail;
 } schedules[] = {
     {"index i : 131; index j : 77; index k : 203\nC[i,k] = relu(A[i,j] B[j,k] + b[k])", "tile", ""},
-    {"index i : 67; index j : 90; index k : 101\nC[i,k] = tanh(A[j,i] B[k,j])", "tile", "packed"},
+    {"index i : 167; index j : 50; index k : 101\nC[i,k] = tanh(A[i,j] B[k,j])", "tile", "packed"},
     {"index i : 29; index j : 9001; index k : 70\nC[i,k] = A[i,j] B[j,k] + 1", "tile", ""},
     {"index i : 150; index j : 60; index k : 80\nC[i,k] = MIN j. A[i,j] + B[j,k]", "tile", ""},
+    {"index a, b, c, d, e, f, g, h, i, j, k, l, m, n : 3\n"
+     "T[a,f,b,g,c,h,d,i,e] = A[j,a,k,b,l,c,m,d,n,e] B[f,n,g,m,h,l,i,k,j]",
+     "tile", "."},
     {"index i : 203; index j : 1001\ny[i] = A[i,j] x[j]", "dot", ""},
     {"index i : 1200007\ns = x[i] y[i]", "dot", ""},
     {"index i : 133; index j : 259\nT[j,i] = A[i,j] + B[j,i]", "map", " x "},
@@ -135,6 +138,14 @@ static void narrow_operands_are_rounded(void)
     }
 }
 
+static void tuning_keeps_the_values(void)
+{
+    check_agrees("index i, j, k, l : 200\nH[i,k] = A[i,j] B[j,k]\nY[l,i] = relu(H[i,k]) C[k,l]",
+                 (run_settings){.pipeline = "standard",
+                                .backend = &tl_backend_cpu,
+                                .context = {.tune = true}});
+}
+
 /* A small cache makes regions, with uneven last blocks, out of small tensors. */
 static void regions_are_right_on_any_number_of_threads(void)
 {
@@ -154,4 +165,5 @@ static void regions_are_right_on_any_number_of_threads(void)
 
 TEST_MAIN(TEST(schedules_are_right_on_this_cpu), TEST(schedules_are_right_on_avx2),
           TEST(code_follows_the_named_cpu), TEST(an_unknown_cpu_is_refused),
-          TEST(narrow_operands_are_rounded), TEST(regions_are_right_on_any_number_of_threads))
+          TEST(narrow_operands_are_rounded), TEST(tuning_keeps_the_values),
+          TEST(regions_are_right_on_any_number_of_threads))

@@ -315,6 +315,12 @@ static void write_tile(tl_writer *w, int level)
     }
     carried sums = {.count = point_count(w, ~(nest->unrolled & nest->bound))};
     sums.values = TL_NEW(w->arena, LLVMValueRef, sums.count);
+    int bytes =
+        nest->lanes *
+        tl_element_size(nest->partial ? nest->partial->tensor->element : TL_REAL, w->e.dtype);
+    for (int at = 0; nest->partial && at < sums.count * bytes; at += TL_CACHE_LINE)
+        tl_write_prefetch_of(w, tl_write_advance(w, LLVMInt8TypeInContext(w->e.context),
+                                                 tl_write_address(w, nest->partial, 0), at));
     write_reduction(w, level, sums);
     if (nest->partial)
         write_block_ending(w, sums);

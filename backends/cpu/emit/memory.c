@@ -313,6 +313,15 @@ void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int 
     }
 }
 
+void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address)
+{
+    enum { FOR_READING = 0, INTO_L2 = 2, DATA = 1 };
+    LLVMValueRef args[] = {address, tl_emit_integer(w->word, FOR_READING),
+                           tl_emit_integer(w->word, INTO_L2), tl_emit_integer(w->word, DATA)};
+    LLVMTypeRef type = LLVMTypeOf(address);
+    tl_emit_intrinsic(&w->e, "llvm.prefetch", &type, 1, args, TL_COUNT(args));
+}
+
 /* One for each cache line that the tile touches. */
 void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count)
 {
@@ -332,10 +341,6 @@ void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_coun
         if (!is_new)
             continue;
         TL_PUSH(w->arena, asked, cell);
-        LLVMValueRef args[] = {
-            address_past(w, read, point, across + prefetch->distance), tl_emit_integer(w->word, 0),
-            tl_emit_integer(w->word, prefetch->is_near ? 3 : 2), tl_emit_integer(w->word, 1)};
-        LLVMTypeRef type = LLVMTypeOf(args[0]);
-        tl_emit_intrinsic(&w->e, "llvm.prefetch", &type, 1, args, TL_COUNT(args));
+        tl_write_prefetch_of(w, address_past(w, read, point, across + prefetch->distance));
     }
 }

@@ -75,6 +75,7 @@ LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point);
 LLVMValueRef tl_write_load(tl_writer *w, LLVMTypeRef type, LLVMValueRef address);
 void tl_write_store(tl_writer *w, LLVMValueRef value, LLVMValueRef address);
 LLVMValueRef tl_write_advance(tl_writer *w, LLVMTypeRef cell, LLVMValueRef address, int64_t cells);
+void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address);
 void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count);
 
 /* Stores what `value_at` gives for every point, `step` apart, below `point_count`. */

@@ -7,7 +7,7 @@
 #include "support/integer.h"
 
 enum {
-    SEEK_BYTES = 384,        /* what a jump in memory costs */
+    SEEK_BYTES = 256,        /* what a jump in memory costs */
     CALL_CYCLES = 150,       /* of one block */
     THREAD_CYCLES = 12000,   /* the least work that is worth a thread */
     MOST_TERMS = 1 << 13,    /* in one accumulator, which bounds its rounding error */
@@ -143,23 +143,26 @@ static double block_cells(const model *m, const tl_blocking *b, int index)
     return (double)tl_min(extent_of(m, index), b->block[index] * m->tiling->tile.cells[index]);
 }
 
-/* The longest stretch of memory in one block, where the `fixed` indices span one tile only. */
-static double run_bytes(const model *m, const tl_blocking *b, const operand *o, tl_index_mask fixed)
+/* The bytes of one block that lie together with gaps of at most `gap`, where the `fixed` indices
+ * span one tile only. */
+static double run_bytes(const model *m, const tl_blocking *b, const operand *o, tl_index_mask fixed,
+                        double gap)
 {
-    double run = o->cell_bytes;
+    double span = o->cell_bytes, bytes = o->cell_bytes;
     tl_index_mask left = o->indices;
     for (bool grew = true; grew;) {
         grew = false;
         TL_EACH_INDEX (index, left)
-            if (o->stride[index] <= run) {
+            if (o->stride[index] <= span + gap) {
                 double cells = fixed & tl_index_bit(index) ? m->tiling->tile.cells[index]
                                                            : block_cells(m, b, index);
-                run += o->stride[index] * (cells - 1);
+                span += o->stride[index] * (cells - 1);
+                bytes *= cells;
                 left &= ~tl_index_bit(index);
                 grew = true;
             }
     }
-    return run;
+    return fmin(span, bytes);
 }
 
 /* What has to stay in cache while a block runs: all that lies inside the outermost loop which comes
@@ -179,7 +182,7 @@ static double resident_bytes(const model *m, const tl_blocking *b, const operand
             fixed & tl_index_bit(index) ? m->tiling->tile.cells[index] : block_cells(m, b, index);
     if (o->pack_cycles > 0)
         return bytes;
-    return fmin(o->bytes, bytes * fmax(1, TL_CACHE_LINE / run_bytes(m, b, o, fixed)));
+    return fmin(o->bytes, bytes * fmax(1, TL_CACHE_LINE / run_bytes(m, b, o, fixed, 0)));
 }
 
 /* Whether all of an operand's block is still in cache when the next task starts. */
@@ -201,7 +204,9 @@ static double operand_cycles(const model *m, const tl_blocking *b, const operand
     } else if (o != m->operands) {
         loads *= blocks_along(b, m->bound & ~o->indices);
     }
-    double moving = o->bytes * (1 + SEEK_BYTES / run_bytes(m, b, o, 0)) / TL_MEMORY_BYTES_PER_CYCLE;
+    double waste =
+        TL_CACHE_LINE / run_bytes(m, b, o, 0, 0) + SEEK_BYTES / run_bytes(m, b, o, 0, SEEK_BYTES);
+    double moving = o->bytes * (1 + waste) / TL_MEMORY_BYTES_PER_CYCLE;
     if (o->is_cached)
         moving /= 8;
     else if (o->pack_cycles == 0) /* the arithmetic goes on meanwhile */
@@ -319,6 +324,7 @@ tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tilin
     double cycles = tiling->cycles;
     for (int i = 0; i < m.count; i++)
         cycles += operand_cycles(&m, &b, &m.operands[i]);
+    b.cycles = cycles;
     if (cycles < 2 * THREAD_CYCLES)
         return b;
     b.threads = (int)fmin(threads, cycles / THREAD_CYCLES);
@@ -341,6 +347,7 @@ tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tilin
             best = cut;
         }
     }
+    best.cycles = least * b.threads;
     best.threads = (int)fmin(best.threads, blocks_along(&best, m.free));
     return best;
 }

@@ -10,6 +10,7 @@ typedef struct {
     int64_t block[TL_MAX_STEP_INDICES]; /* of those, how many are in one block */
     tl_index_mask reusing;              /* tasks that differ only in these share what is packed */
     int threads;                        /* that are worth waking */
+    double cycles;                      /* of all of them together, traffic included */
 } tl_blocking;
 
 /* All of the step as one block. */

@@ -5,8 +5,10 @@
 
 #include "backends/cpu/schedule/blocking.h"
 #include "backends/cpu/schedule/prefetch.h"
+#include "ir/cost.h"
 #include "support/integer.h"
 
+/* A stand-in is local if its tensor will be in the core's cache. */
 static tl_node *stand_in(tl_kernel_set *set, int place, const tl_node *like)
 {
     tl_graph *graph = set->graph;
@@ -205,10 +207,10 @@ static tl_nest *build_pack(const builder *b, const tl_nest *nest, const tl_int_l
     tl_step_substitute(graph, &step, positions);
     tl_step_merge_indices(graph, &step);
     builder pack = {.set = b->set, .problem = tl_problem_of(graph, b->set->target, &step)};
-    pack.tiling = tl_tiling_choose(&pack.problem);
+    pack.tiling = tl_tiling_choose(&pack.problem, 0);
     pack.blocking = tl_blocking_whole(&pack.problem, &pack.tiling);
     tl_nest *packing = build_nest(&pack, positions);
-    tl_prefetch_plan(graph, b->set->target, packing);
+    tl_prefetch_plan(graph, packing);
     return packing;
 }
 
@@ -285,15 +287,16 @@ static void describe(const builder *b)
                                                                    tile->lanes, blocks, packs);
 }
 
-static void schedule(builder *b, const tl_step *step, int threads)
+static void schedule(builder *b, const tl_step *step, int threads, int choice)
 {
     tl_graph *graph = b->set->graph;
     tl_kernel *kernel = b->kernel;
     b->problem = tl_problem_of(graph, b->set->target, step);
-    b->tiling = tl_tiling_choose(&b->problem);
+    b->tiling = tl_tiling_choose(&b->problem, choice);
     b->blocking = tl_blocking_choose(&b->problem, &b->tiling, threads);
     kernel->threads = b->blocking.threads;
-    kernel->cycles = b->tiling.cycles;
+    kernel->arithmetic_cycles = b->tiling.cycles;
+    kernel->cycles = b->blocking.cycles;
     kernel->task_count = add_walks(b, tl_free_indices(step) & ~b->blocking.reusing);
     kernel->task_count *= add_walks(b, b->blocking.reusing);
     kernel->task_walks = kernel->walks.count;
@@ -306,7 +309,7 @@ static void schedule(builder *b, const tl_step *step, int threads)
         add_pack(b, nest, b->tiling.packs[i].part, positions);
     if (kernel->blocks_per_task > 1)
         keep_partials(b, nest);
-    tl_prefetch_plan(graph, b->set->target, nest);
+    tl_prefetch_plan(graph, nest);
     TL_PUSH(&graph->arena, kernel->routines, (tl_routine){.nest = nest});
     describe(b);
 }
@@ -323,7 +326,10 @@ static tl_node *name_tensor(const naming *n, tl_node *tensor)
         place++;
     if (place == n->tensors->count)
         TL_PUSH(&n->set->graph->arena, *n->tensors, tensor);
-    return stand_in(n->set, place, tensor);
+    tl_node like = *tensor;
+    like.is_local |=
+        tl_node_bytes(tensor, n->set->graph->dtype) <= (double)n->set->target->l2_bytes / 4;
+    return stand_in(n->set, place, &like);
 }
 
 static const tl_expr *put_stand_in(tl_graph *graph, const tl_expr *expr, void *context)
@@ -333,7 +339,7 @@ static const tl_expr *put_stand_in(tl_graph *graph, const tl_expr *expr, void *c
     return tl_read(graph, name_tensor(context, expr->tensor), expr->args[0], expr->args[1]);
 }
 
-tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads,
+tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, int choice,
                           tl_node_list *tensors)
 {
     tl_graph *graph = set->graph;
@@ -343,25 +349,27 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads,
     general.body = tl_expr_rewrite(graph, step->body, put_stand_in, &names);
     general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_stand_in, &names);
 
+    enum { FIXED_KEY = 9 };
     int region_loops = step->node->region ? step->node->region->loop_count : 0;
-    intptr_t key[8 + TL_MAX_STEP_INDICES] = {(intptr_t)general.node,
-                                             (intptr_t)general.body,
-                                             (intptr_t)general.epilogue,
-                                             (intptr_t)step->offset,
-                                             step->reducer,
-                                             step->rank,
-                                             threads,
-                                             region_loops};
+    intptr_t key[FIXED_KEY + TL_MAX_STEP_INDICES] = {(intptr_t)general.node,
+                                                     (intptr_t)general.body,
+                                                     (intptr_t)general.epilogue,
+                                                     (intptr_t)step->offset,
+                                                     step->reducer,
+                                                     step->rank,
+                                                     threads,
+                                                     region_loops,
+                                                     choice};
     for (int index = 0; index < step->index_count; index++)
-        key[8 + index] = step->indices[index].extent;
-    void **known =
-        tl_map_slot(&graph->arena, &set->known, key, (8 + (size_t)step->index_count) * sizeof *key);
+        key[FIXED_KEY + index] = step->indices[index].extent;
+    void **known = tl_map_slot(&graph->arena, &set->known, key,
+                               (FIXED_KEY + (size_t)step->index_count) * sizeof *key);
     if (!*known) {
         builder b = {.set = set,
                      .kernel = TL_NEW(&graph->arena, tl_kernel, 1),
                      .origin_count = region_loops};
         b.kernel->tensor_count = tensors->count;
-        schedule(&b, &general, threads);
+        schedule(&b, &general, threads, choice);
         *known = b.kernel;
     }
     return *known;

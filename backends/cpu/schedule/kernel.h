@@ -30,7 +30,7 @@ typedef struct {
     int task_walks, flag_slot;    /* origins[flag_slot] says first block, and the next says last */
     int64_t task_count, blocks_per_task;
     int threads;
-    double cycles; /* by the model, on one core */
+    double arithmetic_cycles, cycles; /* by the model, without and with packing and traffic */
     const char *kind, *detail;
     bool is_required;
 } tl_kernel;
@@ -43,8 +43,9 @@ typedef struct {
     TL_LIST(tl_kernel *) kernels; /* those to generate */
 } tl_kernel_set;
 
-/* The kernel of a step on that many threads; `tensors` gets what its pointers stand for. */
-tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads,
+/* The kernel of a step on that many threads, with that choice of tile; `tensors` gets what its
+ * pointers stand for. */
+tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, int choice,
                           tl_node_list *tensors);
 
 void tl_kernel_require(tl_kernel_set *set, tl_kernel *kernel);

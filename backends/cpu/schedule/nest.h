@@ -7,7 +7,7 @@
 
 #include "backends/plan/plan.h"
 
-enum { TL_NO_INDEX = -1, TL_CACHE_LINE = 64 };
+enum { TL_NO_INDEX = -1, TL_CACHE_LINE = 64, TL_TILING_CHOICES = 3 };
 
 /* Visits the members of an index mask, lowest first. */
 #define TL_EACH_INDEX(index, mask)                                                                 \
@@ -28,7 +28,6 @@ typedef struct {
 typedef struct {
     const tl_expr *read;
     int64_t distance;
-    bool is_near; /* into L1, rather than L2 */
 } tl_prefetch;
 
 typedef struct {

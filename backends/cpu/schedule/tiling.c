@@ -275,7 +275,8 @@ static bool fuses_with_reducer(const tl_step *step)
                : step->reducer == TL_REDUCE_BIT_OR && op == TL_OP_BIT_AND;
 }
 
-/* The reduction's innermost loop: along the lanes, else along memory, else the longest. */
+/* The reduction's innermost loop: along the lanes, else along a scalar's memory, else the longest.
+ */
 static int choose_innermost(const model *m)
 {
     if (spans_lanes(&m->tiling.tile, tl_bound_indices(&m->problem->step)))
@@ -284,9 +285,12 @@ static int choose_innermost(const model *m)
     double best_score = 0;
     TL_EACH_INDEX (index, m->looped) {
         double score = (double)extent_of(m, index);
-        for (int i = 0; score >= LONG_LOOP && i < m->problem->reads.count; i++)
-            if (tl_access_stride(m->problem->reads.items[i]->args[0], index) == 1)
+        for (int i = 0; score >= LONG_LOOP && i < m->problem->reads.count; i++) {
+            const tl_expr *read = m->problem->reads.items[i];
+            if (tl_access_stride(read->args[0], index) == 1 &&
+                !spans_lanes(&m->tiling.tile, read->indices))
                 score += 0x1p60;
+        }
         if (score >= best_score) {
             best = index;
             best_score = score;
@@ -375,14 +379,24 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
 
 typedef struct {
     const tl_problem *problem;
+    const tl_tile *rejected;
+    int rejected_count;
     tl_tiling best;
     double least;
 } search;
+
+static bool is_alike(const tl_tile *a, const tl_tile *b)
+{
+    return a->vector == b->vector && a->unrolled == b->unrolled &&
+           (a->vector == TL_NO_INDEX || a->cells[a->vector] == b->cells[b->vector]);
+}
 
 static void consider(search *s, const tl_tile *tile)
 {
     tl_tiling tiling = {.tile = *tile};
     double total = price(s->problem, &tiling);
+    for (int i = 0; i < s->rejected_count; i++)
+        total *= is_alike(tile, &s->rejected[i]) ? 4 : 1;
     if (total < s->least) {
         s->least = total;
         s->best = tiling;
@@ -447,7 +461,7 @@ static tl_index_mask vector_candidates(const tl_problem *problem)
     return step->index_count ? candidates | tl_index_bit(longest) : 0;
 }
 
-tl_tiling tl_tiling_choose(const tl_problem *problem)
+static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int rejected_count)
 {
     const tl_step *step = &problem->step;
     tl_tile scalar = {.vector = TL_NO_INDEX, .lanes = 1};
@@ -462,7 +476,7 @@ tl_tiling tl_tiling_choose(const tl_problem *problem)
             scalar.cells[index] = (int)step->indices[index].extent;
         }
 
-    search s = {.problem = problem, .least = INFINITY};
+    search s = {problem, rejected, rejected_count, .least = INFINITY};
     consider(&s, &scalar);
     TL_EACH_INDEX (index, vector_candidates(problem))
         consider_vector(&s, scalar, index);
@@ -471,4 +485,12 @@ tl_tiling tl_tiling_choose(const tl_problem *problem)
         consider_rows(&s, &tile);
     }
     return s.best;
+}
+
+tl_tiling tl_tiling_choose(const tl_problem *problem, int choice)
+{
+    tl_tile rejected[TL_TILING_CHOICES];
+    for (int i = 0; i < choice; i++)
+        rejected[i] = choose(problem, rejected, i).tile;
+    return choose(problem, choice ? rejected : NULL, choice);
 }

@@ -53,4 +53,5 @@ typedef struct {
     double tile_cycles; /* to start and finish the reductions of all tiles once */
 } tl_tiling;
 
-tl_tiling tl_tiling_choose(const tl_problem *problem);
+/* Choice 0 is the best by the model; each further one is the best of another shape. */
+tl_tiling tl_tiling_choose(const tl_problem *problem, int choice);

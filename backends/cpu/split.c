@@ -11,18 +11,11 @@ enum {
     MOST_TERMS = 1 << 20,
     FEWEST_TERMS = 64,   /* in one part */
     PART_WORK = 1 << 16, /* terms in all the cells of one part, at the least */
-    FEW_RESULTS = 64, /* for each thread */
+    FEW_RESULTS = 64,    /* for each thread */
     FEW_TILES = 1 << 16, /* results for each thread, likewise, in a lopsided product */
     LOPSIDED = 32,
     PARTS_PER_THREAD = 4,
-    PAIRING_REUSE = 16,
 };
-
-/* `expr` with that position for its index `of`. */
-static const tl_expr *shifted(tl_graph *graph, const tl_expr *expr, int of, const tl_expr *position)
-{
-    return tl_expr_replace(graph, expr, tl_index_of(graph, of), position);
-}
 
 static tl_int_list count_up(tl_graph *graph, int first, int end)
 {
@@ -71,14 +64,17 @@ static double smaller_factor(const tl_node *node)
     const tl_expr *body = node->body;
     if (body->tensor || body->count != 2)
         return 0;
-    return fmin(tl_mask_volume(node, body->args[0]->indices), tl_mask_volume(node, body->args[1]->indices));
+    return fmin(tl_mask_volume(node, body->args[0]->indices),
+                tl_mask_volume(node, body->args[1]->indices));
 }
 
 static int64_t wanted_parts(const tl_node *node, int threads)
 {
     double terms = tl_node_volume(node, node->rank, node->index_count), cells = tl_node_cells(node);
     double parts = ceil(terms / MOST_TERMS);
-    bool is_short_of_results = cells < FEW_RESULTS * threads || (cells < FEW_TILES * threads && smaller_factor(node) > LOPSIDED * cells);
+    bool is_short_of_results =
+        cells < FEW_RESULTS * threads ||
+        (cells < FEW_TILES * threads && smaller_factor(node) > LOPSIDED * cells);
     if (threads > 1 && !node->region && is_short_of_results) {
         double most = fmin(terms * cells / PART_WORK, terms / FEWEST_TERMS);
         parts = fmax(parts, fmin(PARTS_PER_THREAD * threads, most));
@@ -107,8 +103,9 @@ static void split(tl_graph *graph, tl_node *node, int64_t parts)
         node->indices[cut].extent = remainder;
         const tl_expr *last =
             tl_binary(graph, TL_OP_ADD, within, tl_const(graph, (double)(parts * length)));
-        const tl_expr *rest = tl_extract_as(graph, node, shifted(graph, node->body, cut, last),
-                                            node->reducer, free, bound);
+        const tl_expr *rest =
+            tl_extract_as(graph, node, tl_expr_replace(graph, node->body, within, last),
+                          node->reducer, free, bound);
         const tl_expr *reduced = tl_reduced(graph, node->reducer);
         const tl_expr *all = tl_binary(graph, tl_reducer_op(node->reducer), reduced, rest);
         epilogue = epilogue ? tl_expr_replace(graph, epilogue, reduced, all) : all;
@@ -119,8 +116,9 @@ static void split(tl_graph *graph, tl_node *node, int64_t parts)
     for (int i = 0; i < node->rank; i++)
         TL_PUSH(&graph->arena, axes, i);
     const tl_expr *position = tl_offset_add(graph, within, tl_index_of(graph, part), length);
-    const tl_expr *partial = tl_extract_as(graph, node, shifted(graph, node->body, cut, position),
-                                           node->reducer, axes, bound);
+    const tl_expr *partial =
+        tl_extract_as(graph, node, tl_expr_replace(graph, node->body, within, position),
+                      node->reducer, axes, bound);
     tl_node_define_trimmed(graph, node, node->reducer, partial, epilogue);
 }
 
@@ -133,59 +131,6 @@ void tl_split_long_reductions(tl_graph *graph, int threads)
         int64_t parts = wanted_parts(node, threads);
         if (parts > 1)
             split(graph, node, parts);
-    }
-    tl_graph_sort(graph);
-}
-
-/* The longest bound index that both factors use, or -1. */
-static int choose_paired_index(const tl_node *node)
-{
-    const tl_expr *body = node->body;
-    if (node->reducer != TL_REDUCE_SUM || body->op != TL_OP_MUL || node->region)
-        return -1;
-    for (int side = 0; side < 2; side++)
-        if (body->args[side]->op != TL_OP_ROUND ||
-            tl_mask_volume(node, body->args[side]->indices) * PAIRING_REUSE >
-                tl_node_volume(node, 0, node->index_count))
-            return -1;
-    int best = -1;
-    for (int i = node->rank; i < node->index_count; i++)
-        if (tl_expr_uses_index(body->args[0], i) && tl_expr_uses_index(body->args[1], i) &&
-            (best < 0 || node->indices[i].extent > node->indices[best].extent))
-            best = i;
-    return best;
-}
-
-static const tl_expr *pair_factor(tl_graph *graph, const tl_node *node, const tl_expr *factor,
-                                  int index, int64_t extent)
-{
-    const tl_expr *halves[2];
-    for (int half = 0; half < 2; half++) {
-        const tl_expr *position =
-            tl_offset_add(graph, tl_const(graph, half), tl_index_of(graph, index), 2);
-        halves[half] = shifted(graph, factor->args[0], index, position);
-        if (half == 1 && extent % 2 == 1)
-            halves[half] =
-                tl_if(graph, tl_binary(graph, TL_OP_LT, position, tl_const(graph, (double)extent)),
-                      halves[half], tl_const(graph, 0));
-    }
-    return tl_extract(graph, node, tl_apply(graph, TL_OP_PAIR, halves, 2), TL_REDUCE_NONE,
-                      (tl_int_list){0});
-}
-
-void tl_pair_bf16_factors(tl_graph *graph)
-{
-    for (int i = 0; i < graph->nodes.count; i++) {
-        tl_node *node = graph->nodes.items[i];
-        int index = choose_paired_index(node);
-        if (index < 0)
-            continue;
-        int64_t extent = node->indices[index].extent;
-        node->indices[index].extent = tl_ceil_div(extent, 2);
-        const tl_expr *a = pair_factor(graph, node, node->body->args[0], index, extent);
-        const tl_expr *b = pair_factor(graph, node, node->body->args[1], index, extent);
-        tl_node_define(graph, node, TL_REDUCE_SUM, tl_binary(graph, TL_OP_DOT2, a, b),
-                       node->epilogue);
     }
     tl_graph_sort(graph);
 }
