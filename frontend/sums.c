@@ -31,10 +31,15 @@ static int number_terms(tl_program *program, tl_term *term, int serial)
     return serial;
 }
 
-/* Moves `part` on to the next operand of `whole` that uses the index; start from all zero. */
+static site before_users(site whole)
+{
+    return (site){whole.term, whole.uses, whole.uses};
+}
+
+/* Moves `part` on to the next operand of `whole` that uses the index. */
 static bool next_user(site whole, site *part)
 {
-    const int *use = part->term ? part->end : whole.uses;
+    const int *use = part->end;
     if (use == whole.end)
         return false;
     const tl_term_list *args = &whole.term->args;
@@ -56,7 +61,7 @@ static bool next_user(site whole, site *part)
 static int count_users(site whole)
 {
     int count = 0;
-    for (site part = {0}; next_user(whole, &part);)
+    for (site part = before_users(whole); next_user(whole, &part);)
         count++;
     return count;
 }
@@ -76,7 +81,7 @@ static bool is_in_every_term(site at)
 {
     if (!is_additive(at.term))
         return true;
-    for (site part = {0}; next_user(at, &part);)
+    for (site part = before_users(at); next_user(at, &part);)
         if (!is_in_every_term(part))
             return false;
     return count_users(at) == at.term->args.count;
@@ -84,7 +89,7 @@ static bool is_in_every_term(site at)
 
 static bool find_base(site at, site *base)
 {
-    *base = (site){0};
+    *base = before_users(at);
     return at.term->kind == TL_TERM_POWER && next_user(at, base) &&
            base->term == at.term->args.items[0];
 }
@@ -93,7 +98,7 @@ static bool is_paired(site at);
 
 static bool is_paired_in_operands(site at)
 {
-    for (site part = {0}; next_user(at, &part);)
+    for (site part = before_users(at); next_user(at, &part);)
         if (!is_paired(part))
             return false;
     return true;
@@ -121,7 +126,7 @@ static bool is_enclosed(const tl_term *factor)
 static void check_one_sum(const placer *p, site product)
 {
     const char *name = p->index->name->text;
-    for (site factor = {0}; next_user(product, &factor);)
+    for (site factor = before_users(product); next_user(product, &factor);)
         if (is_enclosed(factor.term) && is_paired(factor))
             tl_refuse(p->program, factor.term->span,
                       TL_TEXT(p->program,
@@ -153,7 +158,7 @@ static _Noreturn void refuse_guess(const placer *p, site at)
                   TL_TEXT(program, "bind it: `EXISTS %s. %s`, or likewise with FORALL or SUM", name,
                           whole),
                   "%s is neither on the left nor bound", name);
-    site part = {0};
+    site part = before_users(at);
     while (next_user(at, &part) && is_paired(part))
         continue;
     tl_span all = at.term->span, inner = part.term->span;
@@ -191,7 +196,7 @@ static void place(const placer *p, site at, bool is_checked)
             refuse_guess(p, at);
         is_checked = true;
     }
-    for (site part = {0}; next_user(at, &part);)
+    for (site part = before_users(at); next_user(at, &part);)
         place(p, part, is_checked);
 }
 

@@ -38,9 +38,9 @@ int64_t tl_normalize(const char *text, size_t length, tl_normal_form form, char 
         *(char *)mempcpy(result, text, length) = '\0';
         return (int64_t)length;
     }
-    utf8proc_option_t options = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
-    if (form == TL_FOLDED)
-        options |= UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
+    int folding = form == TL_FOLDED ? UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE : 0;
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the options are flags */
+    utf8proc_option_t options = UTF8PROC_STABLE | UTF8PROC_COMPOSE | folding;
     utf8proc_uint8_t *mapped;
     utf8proc_ssize_t size =
         utf8proc_map((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)length, &mapped, options);
