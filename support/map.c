@@ -1,5 +1,7 @@
 #include "support/map.h"
 
+#include "support/random.h"
+
 /* The table lives in the arena too, so uthash never sees a failed allocation. */
 #define uthash_malloc(size) tl_arena_alloc(arena, 1, size)
 #define uthash_free(pointer, size)
@@ -11,10 +13,24 @@ struct tl_map_entry {
     char key[];
 };
 
+/* Eight bytes at a time: keys are mostly long runs of pointers, on which uthash's own is slow. */
+static unsigned hash_of(const char *key, size_t size)
+{
+    uint64_t hash = size, word;
+    for (; size >= sizeof word; key += sizeof word, size -= sizeof word) {
+        memcpy(&word, key, sizeof word);
+        hash = (hash << 23 | hash >> 41) + word * 0x9e3779b97f4a7c15U;
+        hash *= 5;
+    }
+    for (word = 0; size > 0; size--)
+        word = word << 8 | (unsigned char)key[size - 1];
+    return (unsigned)tl_random_bits(&(tl_random){hash ^ word});
+}
+
 static struct tl_map_entry *find(const tl_map *map, const void *key, size_t size, unsigned *hash)
 {
     struct tl_map_entry *entry;
-    HASH_VALUE(key, size, *hash); /* NOLINT: the checks object to uthash's own code */
+    *hash = hash_of(key, size);
     HASH_FIND_BYHASHVALUE(hh, map->entries, key, size, *hash, entry);
     return entry;
 }
