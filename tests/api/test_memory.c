@@ -13,7 +13,9 @@ static _Thread_local long allocations_left = -1;
 
 static bool is_refused(void)
 {
-    return allocations_left >= 0 && allocations_left-- == 0;
+    if (allocations_left < 0)
+        return false;
+    return allocations_left-- == 0;
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker's names
