@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *title;
-    double base;              /* of a logarithmic axis; 0 for a linear one */
+    int base;                 /* of a logarithmic axis; 0 for a linear one */
     tl_shown (*show)(double); /* a tick's label; NULL for no ticks */
     bool has_range;
     double low, high;

@@ -86,8 +86,10 @@ static void put_sweep(tl_page *page, const tl_growth *growth)
     tl_page_put(page, CARD "<b>%s</b> <small>%s %s</small></figcaption>\n", growth->name,
                 growth->fixed, growth->dtype);
     tl_chart chart = {page, WIDTH, HEIGHT,
-                      .x = {tl_arena_printf(page->arena, "N = %s", growth->axis), 2, show_size},
-                      .y = {"time", 10, show_time_tick}};
+                      .x = {.title = tl_arena_printf(page->arena, "N = %s", growth->axis),
+                            .base = 2,
+                            .show = show_size},
+                      .y = {.title = "time", .base = 10, .show = show_time_tick}};
     draw_curves(&chart, growth->curves.items, growth->curves.count);
     tl_chart_close(&chart);
     tl_page_put(page, "<p class=\"legend\">");
@@ -176,8 +178,9 @@ static void draw_roofs(tl_chart *chart, tl_figure_groups levels, double peak)
 
 static void put_roofline(tl_page *page, tl_figures figures)
 {
-    tl_chart chart = {page, WIDE_WIDTH, WIDE_HEIGHT, .x = {"operations a byte", 10, tl_show_number},
-                      .y = {"GFLOP/s", 10, tl_show_number}};
+    tl_chart chart = {page, WIDE_WIDTH, WIDE_HEIGHT,
+                      .x = {.title = "operations a byte", .base = 10, .show = tl_show_number},
+                      .y = {.title = "GFLOP/s", .base = 10, .show = tl_show_number}};
     double peak = 0;
     for (int i = 0; i < figures.count; i++) {
         tl_axis_include(&chart.x, roofline_point(&figures.items[i]).x);
@@ -227,8 +230,9 @@ static const char *key_problem(tl_arena *arena, const tl_figure *figure)
 /* The error's axis is logarithmic, so an exact result sits at its left end. */
 static void put_precision(tl_page *page, tl_figures entries, double max_error)
 {
-    tl_chart chart = {page, WIDTH, HEIGHT, .x = {"error against f64", 10, show_error},
-                      .y = {"TFLOP/s", 0, tl_show_number}};
+    tl_chart chart = {page, WIDTH, HEIGHT,
+                      .x = {.title = "error against f64", .base = 10, .show = show_error},
+                      .y = {.title = "TFLOP/s", .show = tl_show_number}};
     tl_axis_include(&chart.x, max_error);
     tl_axis_include(&chart.y, 0);
     for (int i = 0; i < entries.count; i++) {
@@ -307,8 +311,8 @@ static void put_trend(tl_page *page, tl_figures figures)
                 TL_PUSH(page->arena, curves[j].points, (tl_point){1 + run, *figure});
     }
     tl_chart chart = {page, WIDTH, HEIGHT - 50,
-                      .x = {tl_arena_printf(page->arena, "%d runs", 1 + run)},
-                      .y = {"time", 0, show_time_tick}};
+                      .x = {.title = tl_arena_printf(page->arena, "%d runs", 1 + run)},
+                      .y = {.title = "time", .show = show_time_tick}};
     tl_axis_include(&chart.y, 0);
     tl_page_put(page, CARD);
     tl_page_benchmark(page, figures.items);

@@ -30,7 +30,9 @@ void tl_page_put(tl_page *page, const char *format, ...)
     va_list args;
     va_start(args, format);
     for (const char *at = format; *at; at++) {
-        if (*at != '%' || *++at == '%') {
+        bool is_plain = *at != '%';
+        at += !is_plain;
+        if (is_plain || *at == '%') {
             fputc(*at, out);
         } else if (*at == 's') {
             put_escaped(out, va_arg(args, const char *));
