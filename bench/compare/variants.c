@@ -52,10 +52,10 @@ static tl_status list_pipelines(entry_list *list, tl_diag *diag)
 {
     const tl_contest *contest = list->contest;
     const tl_comparison_axes *axes = contest->axes;
-    for (int i = 0; i < axes->pipeline_count; i++)
+    const char *first = axes->pipeline_count > 0 ? axes->pipelines[0] : contest->settings.pipeline;
+    TL_TRY(add_pipeline(list, first, NULL, diag));
+    for (int i = 1; i < axes->pipeline_count; i++)
         TL_TRY(add_pipeline(list, axes->pipelines[i], NULL, diag));
-    if (axes->pipeline_count == 0)
-        TL_TRY(add_pipeline(list, contest->settings.pipeline, NULL, diag));
     return contest->weighs_passes ? leave_out_each_pass(list, diag) : TL_OK;
 }
 
