@@ -61,13 +61,27 @@ static open_loop begin_loop(tl_writer *w, tl_nest_loop spec, carried state)
     return loop;
 }
 
+/* The freeze costs nothing, but hides the induction from LLVM's strength reduction, which would
+ * take most of the compile time to find what the cursors already do. */
+static LLVMValueRef carry_on(tl_writer *w, LLVMValueRef phi, LLVMValueRef next)
+{
+    LLVMBasicBlockRef last = LLVMGetInsertBlock(w->e.builder);
+    next = LLVMBuildFreeze(w->e.builder, next, "");
+    LLVMAddIncoming(phi, &next, &last, 1);
+    return next;
+}
+
 static void end_loop(tl_writer *w, open_loop loop, carried state, int64_t step, int64_t end)
 {
     LLVMBuilderRef builder = w->e.builder;
     LLVMBasicBlockRef last = LLVMGetInsertBlock(builder), after = new_block(w);
     LLVMValueRef next =
         LLVMBuildNSWAdd(builder, w->counter[loop.index], tl_emit_integer(w->integer, step), "");
-    LLVMAddIncoming(w->counter[loop.index], &next, &last, 1);
+    next = carry_on(w, w->counter[loop.index], next);
+    for (; w->cursors.count > 0; w->cursors.count--) {
+        tl_cursor cursor = w->cursors.items[w->cursors.count - 1];
+        carry_on(w, cursor.phi, tl_write_advance(w, cursor.cell, cursor.phi, cursor.stride * step));
+    }
     for (int i = 0; i < state.count; i++)
         LLVMAddIncoming(loop.phis[i], &state.values[i], &last, 1);
     LLVMBuildCondBr(builder,

@@ -79,21 +79,59 @@ static bool is_gathered(const tl_writer *w, const tl_expr *offset, const tl_expr
     return tl_spans_lanes(w, term) && !(affine_indices(w, offset) & tl_index_bit(w->nest->vector));
 }
 
-/* Each term is added in the outermost loop that knows it, which leaves LLVM simple induction. */
+static LLVMValueRef add_cells(tl_writer *w, const tl_expr *read, LLVMValueRef address,
+                              LLVMValueRef cells)
+{
+    return LLVMIsNull(cells)
+               ? address
+               : LLVMBuildGEP2(w->e.builder, cell_type(w, read), address, &cells, 1, "");
+}
+
+/* Whether the term is a multiple of the innermost loop's counter, and that loop is being written.
+ */
+static bool is_induction(const tl_writer *w, const tl_expr *term, int64_t *stride)
+{
+    int index = w->nest->loop_count ? w->nest->loops[w->nest->loop_count - 1].index : TL_NO_INDEX;
+    return index != TL_NO_INDEX && term->indices == tl_index_bit(index) && term->is_position &&
+           LLVMIsAPHINode(w->counter[index]) && tl_offset_stride(term, index, stride);
+}
+
+static LLVMValueRef start_cursor(tl_writer *w, const tl_expr *read, LLVMValueRef address,
+                                 int64_t stride)
+{
+    LLVMBuilderRef builder = w->e.builder;
+    LLVMValueRef counter = w->counter[w->nest->loops[w->nest->loop_count - 1].index];
+    LLVMBasicBlockRef before = LLVMGetIncomingBlock(counter, 0);
+    tl_bookmark mark = tl_writer_go_out(w, w->depth - 1);
+    address = add_cells(w, read, address,
+                        LLVMBuildMul(builder, LLVMGetIncomingValue(counter, 0),
+                                     tl_emit_integer(w->integer, stride), ""));
+    LLVMPositionBuilderBefore(builder, counter);
+    LLVMValueRef phi = LLVMBuildPhi(builder, LLVMTypeOf(address), "");
+    LLVMAddIncoming(phi, &address, &before, 1);
+    tl_writer_return(w, mark);
+    TL_PUSH(w->arena, w->cursors, (tl_cursor){phi, cell_type(w, read), stride});
+    return phi;
+}
+
+/* Each term is added in the outermost loop that knows it, an induction before the others there. */
 LLVMValueRef tl_write_base_address(tl_writer *w, const tl_expr *read, tl_point point)
 {
     const tl_expr *offset = read->args[0];
     LLVMValueRef address =
         tl_write_argument(w, 0, read->tensor->position, LLVMPointerTypeInContext(w->e.context, 0));
     for (int depth = 0; depth <= w->depth; depth++)
-        for (int i = 0; i < term_count(offset); i++) {
-            const tl_expr *term = term_of(offset, i);
+        for (int i = 0; i < 2 * term_count(offset); i++) {
+            const tl_expr *term = term_of(offset, i % term_count(offset));
+            int64_t stride;
             if (tl_writer_depth(w, term) != depth || is_gathered(w, offset, term))
                 continue;
             tl_bookmark mark = tl_writer_go_out(w, depth);
-            LLVMValueRef cells = tl_write(w, term, point, TL_FORM_FIRST_POSITION);
-            if (!LLVMIsNull(cells))
-                address = LLVMBuildGEP2(w->e.builder, cell_type(w, read), address, &cells, 1, "");
+            bool inducts = is_induction(w, term, &stride);
+            if (inducts == (i < term_count(offset)))
+                address = inducts ? start_cursor(w, read, address, stride)
+                                  : add_cells(w, read, address,
+                                              tl_write(w, term, point, TL_FORM_FIRST_POSITION));
             tl_writer_return(w, mark);
         }
     return address;

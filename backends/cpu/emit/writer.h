@@ -16,6 +16,13 @@ typedef struct {
     int id;
 } tl_scope;
 
+/* An address that the innermost loop moves on by a fixed number of cells. */
+typedef struct {
+    LLVMValueRef phi;
+    LLVMTypeRef cell;
+    int64_t stride;
+} tl_cursor;
+
 typedef struct {
     tl_emitter e;
     tl_arena *arena;
@@ -32,7 +39,8 @@ typedef struct {
     LLVMValueRef counter[TL_MAX_STEP_INDICES]; /* likewise */
     int64_t cells_left;                        /* along a bound vector index, in its last turn */
     bool hoists;                               /* more than positions */
-    const LLVMValueRef *reduced;               /* by point */
+    TL_LIST(tl_cursor) cursors;
+    const LLVMValueRef *reduced; /* by point */
     tl_map made;
 } tl_writer;
 
