@@ -210,7 +210,7 @@ static double operand_cycles(const model *m, const tl_blocking *b, const operand
     if (o->is_cached)
         moving /= 8;
     else if (o->pack_cycles == 0) /* the arithmetic goes on meanwhile */
-        moving /= 2;
+        moving /= 3;
     return loads * (moving + o->pack_cycles);
 }
 
@@ -233,7 +233,7 @@ static double cost(const model *m, const tl_blocking *b)
         bool lanes_are_kept = m->tiling->innermost == m->tiling->tile.vector;
         partials *= lanes_are_kept ? m->tiling->tile.cells[m->tiling->innermost] : 1;
         double moving =
-            tasks * partials / TL_MEMORY_BYTES_PER_CYCLE / (partials > cache / 4 ? 2 : 8);
+            tasks * partials / TL_MEMORY_BYTES_PER_CYCLE / (partials > cache / 4 ? 1 : 6);
         cycles += (bound_blocks - 1) * (m->tiling->tile_cycles + moving);
         resident += fmin(partials, cache / 8);
         excess *= fmax(1, partials / MOST_PARTIALS);

@@ -1,5 +1,6 @@
-/* The hardware follows a few streams that move forwards within a page. A nest that takes short
- * pieces from many rows asks for a later tile's pieces itself. */
+/* The hardware follows a few streams that move forwards within a page, and only just ahead of them.
+ * So a nest asks for what it will want next: for a stretch of memory, a little in each turn of its
+ * reduction, which hides the traffic behind the arithmetic; or else for a later tile's rows. */
 #include "backends/cpu/schedule/prefetch.h"
 
 #include <math.h>
@@ -11,6 +12,8 @@ enum {
     NEAR_BYTES = 512,   /* a jump that a stream survives */
     AHEAD_BYTES = 2048, /* in flight, to cover the latency of memory */
     SHORT_LOOP = 4,
+    LONGEST_STRETCH = 1 << 18,
+    MOST_LINES_A_TURN = 3,
 };
 
 typedef struct {
@@ -36,24 +39,83 @@ static bool is_planned(const tl_nest *nest, const tl_expr *read)
     return false;
 }
 
-static void consider(const tl_expr *read, void *context)
+static tl_index_mask tile_indices(const tl_nest *nest)
 {
-    planner *p = context;
+    return nest->bound | nest->unrolled |
+           (nest->vector == TL_NO_INDEX ? 0 : tl_index_bit(nest->vector));
+}
+
+/* The bytes from the first cell to the last over these indices, or 0 if most are not touched. */
+static double stretch_bytes(const planner *p, const tl_expr *read, tl_index_mask indices)
+{
+    double touched = tl_cell_bytes(p->graph, read), span = touched;
+    TL_EACH_INDEX (index, read->indices & indices) {
+        touched *= extent_of(p, index);
+        span += stride_bytes(p, read, index) * (extent_of(p, index) - 1);
+    }
+    return span <= 1.25 * touched ? fmin(span, touched) : 0;
+}
+
+/* Walks the stretch after the one that the loops from `level` in cover, `step` cells a turn. */
+static void walk_next_stretch(planner *p, const tl_expr *read, int level, tl_index_mask inner,
+                              int64_t cells, int64_t step)
+{
+    tl_graph *graph = p->graph;
     tl_nest *nest = p->nest;
-    if (read->tensor->is_local || !read->args[0]->is_position || is_planned(nest, read))
-        return;
-    tl_index_mask in_tile = nest->bound | nest->unrolled;
-    in_tile |= nest->vector == TL_NO_INDEX ? 0 : tl_index_bit(nest->vector);
+    const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
+    TL_EACH_INDEX (index, inner)
+        positions[index] = tl_const(graph, 0);
+    const tl_expr *offset = tl_expr_substitute(graph, read->args[0], positions);
+    int64_t weight = step;
+    for (int i = nest->loop_count - 1; i >= level; i--) {
+        offset = tl_offset_add(graph, offset, tl_index_of(graph, nest->loops[i].index), weight);
+        weight *= nest->step.indices[nest->loops[i].index].extent;
+    }
+    const tl_expr *ahead = tl_read(graph, read->tensor, offset, tl_const(graph, 1));
+    for (int64_t at = 0; at < step; at += TL_CACHE_LINE / tl_cell_bytes(graph, read))
+        TL_PUSH(&graph->arena, nest->prefetches, (tl_prefetch){ahead, cells + at});
+}
+
+static bool plan_stretch(planner *p, const tl_expr *read)
+{
+    const tl_nest *nest = p->nest;
+    int innermost = nest->loops[nest->loop_count - 1].index;
+    if (!(nest->bound & tl_index_bit(innermost)) || innermost == nest->vector)
+        return false;
+    tl_index_mask inner = tile_indices(nest);
+    double turns = 1, cell_bytes = tl_cell_bytes(p->graph, read);
+    for (int level = nest->loop_count - 1; level >= 0; level--) {
+        inner |= tl_index_bit(nest->loops[level].index);
+        turns *= extent_of(p, nest->loops[level].index);
+        double bytes = stretch_bytes(p, read, inner);
+        int outer = level > 0 ? nest->loops[level - 1].index : TL_NO_INDEX;
+        if (bytes < AHEAD_BYTES ||
+            (level > 0 && ((inner & tl_index_bit(outer)) || stride_bytes(p, read, outer) == 0)))
+            continue;
+        if (bytes > LONGEST_STRETCH || bytes / turns > MOST_LINES_A_TURN * TL_CACHE_LINE ||
+            bytes / turns < cell_bytes / 2)
+            return false;
+        double next = level > 0 ? stride_bytes(p, read, outer) : bytes;
+        walk_next_stretch(p, read, level, inner, (int64_t)(next / cell_bytes),
+                          (int64_t)ceil(bytes / turns / cell_bytes));
+        return true;
+    }
+    return false;
+}
+
+static void plan_rows(planner *p, const tl_expr *read)
+{
+    tl_nest *nest = p->nest;
+    tl_index_mask in_tile = tile_indices(nest);
     double streams = 1, bytes = tl_cell_bytes(p->graph, read);
     TL_EACH_INDEX (index, read->indices & in_tile) {
         bytes *= extent_of(p, index);
         streams *= stride_bytes(p, read, index) > NEAR_BYTES ? extent_of(p, index) : 1;
     }
     /* Each turn of the reduction would ask for the same lines again. */
-    int innermost = nest->loop_count ? nest->loops[nest->loop_count - 1].index : TL_NO_INDEX;
-    if (innermost == TL_NO_INDEX ||
-        (innermost != nest->vector && (nest->bound & read->indices & tl_index_bit(innermost)) &&
-         stride_bytes(p, read, innermost) < TL_CACHE_LINE / 2.0))
+    int innermost = nest->loops[nest->loop_count - 1].index;
+    if (innermost != nest->vector && (nest->bound & read->indices & tl_index_bit(innermost)) &&
+        stride_bytes(p, read, innermost) < TL_CACHE_LINE / 2.0)
         return;
 
     for (int i = nest->loop_count - 1; i >= 0; i--) {
@@ -72,6 +134,14 @@ static void consider(const tl_expr *read, void *context)
         if (bytes / streams > AHEAD_BYTES && is_followed)
             return;
     }
+}
+
+static void consider(const tl_expr *read, void *context)
+{
+    planner *p = context;
+    if (p->nest->loop_count > 0 && !read->tensor->is_local && read->args[0]->is_position &&
+        !is_planned(p->nest, read) && !plan_stretch(p, read))
+        plan_rows(p, read);
 }
 
 void tl_prefetch_plan(tl_graph *graph, tl_nest *nest)
