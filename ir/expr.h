@@ -37,9 +37,10 @@ typedef struct tl_expr {
 typedef TL_LIST(const tl_expr *) tl_expr_list;
 typedef TL_LIST(int) tl_int_list;
 
+/* A negative index stands for none, and has no bit. */
 static inline tl_index_mask tl_index_bit(int index)
 {
-    return (tl_index_mask)1 << (index < 63 ? index : 63);
+    return index < 0 ? 0 : (tl_index_mask)1 << (index < 63 ? index : 63);
 }
 
 /* Constructors fold nothing and flatten nothing. */

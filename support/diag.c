@@ -6,7 +6,7 @@
 #include <utf8proc.h>
 
 /* Cuts at a whole character, so that a long message is still valid UTF-8. */
-static void format_into(char *text, size_t size, const char *format, va_list args)
+TL_PRINTF(3, 0) static void format_into(char *text, size_t size, const char *format, va_list args)
 {
     if ((size_t)vsnprintf(text, size, format, args) < size)
         return;

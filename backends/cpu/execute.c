@@ -33,7 +33,7 @@ static uint64_t move_walks(const tl_kernel *kernel, int first, int end, int64_t 
         const tl_walk *walk = &kernel->walks.items[i];
         int64_t start = block % walk->count * walk->block;
         int64_t origin = tl_min(start, walk->extent - walk->block);
-        moved |= (uint64_t)(origins[walk->slot] != origin) << i;
+        moved |= origins[walk->slot] != origin ? tl_index_bit(i) : 0;
         origins[walk->slot] = origin;
         origins[walk->slot + 1] = start - origin;
         block /= walk->count;

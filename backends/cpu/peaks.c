@@ -89,8 +89,8 @@ static tl_status measure(tl_context *context, tl_guarded_fn *build, tl_dtype dty
         status = time_best_run(context, t.graph, &r, &seconds, diag);
     if (status == TL_OK) { /* a term is two operations, or two cells read */
         const tl_node *node = t.graph->outputs.items[0];
-        *rate = 2 * tl_node_volume(node, 0, node->index_count) * (t.bytes ? sizeof(float) : 1) /
-                seconds;
+        *rate = 2 * tl_node_volume(node, 0, node->index_count) *
+                (t.bytes ? (double)sizeof(float) : 1) / seconds;
     }
     tl_backend_cpu.destroy(r.exec);
     tl_tensors_free(&r.inputs);

@@ -14,7 +14,7 @@ static tl_index_mask indices_of(const tl_writer *w, const tl_expr *expr)
 
 bool tl_spans_lanes(const tl_writer *w, const tl_expr *expr)
 {
-    return w->nest->vector != TL_NO_INDEX && (indices_of(w, expr) & tl_index_bit(w->nest->vector));
+    return indices_of(w, expr) & tl_index_bit(w->nest->vector);
 }
 
 int tl_writer_depth(const tl_writer *w, const tl_expr *expr)

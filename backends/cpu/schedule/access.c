@@ -10,7 +10,7 @@ tl_access tl_access_classify(const tl_expr *read, const tl_tile *tile, int cell_
 {
     const tl_expr *offset = read->args[0];
     tl_access access = {.kind = TL_ACCESS_SCATTERED, .across = TL_NO_INDEX};
-    if (tile->vector == TL_NO_INDEX || !(read->indices & tl_index_bit(tile->vector)))
+    if (!(read->indices & tl_index_bit(tile->vector)))
         return (tl_access){.kind = TL_ACCESS_SCALAR};
     if (!tl_offset_stride(offset, tile->vector, &access.stride))
         return access;

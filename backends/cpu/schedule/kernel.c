@@ -172,7 +172,7 @@ static void test_row(const tl_expr *read, void *context)
 static tl_int_list pack_layout(const builder *b, const tl_nest *nest, const tl_expr *part)
 {
     tl_arena *arena = &b->set->graph->arena;
-    tl_index_mask lanes = nest->vector == TL_NO_INDEX ? 0 : tl_index_bit(nest->vector);
+    tl_index_mask lanes = tl_index_bit(nest->vector);
     row_test rows = {.index = b->tiling.innermost};
     if (!(part->indices & lanes))
         tl_expr_visit_loads(part, test_row, &rows);

@@ -11,12 +11,13 @@ enum { TL_NO_INDEX = -1, TL_CACHE_LINE = 64, TL_TILING_CHOICES = 3 };
 
 /* Visits the members of an index mask, lowest first. */
 #define TL_EACH_INDEX(index, mask)                                                                 \
-    for (int index = tl_next_index(mask, 0); (index) != TL_NO_INDEX;                               \
-         (index) = tl_next_index(mask, (index) + 1))
+    for (int(index) = tl_next_index(mask, TL_NO_INDEX); (index) != TL_NO_INDEX;                    \
+         (index) = tl_next_index(mask, index))
 
-static inline int tl_next_index(tl_index_mask mask, int from)
+static inline int tl_next_index(tl_index_mask mask, int after)
 {
-    return from < 64 && mask >> from ? from + __builtin_ctzll(mask >> from) : TL_NO_INDEX;
+    tl_index_mask later = after < 0 ? mask : mask & -(tl_index_bit(after) << 1);
+    return later ? __builtin_ctzll(later) : TL_NO_INDEX;
 }
 
 typedef struct {

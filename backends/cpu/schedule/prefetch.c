@@ -41,8 +41,7 @@ static bool is_planned(const tl_nest *nest, const tl_expr *read)
 
 static tl_index_mask tile_indices(const tl_nest *nest)
 {
-    return nest->bound | nest->unrolled |
-           (nest->vector == TL_NO_INDEX ? 0 : tl_index_bit(nest->vector));
+    return nest->bound | nest->unrolled | tl_index_bit(nest->vector);
 }
 
 /* The bytes from the first cell to the last over these indices, or 0 if most are not touched. */

@@ -84,7 +84,7 @@ static double tiles_along(const model *m, tl_index_mask indices)
 
 static bool spans_lanes(const tl_tile *tile, tl_index_mask indices)
 {
-    return tile->vector != TL_NO_INDEX && (indices & tl_index_bit(tile->vector));
+    return indices & tl_index_bit(tile->vector);
 }
 
 /* How many values, scalar or vector, a tile has of something that uses these indices. */
@@ -476,7 +476,7 @@ static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int 
             scalar.cells[index] = (int)step->indices[index].extent;
         }
 
-    search s = {problem, rejected, rejected_count, .least = INFINITY};
+    search s = {problem, rejected, rejected_count, .best.tile = scalar, .least = INFINITY};
     consider(&s, &scalar);
     TL_EACH_INDEX (index, vector_candidates(problem))
         consider_vector(&s, scalar, index);

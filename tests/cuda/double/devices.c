@@ -126,8 +126,7 @@ static resource *allocate(resource_kind kind, size_t bytes)
     resource *r = create(kind);
     r->address = last += 1ULL << 36;
     r->bytes = bytes;
-    if (!(r->data = malloc(bytes)))
-        abort();
+    r->data = must_allocate(bytes);
     /* All ones is a NaN in every type. The large workspace is never read, and slow to fill. */
     if (bytes < 32 << 20)
         memset(r->data, 0xff, bytes);

@@ -107,8 +107,7 @@ static void resume(fiber *f)
 {
     if (!f->stack) {
         getcontext(&f->context);
-        if (!(f->stack = malloc(STACK_BYTES)))
-            abort();
+        f->stack = must_allocate(STACK_BYTES);
         f->context.uc_stack = (stack_t){.ss_sp = f->stack, .ss_size = STACK_BYTES};
         makecontext(&f->context, live, 0);
     }

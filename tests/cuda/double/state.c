@@ -73,10 +73,18 @@ void free_operations(operation *first)
     }
 }
 
+void *must_allocate(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory)
+        abort();
+    return memory;
+}
+
 void release(resource *r)
 {
     resource **link = &state.resources;
-    while (*link != r)
+    while (*link && *link != r)
         link = &(*link)->next;
     *link = r->next;
     state.report.held--;

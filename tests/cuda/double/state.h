@@ -110,6 +110,7 @@ unsigned violate(const char *format, ...) TL_PRINTF(1, 2);
 
 void *create(resource_kind kind);
 void release(resource *r);
+void *must_allocate(size_t bytes);
 
 /* NULL unless the handle is alive, of that kind and, if it has a device, of the current one. */
 resource *find(const void *handle, resource_kind kind);

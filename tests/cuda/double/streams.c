@@ -8,8 +8,7 @@ static void append(operation **list, const operation *work)
 {
     while (*list)
         list = &(*list)->next;
-    if (!(*list = malloc(sizeof **list)))
-        abort();
+    *list = must_allocate(sizeof **list);
     **list = *work;
     (*list)->next = NULL;
 }
