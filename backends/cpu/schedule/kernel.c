@@ -206,7 +206,8 @@ static tl_nest *build_pack(const builder *b, const tl_nest *nest, const tl_int_l
     }
     tl_step_substitute(graph, &step, positions);
     tl_step_merge_indices(graph, &step);
-    builder pack = {.set = b->set, .problem = tl_problem_of(graph, b->set->target, &step)};
+    builder pack = {
+        .set = b->set, .kernel = b->kernel, .problem = tl_problem_of(graph, b->set->target, &step)};
     pack.tiling = tl_tiling_choose(&pack.problem, 0);
     pack.blocking = tl_blocking_whole(&pack.problem, &pack.tiling);
     tl_nest *packing = build_nest(&pack, positions);
