@@ -145,6 +145,15 @@ static double scalar_read_cycles(const model *m, const tl_expr *read)
     return cycles;
 }
 
+/* A line that a transposition only partly uses has to be fetched again for the next tile. */
+static double unused_share(const model *m, const tl_expr *read, tl_access access)
+{
+    if (access.kind != TL_ACCESS_TRANSPOSED)
+        return 0;
+    double used = m->tiling.tile.cells[access.across] * tl_cell_bytes(m->problem->graph, read);
+    return fmax(0, 1 - used / TL_CACHE_LINE);
+}
+
 static void add_access(const model *m, const tl_expr *read, double count, demand *d)
 {
     tl_access access = classify(m, read);
@@ -160,13 +169,11 @@ static void add_access(const model *m, const tl_expr *read, double count, demand
         d->load_cycles += count * spread;
         d->operations += count * 2 * fmax(1, spread - 1);
         break;
-    case TL_ACCESS_TRANSPOSED: {
-        /* A line that is only partly used has to be fetched again for the next tile. */
-        double used = m->tiling.tile.cells[access.across] * tl_cell_bytes(m->problem->graph, read);
-        d->load_cycles += count * lanes / 4 * (1 + fmax(0, 1 - used / TL_CACHE_LINE));
+    case TL_ACCESS_TRANSPOSED:
+        d->load_cycles += count * lanes / 4 * (1 + unused_share(m, read, access)) *
+                          (read == m->problem->result ? 1.5 : 1);
         d->operations += count * (4 + lanes / 4);
         break;
-    }
     case TL_ACCESS_SCATTERED:
         d->load_cycles += count * lanes * (read == m->problem->result ? 2.5 : 1.5);
         d->operations += count * lanes / 2;
@@ -187,7 +194,7 @@ static void add_packed_read(const tl_expr *read, void *context)
     TL_EACH_INDEX (index, read->indices)
         has_row |= tl_access_stride(read->args[0], index) == 1 && extent_of(m, index) >= 4;
     tl_access_kind kind = classify(m, read).kind;
-    estimate->cycles += kind == TL_ACCESS_CONTIGUOUS ? 1.5 : has_row ? 5 : 20;
+    estimate->cycles += kind == TL_ACCESS_CONTIGUOUS ? 1.5 : has_row ? 6 : 20;
 }
 
 static double pack_cycles(const model *m, const tl_expr *part)
@@ -329,8 +336,9 @@ static double memory_cycles(const model *m)
             continue;
         TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
             streams *= stride_bytes(m, read, index) > PAGE / 4.0 ? m->tiling.tile.cells[index] : 1;
-        cycles +=
-            bytes_of(m, read) / TL_MEMORY_BYTES_PER_CYCLE * (1 + 0.015 * fmax(0, streams - 4));
+        cycles += bytes_of(m, read) / TL_MEMORY_BYTES_PER_CYCLE *
+                  (1 + 0.015 * fmax(0, streams - 4) +
+                   (m->looped ? 0 : unused_share(m, read, classify(m, read))));
     }
     return cycles;
 }
