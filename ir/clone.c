@@ -13,15 +13,14 @@ static const tl_expr *clone_expr(cloner *c, const tl_expr *expr)
         return NULL;
     if (expr->op == TL_OP_INDEX)
         return tl_index_of(c->to, expr->index);
-    const tl_expr **args = TL_NEW(&c->to->workspace, const tl_expr *, expr->count);
     for (int i = 0; i < expr->count; i++)
-        args[i] = clone_expr(c, expr->args[i]);
+        tl_push_argument(c->to, clone_expr(c, expr->args[i]));
     tl_expr model = {.op = expr->op,
                      .value = expr->value,
                      .index = expr->index,
                      .count = expr->count,
                      .tensor = expr->tensor ? c->copies[expr->tensor->id] : NULL};
-    return tl_expr_like(c->to, &model, args);
+    return tl_expr_like(c->to, &model, tl_pop_arguments(c->to, expr->count));
 }
 
 static const char *clone_name(cloner *c, const char *name)

@@ -170,11 +170,11 @@ static int first_use(const tl_node *node)
     return (node->region && !node->is_local ? node->region->members.items[0] : node)->position;
 }
 
-static double peak_bytes(tl_graph *graph)
+double *tl_graph_bytes_held(tl_arena *arena, const tl_graph *graph)
 {
-    double always = 0, alive = 0, most = 0;
-    double *born = TL_NEW(&graph->arena, double, graph->nodes.count);
-    double *freed = TL_NEW(&graph->arena, double, graph->nodes.count);
+    double always = 0, alive = 0;
+    double *held = TL_NEW(arena, double, graph->nodes.count + 1);
+    double *freed = TL_NEW(arena, double, graph->nodes.count + 1);
     for (int i = 0; i < graph->inputs.count; i++)
         always += tl_node_bytes(graph->inputs.items[i], graph->dtype);
     for (int i = 0; i < graph->nodes.count; i++) {
@@ -184,15 +184,15 @@ static double peak_bytes(tl_graph *graph)
             always += bytes;
             continue;
         }
-        born[first_use(node)] += bytes;
+        held[first_use(node)] += bytes;
         freed[tl_node_last_use(node)] += bytes;
     }
-    for (int i = 0; i < graph->nodes.count; i++) {
-        alive = finite_or_largest(alive + born[i]);
-        most = fmax(most, alive);
+    for (int i = 0; i <= graph->nodes.count; i++) {
+        alive = finite_or_largest(alive + held[i]);
+        held[i] = finite_or_largest(always + alive);
         alive = fmax(0, alive - freed[i]);
     }
-    return finite_or_largest(always + most);
+    return held;
 }
 
 static void consider_largest(const tl_node *node, tl_dtype dtype, tl_cost *cost)
@@ -208,16 +208,17 @@ static void consider_largest(const tl_node *node, tl_dtype dtype, tl_cost *cost)
 }
 
 typedef struct {
-    tl_graph *graph;
+    const tl_graph *graph;
     tl_cost *cost;
+    tl_arena arena;
 } costing;
 
 static tl_status add_up(void *context, tl_diag *diag)
 {
     (void)diag;
-    tl_graph *graph = ((costing *)context)->graph;
-    tl_cost *cost = ((costing *)context)->cost;
-    tl_graph_pair_factors(graph);
+    costing *job = context;
+    const tl_graph *graph = job->graph;
+    tl_cost *cost = job->cost;
     double products = 0;
     for (int i = 0; i < graph->inputs.count; i++)
         consider_largest(graph->inputs.items[i], graph->dtype, cost);
@@ -233,16 +234,38 @@ static tl_status add_up(void *context, tl_diag *diag)
         products = finite_or_largest(products + node_operations(node).products);
     }
     cost->log2_multiply_adds = log2(fmax(products, 1));
-    cost->peak_bytes = peak_bytes(graph);
+    const double *held = tl_graph_bytes_held(&job->arena, graph);
+    for (int i = 0; i <= graph->nodes.count; i++)
+        cost->peak_bytes = fmax(cost->peak_bytes, held[i]);
     return TL_OK;
+}
+
+static tl_status pair_factors(void *graph, tl_diag *diag)
+{
+    (void)diag;
+    tl_graph_pair_factors(graph);
+    return TL_OK;
+}
+
+static tl_status cost_in_pairs(const tl_graph *graph, tl_cost *cost, tl_diag *diag)
+{
+    tl_graph *paired;
+    TL_TRY(tl_graph_clone(graph, &paired, diag));
+    tl_status status = tl_arena_guard(&paired->arena, pair_factors, paired, diag);
+    if (status == TL_OK)
+        status = tl_graph_cost(paired, cost, diag);
+    tl_graph_destroy(paired);
+    return status;
 }
 
 tl_status tl_graph_cost(const tl_graph *graph, tl_cost *cost, tl_diag *diag)
 {
     *cost = (tl_cost){0};
-    costing job = {.cost = cost};
-    TL_TRY(tl_graph_clone(graph, &job.graph, diag));
-    tl_status status = tl_arena_guard(&job.graph->arena, add_up, &job, diag);
-    tl_graph_destroy(job.graph);
+    for (int i = 0; i < graph->nodes.count; i++)
+        if (tl_node_is_unordered(graph->nodes.items[i]))
+            return cost_in_pairs(graph, cost, diag);
+    costing job = {.graph = graph, .cost = cost};
+    tl_status status = tl_arena_guard(&job.arena, add_up, &job, diag);
+    tl_arena_release(&job.arena);
     return status;
 }

@@ -32,6 +32,10 @@ double tl_node_bytes(const tl_node *node, tl_dtype dtype);
 /* The position of the last node that needs this one's memory. */
 int tl_node_last_use(const tl_node *node);
 
+/* For each position, the bytes that the graph holds while that node runs, its own result included;
+ * and one entry more, for after the last. */
+double *tl_graph_bytes_held(tl_arena *arena, const tl_graph *graph);
+
 /* The product of those indices' extents. */
 double tl_mask_volume(const tl_node *node, tl_index_mask indices);
 

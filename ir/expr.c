@@ -8,8 +8,6 @@
 #include "ir/graph.h"
 #include "support/integer.h"
 
-enum { FEW_ARGS = 16 };
-
 static bool all_boolean(const tl_expr *const *args, int count)
 {
     for (int i = 0; i < count; i++)
@@ -102,13 +100,11 @@ const tl_expr *tl_expr_like(tl_graph *graph, const tl_expr *model, const tl_expr
     for (int i = 0; i < model->count; i++)
         draft->args[i] = args[i];
 
-    size_t key = offsetof(tl_expr, value);
-    void **slot = tl_map_slot(&graph->arena, &graph->expressions, (char *)draft + key, bytes - key);
-    if (!*slot) {
-        *slot = tl_arena_copy(&graph->arena, draft, 1, bytes);
-        derive_properties(*slot);
-    }
-    return *slot;
+    tl_expr *expr =
+        tl_map_intern(&graph->arena, &graph->expressions, draft, bytes, offsetof(tl_expr, value));
+    if (expr->size == 0) /* it is new */
+        derive_properties(expr);
+    return expr;
 }
 
 const tl_expr *tl_const(tl_graph *graph, double value)
@@ -166,17 +162,22 @@ const tl_expr *tl_load(tl_graph *graph, tl_node *tensor, const tl_expr *const *s
     return tl_expr_like(graph, &model, subscripts);
 }
 
-static const tl_expr **room_for(tl_graph *graph, int count, const tl_expr *few[FEW_ARGS])
+void tl_push_argument(tl_graph *graph, const tl_expr *argument)
 {
-    return count <= FEW_ARGS ? few : TL_NEW(&graph->arena, const tl_expr *, count);
+    TL_PUSH(&graph->arena, graph->arguments, argument);
+}
+
+const tl_expr *const *tl_pop_arguments(tl_graph *graph, int count)
+{
+    graph->arguments.count -= count;
+    return count ? graph->arguments.items + graph->arguments.count : NULL;
 }
 
 const tl_expr *tl_load_at(tl_graph *graph, tl_node *tensor, const int *indices)
 {
-    const tl_expr *few[FEW_ARGS] = {0}, **subscripts = room_for(graph, tensor->rank, few);
     for (int axis = 0; axis < tensor->rank; axis++)
-        subscripts[axis] = tl_index_of(graph, indices ? indices[axis] : axis);
-    return tl_load(graph, tensor, subscripts);
+        tl_push_argument(graph, tl_index_of(graph, indices ? indices[axis] : axis));
+    return tl_load(graph, tensor, tl_pop_arguments(graph, tensor->rank));
 }
 
 bool tl_expr_is_const(const tl_expr *expr, double value)
@@ -220,12 +221,13 @@ const tl_expr *tl_expr_rewrite(tl_graph *graph, const tl_expr *expr, tl_rewrite_
 {
     if (!expr)
         return NULL;
-    const tl_expr *few[FEW_ARGS], **args = room_for(graph, expr->count, few);
     bool changed = false;
     for (int i = 0; i < expr->count; i++) {
-        args[i] = tl_expr_rewrite(graph, expr->args[i], rule, context);
-        changed |= args[i] != expr->args[i];
+        const tl_expr *arg = tl_expr_rewrite(graph, expr->args[i], rule, context);
+        changed |= arg != expr->args[i];
+        tl_push_argument(graph, arg);
     }
+    const tl_expr *const *args = tl_pop_arguments(graph, expr->count);
     return rule(graph, changed ? tl_expr_like(graph, expr, args) : expr, context);
 }
 

@@ -64,6 +64,10 @@ const tl_expr *tl_load_at(tl_graph *graph, tl_node *tensor, const int *indices);
 /* The expression with the model's op, value, tensor, index and count, and these arguments. */
 const tl_expr *tl_expr_like(tl_graph *graph, const tl_expr *model, const tl_expr *const *args);
 
+/* For gathering arguments without allocating. What is popped lasts until the next push. */
+void tl_push_argument(tl_graph *graph, const tl_expr *argument);
+const tl_expr *const *tl_pop_arguments(tl_graph *graph, int count);
+
 bool tl_expr_is_const(const tl_expr *expr, double value);
 bool tl_expr_uses_index(const tl_expr *expr, int index);
 

@@ -75,6 +75,7 @@ struct tl_graph {
     tl_arena workspace; /* released by each function that uses it */
     tl_map expressions;
     tl_expr_list index_expressions;
+    tl_expr_list arguments; /* a stack, for expressions under construction */
     tl_expr *draft;
     size_t draft_bytes;
 };

@@ -123,24 +123,6 @@ static bool order_product(orderer *o, tl_node *node, double room)
     return tl_product_rewrite(o->graph, o->arena, node, &network, &search.prices, plan);
 }
 
-/* For each node, the bytes that the graph holds while it runs, its own result included. */
-static double *bytes_taken(tl_arena *arena, const tl_graph *graph)
-{
-    double *taken = TL_NEW(arena, double, graph->nodes.count + 1);
-    for (int i = 0; i < graph->inputs.count; i++)
-        taken[0] += tl_node_bytes(graph->inputs.items[i], graph->dtype);
-    for (int i = 0; i < graph->nodes.count; i++) {
-        const tl_node *node = graph->nodes.items[i];
-        double bytes = tl_node_bytes(node, graph->dtype);
-        bool stays = node->is_output || node->is_constant;
-        taken[stays ? 0 : i] += bytes;
-        taken[stays ? graph->nodes.count : tl_node_last_use(node) + 1] -= bytes;
-    }
-    for (int i = 1; i < graph->nodes.count; i++)
-        taken[i] += taken[i - 1];
-    return taken;
-}
-
 tl_status tl_pass_order(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
                         tl_diag *diag)
 {
@@ -150,7 +132,7 @@ tl_status tl_pass_order(tl_graph *graph, const tl_optimizer_options *options, bo
                  .deadline = tl_now() + seconds};
     for (int i = 0; i < graph->nodes.count; i++)
         o.factors_left += claim_of(&o, graph->nodes.items[i]);
-    const double *taken = bytes_taken(scratch, graph);
+    const double *taken = tl_graph_bytes_held(scratch, graph);
     double limit = options->memory_limit > 0 ? options->memory_limit : INFINITY;
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];

@@ -9,7 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_BLOCK = 1 << 14, LARGEST_BLOCK = 1 << 20 };
+#include "support/pages.h"
+
+enum { FIRST_BLOCK = 1 << 14, LARGEST_BLOCK = 4 * TL_HUGE_PAGE };
 
 struct tl_arena_block {
     struct tl_arena_block *next;
@@ -39,18 +41,20 @@ static _Noreturn void run_out(const tl_arena *arena)
 
 static void add_block(tl_arena *arena, size_t bytes)
 {
-    size_t capacity = arena->blocks ? 2 * arena->capacity : FIRST_BLOCK;
-    if (capacity > LARGEST_BLOCK)
-        capacity = LARGEST_BLOCK;
-    if (capacity < bytes)
-        capacity = bytes;
-    struct tl_arena_block *block = malloc(sizeof *block + capacity);
+    size_t header = sizeof(struct tl_arena_block);
+    size_t size = arena->blocks ? 2 * (header + arena->capacity) : FIRST_BLOCK;
+    if (size > LARGEST_BLOCK)
+        size = LARGEST_BLOCK;
+    if (size < header + bytes)
+        size = header + bytes;
+    /* Only an arena that is large already is worth huge pages. */
+    struct tl_arena_block *block = size < LARGEST_BLOCK ? malloc(size) : tl_pages_alloc(size);
     if (!block)
         run_out(arena);
     block->next = arena->blocks;
     arena->blocks = block;
     arena->used = 0;
-    arena->capacity = capacity;
+    arena->capacity = size - header;
 }
 
 void *tl_arena_alloc(tl_arena *arena, size_t count, size_t size)

@@ -10,7 +10,7 @@
 struct tl_map_entry {
     UT_hash_handle hh;
     void *value;
-    char key[];
+    char record[]; /* ends with the key */
 };
 
 /* Eight bytes at a time: keys are mostly long runs of pointers, on which uthash's own is slow. */
@@ -42,14 +42,26 @@ void *tl_map_get(const tl_map *map, const void *key, size_t size)
     return entry ? entry->value : NULL;
 }
 
-void **tl_map_slot(tl_arena *arena, tl_map *map, const void *key, size_t size)
+static struct tl_map_entry *enter(tl_arena *arena, tl_map *map, const char *record, size_t size,
+                                  size_t key_start)
 {
     unsigned hash;
-    struct tl_map_entry *entry = find(map, key, size, &hash);
+    struct tl_map_entry *entry = find(map, record + key_start, size - key_start, &hash);
     if (!entry) {
         entry = tl_arena_alloc(arena, 1, sizeof *entry + size);
-        memcpy(entry->key, key, size);
-        HASH_ADD_KEYPTR_BYHASHVALUE(hh, map->entries, entry->key, size, hash, entry);
+        memcpy(entry->record, record, size);
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, map->entries, entry->record + key_start, size - key_start,
+                                    hash, entry);
     }
-    return &entry->value;
+    return entry;
+}
+
+void **tl_map_slot(tl_arena *arena, tl_map *map, const void *key, size_t size)
+{
+    return &enter(arena, map, key, size, 0)->value;
+}
+
+void *tl_map_intern(tl_arena *arena, tl_map *map, const void *record, size_t size, size_t key_start)
+{
+    return enter(arena, map, record, size, key_start)->record;
 }

@@ -153,40 +153,45 @@ static bool can_merge(const tl_step *step, const tl_expr *expr, int outer, int i
     return expr->op != TL_OP_INDEX;
 }
 
-static void merge(tl_graph *graph, tl_step *step, int outer, int inner)
+/* Hands the outer index's extent to one of the `left` that it walks as one with, if there is any.
+ */
+static bool merge_into_another(tl_graph *graph, tl_step *step, int outer, tl_index_mask left)
 {
-    const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
-    positions[outer] = tl_const(graph, 0);
-    for (int i = outer + 1; i < step->index_count; i++)
-        positions[i] = tl_index_of(graph, i - 1);
-    tl_step_substitute(graph, step, positions);
-    tl_index *merged = &step->indices[inner];
-    merged->extent *= step->indices[outer].extent;
-    if (merged->name && step->indices[outer].name)
-        merged->name =
-            tl_arena_printf(&graph->arena, "%s.%s", step->indices[outer].name, merged->name);
-    step->rank -= outer < step->rank;
-    step->index_count--;
-    memmove(&step->indices[outer], &step->indices[outer + 1],
-            (size_t)(step->index_count - outer) * sizeof(tl_index));
-}
-
-static bool merge_a_pair(tl_graph *graph, tl_step *step)
-{
-    for (int outer = 0; outer < step->index_count; outer++)
-        for (int inner = 0; inner < step->index_count; inner++)
-            if (inner != outer && (inner < step->rank) == (outer < step->rank) &&
-                walks_as_one(step, step->offset, outer, inner) &&
-                can_merge(step, step->body, outer, inner) &&
-                can_merge(step, step->epilogue, outer, inner)) {
-                merge(graph, step, outer, inner);
-                return true;
-            }
+    for (int inner = 0; inner < step->index_count; inner++) {
+        if (inner == outer || !(left & tl_index_bit(inner)) ||
+            (inner < step->rank) != (outer < step->rank) ||
+            !walks_as_one(step, step->offset, outer, inner) ||
+            !can_merge(step, step->body, outer, inner) ||
+            !can_merge(step, step->epilogue, outer, inner))
+            continue;
+        tl_index *merged = &step->indices[inner];
+        merged->extent *= step->indices[outer].extent;
+        if (merged->name && step->indices[outer].name)
+            merged->name =
+                tl_arena_printf(&graph->arena, "%s.%s", step->indices[outer].name, merged->name);
+        return true;
+    }
     return false;
 }
 
 void tl_step_merge_indices(tl_graph *graph, tl_step *step)
 {
-    while (merge_a_pair(graph, step))
-        continue;
+    tl_index_mask left = ~(tl_index_mask)0;
+    for (int outer = 0; outer < step->index_count; outer++)
+        if (merge_into_another(graph, step, outer, left))
+            left &= ~tl_index_bit(outer);
+    if (!~left)
+        return;
+    const tl_expr *positions[TL_MAX_STEP_INDICES];
+    int count = 0, rank = 0;
+    for (int i = 0; i < step->index_count; i++) {
+        positions[i] = left & tl_index_bit(i) ? tl_index_of(graph, count) : tl_const(graph, 0);
+        if (left & tl_index_bit(i)) {
+            rank += i < step->rank;
+            step->indices[count++] = step->indices[i];
+        }
+    }
+    step->rank = rank;
+    step->index_count = count;
+    tl_step_substitute(graph, step, positions);
 }
