@@ -199,12 +199,14 @@ void tl_figure_phases(const tl_figure *figure, double medians_ms[TL_PHASE_COUNT]
 
 const char *tl_figure_check(const tl_figure *figure)
 {
-    const json_t *ok = json_object_get(json_object_get(figure->entry, "verification"), "ok");
+    const json_t *verification = json_object_get(figure->entry, "verification");
+    const json_t *ok = json_object_get(verification, "ok");
     if (json_is_false(ok))
         return "WRONG";
     if (json_is_true(json_object_get(figure->result, "partial")))
         return "partial";
-    return json_is_true(ok) ? "verified" : "not verified";
+    bool has_cells = tl_json_get_number(verification, "cells") != 0;
+    return json_is_true(ok) && has_cells ? "verified" : "not verified";
 }
 
 tl_shown tl_result_date(const json_t *result)

@@ -4,25 +4,26 @@
 
 #include "bench/verify_reduced.h"
 
+enum { THIN_SAMPLE = 256 }; /* cells */
+
 struct tl_verifier {
-    const char *method;
+    const tl_graph *graph;
     tl_tensors inputs;
-    tl_expectation expected;
-    tl_miniature miniature; /* in its place, if that is too costly */
+    const atomic_bool *cancel;
+    bool is_full;
+    tl_expectation expected; /* empty if even a sample is too costly */
+    tl_miniature miniature;  /* made once it is needed */
 };
 
-static tl_status prepare(tl_verifier *verifier, const tl_graph *graph, uint64_t seed,
-                         const atomic_bool *cancel, tl_diag *diag)
+static tl_status prepare(tl_verifier *verifier, uint64_t seed, tl_diag *diag)
 {
-    TL_TRY(tl_expectation_plan(&verifier->expected, graph, seed, diag));
-    bool is_full = tl_expectation_is_affordable(&verifier->expected);
-    if (is_full || tl_expectation_narrow(&verifier->expected)) {
-        verifier->method = is_full ? "full" : "sampled";
-        return tl_expectation_evaluate(&verifier->expected, &verifier->inputs, cancel, diag);
-    }
-    tl_expectation_release(&verifier->expected);
-    verifier->method = "reduced";
-    return tl_miniature_make(&verifier->miniature, graph, &verifier->inputs, cancel, diag);
+    tl_expectation *expected = &verifier->expected;
+    TL_TRY(tl_expectation_plan(expected, verifier->graph, seed, diag));
+    verifier->is_full = tl_expectation_is_affordable(expected);
+    if (verifier->is_full || tl_expectation_narrow(expected))
+        return tl_expectation_evaluate(expected, &verifier->inputs, verifier->cancel, diag);
+    tl_expectation_release(expected);
+    return TL_OK;
 }
 
 tl_status tl_verifier_create(const tl_graph *unoptimized, const tl_tensors *inputs, uint64_t seed,
@@ -31,8 +32,8 @@ tl_status tl_verifier_create(const tl_graph *unoptimized, const tl_tensors *inpu
     *verifier = calloc(1, sizeof **verifier);
     if (!*verifier)
         return tl_fail_memory(diag);
-    (*verifier)->inputs = *inputs;
-    tl_status status = prepare(*verifier, unoptimized, seed, cancel, diag);
+    **verifier = (tl_verifier){.graph = unoptimized, .inputs = *inputs, .cancel = cancel};
+    tl_status status = prepare(*verifier, seed, diag);
     if (status != TL_OK) {
         tl_verifier_destroy(*verifier);
         *verifier = NULL;
@@ -49,17 +50,35 @@ void tl_verifier_destroy(tl_verifier *verifier)
     free(verifier);
 }
 
+static tl_status check_reduced(tl_verifier *verifier, const tl_recipe *recipe,
+                               const tl_tensors *outputs, tl_verification *verification,
+                               tl_diag *diag)
+{
+    tl_miniature *miniature = &verifier->miniature;
+    tl_status status = miniature->graph
+                           ? TL_OK
+                           : tl_miniature_make(miniature, verifier->graph, &verifier->inputs,
+                                               verifier->cancel, diag);
+    if (status != TL_OK) {
+        tl_miniature_release(miniature);
+        return status;
+    }
+    TL_TRY(tl_miniature_check(miniature, recipe, verification, diag));
+    if (!verification->ok)
+        return TL_OK;
+    return tl_cross_check(miniature, recipe, &verifier->inputs, outputs, verification, diag);
+}
+
 tl_status tl_verify(tl_verifier *verifier, const tl_recipe *recipe, const tl_tensors *outputs,
                     tl_verification *verification, tl_diag *diag)
 {
-    *verification = (tl_verification){.ok = true, .method = verifier->method};
-    if (!verifier->miniature.graph) {
+    *verification = (tl_verification){.ok = true, .method = "reduced"};
+    if (verifier->expected.graph) {
+        verification->method = verifier->is_full ? "full" : "sampled";
         tl_expectation_compare(&verifier->expected, outputs, verification);
-        return TL_OK;
+        if (verifier->is_full || !verification->ok || verification->cells >= THIN_SAMPLE)
+            return TL_OK;
+        verification->method = "sampled and reduced";
     }
-    TL_TRY(tl_miniature_check(&verifier->miniature, recipe, verification, diag));
-    if (!verification->ok)
-        return TL_OK;
-    return tl_cross_check(&verifier->miniature, recipe, &verifier->inputs, outputs, verification,
-                          diag);
+    return check_reduced(verifier, recipe, outputs, verification, diag);
 }

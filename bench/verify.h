@@ -6,7 +6,7 @@
 
 typedef struct {
     bool ok;
-    const char *method;          /* "full", "sampled" or "reduced" */
+    const char *method;          /* "full", "sampled", "reduced" or "sampled and reduced" */
     int64_t cells;               /* how many were compared */
     double max_error, tolerance; /* at the cell that came nearest its tolerance; both finite */
     char mismatch[512];          /* if not ok: the tensor, the cell and both values */

@@ -51,6 +51,7 @@ static void trace_ancestry(const tl_miniature *miniature, ancestry *by_id)
  * exact at full size, so each counts as rounded. */
 typedef struct {
     double tolerance, size;
+    bool is_known; /* some cell there could be checked */
 } scale;
 
 static scale scale_in_miniature(const tl_miniature *miniature, int output, double unit)
@@ -63,7 +64,7 @@ static scale scale_in_miniature(const tl_miniature *miniature, int output, doubl
         double tolerance = TL_SAFETY * (fabs(doubt.error) + unit * fabs(doubt.gross));
         if (isfinite(tolerance))
             widest = (scale){fmax(widest.tolerance, tolerance),
-                             fmax(widest.size, fabs(cells->values[cell]))};
+                             fmax(widest.size, fabs(cells->values[cell])), true};
     }
     return widest;
 }
@@ -84,6 +85,8 @@ static double full_size_tolerance(const tl_miniature *miniature, int output, anc
 {
     double unit = tl_rounding_of_values(miniature->original->dtype).unit;
     scale small = scale_in_miniature(miniature, output, unit);
+    if (!small.is_known)
+        return INFINITY;
     double size = largest_finite(witness);
     double growth = fmax(1, small.size > 0 ? size / small.size : 1);
     double by_terms = small.tolerance * fmax(a.growth, growth);
@@ -135,9 +138,10 @@ tl_status tl_cross_check(const tl_miniature *miniature, const tl_recipe *recipe,
         tl_cell_check check = {.output = output,
                                .tolerance = full_size_tolerance(miniature, i, a, &witness.items[i]),
                                .witness = checks_blas ? "the cpu back end" : "the blas back end"};
-        compare_output(check, &outputs->items[i], &witness.items[i],
-                       a.may_flip ? outputs->items[i].cells / CELLS_FOR_EACH_FLIP : 0,
-                       verification);
+        if (isfinite(check.tolerance))
+            compare_output(check, &outputs->items[i], &witness.items[i],
+                           a.may_flip ? outputs->items[i].cells / CELLS_FOR_EACH_FLIP : 0,
+                           verification);
     }
     tl_tensors_free(&witness);
     free(by_id);

@@ -37,6 +37,13 @@ static inline void add_to_sum(tl_total *total, tl_estimate term)
     }
 }
 
+/* No pass multiplies out the terms of a PROD, so what cancels within one does not pile up. */
+static void add_to_product(const tl_rounding *rounding, tl_total *total, tl_estimate term)
+{
+    term.doubt.gross = term.value;
+    tl_estimate_apply(rounding, TL_OP_MUL, &total->so_far, &term, 1);
+}
+
 static void add_to_extremum(tl_reducer reducer, tl_total *total, tl_estimate term)
 {
     double reach = tl_estimate_tolerance(term);
@@ -56,7 +63,7 @@ void tl_total_add(const tl_rounding *rounding, tl_reducer reducer, tl_total *tot
         else if (reducer == TL_REDUCE_SUM)
             add_to_sum(totals, terms[i]);
         else if (reducer == TL_REDUCE_PROD)
-            tl_estimate_apply(rounding, TL_OP_MUL, &totals->so_far, &terms[i], 1);
+            add_to_product(rounding, totals, terms[i]);
         else
             add_to_extremum(reducer, totals, terms[i]);
     }

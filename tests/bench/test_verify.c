@@ -189,12 +189,32 @@ static void check_faults_at_full_size(const char *path, const char *method)
 
 static void catches_faults_by_sampling(void)
 {
-    check_faults_at_full_size("examples/mlp.tl", "sampled");
+    check_faults_at_full_size("examples/gnn.tl", "sampled");
+}
+
+static void a_thin_sample_misses_no_cell(void)
+{
+    char *text = read_program("examples/matvec_chain.tl");
+    trial t = begin_module(compile_program(text), &tl_backend_cpu);
+    tl_verification right = verify(&t, &t.outputs);
+    CHECK(right.ok && strcmp(right.method, "sampled and reduced") == 0);
+    tl_tensor *result = &t.outputs.items[0];
+    tl_tensor_set(result, 123, tl_tensor_get(result, 123) + 1000);
+    CHECK_CONTAINS(verify(&t, &t.outputs).mismatch, "[123]");
+    end(&t);
+    free(text);
 }
 
 static void catches_faults_by_reducing(void)
 {
     check_faults_at_full_size("examples/trace3.tl", "reduced");
+}
+
+static void a_long_product_of_truths_is_checked(void)
+{
+    const char *rule = "strategy fuzzy_product; index x, y : 40\nHolds = FORALL x, y. p(x) -> q(y)";
+    CHECK(accepts(rule, 0));
+    CHECK(!accepts(rule, 1e-3));
 }
 
 static void a_large_rule_needs_little_memory(void)
@@ -318,7 +338,8 @@ static void follows_the_rules_for_nan(void)
 }
 
 TEST_MAIN(TEST(catches_faults_in_every_example), TEST(catches_faults_by_sampling),
-          TEST(catches_faults_by_reducing), TEST(a_large_rule_needs_little_memory),
+          TEST(a_thin_sample_misses_no_cell), TEST(catches_faults_by_reducing),
+          TEST(a_long_product_of_truths_is_checked), TEST(a_large_rule_needs_little_memory),
           TEST(samples_are_distinct_and_start_with_the_ends), TEST(catches_one_term_in_a_thousand),
           TEST(allows_for_equal_terms_rounding_alike), TEST(allows_for_multiplying_out),
           TEST(allows_for_logic_rewritten_as_sums), TEST(allows_for_merging_nested_sums),

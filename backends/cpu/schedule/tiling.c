@@ -145,13 +145,13 @@ static double scalar_read_cycles(const model *m, const tl_expr *read)
     return cycles;
 }
 
-/* A line that a transposition only partly uses has to be fetched again for the next tile. */
+/* A line that lanes far apart only partly use has to be fetched again for the next tile. */
 static double unused_share(const model *m, const tl_expr *read, tl_access access)
 {
-    if (access.kind != TL_ACCESS_TRANSPOSED)
+    if (access.kind != TL_ACCESS_TRANSPOSED && access.kind != TL_ACCESS_SCATTERED)
         return 0;
-    double used = m->tiling.tile.cells[access.across] * tl_cell_bytes(m->problem->graph, read);
-    return fmax(0, 1 - used / TL_CACHE_LINE);
+    double cells = access.kind == TL_ACCESS_TRANSPOSED ? m->tiling.tile.cells[access.across] : 1;
+    return fmax(0, 1 - cells * tl_cell_bytes(m->problem->graph, read) / TL_CACHE_LINE);
 }
 
 static void add_access(const model *m, const tl_expr *read, double count, demand *d)
