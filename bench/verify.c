@@ -69,16 +69,33 @@ static tl_status check_reduced(tl_verifier *verifier, const tl_recipe *recipe,
     return tl_cross_check(miniature, recipe, &verifier->inputs, outputs, verification, diag);
 }
 
+/* The sample alone stands if there is no memory for more. */
+static tl_status back_up_sample(tl_verifier *verifier, const tl_recipe *recipe,
+                                const tl_tensors *outputs, tl_verification *verification,
+                                tl_diag *diag)
+{
+    tl_verification both = *verification;
+    both.method = "sampled and reduced";
+    tl_diag failure = {0};
+    tl_status status = check_reduced(verifier, recipe, outputs, &both, &failure);
+    if (status == TL_OK)
+        *verification = both;
+    if (status == TL_OK || status == TL_ERR_INPUT)
+        return TL_OK;
+    *diag = failure;
+    return status;
+}
+
 tl_status tl_verify(tl_verifier *verifier, const tl_recipe *recipe, const tl_tensors *outputs,
                     tl_verification *verification, tl_diag *diag)
 {
-    *verification = (tl_verification){.ok = true, .method = "reduced"};
-    if (verifier->expected.graph) {
-        verification->method = verifier->is_full ? "full" : "sampled";
-        tl_expectation_compare(&verifier->expected, outputs, verification);
-        if (verifier->is_full || !verification->ok || verification->cells >= THIN_SAMPLE)
-            return TL_OK;
-        verification->method = "sampled and reduced";
+    if (!verifier->expected.graph) {
+        *verification = (tl_verification){.ok = true, .method = "reduced"};
+        return check_reduced(verifier, recipe, outputs, verification, diag);
     }
-    return check_reduced(verifier, recipe, outputs, verification, diag);
+    *verification = (tl_verification){.ok = true, .method = verifier->is_full ? "full" : "sampled"};
+    tl_expectation_compare(&verifier->expected, outputs, verification);
+    if (verifier->is_full || !verification->ok || verification->cells >= THIN_SAMPLE)
+        return TL_OK;
+    return back_up_sample(verifier, recipe, outputs, verification, diag);
 }

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -120,8 +119,6 @@ int main(int argc, char **argv)
     cli_progress progress;
     tl_diag diag = {0};
     setvbuf(stderr, NULL, _IOLBF, 0);
-    /* hwloc's plugins find devices, which takes longer than many a whole run. */
-    setenv("HWLOC_PLUGINS_PATH", "", 1);
     call.options.settings.monitor = &call.monitor;
     cli_progress_attach(&progress, &call.monitor);
     cli_signals_start(&call.monitor.cancel, report_interruption, &call);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "support/units.h"
+
 enum { CACHE_LINE = 64 };
 
 void *tl_pages_alloc(size_t bytes)
@@ -13,4 +15,18 @@ void *tl_pages_alloc(size_t bytes)
     if (memory && alignment == TL_HUGE_PAGE)
         madvise(memory, rounded, MADV_HUGEPAGE); /* only a hint */
     return memory;
+}
+
+tl_status tl_pages_require(size_t bytes, const char *who, tl_diag *diag)
+{
+    void *room = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room != MAP_FAILED) {
+        munmap(room, bytes);
+        return TL_OK;
+    }
+    tl_status status = tl_fail(diag, TL_ERR_INPUT, "out of memory: %s needs %s of address space",
+                               who, tl_show_bytes((double)bytes).text);
+    tl_advise(diag, "raise `ulimit -v`, or use fewer --threads");
+    return status;
 }

@@ -222,7 +222,7 @@ tl_status tl_cpu_run_bind(tl_cpu_run *run, const tl_tensors *inputs, const tl_te
     if (!run->pointers)
         return tl_fail_memory(diag);
     lay_out_pointers(run, inputs, outputs);
-    return TL_OK;
+    return p->blas_callers ? tl_blas_require_room(p->blas_callers, diag) : TL_OK;
 }
 
 tl_status tl_cpu_run_constants(tl_cpu_run *run, tl_diag *diag)

@@ -8,9 +8,12 @@
 #include "backends/cpu/emit/function.h"
 #include "support/clock.h"
 #include "support/integer.h"
+#include "support/pages.h"
 
 /* Modules this small keep a long compilation able to stop. */
 enum { ROUTINES_PER_MODULE = 16 };
+
+enum { MODULE_BYTES = 16 << 20 }; /* ample for compiling one */
 
 /* One module: every `stride`-th routine of the set, from the `first`. */
 typedef struct {
@@ -160,6 +163,7 @@ tl_status tl_code_compile(const tl_kernel_set *set, tl_pool *pool, int threads,
     if (routines == 0)
         return TL_OK;
     int count = (int)tl_max(tl_min(threads, routines), tl_ceil_div(routines, ROUTINES_PER_MODULE));
+    TL_TRY(tl_pages_require((size_t)tl_min(threads, count) * MODULE_BYTES, "LLVM", diag));
     unit *units = calloc((size_t)count, sizeof *units);
     if (!units)
         return tl_fail_memory(diag);

@@ -6,11 +6,13 @@
 #include <pthread.h>
 
 #include "support/integer.h"
+#include "support/pages.h"
 
 enum {
     THREAD_WORK = 1 << 18, /* the fewest multiply-adds that are worth a thread */
     MOST_CALLERS = 32,     /* more at once could exhaust OpenBLAS's buffers */
     GRAIN = 16,
+    BUFFER_BYTES = 129 << 20, /* for each caller; it tries for ever to get that */
 };
 
 /* What its pthreads build runs before a fork; its other builds lack it. */
@@ -27,6 +29,11 @@ void tl_blas_initialize(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, go_single);
+}
+
+tl_status tl_blas_require_room(int callers, tl_diag *diag)
+{
+    return tl_pages_require((size_t)callers * BUFFER_BYTES, "OpenBLAS", diag);
 }
 
 static int64_t leading_dimension(const tl_matrix *matrix)

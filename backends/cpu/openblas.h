@@ -16,6 +16,9 @@ typedef struct {
 /* Puts OpenBLAS on one thread and ends its idle workers. Any thread may call it, at any time. */
 void tl_blas_initialize(void);
 
+/* Fails unless that many threads could call it at once. */
+tl_status tl_blas_require_room(int callers, tl_diag *diag);
+
 /* False if the sizes do not fit OpenBLAS's integers. */
 bool tl_blas_plan(const tl_gemm *gemm, tl_dtype dtype, int threads, tl_blas_call *call);
 

@@ -88,6 +88,9 @@ static void schedule_stages(tl_cpu_program *p)
             int method = p->always_blas ? TL_METHOD_BLAS : p->methods ? p->methods[i] : 0;
             apply_method(p, &plan->steps.items[i], p->threads / p->stage_threads[s], method,
                          &p->steps[i]);
+            if (p->steps[i].call)
+                p->blas_callers = (int)tl_max(p->blas_callers, (int64_t)p->stage_threads[s] *
+                                                                   p->steps[i].call->threads);
             listed[i] = list_step(graph, plan->steps.items[i].node, &p->steps[i]);
         }
     }

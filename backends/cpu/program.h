@@ -24,6 +24,7 @@ typedef struct {
     tl_kernel_set kernels;
     tl_cpu_step *steps; /* as in the plan */
     int *stage_threads; /* more than 1 where each thread takes whole blocks of a region */
+    int blas_callers;   /* the most threads that are in OpenBLAS at once */
     int64_t local_bytes, scratch_bytes; /* for one thread */
     int64_t shared_local_bytes;         /* of regions whose blocks all threads work on */
     tl_listing listing;

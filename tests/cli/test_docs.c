@@ -68,4 +68,19 @@ static void the_manual_names_every_flag(void)
     free(manual);
 }
 
-TEST_MAIN(TEST(the_examples_work), TEST(the_manual_names_every_flag))
+static void each_pass_has_an_example_that_needs_it(void)
+{
+    command_result passes = run_shell("tlbench passes --json");
+    const json_t *list = json_at(passes.json, "passes");
+    CHECK(json_array_size(list) > 0);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        CHECK_STATUS(run_shell("set -e; pass=%s; show() { tlbench explain examples/passes/$pass.tl "
+                               "--emit graph --passes $1; }; "
+                               "with=$(show standard); without=$(show standard,-$pass); [[ $with "
+                               "!= \"$without\" ]]",
+                               text_at(json_array_get(list, i), "name")),
+                     0);
+}
+
+TEST_MAIN(TEST(the_examples_work), TEST(each_pass_has_an_example_that_needs_it),
+          TEST(the_manual_names_every_flag))

@@ -113,6 +113,23 @@ static void a_failed_allocation_gets_a_message(void)
     CHECK_CONTAINS(text_at(r.json, "error.message"), "out of memory");
 }
 
+/* The limit rises until the command has room. AddressSanitizer cannot start under any. */
+static void a_limit_on_address_space_ends_in_a_result_or_a_message(void)
+{
+#ifndef __SANITIZE_ADDRESS__
+    int status = 1;
+    for (int mebibytes = 300; status == 1 && mebibytes < 2000; mebibytes += 50) {
+        command_result r = run_shell(
+            "ulimit -v %d; timeout 60 tlbench examples/matmul.tl -q -n 1 --threads 2 -b blas",
+            mebibytes << 10);
+        status = r.status;
+        if (status == 1)
+            CHECK_CONTAINS(r.err, "memory");
+    }
+    CHECK(status == 0);
+#endif
+}
+
 static void an_endless_source_is_refused(void)
 {
     command_result r = run_shell("tlbench explain - < /dev/zero");
@@ -125,4 +142,6 @@ TEST_MAIN(TEST(ctrl_c_reports_the_samples_so_far), TEST(ctrl_c_ends_a_step_that_
           TEST(a_closed_pipe_or_a_full_disk_gets_a_message),
           TEST(a_failed_write_keeps_the_old_file),
           TEST(a_path_that_cannot_be_written_gets_a_message),
-          TEST(a_failed_allocation_gets_a_message), TEST(an_endless_source_is_refused))
+          TEST(a_failed_allocation_gets_a_message),
+          TEST(a_limit_on_address_space_ends_in_a_result_or_a_message),
+          TEST(an_endless_source_is_refused))
