@@ -42,6 +42,8 @@ static const struct {
     {"index i : 1200007\ns = x[i] y[i]", "dot", ""},
     {"index i : 133; index j : 259\nT[j,i] = A[i,j] + B[j,i]", "map", " x "},
     {"index n : 1001; index c : 2\ny[n] = A[n,c] B[n,c]", "tile", "n:"},
+    {"index n : 1001; index c : 7\ny[n] = A[n,c] w[c]", "tile", "n:"},
+    {"index n : 1001; index c : 3\nY[n,c] = 2 A[c,n]", "map", "c:3"},
     {"index b : 301; index i, j, k : 3\nC[b,i,k] = A[b,i,j] B[b,k,j]", "tile", ""},
     {"index o : 9; index c : 5; index y, x : 37; index p, q : 3\ninput X[c,y,x] ~ normal(0, 1)\n"
      "Y[o,y,x] = W[o,c,p,q] X[c, y + p - 1, x + q - 1]",

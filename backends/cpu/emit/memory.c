@@ -332,13 +332,34 @@ static void store_transposed(tl_writer *w, tl_point_fn *value_at, tl_point point
     }
 }
 
+/* Weaves the vectors along the unrolled index into as many that lie one after another. */
+static void store_spread(tl_writer *w, tl_point_fn *value_at, tl_point point, tl_access access)
+{
+    int lanes = w->nest->lanes, count = (int)access.stride, picks[MOST_LANES];
+    if (tl_digit(w, point, access.across) != 0)
+        return;
+    LLVMValueRef rows[TL_WIDEST_SPREAD] = {0};
+    for (int row = 0; row < count; row++)
+        rows[row] = value_at(w, point + row * w->digit_unit[access.across]);
+    for (int start = 0; start < count * lanes; start += lanes) {
+        LLVMValueRef woven = LLVMGetPoison(vector_type(w, w->nest->result));
+        for (int row = 0; row < count; row++) {
+            for (int lane = 0; lane < lanes; lane++)
+                picks[lane] = (start + lane) % count == row ? lanes + (start + lane) / count : lane;
+            woven = tl_write_shuffle(w, woven, rows[row], picks, lanes);
+        }
+        tl_write_store(w, woven, address_past(w, w->nest->result, point, start));
+    }
+}
+
 void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int step)
 {
     const tl_expr *result = w->nest->result;
     for (tl_point point = 0; point < point_count; point += step) {
         tl_access access = classify(w, result, point, true);
-        if (access.kind == TL_ACCESS_TRANSPOSED) {
-            store_transposed(w, value_at, point, access);
+        if (access.kind == TL_ACCESS_TRANSPOSED || access.kind == TL_ACCESS_SPREAD) {
+            (access.kind == TL_ACCESS_SPREAD ? store_spread : store_transposed)(w, value_at, point,
+                                                                                access);
             continue;
         }
         LLVMValueRef value = value_at(w, point);

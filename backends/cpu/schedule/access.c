@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { WIDEST_SPREAD = 4, FAR = 1 << 20 };
+enum { FAR = 1 << 20 };
 
 tl_access tl_access_classify(const tl_expr *read, const tl_tile *tile, int cell_bytes,
                              bool is_write)
@@ -20,13 +20,17 @@ tl_access tl_access_classify(const tl_expr *read, const tl_tile *tile, int cell_
         return access;
 
     int side = TL_TRANSPOSED_BYTES / cell_bytes;
+    bool is_narrow = access.stride != 0 && llabs(access.stride) <= TL_WIDEST_SPREAD;
     TL_EACH_INDEX (index, tile->unrolled) {
         int64_t stride;
-        if (tile->cells[index] >= side && tile->lanes >= side &&
-            tl_offset_stride(offset, index, &stride) && stride == 1)
+        if (!tl_offset_stride(offset, index, &stride) || stride != 1)
+            continue;
+        if (is_write && is_narrow && tile->cells[index] == access.stride)
+            return (tl_access){TL_ACCESS_SPREAD, access.stride, index};
+        if (tile->cells[index] >= side && tile->lanes >= side)
             return (tl_access){TL_ACCESS_TRANSPOSED, access.stride, index};
     }
-    if (!is_write && access.stride != 0 && llabs(access.stride) <= WIDEST_SPREAD)
+    if (!is_write && is_narrow)
         access.kind = TL_ACCESS_SPREAD;
     return access;
 }

@@ -6,7 +6,7 @@
 typedef enum {
     TL_ACCESS_SCALAR,     /* one cell for all lanes */
     TL_ACCESS_CONTIGUOUS, /* one vector */
-    TL_ACCESS_SPREAD,     /* a few vectors, shuffled into one; only for reading */
+    TL_ACCESS_SPREAD,     /* a few vectors, shuffled; to write, an unrolled index fills the gaps */
     TL_ACCESS_TRANSPOSED, /* 16 bytes for each lane, along an unrolled index */
     TL_ACCESS_SCATTERED,  /* cell by cell */
 } tl_access_kind;
@@ -14,7 +14,7 @@ typedef enum {
 typedef struct {
     tl_access_kind kind;
     int64_t stride; /* between lanes, unless scattered */
-    int across;     /* the unrolled index of a transposition */
+    int across;     /* the unrolled index of a transposition or a spread write */
 } tl_access;
 
 /* A register tile: how many cells of each index it spans. */
@@ -24,7 +24,7 @@ typedef struct {
     tl_index_mask unrolled; /* the other indices of which it spans several */
 } tl_tile;
 
-enum { TL_TRANSPOSED_BYTES = 16 };
+enum { TL_TRANSPOSED_BYTES = 16, TL_WIDEST_SPREAD = 8 };
 
 tl_access tl_access_classify(const tl_expr *read, const tl_tile *tile, int cell_bytes,
                              bool is_write);

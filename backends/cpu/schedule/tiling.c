@@ -166,7 +166,7 @@ static void add_access(const model *m, const tl_expr *read, double count, demand
         d->load_cycles += count * (VECTOR_LOAD_CYCLES + (is_compact(m, read) ? 0 : 0.5));
         break;
     case TL_ACCESS_SPREAD:
-        d->load_cycles += count * spread;
+        d->load_cycles += count * (read == m->problem->result ? VECTOR_LOAD_CYCLES : spread);
         d->operations += count * 2 * fmax(1, spread - 1);
         break;
     case TL_ACCESS_TRANSPOSED:
@@ -447,6 +447,11 @@ static void consider_vector(search *s, tl_tile tile, int index)
         tile.cells[index] = (int)tl_min(extent, (int64_t)vectors * tile.lanes);
         consider(s, &tile);
         consider_rows(s, &tile);
+        /* Short rows leave room for a second index, which a wider tile would hide. */
+        if (vectors == 1 && s->best.tile.vector == index) {
+            tl_tile narrow = s->best.tile;
+            consider_rows(s, &narrow);
+        }
     }
 }
 
