@@ -9,6 +9,7 @@ enum {
     SHORTEST_ROW = 64, /* a tensor's last axis is not cut finer, to keep whole vectors */
     CALL_BYTES = 512,  /* starting a kernel takes as long as moving this much */
     BLOCKS_PER_THREAD = 4,
+    SPILLING_CACHES = 4,
 };
 
 typedef struct {
@@ -73,14 +74,16 @@ tl_blocks tl_blocks_choose(const tl_block_problem *p)
     for (int i = 0; i < p->outsider_count; i++)
         c.repeats[i] = 1;
     for (cut next = c; p->avoided_bytes > 0 && halve_a_loop(p, &next); c = next) {
-        bool is_small_enough = p->working_bytes / c.count <= 0.6 * p->cache_bytes &&
+        /* Spilling into the next cache costs less than reading the outsiders ever more often. */
+        double room = next.overhead > p->avoided_bytes / 3 ? SPILLING_CACHES : 0.6;
+        bool is_small_enough = p->working_bytes / c.count <= room * p->cache_bytes &&
                                c.count >= BLOCKS_PER_THREAD * p->threads;
         if (is_small_enough && next.overhead > p->avoided_bytes / 64)
             break;
     }
     if (c.count > 1 && p->largest_bytes > TL_HUGE_IN_CACHES * p->cache_bytes)
-        c.blocks.saving = p->avoided_bytes - fmin(c.overhead, p->avoided_bytes / 2);
-    else if (c.count > 1 && p->working_bytes / c.count <= p->cache_bytes)
+        c.blocks.saving = p->avoided_bytes - fmin(c.overhead, p->avoided_bytes / 8);
+    else if (c.count > 1 && p->working_bytes / c.count <= SPILLING_CACHES * p->cache_bytes)
         c.blocks.saving = p->avoided_bytes - c.overhead;
     return c.blocks;
 }

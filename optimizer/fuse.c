@@ -93,12 +93,14 @@ static bool pays_to_inline(fuser *f, const tl_node *producer)
         times += evaluations(f, producer, producer->readers.items[i]);
     if (isinf(times))
         return false;
-    if (bytes > TL_HUGE_IN_CACHES * f->cache_bytes && times <= 2 * PACKING_REPEATS * cells)
+    /* A huge tensor made from small ones is worth some repeated work to be rid of. */
+    double operand_bytes = tl_node_work(producer, f->graph->dtype).bytes - bytes;
+    if (bytes > fmax(TL_HUGE_IN_CACHES * f->cache_bytes, 2 * operand_bytes) &&
+        times <= 2 * PACKING_REPEATS * cells)
         return true;
 
     int readers = producer->readers.count;
     double latency = tl_expr_latency(producer->body);
-    double operand_bytes = tl_node_work(producer, f->graph->dtype).bytes - bytes;
     double operand_cost = traffic_cost(f, operand_bytes, operand_bytes);
     double kept = readers * traffic_cost(f, bytes, bytes);
     if (!producer->is_constant)
