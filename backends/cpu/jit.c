@@ -6,6 +6,7 @@
 
 #include "backends/codegen/machine.h"
 #include "backends/cpu/emit/function.h"
+#include "ir/cost.h"
 #include "support/clock.h"
 #include "support/integer.h"
 #include "support/pages.h"
@@ -13,12 +14,14 @@
 /* Modules this small keep a long compilation able to stop. */
 enum { ROUTINES_PER_MODULE = 16 };
 
+enum { FUNCTION_WEIGHT = 40 };    /* an empty one compiles as slowly as that many instructions */
 enum { MODULE_BYTES = 16 << 20 }; /* ample for compiling one */
 
-/* One module: every `stride`-th routine of the set, from the `first`. */
+/* One module, with the routines that were dealt to its number. */
 typedef struct {
     const tl_kernel_set *set;
-    int first, stride;
+    int number;
+    double weight;
     const atomic_bool *cancel;
     tl_arena arena;
     tl_emitter e;
@@ -56,9 +59,9 @@ static tl_status write_functions(void *context, tl_diag *diag)
     (void)diag;
     unit *u = context;
     const tl_kernel_set *set = u->set;
-    for (int k = 0, number = 0; k < set->kernels.count; k++)
+    for (int k = 0; k < set->kernels.count; k++)
         for (int r = 0; r < set->kernels.items[k]->routines.count; r++) {
-            if (number++ % u->stride != u->first)
+            if (set->kernels.items[k]->routines.items[r].module != u->number)
                 continue;
             LLVMValueRef function =
                 tl_write_function(&u->e, &u->arena, set->kernels.items[k]->routines.items[r].nest,
@@ -153,6 +156,30 @@ static tl_status link_objects(const tl_kernel_set *set, unit *units, int count,
     return TL_OK;
 }
 
+/* About how many instructions a nest comes to. */
+static double weight_of(const tl_nest *nest)
+{
+    double points = nest->vectors;
+    TL_EACH_INDEX (index, nest->unrolled)
+        points *= (double)nest->step.indices[index].extent;
+    return FUNCTION_WEIGHT +
+           points * (2 + tl_expr_latency(nest->step.body) + tl_expr_latency(nest->step.epilogue));
+}
+
+/* Each goes to the lightest module so far, so that the threads finish together. */
+static void deal_routines(const tl_kernel_set *set, unit *units, int count)
+{
+    for (int k = 0; k < set->kernels.count; k++)
+        for (int r = set->kernels.items[k]->routines.count - 1; r >= 0; r--) {
+            tl_routine *routine = &set->kernels.items[k]->routines.items[r];
+            unit *lightest = units;
+            for (unit *u = units; u < units + count; u++)
+                lightest = u->weight < lightest->weight ? u : lightest;
+            routine->module = lightest->number;
+            lightest->weight += weight_of(routine->nest);
+        }
+}
+
 tl_status tl_code_compile(const tl_kernel_set *set, tl_pool *pool, int threads,
                           const atomic_bool *cancel, tl_code **code, tl_diag *diag)
 {
@@ -168,7 +195,8 @@ tl_status tl_code_compile(const tl_kernel_set *set, tl_pool *pool, int threads,
     if (!units)
         return tl_fail_memory(diag);
     for (int i = 0; i < count; i++)
-        units[i] = (unit){.set = set, .first = i, .stride = count, .cancel = cancel};
+        units[i] = (unit){.set = set, .number = i, .cancel = cancel};
+    deal_routines(set, units, count);
     tl_pool_run(pool, (int)tl_min(threads, count), count, make_objects, (const void *)&units);
 
     LLVMOrcLLJITRef jit = NULL;
@@ -190,7 +218,7 @@ void tl_code_destroy(tl_code *code)
 
 tl_status tl_code_print(const tl_kernel_set *set, tl_emit_stage stage, FILE *out, tl_diag *diag)
 {
-    unit u = {.set = set, .stride = 1};
+    unit u = {.set = set};
     tl_status status = build_module(&u);
     if (status != TL_OK)
         *diag = u.diag;
