@@ -66,7 +66,9 @@ static tl_status write_functions(void *context, tl_diag *diag)
             LLVMValueRef function =
                 tl_write_function(&u->e, &u->arena, set->kernels.items[k]->routines.items[r].nest,
                                   name_routine(set, k, r).text);
-            add_text_attribute(u, function, "tune-cpu", set->target->tuning);
+            /* Some CPUs' own tunings schedule twice, which costs a tenth and gains nothing. */
+            add_text_attribute(u, function, "tune-cpu",
+                               set->target->has_avx512 ? "x86-64-v4" : set->target->tuning);
             add_text_attribute(u, function, "prefer-vector-width", "512");
             tl_arena_release(&u->arena);
         }
