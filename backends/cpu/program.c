@@ -56,7 +56,7 @@ static void apply_method(tl_cpu_program *p, const tl_step *step, int threads, in
 
 static tl_listed_step list_step(tl_graph *graph, const tl_node *node, const tl_cpu_step *step)
 {
-    if (step->kernel)
+    if (!step->call)
         return (tl_listed_step){node, step->kernel->kind, step->kernel->detail};
     const tl_gemm *gemm = &step->call->gemm;
     return (tl_listed_step){node, gemm->m == 1 || gemm->n == 1 ? "gemv" : "gemm",
