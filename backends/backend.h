@@ -29,6 +29,7 @@ typedef struct {
     const char *cpu_name; /* LLVM's name of the CPU to generate code for */
     bool tune;            /* `compile` may time candidates */
     const atomic_bool *cancel;
+    int64_t l3_bytes; /* the shared cache to plan for; 0 is the host's */
 } tl_context_options;
 
 typedef struct tl_backend tl_backend;

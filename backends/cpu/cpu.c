@@ -35,6 +35,7 @@ static tl_status settle(const tl_context_options *options, bool always_blas,
     TL_TRY(tl_cpu_target_find(options->cpu_name, &settings->target, diag));
     settings->target.l1_bytes = host->l1_bytes;
     settings->target.l2_bytes = host->l2_bytes;
+    settings->target.l3_bytes = options->l3_bytes > 0 ? options->l3_bytes : host->l3_bytes;
     settings->threads = options->threads > 0 ? options->threads : host->threads;
     return TL_OK;
 }

@@ -8,7 +8,8 @@
 #include "support/arena.h"
 #include "support/spelling.h"
 
-#define SSE4 "+sse4.2,+popcnt"
+#define SSE2 "+sse2"
+#define SSE4 SSE2 ",+sse4.2,+popcnt"
 #define AVX2 SSE4 ",+avx2,+fma,+f16c,+bmi,+bmi2"
 #define AVX512 AVX2 ",+avx512f,+avx512vl,+avx512bw,+avx512dq"
 #define AVX512_BF16 AVX512 ",+avx512bf16"
@@ -18,7 +19,7 @@
 static const struct {
     const char *name, *features;
 } known[] = {
-    {"x86-64", "+sse2"},
+    {"x86-64", SSE2},
     {"x86-64-v2", SSE4},
     {"nehalem", SSE4},
     {"x86-64-v3", AVX2},
@@ -62,7 +63,7 @@ static bool has_all(const char *features, const char *wanted)
 static tl_status choose_named(const char *name, tl_cpu_target *target, tl_diag *diag)
 {
     tl_suggestion near = {.typed = name};
-    for (int i = 0; has(target->features, "+sse2") && i < TL_COUNT(known); i++) {
+    for (int i = 0; has(target->features, SSE2) && i < TL_COUNT(known); i++) {
         tl_suggestion_offer(&near, known[i].name);
         if (strcmp(name, known[i].name) != 0)
             continue;
@@ -82,7 +83,8 @@ static tl_status choose_named(const char *name, tl_cpu_target *target, tl_diag *
 
 tl_status tl_cpu_target_find(const char *name, tl_cpu_target *target, tl_diag *diag)
 {
-    *target = (tl_cpu_target){.runs_here = true, .l1_bytes = 32 << 10, .l2_bytes = 1 << 20};
+    *target = (tl_cpu_target){
+        .runs_here = true, .l1_bytes = 32 << 10, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20};
     char *host = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
     snprintf(target->name, sizeof target->name, "%s", host);
     snprintf(target->tuning, sizeof target->tuning, "%s", host);
@@ -97,6 +99,7 @@ tl_status tl_cpu_target_find(const char *name, tl_cpu_target *target, tl_diag *d
     target->has_bf16_dot = has_all(target->features, AVX512_BF16);
     target->has_fma = is_arm || has(target->features, "+fma");
     target->has_min_max = is_arm;
+    target->has_streaming_stores = has(target->features, SSE2);
     target->vector_bytes = target->has_avx512 ? 64 : has(target->features, "+avx2") ? 32 : 16;
     target->registers = target->has_avx512 || is_arm ? 32 : 16;
     return TL_OK;

@@ -5,12 +5,13 @@
 #include "tests/harness/programs.h"
 
 /* Checks the values on three threads, and that the listing says the schedule was taken. */
-static void check_schedule(const char *cpu_name, const char *text, const char *kind,
+static void check_schedule(tl_context_options context, const char *text, const char *kind,
                            const char *detail)
 {
+    context.threads = 3;
     run_settings settings = {.pipeline = "standard",
                              .backend = &tl_backend_cpu,
-                             .context = {.threads = 3, .cpu_name = cpu_name},
+                             .context = context,
                              .optimizer = {.threads = 3}};
     check_agrees(text, settings);
     tl_module *module = compile_program(text);
@@ -62,7 +63,8 @@ static void check_schedules(const char *cpu_name, const char *dtype)
     for (int i = 0; i < TL_COUNT(schedules); i++) {
         char text[512];
         snprintf(text, sizeof text, "dtype %s\n%s", dtype, schedules[i].text);
-        check_schedule(cpu_name, text, schedules[i].kind, schedules[i].detail);
+        check_schedule((tl_context_options){.cpu_name = cpu_name}, text, schedules[i].kind,
+                       schedules[i].detail);
     }
 }
 
@@ -121,6 +123,60 @@ static void code_follows_the_named_cpu(void)
     }
 }
 
+static void results_that_outgrow_the_caches_are_streamed(void)
+{
+    static const struct {
+        const char *text, *kind;
+    } cases[] = {
+        {"dtype f64; index i : 300; index j : 256\nY[i,j] = SOFTMAX j. A[i,j]", "map"},
+        {"index i : 100016\ny[i] = a[i] + 2 b[i]", "map"},
+        {"index i, k : 384; index j : 9\nC[i,k] = relu(A[i,j] B[j,k])", "tile"},
+    };
+    const char *const cpu_names[] = {"x86-64", "haswell", "x86-64-v4"};
+    /* Most SSE tiles are narrower than a cache line, so SSE takes only the first case. */
+    for (int c = 0; c < TL_COUNT(cpu_names) && runs_here(cpu_names[c]); c++)
+        for (int i = 0; i < (c == 0 ? 1 : TL_COUNT(cases)); i++)
+            check_schedule((tl_context_options){.cpu_name = cpu_names[c], .l3_bytes = 1 << 16},
+                           cases[i].text, cases[i].kind, "streamed");
+}
+
+static void results_that_fit_are_not_streamed(void)
+{
+    char *assembly = assembly_of("index i : 10000\ny[i] = a[i] + 2 b[i]", NULL);
+    CHECK(!strstr(assembly, "movnt"));
+    free(assembly);
+}
+
+static void streamed_results_may_start_anywhere(void)
+{
+    enum { CELLS = 4096, LINE_CELLS = 16 };
+    static float x[CELLS], room[CELLS + LINE_CELLS];
+    for (int i = 0; i < CELLS; i++)
+        x[i] = (float)i;
+    tl_module *module = compile_program("index i : 4096\ny[i] = x[i] + 1");
+    tl_diag diag;
+    tl_context *context;
+    tl_exec *exec;
+    REQUIRE_OK(tl_backend_cpu.open(&(tl_context_options){.l3_bytes = 1024}, &context, &diag),
+               &diag);
+    REQUIRE_OK(tl_backend_cpu.compile(context, module->graph, &exec, &diag), &diag);
+    for (int start = 0; start < LINE_CELLS; start++) {
+        tl_tensor input = {x, CELLS, false}, output = {room + start, CELLS, false};
+        double seconds;
+        REQUIRE_OK(
+            tl_backend_cpu.bind(exec, &(tl_tensors){&input, 1}, &(tl_tensors){&output, 1}, &diag),
+            &diag);
+        REQUIRE_OK(tl_backend_cpu.run(exec, 1, &seconds, &diag), &diag);
+        int wrong = 0;
+        for (int i = 0; i < CELLS; i++)
+            wrong += room[start + i] != x[i] + 1;
+        CHECK(wrong == 0);
+    }
+    tl_backend_cpu.destroy(exec);
+    tl_backend_cpu.close(context);
+    tl_module_destroy(module);
+}
+
 static void an_unknown_cpu_is_refused(void)
 {
     tl_context *context;
@@ -166,6 +222,7 @@ static void regions_are_right_on_any_number_of_threads(void)
 }
 
 TEST_MAIN(TEST(schedules_are_right_on_this_cpu), TEST(schedules_are_right_on_avx2),
-          TEST(code_follows_the_named_cpu), TEST(an_unknown_cpu_is_refused),
-          TEST(narrow_operands_are_rounded), TEST(tuning_keeps_the_values),
-          TEST(regions_are_right_on_any_number_of_threads))
+          TEST(code_follows_the_named_cpu), TEST(results_that_outgrow_the_caches_are_streamed),
+          TEST(results_that_fit_are_not_streamed), TEST(streamed_results_may_start_anywhere),
+          TEST(an_unknown_cpu_is_refused), TEST(narrow_operands_are_rounded),
+          TEST(tuning_keeps_the_values), TEST(regions_are_right_on_any_number_of_threads))

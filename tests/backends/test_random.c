@@ -34,9 +34,11 @@ static bool can_run_haswell(void)
 
 static void cpu_agrees(void)
 {
-    const tl_context_options ways[] = {
-        {.threads = 1}, {.threads = 3}, {.threads = 3, .cpu_name = "haswell"}};
-    check_levels(&tl_backend_cpu, ways, can_run_haswell() ? 3 : 2, random_seeds(16));
+    const tl_context_options ways[] = {{.threads = 1},
+                                       {.threads = 3},
+                                       {.threads = 2, .l3_bytes = 64},
+                                       {.threads = 3, .cpu_name = "haswell"}};
+    check_levels(&tl_backend_cpu, ways, TL_COUNT(ways) - !can_run_haswell(), random_seeds(16));
 }
 
 static void blas_agrees(void)

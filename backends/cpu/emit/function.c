@@ -13,11 +13,6 @@ typedef struct {
     int count;
 } carried;
 
-static LLVMBasicBlockRef new_block(tl_writer *w)
-{
-    return LLVMAppendBasicBlockInContext(w->e.context, w->function, "");
-}
-
 /* The current block has just branched to this one. */
 static void open_scope(tl_writer *w, LLVMBasicBlockRef block)
 {
@@ -50,7 +45,8 @@ static open_loop begin_loop(tl_writer *w, tl_nest_loop spec, carried state)
 {
     LLVMValueRef from =
         spec.from ? tl_write(w, spec.from, 0, TL_FORM_POSITION) : LLVMConstNull(w->integer);
-    open_loop loop = {spec.index, new_block(w), TL_NEW(w->arena, LLVMValueRef, state.count)};
+    open_loop loop = {spec.index, tl_writer_new_block(w),
+                      TL_NEW(w->arena, LLVMValueRef, state.count)};
     LLVMBasicBlockRef before = LLVMGetInsertBlock(w->e.builder);
     LLVMBuildBr(w->e.builder, loop.head);
     open_scope(w, loop.head);
@@ -74,7 +70,7 @@ static LLVMValueRef carry_on(tl_writer *w, LLVMValueRef phi, LLVMValueRef next)
 static void end_loop(tl_writer *w, open_loop loop, carried state, int64_t step, int64_t end)
 {
     LLVMBuilderRef builder = w->e.builder;
-    LLVMBasicBlockRef last = LLVMGetInsertBlock(builder), after = new_block(w);
+    LLVMBasicBlockRef last = LLVMGetInsertBlock(builder), after = tl_writer_new_block(w);
     LLVMValueRef next =
         LLVMBuildNSWAdd(builder, w->counter[loop.index], tl_emit_integer(w->integer, step), "");
     next = carry_on(w, w->counter[loop.index], next);
@@ -163,7 +159,7 @@ static void write_turns_along_lanes(tl_writer *w, carried sums)
     }
     if (whole == extent)
         return;
-    LLVMBasicBlockRef rest = new_block(w);
+    LLVMBasicBlockRef rest = tl_writer_new_block(w);
     LLVMBuildBr(w->e.builder, rest);
     open_scope(w, rest);
     w->depth_of[nest->vector] = w->depth;
@@ -223,8 +219,8 @@ static void write_reduction(tl_writer *w, int level, carried sums)
         w->hoists = false;
         return;
     }
-    LLVMBasicBlockRef before = LLVMGetInsertBlock(w->e.builder), work = new_block(w),
-                      after = new_block(w);
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(w->e.builder), work = tl_writer_new_block(w),
+                      after = tl_writer_new_block(w);
     LLVMBuildCondBr(w->e.builder, is_wanted, work, after);
     open_scope(w, work);
     write_bound_loops(w, level, sums);
@@ -301,7 +297,8 @@ static void write_block_ending(tl_writer *w, carried sums)
         sums.values[i] =
             tl_emit_combine(&w->e, nest->step.reducer, sums.values[i],
                             tl_write_load(w, type, tl_write_advance(w, type, earlier, i)));
-    LLVMBasicBlockRef keep = new_block(w), finish = new_block(w), after = new_block(w);
+    LLVMBasicBlockRef keep = tl_writer_new_block(w), finish = tl_writer_new_block(w),
+                      after = tl_writer_new_block(w);
     LLVMBuildCondBr(builder, tl_write(w, nest->is_last, 0, TL_FORM_TRUTH), finish, keep);
     open_scope(w, keep);
     for (int i = 0; i < sums.count; i++)
@@ -415,8 +412,10 @@ LLVMValueRef tl_write_function(const tl_emitter *e, tl_arena *arena, const tl_ne
     w.function = LLVMAddFunction(
         e->module, name, LLVMFunctionType(LLVMVoidTypeInContext(e->context), parameters, 2, false));
     tl_llvm_add_attribute(w.function, LLVMAttributeFunctionIndex, "nounwind", 0);
-    LLVMPositionBuilderAtEnd(e->builder, new_block(&w));
+    LLVMPositionBuilderAtEnd(e->builder, tl_writer_new_block(&w));
     write_free_loops(&w, 0);
+    if (nest->is_streamed) /* or other threads could see later stores first */
+        tl_emit_intrinsic(e, "llvm.x86.sse.sfence", NULL, 0, NULL, 0);
     LLVMBuildRetVoid(e->builder);
     return w.function;
 }

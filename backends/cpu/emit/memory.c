@@ -35,9 +35,11 @@ LLVMValueRef tl_write_load(tl_writer *w, LLVMTypeRef type, LLVMValueRef address)
     return load;
 }
 
-void tl_write_store(tl_writer *w, LLVMValueRef value, LLVMValueRef address)
+LLVMValueRef tl_write_store(tl_writer *w, LLVMValueRef value, LLVMValueRef address)
 {
-    LLVMSetAlignment(LLVMBuildStore(w->e.builder, value, address), 4);
+    LLVMValueRef store = LLVMBuildStore(w->e.builder, value, address);
+    LLVMSetAlignment(store, 4);
+    return store;
 }
 
 LLVMValueRef tl_write_argument(tl_writer *w, int parameter, int place, LLVMTypeRef type)
@@ -352,9 +354,52 @@ static void store_spread(tl_writer *w, tl_point_fn *value_at, tl_point point, tl
     }
 }
 
+static void make_streaming(tl_writer *w, LLVMValueRef store)
+{
+    static const char kind[] = "nontemporal";
+    LLVMContextRef context = w->e.context;
+    LLVMMetadataRef one = LLVMValueAsMetadata(tl_emit_integer(w->word, 1));
+    LLVMSetMetadata(store, LLVMGetMDKindIDInContext(context, kind, sizeof kind - 1),
+                    LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &one, 1)));
+    LLVMSetAlignment(store, (unsigned)(w->nest->lanes * cell_bytes(w, w->nest->result)));
+}
+
+/* A streaming store faults unless it is aligned, so a tile that starts mid-line stores plainly. */
+static void store_streamed(tl_writer *w, tl_point_fn *value_at, int point_count)
+{
+    const tl_expr *result = w->nest->result;
+    LLVMBuilderRef builder = w->e.builder;
+    LLVMValueRef *values = TL_NEW(w->arena, LLVMValueRef, point_count);
+    for (tl_point point = 0; point < point_count; point++)
+        values[point] = value_at(w, point);
+    LLVMValueRef first = tl_write_address(w, result, 0);
+    LLVMValueRef into_line =
+        LLVMBuildAnd(builder, LLVMBuildPtrToInt(builder, first, w->integer, ""),
+                     tl_emit_integer(w->integer, TL_CACHE_LINE - 1), "");
+    LLVMBasicBlockRef ways[] = {tl_writer_new_block(w), tl_writer_new_block(w)},
+                      after = tl_writer_new_block(w);
+    LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, into_line, ""), ways[0], ways[1]);
+    for (int way = 0; way < TL_COUNT(ways); way++) {
+        LLVMPositionBuilderAtEnd(builder, ways[way]);
+        for (tl_point point = 0; point < point_count; point++) {
+            int64_t cells = offset_in_tile(w, result->args[0], point);
+            LLVMValueRef store = tl_write_store(
+                w, values[point], tl_write_advance(w, cell_type(w, result), first, cells));
+            if (way == 0)
+                make_streaming(w, store);
+        }
+        LLVMBuildBr(builder, after);
+    }
+    LLVMPositionBuilderAtEnd(builder, after);
+}
+
 void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int step)
 {
     const tl_expr *result = w->nest->result;
+    if (w->nest->is_streamed) {
+        store_streamed(w, value_at, point_count);
+        return;
+    }
     for (tl_point point = 0; point < point_count; point += step) {
         tl_access access = classify(w, result, point, true);
         if (access.kind == TL_ACCESS_TRANSPOSED || access.kind == TL_ACCESS_SPREAD) {

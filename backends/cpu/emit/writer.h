@@ -81,7 +81,7 @@ LLVMValueRef tl_write_base_address(tl_writer *w, const tl_expr *read, tl_point p
 LLVMValueRef tl_write_address(tl_writer *w, const tl_expr *read, tl_point point);
 LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point);
 LLVMValueRef tl_write_load(tl_writer *w, LLVMTypeRef type, LLVMValueRef address);
-void tl_write_store(tl_writer *w, LLVMValueRef value, LLVMValueRef address);
+LLVMValueRef tl_write_store(tl_writer *w, LLVMValueRef value, LLVMValueRef address);
 LLVMValueRef tl_write_advance(tl_writer *w, LLVMTypeRef cell, LLVMValueRef address, int64_t cells);
 void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address);
 void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count);
@@ -89,6 +89,11 @@ void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_coun
 /* Stores what `value_at` gives for every point, `step` apart, below `point_count`. */
 typedef LLVMValueRef tl_point_fn(tl_writer *w, tl_point point);
 void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int step);
+
+static inline LLVMBasicBlockRef tl_writer_new_block(tl_writer *w)
+{
+    return LLVMAppendBasicBlockInContext(w->e.context, w->function, "");
+}
 
 static inline int tl_digit(const tl_writer *w, tl_point point, int index)
 {

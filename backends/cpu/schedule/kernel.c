@@ -5,6 +5,7 @@
 
 #include "backends/cpu/schedule/blocking.h"
 #include "backends/cpu/schedule/prefetch.h"
+#include "backends/cpu/schedule/streaming.h"
 #include "ir/cost.h"
 #include "support/integer.h"
 
@@ -30,6 +31,7 @@ typedef struct {
     tl_problem problem;
     tl_tiling tiling;
     tl_blocking blocking;
+    bool may_stream;
     int origin_count;
     int walk_of[TL_MAX_STEP_INDICES]; /* 1 + its place in kernel->walks, or 0 */
 } builder;
@@ -262,7 +264,7 @@ static int64_t add_walks(builder *b, tl_index_mask indices)
     return blocks;
 }
 
-static void describe(const builder *b)
+static void describe(const builder *b, const tl_nest *nest)
 {
     tl_arena *arena = &b->set->graph->arena;
     const tl_step *step = &b->problem.step;
@@ -283,9 +285,10 @@ static void describe(const builder *b)
     }
     const char *packs =
         b->tiling.pack_count ? tl_arena_printf(arena, ", %d packed", b->tiling.pack_count) : "";
-    kernel->detail = tile->vector == TL_NO_INDEX ? tl_arena_printf(arena, "scalar%s", blocks)
-                                                 : tl_arena_printf(arena, "%s, %d lanes%s%s", shape,
-                                                                   tile->lanes, blocks, packs);
+    kernel->detail = tile->vector == TL_NO_INDEX
+                         ? tl_arena_printf(arena, "scalar%s", blocks)
+                         : tl_arena_printf(arena, "%s, %d lanes%s%s%s", shape, tile->lanes, blocks,
+                                           packs, nest->is_streamed ? ", streamed" : "");
 }
 
 static void schedule(builder *b, const tl_step *step, int threads, int choice)
@@ -310,9 +313,10 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
         add_pack(b, nest, b->tiling.packs[i].part, positions);
     if (kernel->blocks_per_task > 1)
         keep_partials(b, nest);
+    nest->is_streamed = b->may_stream && tl_writes_whole_lines(graph, nest);
     tl_prefetch_plan(graph, nest);
     TL_PUSH(&graph->arena, kernel->routines, (tl_routine){.nest = nest});
-    describe(b);
+    describe(b, nest);
 }
 
 typedef struct {
@@ -350,7 +354,8 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
     general.body = tl_expr_rewrite(graph, step->body, put_stand_in, &names);
     general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_stand_in, &names);
 
-    enum { FIXED_KEY = 9 };
+    enum { FIXED_KEY = 10 };
+    bool may_stream = set->outgrows_caches && tl_pays_to_stream(graph, set->target, step->node);
     int region_loops = step->node->region ? step->node->region->loop_count : 0;
     intptr_t key[FIXED_KEY + TL_MAX_STEP_INDICES] = {(intptr_t)general.node,
                                                      (intptr_t)general.body,
@@ -360,7 +365,8 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
                                                      step->rank,
                                                      threads,
                                                      region_loops,
-                                                     choice};
+                                                     choice,
+                                                     may_stream};
     for (int index = 0; index < step->index_count; index++)
         key[FIXED_KEY + index] = step->indices[index].extent;
     void **known = tl_map_slot(&graph->arena, &set->known, key,
@@ -368,6 +374,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
     if (!*known) {
         builder b = {.set = set,
                      .kernel = TL_NEW(&graph->arena, tl_kernel, 1),
+                     .may_stream = may_stream,
                      .origin_count = region_loops};
         b.kernel->tensor_count = tensors->count;
         schedule(&b, &general, threads, choice);

@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     tl_graph *graph;
     const tl_cpu_target *target;
+    bool outgrows_caches; /* the program as a whole */
     tl_map stand_ins, known;
     TL_LIST(tl_kernel *) kernels; /* those to generate */
 } tl_kernel_set;

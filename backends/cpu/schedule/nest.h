@@ -49,4 +49,7 @@ typedef struct {
     const tl_expr *partial, *is_first, *is_last;
 
     TL_LIST(tl_prefetch) prefetches;
+
+    /* The result goes straight to memory, from each tile that starts on a cache line. */
+    bool is_streamed;
 } tl_nest;

@@ -147,5 +147,6 @@ void tl_prefetch_plan(tl_graph *graph, tl_nest *nest)
 {
     planner p = {graph, nest};
     tl_expr_visit_loads(nest->step.body, consider, &p);
-    consider(nest->result, &p);
+    if (!nest->is_streamed)
+        consider(nest->result, &p);
 }
