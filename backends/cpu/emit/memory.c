@@ -426,7 +426,8 @@ void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address)
     tl_emit_intrinsic(&w->e, "llvm.prefetch", &type, 1, args, TL_COUNT(args));
 }
 
-/* One for each cache line that the tile touches. */
+/* One for each cache line that the tile touches. They count back from a row's last cell: a row that
+ * starts mid-line shares its first line with the tile before. */
 void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count)
 {
     const tl_expr *read = prefetch->read;
@@ -434,6 +435,9 @@ void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_coun
     int lanes =
         access.kind == TL_ACCESS_SCALAR || access.kind == TL_ACCESS_CONTIGUOUS ? 1 : w->nest->lanes;
     int64_t line = TL_CACHE_LINE / cell_bytes(w, read);
+    int64_t distance = prefetch->distance;
+    if (access.kind == TL_ACCESS_CONTIGUOUS)
+        distance += (w->tile.cells[w->tile.vector] - 1) % line;
     TL_LIST(int64_t) asked = {0};
     for (int i = 0; i < point_count * lanes; i++) {
         tl_point point = i / lanes;
@@ -445,6 +449,6 @@ void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_coun
         if (!is_new)
             continue;
         TL_PUSH(w->arena, asked, cell);
-        tl_write_prefetch_of(w, address_past(w, read, point, across + prefetch->distance));
+        tl_write_prefetch_of(w, address_past(w, read, point, across + distance));
     }
 }
