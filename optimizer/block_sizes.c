@@ -64,6 +64,15 @@ static bool halve_a_loop(const tl_block_problem *p, cut *c)
     return true;
 }
 
+/* A huge tensor is worth some time to be rid of, unless that rereads one nearly as large. */
+static bool avoids_a_huge_tensor(const tl_block_problem *p, const cut *c)
+{
+    for (int i = 0; i < p->outsider_count; i++)
+        if (c->repeats[i] > 1 && p->outsiders[i].bytes > p->largest_bytes / 4)
+            return false;
+    return p->largest_bytes > TL_HUGE_IN_CACHES * p->cache_bytes;
+}
+
 /* Blocks must fit the cache and go round the threads; they shrink further while that is nearly
  * free, since small blocks let the arithmetic overlap the traffic. */
 tl_blocks tl_blocks_choose(const tl_block_problem *p)
@@ -81,7 +90,7 @@ tl_blocks tl_blocks_choose(const tl_block_problem *p)
         if (is_small_enough && next.overhead > p->avoided_bytes / 64)
             break;
     }
-    if (c.count > 1 && p->largest_bytes > TL_HUGE_IN_CACHES * p->cache_bytes)
+    if (c.count > 1 && avoids_a_huge_tensor(p, &c))
         c.blocks.saving = p->avoided_bytes - fmin(c.overhead, p->avoided_bytes / 8);
     else if (c.count > 1 && p->working_bytes / c.count <= SPILLING_CACHES * p->cache_bytes)
         c.blocks.saving = p->avoided_bytes - c.overhead;

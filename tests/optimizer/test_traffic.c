@@ -1,0 +1,78 @@
+/* fuse, layout and block on small programs: what each makes of them, and where it must not fire. */
+#include "tests/optimizer/formulas.h"
+
+static void fuse_merges(void)
+{
+    becomes("fuse", "Y[i] = exp(A[i] + B[i]) * 2", "Y[i] = exp(A[i] + B[i]) * 2");
+    becomes("fuse", "Y[i,k] = relu(A[i,j] B[j,k] + b[k])",
+            "Y[i, k] = relu((SUM j. A[i, j] * B[j, k]) + b[k])");
+    becomes("fuse", "E[i,j] = exp(A[i,j]); y[i] = E[i,j] x[j]",
+            "y[i] = SUM j. exp(A[i, j]) * x[j]");
+    becomes("fuse", "index p, q : 600; index d : 2; y[p] = exp(SUM d. X[p,d] Z[q,d]) w[q]",
+            "y[p] = SUM q. exp(X[p, 0] * Z[q, 0] + X[p, 1] * Z[q, 1]) * w[q]");
+}
+
+static void fuse_does_not_repeat_costly_work(void)
+{
+    stays("fuse", "index p, q, r : 150; Y[p,r] = exp(A[p,q]) B[q,r]");
+    stays("fuse", "index p, q : 200; Y[p,q] = tanh(a[p]) + B[p,q]");
+    stays("fuse", "S[i] = A[i,j] x[j]; Y[i,k] = S[i] + B[i,k]");
+    stays("fuse", "S[i] = A[i,j] x[j]; Y[i] = exp(S[i]); Z[i] = sin(S[i])");
+    stays("fuse", "P[i] = exp(x[i]); Q[i] = P[i] + 1; output P, Q");
+}
+
+static void layout_follows_memory(void)
+{
+    becomes("layout", "S[j,i] = exp(A[i,j]); y[i] = MAX j. S[j,i]",
+            "S[i, j] = exp(A[i, j]); y[i] = MAX j. S[i, j]");
+    becomes("layout", "S[j,i] = X[i,k] Z[j,k]; Y[i,j] = S[j,i] + G[i,j]",
+            "S[i, j] = SUM k. X[i, k] * Z[j, k]; Y[i, j] = S[i, j] + G[i, j]");
+    stays("layout", "S[i,j] = exp(A[i,j]); y[i] = MAX j. S[i,j]");
+    stays("layout", "Y[j,i] = exp(A[i,j])");
+}
+
+/* A cache this small makes tensors of a few thousand cells large, and those over 64 KiB huge. */
+static const tl_optimizer_options small_cache = {.cache_bytes = 1 << 10, .threads = 1};
+
+/* `members` names the nodes that run in blocks, in order, with a bare % for a made-up name. */
+static void blocks(const char *text, const char *members)
+{
+    tl_module *module = compile_program(text);
+    tl_graph *graph = optimize_copy(module->graph, "block", &small_cache);
+    char found[64] = "";
+    for (int i = 0, count = 0; i < graph->nodes.count; i++)
+        if (graph->nodes.items[i]->region)
+            found[count++] = graph->nodes.items[i]->name[0];
+    if (strcmp(found, members) != 0)
+        FAIL("block of %s\n     takes \"%s\", not \"%s\"", text, found, members);
+    tl_graph_destroy(graph);
+    tl_module_destroy(module);
+    check_agrees(text, (run_settings){.pipeline = "block", .optimizer = small_cache});
+}
+
+static void block_keeps_large_intermediates_local(void)
+{
+    blocks("index p, q : 200; index d : 2; S[p,q] = Q[p,d] K[q,d]; Y[p,d] = S[p,q] V[q,d]", "SY");
+    blocks("index p, q : 200; index d : 2; S[p,q] = Q[p,d] K[q,d]; t = MAX p, q. S[p,q]", "S%");
+}
+
+static void block_stops_where_it_must(void)
+{
+    blocks("index p, q : 8; index d : 2; S[p,q] = Q[p,d] K[q,d]; Y[p,d] = S[p,q] V[q,d]", "");
+    blocks("index p, q : 200; index d : 2; S[p,q] = Q[p,d] K[q,d]; y[p] = S[p,q] S[q,p]", "");
+    blocks("index p, q : 200; index d : 2\n"
+           "S[p,q] = Q[p,d] K[q,d]; Y[p,d] = S[p,q] V[q,d]; output S, Y",
+           "");
+}
+
+/* Every block of r would read all of G, which is as large as the tensor saved. */
+static void block_does_not_reread_a_huge_operand(void)
+{
+    blocks("index a, b, c, p, r : 12; index d : 16\n"
+           "S[a,b,r,d] = G[a,b,c,d] C[c,r]; Y[p,r,d] = S[a,b,r,d] W[a,b,p]",
+           "");
+}
+
+TEST_MAIN(TEST(fuse_merges), TEST(fuse_does_not_repeat_costly_work), TEST(layout_follows_memory),
+          TEST(block_keeps_large_intermediates_local), TEST(block_stops_where_it_must),
+          TEST(block_does_not_reread_a_huge_operand))
