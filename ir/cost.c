@@ -195,6 +195,15 @@ double *tl_graph_bytes_held(tl_arena *arena, const tl_graph *graph)
     return held;
 }
 
+double tl_graph_peak_bytes(tl_arena *arena, const tl_graph *graph)
+{
+    const double *held = tl_graph_bytes_held(arena, graph);
+    double peak = 0;
+    for (int i = 0; i <= graph->nodes.count; i++)
+        peak = fmax(peak, held[i]);
+    return peak;
+}
+
 static void consider_largest(const tl_node *node, tl_dtype dtype, tl_cost *cost)
 {
     double bytes = tl_node_bytes(node, dtype);
@@ -234,9 +243,7 @@ static tl_status add_up(void *context, tl_diag *diag)
         products = finite_or_largest(products + node_operations(node).products);
     }
     cost->log2_multiply_adds = log2(fmax(products, 1));
-    const double *held = tl_graph_bytes_held(&job->arena, graph);
-    for (int i = 0; i <= graph->nodes.count; i++)
-        cost->peak_bytes = fmax(cost->peak_bytes, held[i]);
+    cost->peak_bytes = tl_graph_peak_bytes(&job->arena, graph);
     return TL_OK;
 }
 

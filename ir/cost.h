@@ -35,6 +35,7 @@ int tl_node_last_use(const tl_node *node);
 /* For each position, the bytes that the graph holds while that node runs, its own result included;
  * and one entry more, for after the last. */
 double *tl_graph_bytes_held(tl_arena *arena, const tl_graph *graph);
+double tl_graph_peak_bytes(tl_arena *arena, const tl_graph *graph);
 
 /* The product of those indices' extents. */
 double tl_mask_volume(const tl_node *node, tl_index_mask indices);

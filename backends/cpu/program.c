@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "backends/cpu/rewrite.h"
-#include "backends/cpu/schedule/streaming.h"
+#include "ir/cost.h"
 #include "support/integer.h"
 
 enum {
@@ -123,9 +123,9 @@ static tl_status build(void *context, tl_diag *diag)
     }
     if (graph->dtype == TL_BF16 && p->target.has_bf16_dot && !p->always_blas)
         tl_pair_bf16_factors(graph);
-    p->kernels = (tl_kernel_set){.graph = graph,
-                                 .target = &p->target,
-                                 .outgrows_caches = tl_outgrows_caches(graph, &p->target)};
+    bool outgrows_caches = tl_graph_peak_bytes(&graph->arena, graph) > (double)p->target.l3_bytes;
+    p->kernels =
+        (tl_kernel_set){.graph = graph, .target = &p->target, .outgrows_caches = outgrows_caches};
     if (!p->always_blas)
         tl_regroup_awkward_contractions(&p->kernels, p->threads);
     tl_split_long_reductions(graph, p->threads);

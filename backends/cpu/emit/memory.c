@@ -382,9 +382,8 @@ static void store_streamed(tl_writer *w, tl_point_fn *value_at, int point_count)
     for (int way = 0; way < TL_COUNT(ways); way++) {
         LLVMPositionBuilderAtEnd(builder, ways[way]);
         for (tl_point point = 0; point < point_count; point++) {
-            int64_t cells = offset_in_tile(w, result->args[0], point);
-            LLVMValueRef store = tl_write_store(
-                w, values[point], tl_write_advance(w, cell_type(w, result), first, cells));
+            LLVMValueRef store =
+                tl_write_store(w, values[point], tl_write_address(w, result, point));
             if (way == 0)
                 make_streaming(w, store);
         }

@@ -5,15 +5,6 @@
 
 enum { MOST_TERMS = 64 }; /* with more for each cell, arithmetic hides the traffic anyway */
 
-bool tl_outgrows_caches(tl_graph *graph, const tl_cpu_target *target)
-{
-    const double *held = tl_graph_bytes_held(&graph->arena, graph);
-    for (int position = 0; position < graph->nodes.count; position++)
-        if (held[position] > (double)target->l3_bytes)
-            return true;
-    return false;
-}
-
 bool tl_pays_to_stream(const tl_graph *graph, const tl_cpu_target *target, const tl_node *node)
 {
     for (int i = 0; node->region && i < node->readers.count; i++)

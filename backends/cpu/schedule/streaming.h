@@ -5,8 +5,6 @@
 #include "backends/cpu/schedule/nest.h"
 #include "backends/cpu/target.h"
 
-bool tl_outgrows_caches(tl_graph *graph, const tl_cpu_target *target);
-
 /* Of a node in a graph that outgrows the caches. */
 bool tl_pays_to_stream(const tl_graph *graph, const tl_cpu_target *target, const tl_node *node);
 
