@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "backends/cpu/schedule/tiling.h"
+#include "backends/cpu/schedule/problem.h"
 
 enum {
     HARDWARE_STREAMS = 8,

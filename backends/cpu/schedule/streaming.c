@@ -1,6 +1,6 @@
 #include "backends/cpu/schedule/streaming.h"
 
-#include "backends/cpu/schedule/tiling.h"
+#include "backends/cpu/schedule/problem.h"
 #include "ir/cost.h"
 
 enum { MOST_TERMS = 64 }; /* with more for each cell, arithmetic hides the traffic anyway */

@@ -1,57 +1,7 @@
-/* Chooses a step's register tile by a model of the core. */
+/* Searches for a step's cheapest register tile. */
 #pragma once
 
-#include "backends/cpu/schedule/access.h"
-#include "backends/cpu/target.h"
-
-/* A step over stand-in tensors, and where it will run. */
-typedef struct {
-    tl_graph *graph;
-    const tl_cpu_target *target;
-    tl_step step;
-    const tl_expr *result; /* a READ of the cell that is written */
-    tl_expr_list reads;    /* the distinct ones */
-} tl_problem;
-
-tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step);
-
-/* How much of its tensor a read touches, and whether that is in the core's cache beforehand. */
-double tl_problem_bytes(const tl_problem *problem, const tl_expr *read);
-bool tl_problem_is_cached(const tl_problem *problem, const tl_expr *read);
-
-enum { TL_MEMORY_BYTES_PER_CYCLE = 4 }; /* from beyond the core's own cache */
-
-static inline int tl_cell_bytes(const tl_graph *graph, const tl_expr *expr)
-{
-    return tl_element_size(expr->is_word ? TL_WORD : TL_REAL, graph->dtype);
-}
-
-static inline tl_index_mask tl_free_indices(const tl_step *step)
-{
-    return tl_index_bit(step->rank) - 1;
-}
-
-static inline tl_index_mask tl_bound_indices(const tl_step *step)
-{
-    return tl_index_bit(step->index_count) - tl_index_bit(step->rank);
-}
-
-/* A part of the body that is worked out ahead, into a buffer laid out for the tile. */
-typedef struct {
-    const tl_expr *part;
-    double cycles; /* to do so once for the whole step */
-} tl_packing;
-
-enum { TL_MAX_PACKS = 6 };
-
-typedef struct {
-    tl_tile tile;
-    int innermost; /* the innermost loop of the reduction, if there is one */
-    int pack_count;
-    tl_packing packs[TL_MAX_PACKS];
-    double cycles;      /* with everything in cache, packing apart */
-    double tile_cycles; /* to start and finish the reductions of all tiles once */
-} tl_tiling;
+#include "backends/cpu/schedule/tile_cost.h"
 
 /* Choice 0 is the best by the model; each further one is the best of another shape. */
 tl_tiling tl_tiling_choose(const tl_problem *problem, int choice);

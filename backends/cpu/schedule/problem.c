@@ -1,0 +1,38 @@
+#include "backends/cpu/schedule/problem.h"
+
+#include <math.h>
+
+static void note_read(const tl_expr *read, void *context)
+{
+    tl_problem *problem = context;
+    for (int i = 0; i < problem->reads.count; i++)
+        if (problem->reads.items[i] == read)
+            return;
+    TL_PUSH(&problem->graph->arena, problem->reads, read);
+}
+
+tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step)
+{
+    tl_problem problem = {.graph = graph, .target = target, .step = *step};
+    problem.result = tl_read(graph, step->node, step->offset, tl_const(graph, 1));
+    tl_expr_visit_loads(step->body, note_read, &problem);
+    tl_expr_visit_loads(step->epilogue, note_read, &problem);
+    return problem;
+}
+
+double tl_problem_bytes(const tl_problem *problem, const tl_expr *read)
+{
+    double cells = 1, span = 1;
+    TL_EACH_INDEX (index, read->indices) {
+        double extent = (double)problem->step.indices[index].extent;
+        cells *= extent;
+        span += tl_access_stride(read->args[0], index) * (extent - 1);
+    }
+    return fmin(cells, span) * tl_cell_bytes(problem->graph, read);
+}
+
+bool tl_problem_is_cached(const tl_problem *problem, const tl_expr *read)
+{
+    return read->tensor->is_local ||
+           tl_problem_bytes(problem, read) <= (double)problem->target->l2_bytes / 8;
+}

@@ -1,0 +1,37 @@
+/* What the schedulers need to know of a step. */
+#pragma once
+
+#include "backends/cpu/schedule/access.h"
+#include "backends/cpu/target.h"
+
+/* A step over stand-in tensors, and where it will run. */
+typedef struct {
+    tl_graph *graph;
+    const tl_cpu_target *target;
+    tl_step step;
+    const tl_expr *result; /* a READ of the cell that is written */
+    tl_expr_list reads;    /* the distinct ones */
+} tl_problem;
+
+tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step);
+
+/* How much of its tensor a read touches, and whether that is in the core's cache beforehand. */
+double tl_problem_bytes(const tl_problem *problem, const tl_expr *read);
+bool tl_problem_is_cached(const tl_problem *problem, const tl_expr *read);
+
+enum { TL_MEMORY_BYTES_PER_CYCLE = 4 }; /* from beyond the core's own cache */
+
+static inline int tl_cell_bytes(const tl_graph *graph, const tl_expr *expr)
+{
+    return tl_element_size(expr->is_word ? TL_WORD : TL_REAL, graph->dtype);
+}
+
+static inline tl_index_mask tl_free_indices(const tl_step *step)
+{
+    return tl_index_bit(step->rank) - 1;
+}
+
+static inline tl_index_mask tl_bound_indices(const tl_step *step)
+{
+    return tl_index_bit(step->index_count) - tl_index_bit(step->rank);
+}

@@ -1,0 +1,348 @@
+/* The model core starts two vector operations and two loads a cycle, and an operation's result
+ * comes a few cycles later. */
+#include "backends/cpu/schedule/tile_cost.h"
+
+#include <math.h>
+
+#include "ir/cost.h"
+#include "support/integer.h"
+
+#define SCALAR_LOAD_CYCLES 0.55
+#define VECTOR_LOAD_CYCLES 1.5 /* most come from L2 */
+
+enum {
+    RESULT_CYCLES = 5,
+    LONG_LOOP = 8,
+    L1_WAYS = 8,
+    PAGE = 4096,
+    MOST_INSTRUCTIONS = 1200, /* in one tile, before decoding them holds it up */
+    INSTRUCTION_CYCLES = 300, /* compiling one, spread over the runs of a benchmark */
+};
+
+/* One candidate being priced. */
+typedef struct {
+    const tl_problem *problem;
+    tl_tiling tiling;
+    tl_index_mask looped; /* the bound indices that are loops */
+    double turns;         /* of those loops, for one tile */
+} model;
+
+typedef struct {
+    double operations, load_cycles;
+    double held; /* registers of values that do not change in the reduction */
+} demand;
+
+static int64_t extent_of(const model *m, int index)
+{
+    return m->problem->step.indices[index].extent;
+}
+
+static double tiles_along(const model *m, tl_index_mask indices)
+{
+    double tiles = 1;
+    TL_EACH_INDEX (index, indices)
+        tiles *= (double)tl_ceil_div(extent_of(m, index), m->tiling.tile.cells[index]);
+    return tiles;
+}
+
+static bool spans_lanes(const tl_tile *tile, tl_index_mask indices)
+{
+    return indices & tl_index_bit(tile->vector);
+}
+
+double tl_tile_copies(const tl_tile *tile, tl_index_mask indices)
+{
+    double count = 1;
+    TL_EACH_INDEX (index, indices & tile->unrolled)
+        count *= tile->cells[index];
+    return spans_lanes(tile, indices)
+               ? count * (double)tl_ceil_div(tile->cells[tile->vector], tile->lanes)
+               : count;
+}
+
+static double stride_bytes(const model *m, const tl_expr *read, int index)
+{
+    return tl_access_stride(read->args[0], index) * tl_cell_bytes(m->problem->graph, read);
+}
+
+static tl_access classify(const model *m, const tl_expr *read)
+{
+    return tl_access_classify(read, &m->tiling.tile, tl_cell_bytes(m->problem->graph, read),
+                              read == m->problem->result);
+}
+
+static double bytes_of(const model *m, const tl_expr *read)
+{
+    return tl_problem_bytes(m->problem, read);
+}
+
+/* Whether the reduction walks a read's memory in order, or so little of it that it stays in L1. */
+static bool is_compact(const model *m, const tl_expr *read)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    double l1_bytes = (double)m->problem->target->l1_bytes;
+    if (!(read->indices & m->looped) || bytes_of(m, read) <= 0.6 * l1_bytes)
+        return true;
+    double row_bytes = 2 * TL_CACHE_LINE;
+    if (spans_lanes(tile, read->indices))
+        row_bytes = fmax(row_bytes,
+                         2.0 * tile->cells[tile->vector] * tl_cell_bytes(m->problem->graph, read));
+    double lines = tl_tile_copies(tile, read->indices) * tiles_along(m, read->indices & m->looped);
+    double stride = stride_bytes(m, read, m->tiling.innermost);
+    return stride <= row_bytes || (lines * TL_CACHE_LINE <= l1_bytes / 4 &&
+                                   (fmod(stride, PAGE / 4.0) != 0 || lines <= L1_WAYS));
+}
+
+static double scalar_read_cycles(const model *m, const tl_expr *read)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    double cycles = is_compact(m, read) ? SCALAR_LOAD_CYCLES : 3;
+    TL_EACH_INDEX (index, read->indices & tile->unrolled) {
+        double stride = stride_bytes(m, read, index);
+        if (stride <= 8)
+            cycles = SCALAR_LOAD_CYCLES + (cycles - SCALAR_LOAD_CYCLES) / tile->cells[index];
+        else if (fmod(stride, PAGE / 2.0) == 0 && tile->cells[index] >= L1_WAYS - 1)
+            cycles += 1; /* the rows evict each other */
+    }
+    return cycles;
+}
+
+/* A line that lanes far apart only partly use has to be fetched again for the next tile. */
+static double unused_share(const model *m, const tl_expr *read, tl_access access)
+{
+    if (access.kind != TL_ACCESS_TRANSPOSED && access.kind != TL_ACCESS_SCATTERED)
+        return 0;
+    double cells = access.kind == TL_ACCESS_TRANSPOSED ? m->tiling.tile.cells[access.across] : 1;
+    return fmax(0, 1 - cells * tl_cell_bytes(m->problem->graph, read) / TL_CACHE_LINE);
+}
+
+static void add_access(const model *m, const tl_expr *read, double count, demand *d)
+{
+    tl_access access = classify(m, read);
+    double lanes = m->tiling.tile.lanes, spread = fabs((double)access.stride);
+    switch (access.kind) {
+    case TL_ACCESS_SCALAR:
+        d->load_cycles += count * scalar_read_cycles(m, read);
+        break;
+    case TL_ACCESS_CONTIGUOUS:
+        d->load_cycles += count * (VECTOR_LOAD_CYCLES + (is_compact(m, read) ? 0 : 0.5));
+        break;
+    case TL_ACCESS_SPREAD:
+        d->load_cycles += count * (read == m->problem->result ? VECTOR_LOAD_CYCLES : spread);
+        d->operations += count * 2 * fmax(1, spread - 1);
+        break;
+    case TL_ACCESS_TRANSPOSED:
+        d->load_cycles += count * lanes / 4 * (1 + unused_share(m, read, access)) *
+                          (read == m->problem->result ? 1.5 : 1);
+        d->operations += count * (4 + lanes / 4);
+        break;
+    case TL_ACCESS_SCATTERED:
+        d->load_cycles += count * lanes * (read == m->problem->result ? 2.5 : 1.5);
+        d->operations += count * lanes / 2;
+    }
+}
+
+typedef struct {
+    const model *m;
+    double cycles;
+} pack_estimate;
+
+/* For each vector's worth of cells: a plain load, a transposition, or a gather. */
+static void add_packed_read(const tl_expr *read, void *context)
+{
+    pack_estimate *estimate = context;
+    const model *m = estimate->m;
+    bool has_row = false;
+    TL_EACH_INDEX (index, read->indices)
+        has_row |= tl_access_stride(read->args[0], index) == 1 && extent_of(m, index) >= 4;
+    tl_access_kind kind = classify(m, read).kind;
+    estimate->cycles += kind == TL_ACCESS_CONTIGUOUS ? 1.5 : has_row ? 6 : 20;
+}
+
+static double pack_cycles(const model *m, const tl_expr *part)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    pack_estimate estimate = {m, 1 + tl_expr_latency(part) / 2};
+    tl_expr_visit_loads(part, add_packed_read, &estimate);
+    double values = tl_tile_copies(tile, part->indices) * tiles_along(m, part->indices);
+    double per_value =
+        spans_lanes(tile, part->indices) ? 1 : 4.0 / m->problem->target->vector_bytes;
+    return values * per_value * estimate.cycles;
+}
+
+static bool is_worth_packing(const model *m, const tl_expr *part)
+{
+    const tl_step *step = &m->problem->step;
+    if (!(part->indices & m->looped) || !(part->uses_tensors || part->count > 0) ||
+        part->is_position || m->tiling.pack_count == TL_MAX_PACKS || part == step->body)
+        return false;
+    double reuse = tiles_along(m, tl_free_indices(step) & ~part->indices);
+    if (part->op != TL_OP_READ || !tl_expr_is_const(part->args[1], 1))
+        return reuse >= (spans_lanes(&m->tiling.tile, part->indices) ? 3 : 1.5);
+    switch (classify(m, part).kind) {
+    case TL_ACCESS_SCALAR:
+        return !is_compact(m, part) && reuse >= 3;
+    case TL_ACCESS_CONTIGUOUS:
+        return !is_compact(m, part) && reuse >= 7;
+    case TL_ACCESS_SCATTERED:
+        return reuse >= 2 || m->turns >= 4;
+    default:
+        return reuse >= 2;
+    }
+}
+
+static bool try_packing(model *m, const tl_expr *part)
+{
+    tl_tiling *tiling = &m->tiling;
+    for (int i = 0; i < tiling->pack_count; i++)
+        if (tiling->packs[i].part == part)
+            return true;
+    if (!is_worth_packing(m, part))
+        return false;
+    tiling->packs[tiling->pack_count++] = (tl_packing){part, pack_cycles(m, part)};
+    return true;
+}
+
+/* Adds what one evaluation of `expr` over the tile takes. `all` stands in for the indices of what
+ * depends on the reduction's result. */
+static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    tl_index_mask indices = expr->uses_reduced ? tl_free_indices(&m->problem->step) : expr->indices;
+    double count = tl_tile_copies(tile, indices);
+    if (expr->count == 0)
+        return;
+    if (in_loop && !(indices & tl_index_bit(m->tiling.innermost))) {
+        d->held += count;
+    } else if (in_loop && try_packing(m, expr)) {
+        d->load_cycles +=
+            count * (spans_lanes(tile, indices) ? VECTOR_LOAD_CYCLES : SCALAR_LOAD_CYCLES);
+    } else if (expr->op == TL_OP_READ) {
+        add_access(m, expr, count, d);
+        add_demand(m, expr->args[1], in_loop, d);
+    } else if (expr->is_position) {
+        d->operations += spans_lanes(tile, indices) ? count : 0;
+    } else {
+        d->operations += count * tl_op_describe(expr->op)->latency * fmax(1, expr->count - 1);
+        for (int i = 0; i < expr->count; i++)
+            if (i == 0 || expr->args[i] != expr->args[i - 1])
+                add_demand(m, expr->args[i], in_loop, d);
+    }
+}
+
+static double cycles_of(demand d)
+{
+    return fmax(d.operations / 2, d.load_cycles) + 0.2 * fmin(d.operations / 2, d.load_cycles) +
+           0.5;
+}
+
+static bool fuses_with_reducer(const tl_step *step)
+{
+    tl_op op = step->body->op;
+    return step->reducer == TL_REDUCE_SUM
+               ? op == TL_OP_MUL || op == TL_OP_DOT2
+               : step->reducer == TL_REDUCE_BIT_OR && op == TL_OP_BIT_AND;
+}
+
+/* The reduction's innermost loop: along the lanes, else along a scalar's memory, else the longest.
+ */
+static int choose_innermost(const model *m)
+{
+    if (spans_lanes(&m->tiling.tile, tl_bound_indices(&m->problem->step)))
+        return m->tiling.tile.vector;
+    int best = TL_NO_INDEX;
+    double best_score = 0;
+    TL_EACH_INDEX (index, m->looped) {
+        double score = (double)extent_of(m, index);
+        for (int i = 0; score >= LONG_LOOP && i < m->problem->reads.count; i++) {
+            const tl_expr *read = m->problem->reads.items[i];
+            if (tl_access_stride(read->args[0], index) == 1 &&
+                !spans_lanes(&m->tiling.tile, read->indices))
+                score += 0x1p60;
+        }
+        if (score >= best_score) {
+            best = index;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static double spare_registers(const model *m, double accumulators)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    const tl_step *step = &m->problem->step;
+    double shared = 0; /* values that several accumulators use, but for the outermost of them */
+    tl_index_mask first = tile->unrolled & -tile->unrolled;
+    for (int i = 0; first && i < m->problem->reads.count; i++) {
+        tl_index_mask indices = m->problem->reads.items[i]->indices;
+        if ((indices & m->looped) && !(indices & first))
+            shared = fmax(shared, tl_tile_copies(tile, indices));
+    }
+    double temporaries =
+        fuses_with_reducer(step) && m->tiling.pack_count + 2 >= step->body->size - 1
+            ? 1
+            : fmin(10, 1 + tl_expr_latency(step->body) / 2);
+    return m->problem->target->registers - accumulators - shared - temporaries;
+}
+
+/* To move the large tensors once. Memory is slower for each more stream that a tile keeps going. */
+static double memory_cycles(const model *m)
+{
+    const tl_problem *problem = m->problem;
+    double cycles = 0;
+    for (int i = -1; i < problem->reads.count; i++) {
+        const tl_expr *read = i < 0 ? problem->result : problem->reads.items[i];
+        double streams = 1;
+        if (tl_problem_is_cached(problem, read))
+            continue;
+        TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
+            streams *= stride_bytes(m, read, index) > PAGE / 4.0 ? m->tiling.tile.cells[index] : 1;
+        cycles += bytes_of(m, read) / TL_MEMORY_BYTES_PER_CYCLE *
+                  (1 + 0.015 * fmax(0, streams - 4) +
+                   (m->looped ? 0 : unused_share(m, read, classify(m, read))));
+    }
+    return cycles;
+}
+
+double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling)
+{
+    const tl_step *step = &problem->step;
+    model m = {.problem = problem, .tiling = {.tile = tiling->tile}};
+    const tl_tile *tile = &m.tiling.tile;
+    tl_index_mask free = tl_free_indices(step), bound = tl_bound_indices(step);
+    m.looped = bound & ~tile->unrolled;
+    m.turns = tiles_along(&m, m.looped);
+    m.tiling.innermost = choose_innermost(&m);
+
+    demand turn = {0}, ending = {0};
+    double accumulators = tl_tile_copies(tile, free | m.looped),
+           results = tl_tile_copies(tile, free);
+    add_demand(&m, step->body, m.looped != 0, m.looped ? &turn : &ending);
+    if (bound && !fuses_with_reducer(step))
+        (m.looped ? &turn : &ending)->operations += tl_tile_copies(tile, free | bound);
+    if (step->epilogue)
+        add_demand(&m, step->epilogue, false, &ending);
+    add_access(&m, problem->result, results, &ending);
+    if (spans_lanes(tile, bound))
+        ending.operations += accumulators + results * 4 * log2(tile->lanes);
+
+    double spare = m.looped ? spare_registers(&m, accumulators) : 0;
+    double size = turn.operations + turn.load_cycles + ending.operations + ending.load_cycles;
+    if (spare < 0 && accumulators > 1)
+        return INFINITY;
+    turn.load_cycles += fmax(0, turn.held - spare);
+    ending.load_cycles += turn.held;
+    double turn_cycles = m.looped ? fmax(cycles_of(turn), RESULT_CYCLES) : 0;
+    double loop_starts = m.looped ? m.turns / tiles_along(&m, tl_index_bit(m.tiling.innermost)) : 0;
+    double tiles = tiles_along(&m, free);
+    m.tiling.tile_cycles = tiles * (cycles_of(ending) + (m.looped ? 8 + accumulators / 4 : 1));
+    m.tiling.cycles = m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + 3 * loop_starts);
+    *tiling = m.tiling;
+
+    double total = tiling->cycles * fmax(1, size / MOST_INSTRUCTIONS), memory = memory_cycles(&m);
+    for (int i = 0; i < tiling->pack_count; i++)
+        total += tiling->packs[i].cycles + 50;
+    total = fmax(total, memory) + 0.5 * fmin(total, memory);
+    return total + (size + 40 * tiling->pack_count) * fmin(INSTRUCTION_CYCLES, total / 1000);
+}

@@ -1,0 +1,27 @@
+/* Prices a register tile by a model of the core. */
+#pragma once
+
+#include "backends/cpu/schedule/problem.h"
+
+/* A part of the body that is worked out ahead, into a buffer laid out for the tile. */
+typedef struct {
+    const tl_expr *part;
+    double cycles; /* to do so once for the whole step */
+} tl_packing;
+
+enum { TL_MAX_PACKS = 6 };
+
+typedef struct {
+    tl_tile tile;
+    int innermost; /* the innermost loop of the reduction, if there is one */
+    int pack_count;
+    tl_packing packs[TL_MAX_PACKS];
+    double cycles;      /* with everything in cache, packing apart */
+    double tile_cycles; /* to start and finish the reductions of all tiles once */
+} tl_tiling;
+
+/* How many values, scalar or vector, a tile has of something that uses these indices. */
+double tl_tile_copies(const tl_tile *tile, tl_index_mask indices);
+
+/* Fills in the tiling's cycles, and returns them with packing's and a little for code size. */
+double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling);
