@@ -28,7 +28,7 @@ endif()
 include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-     support/*.c ir/*.c frontend/*.c optimizer/*.c backends/*.c bench/*.c)
+     support/*.c ir/*.c frontend/*.c optimizer/*.c backends/*.c verify/*.c bench/*.c)
 add_library(tl_core STATIC ${core_sources})
 target_include_directories(tl_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(tl_core PUBLIC tl_dependencies)

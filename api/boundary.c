@@ -31,7 +31,7 @@ tl_status tl_leave(tl_visit *visit, tl_status status, const tl_source *source, t
     if (status != TL_OK && error)
         describe(&visit->diag, source, error);
     freelocale(uselocale(visit->callers_locale));
-    return status;
+    return tl_status_public(status);
 }
 
 tl_status tl_render_document(json_t *document, tl_render_style style, tl_document_printer *as_text,

@@ -60,7 +60,7 @@ static void run_job(tl_batch *batch, tl_job *job)
                                  job[-1].settings.source.text == job->settings.source.text);
     json_t *result = NULL;
     tl_diag diag = {0};
-    job->status = benchmark(&job->settings, seen, &result, &diag);
+    job->status = tl_status_public(benchmark(&job->settings, seen, &result, &diag));
     job->has_run = true;
     if (job->status == TL_INTERRUPTED && job->result) {
         json_decref(result); /* an earlier whole result is worth more than a partial one */
@@ -69,7 +69,7 @@ static void run_job(tl_batch *batch, tl_job *job)
         job->result = result;
     }
     if (job->result && job->axis_count > 0 && !mark_point(job))
-        job->status = tl_fail_memory(&diag);
+        job->status = tl_status_public(tl_fail_memory(&diag));
     if (job->status == TL_OK)
         return;
     job->diag = tl_arena_copy(batch->arena, &diag, 1, sizeof diag);

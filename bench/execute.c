@@ -119,8 +119,8 @@ tl_status tl_lane_collect(tl_lane *lane, const tl_optimized *optimized, tl_diag 
         double start = tl_now();
         TL_TRY(member->target.backend->fetch(instance->exec, diag));
         double seconds = tl_now() - start;
-        TL_TRY(
-            tl_optimized_verify(optimized, member, &instance->outputs, &lane->verification, diag));
+        TL_TRY(tl_optimized_verify(optimized, member, instance->exec, &instance->outputs,
+                                   &lane->verification, diag));
         if (member->target.backend->is_gpu)
             TL_TRY(time_transfers(lane, optimized->program, i, seconds, diag));
     }

@@ -3,7 +3,7 @@
 
 #include "bench/roofline.h"
 #include "bench/sampler.h"
-#include "bench/verify.h"
+#include "verify/verify.h"
 
 /* What one member runs. */
 typedef struct {

@@ -143,7 +143,7 @@ json_t *tl_optimized_json(const tl_optimized *optimized)
                      optimized->graph ? tl_cost_json(&optimized->cost) : json_null());
 }
 
-tl_status tl_optimized_verify(const tl_optimized *optimized, const tl_member *member,
+tl_status tl_optimized_verify(const tl_optimized *optimized, const tl_member *member, tl_exec *exec,
                               const tl_tensors *outputs, tl_verification *verification,
                               tl_diag *diag)
 {
@@ -156,9 +156,13 @@ tl_status tl_optimized_verify(const tl_optimized *optimized, const tl_member *me
             TL_TRY(tl_verifier_create(program->module->graph, &program->inputs,
                                       program->settings.source.seed, tl_monitor_cancel(monitor),
                                       &program->verifier, diag));
-        tl_recipe recipe = {optimized->graph, &optimized->pipeline, &optimized->options,
-                            &member->options, member->context};
-        TL_TRY(tl_verify(program->verifier, &recipe, outputs, &fresh, diag));
+        tl_finished_run run = {exec,
+                               outputs,
+                               optimized->graph,
+                               &optimized->pipeline,
+                               &optimized->options,
+                               &member->options};
+        TL_TRY(tl_verify(program->verifier, &run, &fresh, diag));
     }
     tl_monitor_lock(monitor);
     *verification = fresh;
@@ -166,23 +170,24 @@ tl_status tl_optimized_verify(const tl_optimized *optimized, const tl_member *me
     if (!tl_verification_failed(&fresh))
         return TL_OK;
     tl_diag_set(diag, (tl_span){0}, "the result of %s is wrong: %s",
-                tl_target_show(&member->target).text, fresh.mismatch);
+                tl_target_show(&member->target).text, fresh.explanation);
     tl_advise(diag, "its time is not reported; `tlbench compare` shows whether a pass is at fault");
     return TL_ERR_VERIFY;
 }
 
 bool tl_verification_failed(const tl_verification *verification)
 {
-    return verification->method && !verification->ok;
+    return verification->verdict == TL_VERDICT_WRONG;
 }
 
 json_t *tl_verification_json(const tl_verification *verification)
 {
     if (!verification->method)
         return json_pack("{sn ss sn sn}", "ok", "method", "skipped", "max_error", "tolerance");
-    return json_pack("{sb ss sI so so so}", "ok", verification->ok, "method", verification->method,
-                     "cells", (json_int_t)verification->cells, "max_error",
-                     tl_json_number(verification->max_error), "tolerance",
-                     tl_json_number(verification->tolerance), "mismatch",
-                     tl_json_text(verification->ok ? NULL : verification->mismatch));
+    return json_pack(
+        "{sb ss sI so so so}", "ok", !tl_verification_failed(verification), "method",
+        verification->method, "cells", (json_int_t)verification->cells, "max_error",
+        tl_json_number(verification->max_error), "tolerance",
+        tl_json_number(verification->tolerance), "mismatch",
+        tl_json_text(tl_verification_failed(verification) ? verification->explanation : NULL));
 }

@@ -45,7 +45,7 @@ json_t *tl_optimized_json(const tl_optimized *optimized);
 json_t *tl_cost_json(const tl_cost *cost);
 
 /* Checks what an executable of that member left in the outputs. A wrong result is TL_ERR_VERIFY. */
-tl_status tl_optimized_verify(const tl_optimized *optimized, const tl_member *member,
+tl_status tl_optimized_verify(const tl_optimized *optimized, const tl_member *member, tl_exec *exec,
                               const tl_tensors *outputs, tl_verification *verification,
                               tl_diag *diag);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/settings.h"
-#include "bench/verify.h"
+#include "verify/verify.h"
 
 typedef struct {
     tl_settings settings; /* complete */

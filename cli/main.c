@@ -127,5 +127,5 @@ int main(int argc, char **argv)
     status = conclude(&call, status, &diag);
     cli_progress_free(&progress);
     tl_arena_release(&call.options.arena);
-    return (int)status;
+    return (int)tl_status_public(status);
 }

@@ -204,7 +204,7 @@ static tl_status check_gate(const measurement *work, json_t *shown, tl_diag *dia
 /* On statuses 1 and 2 a script looks for `error`, so it stands beside whatever was measured. */
 static tl_status print_document(const measurement *work, json_t *shown, tl_diag *diag)
 {
-    if (work->status == TL_ERR_INPUT || work->status == TL_ERR_BACKEND)
+    if (tl_status_public(work->status) == TL_ERR_INPUT || work->status == TL_ERR_BACKEND)
         json_object_update_new(shown, cli_error_json(NULL, work->diag));
     return cli_export(work->options, shown, diag);
 }

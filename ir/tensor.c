@@ -17,7 +17,7 @@ tl_status tl_tensors_alloc(tl_tensors *tensors, const tl_node_list *nodes, tl_dt
         void *data = bytes < 0x1p53 ? tl_pages_alloc((size_t)bytes) : NULL;
         if (!data) {
             tl_tensors_free(tensors);
-            return tl_fail_at(diag, TL_ERR_INPUT, node->span, "out of memory: %s needs %s",
+            return tl_fail_at(diag, TL_ERR_MEMORY, node->span, "out of memory: %s needs %s",
                               node->name, tl_show_bytes(bytes).text);
         }
         tensors->items[tensors->count++] = (tl_tensor){data, (int64_t)cells, dtype == TL_F64};

@@ -24,8 +24,8 @@ static tl_status require(const validator *v, bool holds, const char *fault)
 {
     if (holds)
         return TL_OK;
-    return tl_fail_at(v->diag, TL_ERR_INPUT, v->node->span, "invalid graph: '%s' %s", v->node->name,
-                      fault);
+    return tl_fail_at(v->diag, TL_ERR_INTERNAL, v->node->span, "invalid graph: '%s' %s",
+                      v->node->name, fault);
 }
 
 static bool is_listed(const validator *v, const tl_node *node)

@@ -5,6 +5,17 @@
 
 #include "tlbench/status.h"
 
+/* Two statuses that only the inside knows, so that it can tell them from a mistake of the user's.
+ */
+#define TL_ERR_MEMORY ((tl_status)16)   /* memory ran out */
+#define TL_ERR_INTERNAL ((tl_status)17) /* a fault of tlbench's own, such as an invalid graph */
+
+/* The status as callers of the library and the command see it. */
+static inline tl_status tl_status_public(tl_status status)
+{
+    return status == TL_ERR_MEMORY || status == TL_ERR_INTERNAL ? TL_ERR_INPUT : status;
+}
+
 #define TL_PRINTF(string, first) __attribute__((format(printf, string, first)))
 
 /* Bytes of the program's text, end exclusive. A span whose end is 0 is nowhere. */
@@ -25,7 +36,7 @@ void tl_advise(tl_diag *diag, const char *format, ...) TL_PRINTF(2, 3);
 /* Replace the diagnostic and yield the status. Macros, so that analysers see the status. */
 #define tl_fail_at(diag, status, span, ...) (tl_diag_set(diag, span, __VA_ARGS__), (status))
 #define tl_fail(diag, status, ...) tl_fail_at(diag, status, (tl_span){0}, __VA_ARGS__)
-#define tl_fail_memory(diag) tl_fail(diag, TL_ERR_INPUT, "out of memory")
+#define tl_fail_memory(diag) tl_fail(diag, TL_ERR_MEMORY, "out of memory")
 
 /* Returns from the calling function unless the call gives TL_OK. */
 #define TL_TRY(call)                                                                               \

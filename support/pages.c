@@ -25,7 +25,7 @@ tl_status tl_pages_require(size_t bytes, const char *who, tl_diag *diag)
         munmap(room, bytes);
         return TL_OK;
     }
-    tl_status status = tl_fail(diag, TL_ERR_INPUT, "out of memory: %s needs %s of address space",
+    tl_status status = tl_fail(diag, TL_ERR_MEMORY, "out of memory: %s needs %s of address space",
                                who, tl_show_bytes((double)bytes).text);
     tl_advise(diag, "raise `ulimit -v`, or use fewer --threads");
     return status;

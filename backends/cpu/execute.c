@@ -205,7 +205,7 @@ static tl_status allocate(int64_t bytes, char **memory, tl_diag *diag)
     *memory = tl_pages_alloc(
         (size_t)(bytes > TL_HUGE_PAGE / 16 ? tl_round_up(bytes, TL_HUGE_PAGE) : bytes));
     return *memory ? TL_OK
-                   : tl_fail(diag, TL_ERR_INPUT, "out of memory: the intermediate tensors need %s",
+                   : tl_fail(diag, TL_ERR_MEMORY, "out of memory: the intermediate tensors need %s",
                              tl_show_bytes((double)bytes).text);
 }
 

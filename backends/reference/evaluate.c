@@ -285,7 +285,7 @@ static tl_status allocate_cells(const tl_evaluation *evaluation, const tl_node *
     }
     if (cells->values && (cells->doubts || !evaluation->estimates_errors))
         return TL_OK;
-    return tl_fail_at(diag, TL_ERR_INPUT, node->span,
+    return tl_fail_at(diag, TL_ERR_MEMORY, node->span,
                       "out of memory: the reference needs %s for %s",
                       tl_show_bytes(count * sizeof(double)).text, node->name);
 }

@@ -98,7 +98,7 @@ static tl_status check_agreement(tl_contest *contest, tl_variant *variant, tl_di
 static tl_status verify(tl_contest *contest, tl_variant *variant, tl_diag *diag)
 {
     tl_status status =
-        tl_optimized_verify(variant->optimized, &variant->crew->members[0],
+        tl_optimized_verify(variant->optimized, &variant->crew->members[0], variant->exec,
                             &variant->problem->outputs, &variant->verification, diag);
     if (status == TL_OK && contest->axes->source_count > 1)
         return check_agreement(contest, variant, diag);
@@ -106,7 +106,7 @@ static tl_status verify(tl_contest *contest, tl_variant *variant, tl_diag *diag)
         return status;
     if (!contest->wrong.text[0])
         tl_diag_set(&contest->wrong, (tl_span){0}, "the result of the variant '%s' is wrong: %s",
-                    variant->name, variant->verification.mismatch);
+                    variant->name, variant->verification.explanation);
     tl_monitor_lock(contest->settings.monitor);
     variant->status = TL_VARIANT_WRONG;
     tl_monitor_unlock(contest->settings.monitor);

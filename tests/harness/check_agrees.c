@@ -7,15 +7,22 @@ typedef struct {
     tl_verifier *verifier;
 } subject;
 
-static tl_status run_and_verify(const subject *program, const tl_recipe *recipe, tl_diag *diag)
+static tl_status run_and_verify(const subject *program, tl_context *context, tl_finished_run run,
+                                tl_diag *diag)
 {
     tl_tensors outputs;
-    TL_TRY(tl_run_once(recipe->context, recipe->graph, &program->inputs, &outputs, diag));
     tl_verification verification;
-    tl_status status = tl_verify(program->verifier, recipe, &outputs, &verification, diag);
+    run.outputs = &outputs;
+    TL_TRY(tl_tensors_alloc(&outputs, &run.graph->outputs, run.graph->dtype, diag));
+    tl_status status = context->backend->compile(context, run.graph, &run.exec, diag);
+    if (status == TL_OK)
+        status = tl_exec_once(run.exec, &program->inputs, &outputs, diag);
+    if (status == TL_OK)
+        status = tl_verify(program->verifier, &run, &verification, diag);
+    context->backend->destroy(run.exec);
     tl_tensors_free(&outputs);
-    if (status == TL_OK && !verification.ok)
-        return tl_fail(diag, TL_ERR_VERIFY, "%s", verification.mismatch);
+    if (status == TL_OK && verification.verdict == TL_VERDICT_WRONG)
+        return tl_fail(diag, TL_ERR_VERIFY, "%s", verification.explanation);
     return status;
 }
 
@@ -25,13 +32,14 @@ static tl_status try_settings(const subject *program, const run_settings *settin
     TL_TRY(tl_pipeline_parse(settings->pipeline, &pipeline, diag));
     tl_graph *graph;
     TL_TRY(tl_graph_clone(program->module->graph, &graph, diag));
-    tl_recipe recipe = {graph, &pipeline, &settings->optimizer, &settings->context, NULL};
+    tl_finished_run run = {NULL, NULL, graph, &pipeline, &settings->optimizer, &settings->context};
+    tl_context *context;
     tl_status status = tl_optimize(graph, &pipeline, &settings->optimizer, NULL, NULL, diag);
     if (status == TL_OK)
-        status = settings->backend->open(&settings->context, &recipe.context, diag);
+        status = settings->backend->open(&settings->context, &context, diag);
     if (status == TL_OK) {
-        status = run_and_verify(program, &recipe, diag);
-        settings->backend->close(recipe.context);
+        status = run_and_verify(program, context, run, diag);
+        settings->backend->close(context);
     }
     tl_graph_destroy(graph);
     return status;

@@ -1,9 +1,9 @@
 /* Compiling, optimizing and running whole programs in tests. What cannot be done ends the test. */
 #pragma once
 
-#include "bench/verify.h"
 #include "frontend/frontend.h"
 #include "tests/harness/check.h"
+#include "verify/verify.h"
 
 /* The caller destroys the module. */
 tl_module *compile_program(const char *text);

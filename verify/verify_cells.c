@@ -1,4 +1,4 @@
-#include "bench/verify_cells.h"
+#include "verify/verify_cells.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -120,15 +120,15 @@ void tl_verification_record(tl_verification *verification, const tl_cell_check *
     if (!isfinite(error))
         error = agrees ? 0 : DBL_MAX;
     double worst = share_of_tolerance(verification->max_error, verification->tolerance);
-    bool is_first_failure = verification->ok && !agrees;
+    bool is_first_failure = verification->verdict != TL_VERDICT_WRONG && !agrees;
     if (!is_first_failure && verification->cells > 1 &&
         share_of_tolerance(error, check->tolerance) <= worst)
         return;
     verification->max_error = error;
     verification->tolerance = check->tolerance;
-    verification->ok &= agrees;
+    verification->verdict = agrees ? verification->verdict : TL_VERDICT_WRONG;
     if (!agrees)
-        describe_mismatch(check, verification->mismatch, sizeof verification->mismatch);
+        describe_mismatch(check, verification->explanation, sizeof verification->explanation);
 }
 
 typedef struct {

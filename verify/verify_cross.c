@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "backends/run_once.h"
-#include "bench/verify_reduced.h"
+#include "verify/verify_reduced.h"
 
 enum { CELLS_FOR_EACH_FLIP = 100 };
 
@@ -107,7 +107,7 @@ static void compare_output(tl_cell_check check, const tl_tensor *result, const t
     }
 }
 
-static tl_status run_witness(const tl_backend *backend, const tl_recipe *recipe,
+static tl_status run_witness(const tl_backend *backend, const tl_finished_run *recipe,
                              const tl_tensors *inputs, tl_tensors *outputs, tl_diag *diag)
 {
     tl_context_options options = {.threads = recipe->context_options->threads,
@@ -120,7 +120,7 @@ static tl_status run_witness(const tl_backend *backend, const tl_recipe *recipe,
     return status;
 }
 
-tl_status tl_cross_check(const tl_miniature *miniature, const tl_recipe *recipe,
+tl_status tl_cross_check(const tl_miniature *miniature, const tl_finished_run *recipe,
                          const tl_tensors *inputs, const tl_tensors *outputs,
                          tl_verification *verification, tl_diag *diag)
 {
@@ -128,7 +128,7 @@ tl_status tl_cross_check(const tl_miniature *miniature, const tl_recipe *recipe,
     if (!by_id)
         return tl_fail_memory(diag);
     trace_ancestry(miniature, by_id);
-    bool checks_blas = recipe->context->backend == &tl_backend_blas;
+    bool checks_blas = recipe->exec->context->backend == &tl_backend_blas;
     tl_tensors witness = {0};
     tl_status status = run_witness(checks_blas ? &tl_backend_cpu : &tl_backend_blas, recipe, inputs,
                                    &witness, diag);

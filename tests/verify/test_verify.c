@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/verify_cells.h"
 #include "support/integer.h"
 #include "tests/harness/programs.h"
+#include "verify/verify_cells.h"
 
 /* A program with a right result, which a test may spoil. */
 typedef struct {
@@ -46,12 +46,14 @@ static tl_verification verify(const trial *t, const tl_tensors *outputs)
     tl_diag diag;
     tl_pipeline pipeline;
     tl_context_options options = {0};
-    tl_recipe recipe = {t->optimized, &pipeline, &(tl_optimizer_options){0}, &options, NULL};
+    tl_exec exec;
+    tl_finished_run run = {&exec,   outputs, t->optimized, &pipeline, &(tl_optimizer_options){0},
+                           &options};
     REQUIRE_OK(tl_pipeline_parse("standard", &pipeline, &diag), &diag);
-    REQUIRE_OK(t->backend->open(&options, &recipe.context, &diag), &diag);
+    REQUIRE_OK(t->backend->open(&options, &exec.context, &diag), &diag);
     tl_verification verification;
-    REQUIRE_OK(tl_verify(t->verifier, &recipe, outputs, &verification, &diag), &diag);
-    t->backend->close(recipe.context);
+    REQUIRE_OK(tl_verify(t->verifier, &run, &verification, &diag), &diag);
+    t->backend->close(exec.context);
     CHECK(isfinite(verification.max_error) && isfinite(verification.tolerance));
     return verification;
 }
@@ -60,7 +62,7 @@ static bool accepts(const char *text, double value)
 {
     trial t = begin(text);
     tl_tensor_set(&t.outputs.items[0], 0, value);
-    bool ok = verify(&t, &t.outputs).ok;
+    bool ok = verify(&t, &t.outputs).verdict != TL_VERDICT_WRONG;
     end(&t);
     return ok;
 }
@@ -133,14 +135,14 @@ static int check_faults(const char *name, tl_module *module, const tl_backend *b
 {
     trial t = begin_module(module, backend);
     tl_verification right = verify(&t, &t.outputs);
-    if (!right.ok || right.cells == 0 || strcmp(right.method, method) != 0)
-        FAIL("%s, %s: %s", name, right.method, right.mismatch);
+    if (right.verdict == TL_VERDICT_WRONG || right.cells == 0 || strcmp(right.method, method) != 0)
+        FAIL("%s, %s: %s", name, right.method, right.explanation);
     int visible = 0;
     for (int fault = 0; fault < FAULT_COUNT; fault++) {
         tl_tensors wrong = spoil(&t, fault);
         if (is_visible(&t.outputs.items[0], &wrong.items[0])) {
             visible++;
-            if (verify(&t, &wrong).ok)
+            if (verify(&t, &wrong).verdict != TL_VERDICT_WRONG)
                 FAIL("%s: fault %d was not caught", name, fault);
         }
         tl_tensors_free(&wrong);
@@ -197,10 +199,10 @@ static void a_thin_sample_misses_no_cell(void)
     char *text = read_program("examples/matvec_chain.tl");
     trial t = begin_module(compile_program(text), &tl_backend_cpu);
     tl_verification right = verify(&t, &t.outputs);
-    CHECK(right.ok && strcmp(right.method, "sampled and reduced") == 0);
+    CHECK(right.verdict != TL_VERDICT_WRONG && strcmp(right.method, "sampled and reduced") == 0);
     tl_tensor *result = &t.outputs.items[0];
     tl_tensor_set(result, 123, tl_tensor_get(result, 123) + 1000);
-    CHECK_CONTAINS(verify(&t, &t.outputs).mismatch, "[123]");
+    CHECK_CONTAINS(verify(&t, &t.outputs).explanation, "[123]");
     end(&t);
     free(text);
 }
@@ -255,11 +257,12 @@ static void catches_one_term_in_a_thousand(void)
     for (int i = 0; i < 1000; i++)
         sum += a[i] * b[i];
     *result = sum;
-    CHECK(verify(&t, &t.outputs).ok);
+    CHECK(verify(&t, &t.outputs).verdict != TL_VERDICT_WRONG);
     *result = sum - 0.005F;
     tl_verification verification = verify(&t, &t.outputs);
-    CHECK(!verification.ok && verification.max_error > verification.tolerance);
-    CHECK_CONTAINS(verification.mismatch, "s is ");
+    CHECK(verification.verdict == TL_VERDICT_WRONG &&
+          verification.max_error > verification.tolerance);
+    CHECK_CONTAINS(verification.explanation, "s is ");
     end(&t);
 }
 

@@ -1,8 +1,8 @@
-#include "bench/verify.h"
+#include "verify/verify.h"
 
 #include <stdlib.h>
 
-#include "bench/verify_reduced.h"
+#include "verify/verify_reduced.h"
 
 enum { THIN_SAMPLE = 256 }; /* cells */
 
@@ -50,7 +50,7 @@ void tl_verifier_destroy(tl_verifier *verifier)
     free(verifier);
 }
 
-static tl_status check_reduced(tl_verifier *verifier, const tl_recipe *recipe,
+static tl_status check_reduced(tl_verifier *verifier, const tl_finished_run *recipe,
                                const tl_tensors *outputs, tl_verification *verification,
                                tl_diag *diag)
 {
@@ -64,13 +64,13 @@ static tl_status check_reduced(tl_verifier *verifier, const tl_recipe *recipe,
         return status;
     }
     TL_TRY(tl_miniature_check(miniature, recipe, verification, diag));
-    if (!verification->ok)
+    if (verification->verdict == TL_VERDICT_WRONG)
         return TL_OK;
     return tl_cross_check(miniature, recipe, &verifier->inputs, outputs, verification, diag);
 }
 
 /* The sample alone stands if there is no memory for more. */
-static tl_status back_up_sample(tl_verifier *verifier, const tl_recipe *recipe,
+static tl_status back_up_sample(tl_verifier *verifier, const tl_finished_run *recipe,
                                 const tl_tensors *outputs, tl_verification *verification,
                                 tl_diag *diag)
 {
@@ -80,22 +80,25 @@ static tl_status back_up_sample(tl_verifier *verifier, const tl_recipe *recipe,
     tl_status status = check_reduced(verifier, recipe, outputs, &both, &failure);
     if (status == TL_OK)
         *verification = both;
-    if (status == TL_OK || status == TL_ERR_INPUT)
+    if (status == TL_OK || status == TL_ERR_MEMORY)
         return TL_OK;
     *diag = failure;
     return status;
 }
 
-tl_status tl_verify(tl_verifier *verifier, const tl_recipe *recipe, const tl_tensors *outputs,
+tl_status tl_verify(tl_verifier *verifier, const tl_finished_run *recipe,
                     tl_verification *verification, tl_diag *diag)
 {
+    const tl_tensors *outputs = recipe->outputs;
     if (!verifier->expected.graph) {
-        *verification = (tl_verification){.ok = true, .method = "reduced"};
+        *verification = (tl_verification){.verdict = TL_VERDICT_VERIFIED, .method = "reduced"};
         return check_reduced(verifier, recipe, outputs, verification, diag);
     }
-    *verification = (tl_verification){.ok = true, .method = verifier->is_full ? "full" : "sampled"};
+    *verification = (tl_verification){.verdict = TL_VERDICT_VERIFIED,
+                                      .method = verifier->is_full ? "full" : "sampled"};
     tl_expectation_compare(&verifier->expected, outputs, verification);
-    if (verifier->is_full || !verification->ok || verification->cells >= THIN_SAMPLE)
+    if (verifier->is_full || verification->verdict == TL_VERDICT_WRONG ||
+        verification->cells >= THIN_SAMPLE)
         return TL_OK;
     return back_up_sample(verifier, recipe, outputs, verification, diag);
 }

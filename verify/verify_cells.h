@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/reference/evaluate.h"
-#include "bench/verify.h"
+#include "verify/verify.h"
 
 /* All zero is an empty one. It must not move once it is planned. */
 typedef struct {

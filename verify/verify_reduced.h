@@ -2,7 +2,7 @@
  * that it can afford, on the leading corner of each input. */
 #pragma once
 
-#include "bench/verify_cells.h"
+#include "verify/verify_cells.h"
 
 /* All zero is an empty one. It must not move once it is made. */
 typedef struct {
@@ -17,11 +17,11 @@ tl_status tl_miniature_make(tl_miniature *miniature, const tl_graph *original,
 void tl_miniature_release(tl_miniature *miniature);
 
 /* Optimizes and runs it as the recipe says, and checks every cell. */
-tl_status tl_miniature_check(const tl_miniature *miniature, const tl_recipe *recipe,
+tl_status tl_miniature_check(const tl_miniature *miniature, const tl_finished_run *recipe,
                              tl_verification *verification, tl_diag *diag);
 
 /* Holds the full-size outputs to those of another back end on the recipe's graph, within the
  * miniature's tolerances scaled up. */
-tl_status tl_cross_check(const tl_miniature *miniature, const tl_recipe *recipe,
+tl_status tl_cross_check(const tl_miniature *miniature, const tl_finished_run *recipe,
                          const tl_tensors *inputs, const tl_tensors *outputs,
                          tl_verification *verification, tl_diag *diag);

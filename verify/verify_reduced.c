@@ -1,4 +1,4 @@
-#include "bench/verify_reduced.h"
+#include "verify/verify_reduced.h"
 
 #include <string.h>
 
@@ -96,7 +96,7 @@ void tl_miniature_release(tl_miniature *miniature)
     *miniature = (tl_miniature){0};
 }
 
-tl_status tl_miniature_check(const tl_miniature *miniature, const tl_recipe *recipe,
+tl_status tl_miniature_check(const tl_miniature *miniature, const tl_finished_run *recipe,
                              tl_verification *verification, tl_diag *diag)
 {
     tl_optimizer_options options = *recipe->optimizer;
@@ -106,12 +106,12 @@ tl_status tl_miniature_check(const tl_miniature *miniature, const tl_recipe *rec
     tl_tensors outputs = {0};
     tl_status status = tl_optimize(graph, recipe->pipeline, &options, NULL, NULL, diag);
     if (status == TL_OK)
-        status = tl_run_once(recipe->context, graph, &miniature->inputs, &outputs, diag);
+        status = tl_run_once(recipe->exec->context, graph, &miniature->inputs, &outputs, diag);
     if (status == TL_OK)
         tl_expectation_compare(&miniature->expected, &outputs, verification);
-    if (!verification->ok) {
-        size_t used = strlen(verification->mismatch);
-        snprintf(verification->mismatch + used, sizeof verification->mismatch - used,
+    if (verification->verdict == TL_VERDICT_WRONG) {
+        size_t used = strlen(verification->explanation);
+        snprintf(verification->explanation + used, sizeof verification->explanation - used,
                  ", at reduced extents");
     }
     tl_tensors_free(&outputs);
