@@ -184,10 +184,14 @@ json_t *tl_verification_json(const tl_verification *verification)
 {
     if (!verification->method)
         return json_pack("{sn ss sn sn}", "ok", "method", "skipped", "max_error", "tolerance");
+    bool is_open = verification->verdict == TL_VERDICT_NOT_VERIFIED;
+    bool is_wrong = tl_verification_failed(verification);
     return json_pack(
-        "{sb ss sI so so so}", "ok", !tl_verification_failed(verification), "method",
-        verification->method, "cells", (json_int_t)verification->cells, "max_error",
-        tl_json_number(verification->max_error), "tolerance",
-        tl_json_number(verification->tolerance), "mismatch",
-        tl_json_text(tl_verification_failed(verification) ? verification->explanation : NULL));
+        "{so ss sI sI sI so so so so}", "ok", is_open ? json_null() : json_boolean(!is_wrong),
+        "method", verification->method, "cells", (json_int_t)verification->cells,
+        "second_run_cells", (json_int_t)verification->second_run_cells, "step_cells",
+        (json_int_t)verification->step_cells, "max_error", tl_json_number(verification->max_error),
+        "tolerance", tl_json_number(verification->tolerance), "mismatch",
+        tl_json_text(is_wrong ? verification->explanation : NULL), "reason",
+        tl_json_text(is_open ? verification->explanation : NULL));
 }

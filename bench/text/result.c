@@ -111,6 +111,8 @@ static void print_verification(FILE *out, const json_t *backend)
                 tl_json_get_number(verification, "tolerance"));
     else if (json_is_false(ok))
         fprintf(out, "    WRONG RESULT: %s\n", tl_json_get_text(verification, "mismatch"));
+    else if (*tl_json_get_text(verification, "reason"))
+        fprintf(out, "    not verified: %s\n", tl_json_get_text(verification, "reason"));
     else if (json_is_object(json_object_get(backend, "execution")))
         fputs("    not verified\n", out);
 }
