@@ -27,18 +27,11 @@ endif()
 
 include(cmake/dependencies.cmake)
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-     support/*.c ir/*.c frontend/*.c optimizer/*.c backends/*.c verify/*.c bench/*.c)
-add_library(tl_core STATIC ${core_sources})
-target_include_directories(tl_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(tl_core PUBLIC tl_dependencies)
+include(cmake/layers.cmake)
 include(cmake/embed.cmake)
 
-file(GLOB products CONFIGURE_DEPENDS cli/CMakeLists.txt api/CMakeLists.txt)
-foreach(product ${products})
-  get_filename_component(folder ${product} DIRECTORY)
-  add_subdirectory(${folder})
-endforeach()
+add_subdirectory(api)
+add_subdirectory(cli)
 
 include(cmake/install.cmake)
 

@@ -1,11 +1,9 @@
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/compiled.h"
 #include "bench/benchmarker.h"
 #include "bench/function.h"
-#include "bench/text.h"
 
 struct tl_bench {
     tl_config *config;
@@ -13,13 +11,14 @@ struct tl_bench {
 
     /* Of a program. */
     tl_benchmarker *benchmarker;
-    tl_tensors inputs; /* the program's own list may change under it */
+    tl_program_inputs inputs; /* the program's own list may change under it */
 
     /* Of a function. */
-    tl_function function;
+    tl_timed_function function;
     tl_bench_fn *call;
     void *argument;
-    json_t *result;
+    tl_arena arena; /* the result's */
+    tl_result *result;
     tl_samples samples;
 };
 
@@ -28,15 +27,16 @@ void tl_bench_destroy(tl_bench *bench)
     if (!bench)
         return;
     tl_benchmarker_destroy(bench->benchmarker);
-    free(bench->inputs.items);
+    free(bench->inputs.tensors.items);
     free((void *)bench->function.name);
     free((void *)bench->function.input_id);
-    json_decref(bench->result);
+    tl_arena_release(&bench->arena);
     tl_samples_free(&bench->samples);
     tl_config_destroy(bench->config);
     free(bench);
 }
 
+/* Without any bound input, the Benchmarker loads its own when it needs them. */
 static tl_status use_bound_inputs(tl_bench *bench, tl_compiled *program, tl_diag *diag)
 {
     const tl_tensors *inputs = &program->inputs.tensors;
@@ -47,11 +47,12 @@ static tl_status use_bound_inputs(tl_bench *bench, tl_compiled *program, tl_diag
         return TL_OK;
     TL_TRY(tl_compiled_load_inputs(program, diag));
     size_t bytes = (size_t)inputs->count * sizeof *inputs->items;
-    bench->inputs = (tl_tensors){malloc(bytes), inputs->count};
-    if (!bench->inputs.items)
+    bench->inputs = program->runner.program.inputs;
+    bench->inputs.tensors = (tl_tensors){malloc(bytes), inputs->count};
+    if (!bench->inputs.tensors.items)
         return tl_fail_memory(diag);
-    memcpy(bench->inputs.items, inputs->items, bytes);
-    bench->config->values.settings.inputs = &bench->inputs;
+    memcpy(bench->inputs.tensors.items, inputs->items, bytes);
+    bench->config->options.settings.inputs = &bench->inputs;
     return TL_OK;
 }
 
@@ -64,7 +65,7 @@ static tl_status open_program(tl_bench *bench, tl_compiled *program, tl_diag *di
     tl_verbosity verbosity = monitor->verbosity;
     monitor->verbosity = TL_QUIET; /* the program's notes have been logged */
     tl_status status =
-        tl_benchmarker_create(&bench->config->values.settings, &bench->benchmarker, diag);
+        tl_benchmarker_create(&bench->config->options.settings, &bench->benchmarker, diag);
     monitor->verbosity = verbosity;
     return status;
 }
@@ -80,12 +81,12 @@ static tl_status keep_if_ok(tl_status status, tl_bench **bench)
 
 tl_status tl_bench_create(tl_compiled *program, tl_bench **bench, tl_error *error)
 {
-    tl_visit visit;
-    tl_enter(&visit);
+    tl_api_call call;
+    tl_enter(&call);
     *bench = calloc(1, sizeof **bench);
     tl_status status =
-        *bench ? open_program(*bench, program, &visit.diag) : tl_fail_memory(&visit.diag);
-    return tl_leave(&visit, keep_if_ok(status, bench), tl_compiled_source(program), error);
+        *bench ? open_program(*bench, program, &call.diag) : tl_fail_memory(&call.diag);
+    return tl_leave(&call, keep_if_ok(status, bench), tl_compiled_source(program), error);
 }
 
 static tl_status invoke(const tl_call *call, void *argument, tl_diag *diag)
@@ -107,10 +108,10 @@ static tl_status open_function(tl_bench *bench, const char *name, const char *in
 {
     if (!name || !bench->call)
         return tl_fail(diag, TL_ERR_INPUT, "a timed function needs a name and something to run");
-    bench->function = (tl_function){.name = strdup(name),
-                                    .input_id = input_id ? strdup(input_id) : NULL,
-                                    .run = invoke,
-                                    .argument = bench};
+    bench->function = (tl_timed_function){.name = strdup(name),
+                                          .input_id = input_id ? strdup(input_id) : NULL,
+                                          .run = invoke,
+                                          .argument = bench};
     if (!bench->function.name || (input_id && !bench->function.input_id))
         return tl_fail_memory(diag);
     return tl_config_copy(config, NULL, &bench->config, diag);
@@ -120,14 +121,14 @@ tl_status tl_bench_create_function(const char *name, const char *input_id, tl_be
                                    void *argument, const tl_config *config, tl_bench **bench,
                                    tl_error *error)
 {
-    tl_visit visit;
-    tl_enter(&visit);
+    tl_api_call call;
+    tl_enter(&call);
     *bench = malloc(sizeof **bench);
     if (!*bench)
-        return tl_leave(&visit, tl_fail_memory(&visit.diag), NULL, error);
+        return tl_leave(&call, tl_fail_memory(&call.diag), NULL, error);
     **bench = (tl_bench){.call = function, .argument = argument};
-    tl_status status = open_function(*bench, name, input_id, config, &visit.diag);
-    return tl_leave(&visit, keep_if_ok(status, bench), NULL, error);
+    tl_status status = open_function(*bench, name, input_id, config, &call.diag);
+    return tl_leave(&call, keep_if_ok(status, bench), NULL, error);
 }
 
 void tl_bench_set_throughput(tl_bench *bench, double elements, double bytes, double operations)
@@ -141,15 +142,10 @@ static tl_status sample_function(tl_bench *bench, tl_phase phase, tl_diag *diag)
 {
     if (phase != TL_PHASE_EXECUTION)
         return tl_fail(diag, TL_ERR_INPUT, "a function has no %s to time", tl_phase_name(phase));
-    json_decref(bench->result);
-    TL_TRY(tl_benchmark_function(&bench->config->values.settings, &bench->function, &bench->result,
-                                 diag));
+    tl_arena_release(&bench->arena);
     tl_samples_free(&bench->samples);
-    const json_t *times = json_object_get(json_object_get(bench->result, "execution"), "times_ms");
-    for (size_t i = 0; i < json_array_size(times); i++)
-        if (!tl_samples_add(&bench->samples, json_number_value(json_array_get(times, i)) / 1e3))
-            return tl_fail_memory(diag);
-    return TL_OK;
+    return tl_benchmark_function(&bench->config->options.settings, &bench->function, &bench->arena,
+                                 &bench->result, &bench->samples, diag);
 }
 
 static tl_status sample(tl_bench *bench, tl_phase phase, const tl_samples **samples, tl_diag *diag)
@@ -177,29 +173,28 @@ static tl_status measure(tl_bench *bench, tl_phase phase, tl_diag *diag)
     TL_TRY(sample(bench, phase, &samples, diag));
     if (!tl_stats_compute(samples->seconds, samples->count, &stats))
         return tl_fail_memory(diag);
-    bench->times[phase] =
-        (tl_times){.count = samples->count,
-                   .seconds = samples->seconds,
-                   .median = stats.median,
-                   .mean = stats.mean,
-                   .std_dev = stats.deviation,
-                   .min = stats.min,
-                   .max = stats.max,
-                   .median_low = stats.interval.known ? stats.interval.low : NAN,
-                   .median_high = stats.interval.known ? stats.interval.high : NAN,
-                   .outliers = stats.outliers};
+    bench->times[phase] = (tl_times){.count = samples->count,
+                                     .seconds = samples->seconds,
+                                     .median = stats.median,
+                                     .mean = stats.mean,
+                                     .std_dev = stats.deviation,
+                                     .min = stats.min,
+                                     .max = stats.max,
+                                     .median_low = stats.interval.low,
+                                     .median_high = stats.interval.high,
+                                     .outliers = stats.outliers};
     return TL_OK;
 }
 
 static tl_status time_phase(tl_bench *bench, tl_phase phase, const tl_times **times,
                             tl_error *error)
 {
-    tl_visit visit;
-    tl_enter(&visit);
-    tl_status status = measure(bench, phase, &visit.diag);
+    tl_api_call call;
+    tl_enter(&call);
+    tl_status status = measure(bench, phase, &call.diag);
     if (times)
         *times = status == TL_OK ? &bench->times[phase] : NULL;
-    return tl_leave(&visit, status, &bench->config->values.settings.source, error);
+    return tl_leave(&call, status, &bench->config->options.settings.source, error);
 }
 
 tl_status tl_bench_compilation(tl_bench *bench, const tl_times **times, tl_error *error)
@@ -226,14 +221,20 @@ static tl_status render(const tl_bench *bench, tl_render_style style, FILE *out,
 {
     if (!bench->benchmarker && !bench->result)
         return tl_fail(diag, TL_ERR_INPUT, "%s has not been timed", bench->function.name);
-    json_t *result =
-        bench->benchmarker ? tl_benchmarker_result(bench->benchmarker) : json_incref(bench->result);
-    return tl_render_document(result, style, tl_print_result, out, diag);
+    tl_arena arena = {0};
+    tl_document document = {.result = bench->result};
+    tl_status status = bench->benchmarker ? tl_benchmarker_result(bench->benchmarker, &arena,
+                                                                  &document.result, diag)
+                                          : TL_OK;
+    if (status == TL_OK)
+        status = tl_render_in_style(&document, style, out, diag);
+    tl_arena_release(&arena);
+    return status;
 }
 
 tl_status tl_bench_render(const tl_bench *bench, tl_render_style style, FILE *out, tl_error *error)
 {
-    tl_visit visit;
-    tl_enter(&visit);
-    return tl_leave(&visit, render(bench, style, out, &visit.diag), NULL, error);
+    tl_api_call call;
+    tl_enter(&call);
+    return tl_leave(&call, render(bench, style, out, &call.diag), NULL, error);
 }

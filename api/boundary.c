@@ -3,16 +3,19 @@
 #include <errno.h>
 #include <string.h>
 
+#include "results/json/json.h"
+#include "results/render/render.h"
+
 const char *tl_version(void)
 {
     return TL_VERSION;
 }
 
-void tl_enter(tl_visit *visit)
+void tl_enter(tl_api_call *call)
 {
     /* The C locale is built in, so asking for it cannot fail. */
-    visit->callers_locale = uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-    visit->diag = (tl_diag){0};
+    call->callers_locale = uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+    call->diag = (tl_diag){0};
 }
 
 static void describe(const tl_diag *diag, const tl_source *source, tl_error *error)
@@ -26,26 +29,26 @@ static void describe(const tl_diag *diag, const tl_source *source, tl_error *err
     error->column = place.column;
 }
 
-tl_status tl_leave(tl_visit *visit, tl_status status, const tl_source *source, tl_error *error)
+tl_status tl_report_status(tl_status status, const tl_diag *diag, const tl_source *source,
+                           tl_error *error)
 {
     if (status != TL_OK && error)
-        describe(&visit->diag, source, error);
-    freelocale(uselocale(visit->callers_locale));
+        describe(diag, source, error);
     return tl_status_public(status);
 }
 
-tl_status tl_render_document(json_t *document, tl_render_style style, tl_document_printer *as_text,
-                             FILE *out, tl_diag *diag)
+tl_status tl_leave(tl_api_call *call, tl_status status, const tl_source *source, tl_error *error)
 {
-    if (!document)
-        return tl_fail_memory(diag);
-    bool is_written = true;
-    if (style == TL_RENDER_JSON)
-        is_written = json_dumpf(document, out, JSON_INDENT(2)) == 0 && fputc('\n', out) != EOF;
-    else
-        as_text(out, document);
-    is_written = is_written && fflush(out) == 0 && !ferror(out);
-    int cause = errno;
-    json_decref(document);
-    return is_written ? TL_OK : tl_fail(diag, TL_ERR_INPUT, "cannot write: %s", strerror(cause));
+    freelocale(uselocale(call->callers_locale));
+    return tl_report_status(status, &call->diag, source, error);
+}
+
+tl_status tl_render_in_style(const tl_document *document, tl_render_style style, FILE *out,
+                             tl_diag *diag)
+{
+    TL_TRY(style == TL_RENDER_JSON ? tl_document_write_json(out, document, TL_EXACT_DIGITS, diag)
+                                   : tl_render(out, document, TL_FORMAT_TEXT, false, diag));
+    if (fflush(out) == 0 && !ferror(out))
+        return TL_OK;
+    return tl_fail(diag, TL_ERR_INPUT, "cannot write: %s", strerror(errno));
 }

@@ -3,9 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/run_once.h"
-#include "bench/refusal.h"
+#include "driver/tensors.h"
 #include "support/spelling.h"
+
+static tl_graph *graph_of(const tl_compiled *program)
+{
+    return program->runner.program.module->graph;
+}
 
 static tl_status list_arrays(tl_graph *graph, const tl_node_list *nodes, tl_array_list *list,
                              tl_diag *diag)
@@ -30,7 +34,7 @@ static tl_status list_arrays(tl_graph *graph, const tl_node_list *nodes, tl_arra
 static tl_status describe_arrays(void *context, tl_diag *diag)
 {
     tl_compiled *program = context;
-    tl_graph *graph = program->module->graph;
+    tl_graph *graph = graph_of(program);
     TL_TRY(list_arrays(graph, &graph->inputs, &program->inputs, diag));
     return list_arrays(graph, &graph->outputs, &program->outputs, diag);
 }
@@ -41,49 +45,31 @@ static tl_status compile(tl_compiled *program, const char *text, const tl_config
     if (!text)
         return tl_fail(diag, TL_ERR_INPUT, "there is no program to compile");
     TL_TRY(tl_config_copy(config, text, &program->config, diag));
-    tl_module *module;
-    TL_TRY(tl_module_compile(tl_compiled_source(program), &module, diag));
-    program->module = module;
-    for (int i = 0; i < module->note_count; i++)
-        tl_monitor_note(&program->config->monitor, tl_compiled_source(program), &module->notes[i]);
-    return tl_arena_guard(&module->graph->arena, describe_arrays, program, diag);
+    TL_TRY(tl_runner_open(&program->runner, &program->config->options.settings, diag));
+    return tl_arena_guard(&graph_of(program)->arena, describe_arrays, program, diag);
 }
 
 tl_status tl_compile(const char *text, const tl_config *config, tl_compiled **program,
                      tl_error *error)
 {
-    tl_visit visit;
-    tl_enter(&visit);
+    tl_api_call call;
+    tl_enter(&call);
     *program = calloc(1, sizeof **program);
     tl_status status =
-        *program ? compile(*program, text, config, &visit.diag) : tl_fail_memory(&visit.diag);
+        *program ? compile(*program, text, config, &call.diag) : tl_fail_memory(&call.diag);
     if (status != TL_OK) {
         tl_compiled_destroy(*program);
         *program = NULL;
     }
-    return tl_leave(&visit, status, &(tl_source){.text = text, .length = text ? strlen(text) : 0},
+    return tl_leave(&call, status, &(tl_source){.text = text, .length = text ? strlen(text) : 0},
                     error);
-}
-
-static void discard_executable(tl_compiled *program)
-{
-    if (program->exec)
-        program->exec->context->backend->destroy(program->exec);
-    program->exec = NULL;
-    tl_crew_free(&program->crew);
-    program->crew = (tl_crew){0};
-    tl_optimized_free(&program->optimized);
-    tl_program_close(&program->opened);
 }
 
 void tl_compiled_destroy(tl_compiled *program)
 {
     if (!program)
         return;
-    discard_executable(program);
-    tl_tensors_free(&program->inputs.own);
-    tl_tensors_free(&program->outputs.own);
-    tl_module_destroy(program->module);
+    tl_runner_close(&program->runner);
     tl_config_destroy(program->config);
     free(program);
 }
@@ -126,45 +112,51 @@ static tl_status bind_array(tl_array_list *list, int number, void *data, size_t 
     return TL_OK;
 }
 
-static tl_status bind(tl_compiled *program, const char *name, void *data, size_t bytes,
-                      tl_diag *diag)
+static tl_status fail_unknown_array(tl_array_list *const lists[2], const char *name, tl_diag *diag)
 {
-    tl_array_list *lists[] = {&program->inputs, &program->outputs};
     tl_suggestion near = {.typed = name};
-    for (int side = 0; side < TL_COUNT(lists); side++) {
-        for (int i = 0; i < lists[side]->tensors.count; i++) {
-            if (strcmp(name, lists[side]->arrays[i].name) == 0)
-                return bind_array(lists[side], i, data, bytes, diag);
+    for (int side = 0; side < 2; side++)
+        for (int i = 0; i < lists[side]->tensors.count; i++)
             tl_suggestion_offer(&near, lists[side]->arrays[i].name);
-        }
-    }
     tl_status status = tl_fail(diag, TL_ERR_INPUT, "no input or output is called '%s'", name);
     if (near.best)
         tl_advise(diag, "did you mean '%s'?", near.best);
     return status;
 }
 
+static tl_status bind(tl_compiled *program, const char *name, void *data, size_t bytes,
+                      tl_diag *diag)
+{
+    tl_array_list *const lists[] = {&program->inputs, &program->outputs};
+    program->are_all_apart = false;
+    for (int side = 0; side < TL_COUNT(lists); side++)
+        for (int i = 0; i < lists[side]->tensors.count; i++)
+            if (strcmp(name, lists[side]->arrays[i].name) == 0)
+                return bind_array(lists[side], i, data, bytes, diag);
+    return fail_unknown_array(lists, name, diag);
+}
+
+/* Its messages hold no fraction, so it need not change the locale. */
 tl_status tl_compiled_bind(tl_compiled *program, const char *name, void *data, size_t bytes,
                            tl_error *error)
 {
-    tl_visit visit;
-    tl_enter(&visit);
-    return tl_leave(&visit, bind(program, name, data, bytes, &visit.diag), NULL, error);
+    tl_diag diag;
+    return tl_report_status(bind(program, name, data, bytes, &diag), &diag, NULL, error);
 }
 
 static bool lacks_data(const tl_array_list *list)
 {
     for (int i = 0; i < list->tensors.count; i++)
         if (!list->arrays[i].data)
-            return list->own.count == 0;
+            return true;
     return false;
 }
 
-/* Uses the list's own tensors where nothing is bound, and frees the rest. */
-static void fill_gaps(tl_array_list *list)
+/* Uses the runner's own tensors where nothing is bound, and frees the rest. */
+static void fill_gaps(tl_array_list *list, const tl_tensors *own)
 {
-    for (int i = 0; i < list->own.count; i++) {
-        void **data = &list->own.items[i].data;
+    for (int i = 0; i < own->count; i++) {
+        void **data = &own->items[i].data;
         if (list->arrays[i].data) {
             free(*data);
             *data = NULL;
@@ -176,20 +168,21 @@ static void fill_gaps(tl_array_list *list)
 
 tl_status tl_compiled_load_inputs(tl_compiled *program, tl_diag *diag)
 {
-    if (!lacks_data(&program->inputs))
+    const tl_tensors *own = &program->runner.program.inputs.tensors;
+    if (program->runner.program.has_inputs || !lacks_data(&program->inputs))
         return TL_OK;
-    TL_TRY(tl_module_load_inputs(program->module, &program->inputs.own, diag));
-    fill_gaps(&program->inputs);
+    TL_TRY(tl_program_load_inputs(&program->runner.program, diag));
+    fill_gaps(&program->inputs, own);
     return TL_OK;
 }
 
 static tl_status allocate_outputs(tl_compiled *program, tl_diag *diag)
 {
-    const tl_graph *graph = program->module->graph;
-    if (!lacks_data(&program->outputs))
+    tl_tensors *own = &program->runner.outputs;
+    if (own->items || !lacks_data(&program->outputs))
         return TL_OK;
-    TL_TRY(tl_tensors_alloc(&program->outputs.own, &graph->outputs, graph->dtype, diag));
-    fill_gaps(&program->outputs);
+    TL_TRY(tl_outputs_alloc(own, graph_of(program), diag));
+    fill_gaps(&program->outputs, own);
     return TL_OK;
 }
 
@@ -207,46 +200,33 @@ static tl_status check_apart(const tl_array *output, const tl_array_list *list, 
     return TL_OK;
 }
 
-static tl_status build_executable(tl_compiled *program, tl_diag *diag)
-{
-    tl_settings settings = program->config->values.settings;
-    settings.monitor = NULL; /* the notes have been logged */
-    settings.context_count = settings.contexts.count = 0;
-    tl_program *opened = &program->opened;
-    TL_TRY(tl_program_open(opened, &settings, diag));
-    TL_TRY(tl_optimized_init(&program->optimized, opened, diag));
-    TL_TRY(tl_crew_plan(&program->crew, opened->settings.backends.items, 1, false,
-                        &opened->settings, &opened->host, diag));
-    TL_TRY(tl_check_precision(program->module->graph->dtype, &program->crew, diag));
-    TL_TRY(tl_optimized_ensure(&program->optimized, diag));
-    TL_TRY(tl_check_memory(&program->optimized, &program->crew, diag));
-    TL_TRY(tl_crew_open(&program->crew, diag));
-    tl_context *context = program->crew.members[0].context;
-    tl_exec *exec;
-    TL_TRY(context->backend->compile(context, program->optimized.graph, &exec, diag));
-    program->exec = exec;
-    return TL_OK;
-}
-
 static tl_status run(tl_compiled *program, tl_diag *diag)
 {
-    tl_status status = program->exec ? TL_OK : build_executable(program, diag);
-    if (status != TL_OK) {
-        discard_executable(program);
-        return status;
-    }
-    TL_TRY(tl_compiled_load_inputs(program, diag));
-    TL_TRY(allocate_outputs(program, diag));
-    for (int i = 0; i < program->outputs.tensors.count; i++) {
+    for (int i = 0; i < program->outputs.tensors.count && !program->are_all_apart; i++) {
         TL_TRY(check_apart(&program->outputs.arrays[i], &program->inputs, diag));
         TL_TRY(check_apart(&program->outputs.arrays[i], &program->outputs, diag));
     }
-    return tl_exec_once(program->exec, &program->inputs.tensors, &program->outputs.tensors, diag);
+    program->are_all_apart = true;
+    return tl_executable_call(&program->runner.executable, &program->inputs.tensors,
+                              &program->outputs.tensors, NULL, diag);
 }
 
+static tl_status run_first_time(tl_compiled *program, tl_diag *diag)
+{
+    TL_TRY(tl_runner_build(&program->runner, diag));
+    TL_TRY(tl_compiled_load_inputs(program, diag));
+    TL_TRY(allocate_outputs(program, diag));
+    TL_TRY(run(program, diag));
+    program->has_run = true;
+    return TL_OK;
+}
+
+/* Only the first run reads or writes numbers as text, so the others leave the locale alone. */
 tl_status tl_compiled_run(tl_compiled *program, tl_error *error)
 {
-    tl_visit visit;
-    tl_enter(&visit);
-    return tl_leave(&visit, run(program, &visit.diag), tl_compiled_source(program), error);
+    tl_api_call call;
+    if (program->has_run)
+        return tl_report_status(run(program, &call.diag), &call.diag, NULL, error);
+    tl_enter(&call);
+    return tl_leave(&call, run_first_time(program, &call.diag), tl_compiled_source(program), error);
 }

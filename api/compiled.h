@@ -1,25 +1,20 @@
 #pragma once
 
 #include "api/config.h"
-#include "bench/optimized.h"
+#include "driver/runner.h"
 
 /* The inputs, or the outputs. Each array's data is its tensor's. */
 typedef struct {
     tl_array *arrays;
     tl_tensors tensors;
-    tl_tensors own; /* for those that are not bound; empty until they are needed */
 } tl_array_list;
 
 struct tl_compiled {
     tl_config *config;
-    tl_module *module;
+    tl_runner runner; /* its own inputs and outputs stand in for those that are not bound */
     tl_array_list inputs, outputs;
-
-    /* From the first run on. */
-    tl_program opened;
-    tl_optimized optimized;
-    tl_crew crew;
-    tl_exec *exec;
+    bool has_run;       /* so it has its code, and a buffer for every array */
+    bool are_all_apart; /* the buffers have been checked since the last one changed */
 };
 
 /* Gives every input that is not bound the program's own values. */
@@ -27,5 +22,5 @@ tl_status tl_compiled_load_inputs(tl_compiled *program, tl_diag *diag);
 
 static inline const tl_source *tl_compiled_source(const tl_compiled *program)
 {
-    return &program->config->values.settings.source;
+    return &program->config->options.settings.source;
 }

@@ -1,24 +1,17 @@
 #pragma once
 
 #include "api/boundary.h"
-#include "bench/settings.h"
+#include "driver/options.h"
 
 typedef struct {
-    const char *name, *value;
+    const tl_option *option;
+    const char *value;
 } tl_config_entry;
-
-/* What the entries come to. */
-typedef struct {
-    tl_settings settings;
-    bool is_verbose, is_quiet;
-    TL_LIST(tl_size) sizes;
-    TL_LIST(tl_input_file) files;
-} tl_config_values;
 
 struct tl_config {
     tl_arena arena;
     TL_LIST(tl_config_entry) entries; /* as they were given, to make copies from */
-    tl_config_values values;
+    tl_options options;               /* what they come to */
     tl_log_fn *log;
     void *log_argument;
     tl_monitor monitor; /* feeds the log */

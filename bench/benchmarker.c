@@ -1,10 +1,12 @@
 #include "bench/benchmarker.h"
 
-#include <math.h>
 #include <stdlib.h>
 
+#include "bench/check.h"
+#include "bench/describe.h"
 #include "bench/execute.h"
-#include "bench/json.h"
+#include "bench/optimization.h"
+#include "bench/watch.h"
 #include "support/clock.h"
 
 /* Of the time that `auto` has, what each of the three phases before execution gets. */
@@ -12,8 +14,9 @@
 
 struct tl_benchmarker {
     tl_program program;
-    tl_optimized optimized;
-    tl_lanes lanes;
+    tl_verifier *verifier;
+    tl_timed_pipeline pipeline;
+    tl_backend_runs runs;
     tl_series compilation;
 };
 
@@ -36,7 +39,7 @@ static tl_timing timing_of(const tl_benchmarker *b, tl_phase phase)
         total += samples_phase(b, other) || other == phase ? weight : 0;
         share = other == phase ? weight : share;
     }
-    int sharers = phase >= TL_PHASE_CODEGEN ? b->lanes.usable : 1;
+    int sharers = phase >= TL_PHASE_CODEGEN ? b->runs.usable : 1;
     timing.max_seconds =
         (timing.max_seconds > 0 ? timing.max_seconds : TL_AUTO_SECONDS) * share / total / sharers;
     return timing;
@@ -56,11 +59,11 @@ static tl_sampler sampler_of(const tl_benchmarker *b, tl_phase phase, tl_trial_f
 static tl_status set_up(tl_benchmarker *b, const tl_settings *settings, tl_diag *diag)
 {
     TL_TRY(tl_program_open(&b->program, settings, diag));
-    TL_TRY(tl_optimized_init(&b->optimized, &b->program, diag));
-    TL_TRY(tl_lanes_plan(&b->lanes, &b->program.settings, &b->program.host, diag));
+    tl_optimized_init(&b->pipeline.optimized, &b->program, &b->program.settings);
+    TL_TRY(tl_backend_runs_plan(&b->runs, &b->program.settings, &b->program.host, diag));
     /* A CPU context ends OpenBLAS's idle threads, whose spinning would disturb the first phases. */
-    tl_lane *first = b->lanes.items;
-    return tl_crew_threads(&first->crew) > 0 ? tl_lane_open(first, &b->optimized, diag) : TL_OK;
+    tl_backend_run *first = b->runs.items;
+    return tl_group_threads(&first->group) > 0 ? tl_group_open(&first->group, diag) : TL_OK;
 }
 
 tl_status tl_benchmarker_create(const tl_settings *settings, tl_benchmarker **benchmarker,
@@ -81,8 +84,9 @@ void tl_benchmarker_destroy(tl_benchmarker *benchmarker)
 {
     if (!benchmarker)
         return;
-    tl_lanes_free(&benchmarker->lanes);
-    tl_optimized_free(&benchmarker->optimized);
+    tl_backend_runs_free(&benchmarker->runs);
+    tl_timed_pipeline_free(&benchmarker->pipeline);
+    tl_verifier_destroy(benchmarker->verifier);
     tl_series_free(&benchmarker->compilation);
     tl_program_close(&benchmarker->program);
     free(benchmarker);
@@ -90,7 +94,7 @@ void tl_benchmarker_destroy(tl_benchmarker *benchmarker)
 
 int tl_benchmarker_backend_count(const tl_benchmarker *benchmarker)
 {
-    return benchmarker->lanes.usable;
+    return benchmarker->runs.usable;
 }
 
 static tl_status compile_once(void *subject, int batch, double *seconds, tl_diag *diag)
@@ -111,49 +115,49 @@ tl_status tl_benchmark_compilation(tl_benchmarker *benchmarker, const tl_samples
     tl_sampler sampler =
         sampler_of(benchmarker, TL_PHASE_COMPILATION, compile_once, &benchmarker->program);
     *samples = &benchmarker->compilation.whole;
-    return tl_sample(&sampler, &benchmarker->compilation, diag);
+    return tl_sampler_run(&sampler, &benchmarker->compilation, diag);
 }
 
 /* A program that will be refused is refused after one search, not after all the samples. */
 static tl_status optimize_and_admit(void *subject, int batch, double *seconds, tl_diag *diag)
 {
     tl_benchmarker *b = subject;
-    bool is_first = !b->optimized.graph;
-    TL_TRY(tl_optimized_trial(&b->optimized, batch, seconds, diag));
-    return is_first ? tl_lanes_admit(&b->lanes, &b->optimized, diag) : TL_OK;
+    bool is_first = !b->pipeline.optimized.graph;
+    TL_TRY(tl_timed_pipeline_trial(&b->pipeline, batch, seconds, diag));
+    return is_first ? tl_backend_runs_admit(&b->runs, &b->pipeline.optimized, diag) : TL_OK;
 }
 
 static tl_status sample_optimization(tl_benchmarker *b, bool will_run, tl_diag *diag)
 {
     tl_sampler sampler =
         will_run ? sampler_of(b, TL_PHASE_OPTIMIZATION, optimize_and_admit, b)
-                 : sampler_of(b, TL_PHASE_OPTIMIZATION, tl_optimized_trial, &b->optimized);
-    sampler.part_count = b->optimized.pipeline.count;
-    return tl_sample(&sampler, &b->optimized.series, diag);
+                 : sampler_of(b, TL_PHASE_OPTIMIZATION, tl_timed_pipeline_trial, &b->pipeline);
+    sampler.part_count = b->pipeline.optimized.pipeline.count;
+    return tl_sampler_run(&sampler, &b->pipeline.series, diag);
 }
 
 tl_status tl_benchmark_optimization(tl_benchmarker *benchmarker, const tl_samples **samples,
                                     tl_diag *diag)
 {
-    *samples = &benchmarker->optimized.series.whole;
+    *samples = &benchmarker->pipeline.series.whole;
     return sample_optimization(benchmarker, false, diag);
 }
 
-static tl_status admit(tl_benchmarker *b, int backend, tl_lane **lane, tl_diag *diag)
+static tl_status admit(tl_benchmarker *b, int backend, tl_backend_run **run, tl_diag *diag)
 {
-    if (backend < 0 || backend >= b->lanes.usable)
+    if (backend < 0 || backend >= b->runs.usable)
         return tl_fail(diag, TL_ERR_INPUT, "there is no back end number %d; %d can be used",
-                       backend, b->lanes.usable);
-    *lane = &b->lanes.items[backend];
-    TL_TRY(tl_optimized_ensure(&b->optimized, diag));
-    TL_TRY(tl_lanes_admit(&b->lanes, &b->optimized, diag));
-    if ((*lane)->refusal != TL_OK)
-        *diag = (*lane)->reason;
-    return (*lane)->refusal;
+                       backend, b->runs.usable);
+    *run = &b->runs.items[backend];
+    TL_TRY(tl_optimized_ensure(&b->pipeline.optimized, diag));
+    TL_TRY(tl_backend_runs_admit(&b->runs, &b->pipeline.optimized, diag));
+    if ((*run)->status != TL_OK)
+        *diag = (*run)->reason;
+    return (*run)->status;
 }
 
 typedef struct {
-    tl_lane *lane;
+    tl_backend_run *run;
     const tl_optimized *optimized;
 } codegen_job;
 
@@ -161,18 +165,18 @@ static tl_status generate_once(void *subject, int batch, double *seconds, tl_dia
 {
     (void)batch;
     const codegen_job *job = subject;
-    return tl_lane_compile(job->lane, job->optimized, seconds, diag);
+    return tl_backend_run_compile(job->run, job->optimized, seconds, diag);
 }
 
 tl_status tl_benchmark_codegen(tl_benchmarker *benchmarker, int backend, const tl_samples **samples,
                                tl_diag *diag)
 {
-    codegen_job job = {.optimized = &benchmarker->optimized};
-    TL_TRY(admit(benchmarker, backend, &job.lane, diag));
+    codegen_job job = {.optimized = &benchmarker->pipeline.optimized};
+    TL_TRY(admit(benchmarker, backend, &job.run, diag));
     tl_sampler sampler = sampler_of(benchmarker, TL_PHASE_CODEGEN, generate_once, &job);
-    sampler.name = job.lane->crew.name;
-    *samples = &job.lane->codegen.whole;
-    return tl_sample(&sampler, &job.lane->codegen, diag);
+    sampler.name = job.run->group.name;
+    *samples = &job.run->codegen.whole;
+    return tl_sampler_run(&sampler, &job.run->codegen, diag);
 }
 
 tl_status tl_benchmark_execution(tl_benchmarker *benchmarker, int backend,
@@ -180,33 +184,50 @@ tl_status tl_benchmark_execution(tl_benchmarker *benchmarker, int backend,
 {
     const tl_settings *settings = &benchmarker->program.settings;
     tl_timing timing = timing_of(benchmarker, TL_PHASE_EXECUTION);
-    tl_lane *lane;
-    TL_TRY(admit(benchmarker, backend, &lane, diag));
-    *samples = &lane->execution.whole;
-    TL_TRY(tl_lane_bind(lane, &benchmarker->optimized, diag));
-    TL_TRY(tl_lane_sample(lane, &timing, settings->monitor, tl_lane_run, lane, diag));
-    TL_TRY(tl_lane_collect(lane, &benchmarker->optimized, diag));
+    tl_backend_run *run;
+    TL_TRY(admit(benchmarker, backend, &run, diag));
+    *samples = &run->execution.whole;
+    TL_TRY(tl_backend_run_bind(run, &benchmarker->pipeline.optimized, diag));
+    TL_TRY(
+        tl_backend_run_sample(run, &timing, settings->monitor, tl_backend_run_execute, run, diag));
+    TL_TRY(tl_backend_run_collect(run, &benchmarker->pipeline.optimized, &benchmarker->verifier,
+                                  diag));
     if (settings->profile)
-        TL_TRY(tl_lane_profile(lane, &timing, settings->monitor, diag));
-    return tl_lane_place(lane, settings, diag);
+        TL_TRY(tl_backend_run_profile(run, &timing, settings->monitor, diag));
+    TL_TRY(tl_backend_run_place(run, settings, diag));
+    return tl_check_required(settings, &run->verification, run->group.name, diag);
 }
 
 const tl_tensors *tl_benchmarker_outputs(const tl_benchmarker *benchmarker, int backend)
 {
-    return &benchmarker->lanes.items[backend].instances[0].outputs;
+    return &benchmarker->runs.items[backend].instances[0].outputs;
 }
 
-json_t *tl_benchmarker_result(const tl_benchmarker *benchmarker)
+const tl_verification *tl_benchmarker_verification(const tl_benchmarker *benchmarker, int backend)
 {
-    const tl_program *program = &benchmarker->program;
-    const tl_source *source = &program->settings.source;
-    json_t *result =
-        tl_json_merge(json_deep_copy(program->heading), tl_optimized_json(&benchmarker->optimized));
-    result = tl_json_merge(
-        result, json_pack("{so so so}", "program", tl_json_textn(source->text, source->length),
-                          "compilation", tl_stats_json(&benchmarker->compilation.whole),
-                          "optimization", tl_optimization_json(&benchmarker->optimized)));
-    return tl_json_merge(result, tl_lanes_json(&benchmarker->lanes, &program->settings));
+    return &benchmarker->runs.items[backend].verification;
+}
+
+static tl_status describe(const void *work, tl_arena *arena, tl_document *document, tl_diag *diag)
+{
+    const tl_benchmarker *b = work;
+    const tl_settings *settings = &b->program.settings;
+    tl_result *result = document->result = tl_describe_backend_runs(arena, &b->runs, settings);
+    result->plan = tl_describe_plan(arena, &b->pipeline.optimized);
+    result->program = tl_text_copy_bytes(arena, settings->source.text, settings->source.length);
+    result->compilation = tl_describe_samples(arena, &b->compilation.whole);
+    result->optimization = tl_describe_optimization(arena, &b->pipeline);
+    return tl_describe_program(arena, &b->program, &result->heading, diag);
+}
+
+tl_status tl_benchmarker_result(const tl_benchmarker *benchmarker, tl_arena *arena,
+                                tl_result **result, tl_diag *diag)
+{
+    tl_document document = {0};
+    tl_status status =
+        tl_watch_describe(&(tl_watch){describe, .work = benchmarker}, arena, &document, diag);
+    *result = document.result;
+    return status;
 }
 
 static tl_status sample_backend(tl_benchmarker *b, int backend, tl_diag *diag)
@@ -223,13 +244,14 @@ static tl_status sample_backend(tl_benchmarker *b, int backend, tl_diag *diag)
 static tl_status sample_backends(tl_benchmarker *b, tl_diag *diag)
 {
     tl_status outcome = TL_OK;
-    TL_TRY(tl_lanes_admit(&b->lanes, &b->optimized, diag));
+    TL_TRY(tl_backend_runs_admit(&b->runs, &b->pipeline.optimized, diag));
     if (samples_phase(b, TL_PHASE_EXECUTION))
         TL_TRY(tl_program_load_inputs(&b->program, diag));
-    for (int i = 0; i < b->lanes.usable; i++) {
+    for (int i = 0; i < b->runs.usable; i++) {
         tl_diag failure;
-        tl_status status = b->lanes.items[i].refusal ? TL_OK : sample_backend(b, i, &failure);
-        tl_lane_release(&b->lanes.items[i]);
+        tl_status status =
+            b->runs.items[i].status != TL_OK ? TL_OK : sample_backend(b, i, &failure);
+        tl_backend_run_release(&b->runs.items[i]);
         if (status != TL_OK) {
             outcome = status;
             *diag = failure;
@@ -247,23 +269,21 @@ static tl_status sample_phases(tl_benchmarker *b, tl_diag *diag)
         TL_TRY(tl_benchmark_compilation(b, &samples, diag));
     if (samples_phase(b, TL_PHASE_OPTIMIZATION))
         TL_TRY(sample_optimization(b, reaches_backends(b), diag));
-    TL_TRY(tl_optimized_ensure(&b->optimized, diag));
+    TL_TRY(tl_optimized_ensure(&b->pipeline.optimized, diag));
     return reaches_backends(b) ? sample_backends(b, diag) : TL_OK;
 }
 
-static json_t *describe(const void *benchmarker)
-{
-    return tl_benchmarker_result(benchmarker);
-}
-
-tl_status tl_benchmark(const tl_settings *settings, json_t **result, tl_diag *diag)
+tl_status tl_benchmark(const tl_settings *settings, tl_arena *arena, tl_result **result,
+                       tl_diag *diag)
 {
     tl_benchmarker *b;
     *result = NULL;
     TL_TRY(tl_benchmarker_create(settings, &b, diag));
-    tl_monitor_watch(settings->monitor, describe, b);
-    tl_status status =
-        tl_monitor_conclude(settings->monitor, describe, b, sample_phases(b, diag), result, diag);
+    tl_watch watch = {describe, b, .monitor = settings->monitor};
+    tl_document document;
+    tl_watch_begin(&watch);
+    tl_status status = tl_watch_conclude(&watch, sample_phases(b, diag), arena, &document, diag);
+    *result = document.result;
     tl_benchmarker_destroy(b);
     return status;
 }

@@ -1,13 +1,14 @@
 /* Times the four phases of one program, and verifies what it timed. */
 #pragma once
 
-#include "bench/settings.h"
 #include "bench/statistics.h"
+#include "results/result.h"
 
-/* Every phase on every back end, as the result document that docs/command.md describes. The caller
- * owns *result. It is also set on TL_ERR_VERIFY, and on TL_INTERRUPTED once the program has
- * compiled; after any other failure it is NULL. */
-tl_status tl_benchmark(const tl_settings *settings, json_t **result, tl_diag *diag);
+/* Every phase on every back end. The result, in the arena, is also set on TL_ERR_VERIFY, and on
+ * TL_INTERRUPTED once the program has compiled; after any other failure it is NULL. Needs no guard.
+ */
+tl_status tl_benchmark(const tl_settings *settings, tl_arena *arena, tl_result **result,
+                       tl_diag *diag);
 
 /* The same, phase by phase. */
 typedef struct tl_benchmarker tl_benchmarker;
@@ -30,12 +31,15 @@ tl_status tl_benchmark_optimization(tl_benchmarker *benchmarker, const tl_sample
 tl_status tl_benchmark_codegen(tl_benchmarker *benchmarker, int backend, const tl_samples **samples,
                                tl_diag *diag);
 
-/* Then verifies the executable: TL_ERR_VERIFY if its result is wrong. */
+/* Then verifies the executable: TL_ERR_VERIFY if its result is wrong, or is not verified where the
+ * settings require that. */
 tl_status tl_benchmark_execution(tl_benchmarker *benchmarker, int backend,
                                  const tl_samples **samples, tl_diag *diag);
 
-/* What that back end computed, once its execution has been sampled. */
+/* What that back end computed, and the verdict on it, once its execution has been sampled. */
 const tl_tensors *tl_benchmarker_outputs(const tl_benchmarker *benchmarker, int backend);
+const tl_verification *tl_benchmarker_verification(const tl_benchmarker *benchmarker, int backend);
 
-/* The document of what has been sampled so far. NULL if memory ran out. */
-json_t *tl_benchmarker_result(const tl_benchmarker *benchmarker);
+/* What has been sampled so far. Needs no guard. */
+tl_status tl_benchmarker_result(const tl_benchmarker *benchmarker, tl_arena *arena,
+                                tl_result **result, tl_diag *diag);

@@ -1,128 +1,128 @@
 #include "bench/execute.h"
 
-#include <math.h>
-
-#include "bench/json.h"
-#include "bench/refusal.h"
-#include "bench/values.h"
+#include "bench/check.h"
+#include "driver/limits.h"
+#include "driver/tensors.h"
 #include "support/clock.h"
 
-tl_status tl_lanes_admit(tl_lanes *lanes, const tl_optimized *optimized, tl_diag *diag)
+static tl_status check_limits(const tl_optimized *optimized, const tl_context_group *group,
+                              tl_diag *diag)
+{
+    if (optimized->program->settings.timing.cold && tl_engine_is_reference(&group->engines[0]))
+        return tl_fail(diag, TL_ERR_INPUT, "the reference back end cannot run with --cold");
+    for (const tl_engine *engine = group->engines; engine < group->engines + group->count;
+         engine++) {
+        TL_TRY(tl_check_precision(optimized->graph->dtype, engine, diag));
+        TL_TRY(tl_check_memory(optimized, engine, group->count, diag));
+        TL_TRY(tl_check_time(optimized, engine, diag));
+    }
+    return TL_OK;
+}
+
+tl_status tl_backend_runs_admit(tl_backend_runs *runs, const tl_optimized *optimized, tl_diag *diag)
 {
     tl_monitor *monitor = optimized->program->settings.monitor;
-    const tl_node_list *outputs = &optimized->graph->outputs;
-    tl_workload work = {.flops = optimized->cost.work.flops,
-                        .bytes = optimized->cost.work.bytes,
-                        .working_bytes = optimized->cost.peak_bytes,
-                        .dtype = optimized->graph->dtype};
-    for (int i = 0; i < outputs->count; i++)
-        work.elements += tl_node_cells(outputs->items[i]);
     tl_monitor_lock(monitor);
-    for (tl_lane *lane = lanes->items; lane < lanes->items + lanes->usable; lane++) {
-        lane->work = work;
-        lane->refusal = tl_check_limits(optimized, &lane->crew, &lane->reason);
+    for (tl_backend_run *run = runs->items; run < runs->items + runs->usable; run++) {
+        run->work = tl_workload_of(optimized);
+        run->status = check_limits(optimized, &run->group, &run->reason);
     }
     tl_monitor_unlock(monitor);
-    return tl_lanes_check(lanes, diag);
+    return tl_backend_runs_check(runs, diag);
 }
 
-tl_status tl_lane_open(tl_lane *lane, const tl_optimized *optimized, tl_diag *diag)
+tl_status tl_backend_run_compile(tl_backend_run *run, const tl_optimized *optimized,
+                                 double *seconds, tl_diag *diag)
 {
-    for (int i = 0; i < lane->crew.count; i++)
-        lane->crew.members[i].options.tune = optimized->pipeline.aggressive;
-    return tl_crew_open(&lane->crew, diag);
-}
-
-tl_status tl_lane_compile(tl_lane *lane, const tl_optimized *optimized, double *seconds,
-                          tl_diag *diag)
-{
-    TL_TRY(tl_lane_open(lane, optimized, diag));
-    const tl_member *member = &lane->crew.members[0];
-    tl_exec *exec;
+    TL_TRY(tl_group_open(&run->group, diag));
+    tl_executable executable;
     double start = tl_now();
-    TL_TRY(member->target.backend->compile(member->context, optimized->graph, &exec, diag));
+    TL_TRY(tl_executable_create(&executable, &run->group.engines[0], optimized->graph, diag));
     *seconds = tl_now() - start;
-    if (lane->instances[0].exec)
-        member->target.backend->destroy(exec);
+    if (run->instances[0].executable.exec)
+        tl_executable_destroy(&executable);
     else
-        lane->instances[0].exec = exec;
+        run->instances[0].executable = executable;
     return TL_OK;
 }
 
 typedef struct {
-    tl_lane *lane;
+    tl_backend_run *run;
     const tl_optimized *optimized;
 } binding;
 
-/* On the member's own thread, so that its pages lie near its cores. */
-static tl_status bind_member(tl_member *member, void *argument, tl_diag *diag)
+/* On the engine's own thread, so that its pages lie near its cores. */
+static tl_status bind_instance(tl_engine *engine, int number, void *argument, tl_diag *diag)
 {
     const binding *b = argument;
-    const tl_graph *graph = b->optimized->graph;
-    const tl_backend *backend = member->target.backend;
-    const tl_tensors *inputs = &b->optimized->program->inputs;
-    tl_instance *instance = &b->lane->instances[member->number];
-    if (member->number > 0 && !backend->is_gpu) {
+    const tl_tensors *inputs = &b->optimized->program->inputs.tensors;
+    tl_instance *instance = &b->run->instances[number];
+    if (number > 0 && !tl_engine_is_gpu(engine)) {
         tl_tensors_free(&instance->inputs);
         TL_TRY(tl_tensors_copy(&instance->inputs, inputs, diag));
         inputs = &instance->inputs;
     }
     if (!instance->outputs.items)
-        TL_TRY(tl_tensors_alloc(&instance->outputs, &graph->outputs, graph->dtype, diag));
+        TL_TRY(tl_outputs_alloc(&instance->outputs, b->optimized->graph, diag));
     tl_tensors_poison(&instance->outputs);
-    return backend->bind(instance->exec, inputs, &instance->outputs, diag);
+    return tl_executable_bind(&instance->executable, inputs, &instance->outputs, diag);
 }
 
-tl_status tl_lane_bind(tl_lane *lane, const tl_optimized *optimized, tl_diag *diag)
+tl_status tl_backend_run_bind(tl_backend_run *run, const tl_optimized *optimized, tl_diag *diag)
 {
-    tl_monitor *monitor = optimized->program->settings.monitor;
     TL_TRY(tl_program_load_inputs(optimized->program, diag));
-    TL_TRY(tl_lane_open(lane, optimized, diag));
-    tl_monitor_activity(monitor, "codegen", lane->crew.name);
-    for (int i = 0; i < lane->crew.count; i++) {
-        const tl_member *member = &lane->crew.members[i];
-        tl_exec *exec = lane->instances[i].exec;
-        if (!exec)
-            TL_TRY(member->target.backend->compile(member->context, optimized->graph, &exec, diag));
-        lane->instances[i].exec = exec;
-    }
-    return tl_crew_run(&lane->crew, bind_member, &(binding){lane, optimized}, diag);
+    TL_TRY(tl_group_open(&run->group, diag));
+    tl_monitor_activity(optimized->program->settings.monitor, "codegen", run->group.name);
+    for (int i = 0; i < run->group.count; i++)
+        if (!run->instances[i].executable.exec)
+            TL_TRY(tl_executable_create(&run->instances[i].executable, &run->group.engines[i],
+                                        optimized->graph, diag));
+    return tl_group_run(&run->group, bind_instance, &(binding){run, optimized}, diag);
 }
 
-tl_status tl_lane_run(tl_member *member, int batch, void *argument, double *seconds, tl_diag *diag)
+tl_status tl_backend_run_execute(tl_engine *engine, int number, int batch, void *argument,
+                                 double *seconds, tl_diag *diag)
 {
-    const tl_lane *lane = argument;
-    return member->target.backend->run(lane->instances[member->number].exec, batch, seconds, diag);
+    (void)engine;
+    const tl_backend_run *run = argument;
+    return tl_executable_run(&run->instances[number].executable, batch, seconds, diag);
 }
 
 /* Binds again, now that the device's memory is allocated, to time the upload alone. */
-static tl_status time_transfers(tl_lane *lane, const tl_program *program, int number,
-                                double download_seconds, tl_diag *diag)
+static tl_status time_transfers(tl_backend_run *run, const tl_program *program,
+                                const tl_instance *instance, double download_seconds, tl_diag *diag)
 {
-    const tl_backend *backend = lane->crew.members[number].target.backend;
-    tl_instance *instance = &lane->instances[number];
     double start = tl_now();
-    TL_TRY(backend->bind(instance->exec, &program->inputs, &instance->outputs, diag));
+    TL_TRY(tl_executable_bind(&instance->executable, &program->inputs.tensors, &instance->outputs,
+                              diag));
     double upload_seconds = tl_now() - start;
     tl_monitor_lock(program->settings.monitor);
-    lane->upload_seconds = fmax(lane->upload_seconds, upload_seconds);
-    lane->download_seconds = fmax(lane->download_seconds, download_seconds);
+    run->upload_seconds = fmax(run->upload_seconds, upload_seconds);
+    run->download_seconds = fmax(run->download_seconds, download_seconds);
     tl_monitor_unlock(program->settings.monitor);
     return TL_OK;
 }
 
-tl_status tl_lane_collect(tl_lane *lane, const tl_optimized *optimized, tl_diag *diag)
+tl_status tl_backend_run_collect(tl_backend_run *run, const tl_optimized *optimized,
+                                 tl_verifier **verifier, tl_diag *diag)
 {
-    for (int i = 0; i < lane->crew.count; i++) {
-        const tl_member *member = &lane->crew.members[i];
-        const tl_instance *instance = &lane->instances[i];
+    tl_monitor *monitor = optimized->program->settings.monitor;
+    for (int i = 0; i < run->group.count; i++) {
+        const tl_instance *instance = &run->instances[i];
         double start = tl_now();
-        TL_TRY(member->target.backend->fetch(instance->exec, diag));
+        TL_TRY(tl_executable_fetch(&instance->executable, diag));
         double seconds = tl_now() - start;
-        TL_TRY(tl_optimized_verify(optimized, member, instance->exec, &instance->outputs,
-                                   &lane->verification, diag));
-        if (member->target.backend->is_gpu)
-            TL_TRY(time_transfers(lane, optimized->program, i, seconds, diag));
+        tl_verification verification = {0};
+        tl_status status = tl_check_outputs(verifier, optimized, &instance->executable,
+                                            &instance->outputs, &verification, diag);
+        /* The group's verdict is its worst. */
+        tl_monitor_lock(monitor);
+        if (i == 0 || status != TL_OK || run->verification.verdict != TL_VERDICT_NOT_VERIFIED)
+            run->verification = verification;
+        tl_monitor_unlock(monitor);
+        TL_TRY(status);
+        if (tl_engine_is_gpu(&run->group.engines[i]))
+            TL_TRY(time_transfers(run, optimized->program, instance, seconds, diag));
     }
     return TL_OK;
 }
@@ -130,96 +130,63 @@ tl_status tl_lane_collect(tl_lane *lane, const tl_optimized *optimized, tl_diag 
 static tl_status profile_once(void *subject, int batch, double *seconds, tl_diag *diag)
 {
     (void)batch;
-    tl_exec *exec = subject;
-    TL_TRY(exec->context->backend->profile(exec, seconds + 1, diag));
+    const tl_executable *executable = subject;
+    TL_TRY(tl_executable_profile(executable, seconds + 1, diag));
     seconds[0] = 0;
-    for (int i = 0; i < exec->listing.count; i++)
+    for (int i = 0; i < executable->exec->listing.count; i++)
         seconds[0] += seconds[1 + i];
     return TL_OK;
 }
 
-static json_t *profile_json(const tl_listing *listing, const tl_series *series)
+typedef struct {
+    const tl_listing *listing;
+    tl_series series; /* its parts are the steps */
+    tl_arena arena;
+    tl_profile profile;
+} profiling;
+
+static tl_status list_profile(void *context, tl_diag *diag)
 {
+    (void)diag;
+    profiling *p = context;
     double total = 0;
-    for (int i = 0; i < listing->count; i++)
-        total += tl_samples_median(&series->parts[i]);
-    json_t *steps = json_array();
-    for (int i = 0; i < listing->count; i++) {
-        const tl_listed_step *step = &listing->steps[i];
-        double seconds = tl_samples_median(&series->parts[i]);
-        double flops = tl_node_work(step->node, listing->graph->dtype).flops;
-        steps = tl_json_append(steps, json_pack("{so ss so so so so}", "name",
-                                                tl_json_text(step->node->name), "kernel",
-                                                step->kernel, "detail", tl_json_text(step->detail),
-                                                "median_ms", tl_json_number(1e3 * seconds), "share",
-                                                tl_json_number(seconds / total), "gflops",
-                                                tl_json_number(1e-9 * flops / seconds)));
+    for (int i = 0; i < p->listing->count; i++)
+        total += tl_samples_median(&p->series.parts[i]);
+    for (int i = 0; i < p->listing->count; i++) {
+        const tl_listed_step *step = &p->listing->steps[i];
+        double seconds = tl_samples_median(&p->series.parts[i]);
+        double flops = tl_node_work(step->node, p->listing->graph->dtype).flops;
+        TL_PUSH(&p->arena, p->profile,
+                (tl_profile_step){.name = tl_text_copy(&p->arena, step->node->name),
+                                  .kernel = tl_text_copy(&p->arena, step->kernel),
+                                  .detail = tl_text_copy(&p->arena, step->detail),
+                                  .median_ms = 1e3 * seconds,
+                                  .share = seconds / total,
+                                  .gflops = 1e-9 * flops / seconds});
     }
-    return steps;
+    return TL_OK;
 }
 
-tl_status tl_lane_profile(tl_lane *lane, const tl_timing *timing, tl_monitor *monitor,
-                          tl_diag *diag)
+tl_status tl_backend_run_profile(tl_backend_run *run, const tl_timing *timing, tl_monitor *monitor,
+                                 tl_diag *diag)
 {
-    tl_exec *exec = lane->instances[0].exec;
+    tl_executable *executable = &run->instances[0].executable;
+    profiling p = {.listing = &executable->exec->listing};
     tl_sampler sampler = {.run = profile_once,
-                          .subject = exec,
-                          .part_count = exec->listing.count,
+                          .subject = executable,
+                          .part_count = p.listing->count,
                           .activity = "profile",
-                          .name = lane->crew.name,
+                          .name = run->group.name,
                           .timing = *timing,
                           .monitor = monitor};
-    tl_series series = {0};
-    tl_status status = tl_sample(&sampler, &series, diag);
-    json_t *profile = status == TL_OK ? profile_json(&exec->listing, &series) : NULL;
-    tl_series_free(&series);
+    tl_status status = tl_sampler_run(&sampler, &p.series, diag);
+    if (status == TL_OK)
+        status = tl_arena_guard(&p.arena, list_profile, &p, diag);
+    tl_series_free(&p.series);
     tl_monitor_lock(monitor);
-    json_decref(lane->profile);
-    lane->profile = profile;
+    tl_arena_release(&run->profile_arena);
+    run->profile_arena = p.arena;
+    run->profile = status == TL_OK ? p.profile : (tl_profile){0};
     tl_monitor_unlock(monitor);
-    return status == TL_OK && !profile ? tl_fail_memory(diag) : status;
-}
-
-static tl_status compute(tl_computed *computed, tl_optimized *optimized, tl_lanes *lanes,
-                         tl_diag *diag)
-{
-    tl_program *program = &computed->program;
-    TL_TRY(tl_optimized_init(optimized, program, diag));
-    TL_TRY(tl_lanes_plan(lanes, &program->settings, &program->host, diag));
-    TL_TRY(tl_optimized_ensure(optimized, diag));
-    TL_TRY(tl_lanes_admit(lanes, optimized, diag));
-    tl_lane *lane = lanes->items;
-    while (lane->refusal != TL_OK)
-        lane++;
-    tl_member *member = &lane->crew.members[0];
-    double seconds;
-    TL_TRY(tl_lane_bind(lane, optimized, diag));
-    tl_monitor_activity(program->settings.monitor, "execution", lane->crew.name);
-    TL_TRY(tl_lane_run(member, 1, lane, &seconds, diag));
-    TL_TRY(member->target.backend->fetch(lane->instances[0].exec, diag));
-    computed->outputs = lane->instances[0].outputs;
-    lane->instances[0].outputs = (tl_tensors){0};
-    return tl_monitor_poll(program->settings.monitor, diag);
-}
-
-tl_status tl_compute(const tl_settings *settings, tl_computed *computed, tl_diag *diag)
-{
-    tl_settings once = *settings;
-    once.context_count = once.contexts.count = 0;
-    *computed = (tl_computed){0};
-    TL_TRY(tl_settings_default_to_cpu(&once, diag));
-    TL_TRY(tl_program_open(&computed->program, &once, diag));
-    tl_optimized optimized = {0};
-    tl_lanes lanes = {0};
-    tl_status status = compute(computed, &optimized, &lanes, diag);
-    tl_lanes_free(&lanes);
-    tl_optimized_free(&optimized);
-    tl_monitor_progress(settings->monitor, NULL);
     return status;
-}
-
-void tl_computed_free(tl_computed *computed)
-{
-    tl_tensors_free(&computed->outputs);
-    tl_program_close(&computed->program);
 }

@@ -1,22 +1,19 @@
 #include "bench/function.h"
 
-#include <math.h>
-
-#include "bench/json.h"
-#include "bench/lane.h"
-#include "support/clock.h"
+#include "bench/describe.h"
+#include "bench/watch.h"
 
 typedef struct {
     tl_settings settings;
     tl_host host;
-    const tl_function *function;
-    tl_lanes lanes;
+    const tl_timed_function *function;
+    tl_backend_runs runs;
     int context_count;
     int64_t calls[TL_MAX_TARGETS]; /* so far, on each context */
 } function_bench;
 
 typedef struct {
-    const tl_function *function;
+    const tl_timed_function *function;
     tl_call call;
     int batch;
 } call_batch;
@@ -29,55 +26,56 @@ static tl_status make_calls(void *argument, tl_diag *diag)
     return TL_OK;
 }
 
-static tl_status time_calls(tl_member *member, int batch, void *argument, double *seconds,
-                            tl_diag *diag)
+static tl_status time_calls(tl_engine *engine, int number, int batch, void *argument,
+                            double *seconds, tl_diag *diag)
 {
     function_bench *bench = argument;
     call_batch calls = {bench->function,
-                        {.context = member->context,
-                         .device = member->target.device,
-                         .number = member->number,
+                        {.context = engine->context,
+                         .device = engine->target.device,
+                         .number = number,
                          .count = bench->context_count,
-                         .threads = member->options.threads,
-                         .iteration = bench->calls[member->number]},
+                         .threads = engine->options.threads,
+                         .iteration = bench->calls[number]},
                         batch};
-    bench->calls[member->number] += batch;
-    if (member->target.backend->time)
-        return member->target.backend->time(member->context, make_calls, &calls, seconds, diag);
-    double start = tl_now();
-    TL_TRY(make_calls(&calls, diag));
-    *seconds = tl_now() - start;
-    return TL_OK;
+    bench->calls[number] += batch;
+    return tl_engine_time(engine, make_calls, &calls, seconds, diag);
 }
 
-static tl_status sample_lane(function_bench *bench, tl_lane *lane, tl_diag *diag)
+static tl_status sample_backend(function_bench *bench, tl_backend_run *run, tl_diag *diag)
 {
-    bench->context_count = lane->crew.count;
-    for (int i = 0; i < lane->crew.count; i++)
+    bench->context_count = run->group.count;
+    for (int i = 0; i < run->group.count; i++)
         bench->calls[i] = 0;
-    lane->crew.pins_whole_set = true;
-    TL_TRY(tl_crew_open(&lane->crew, diag));
-    TL_TRY(tl_lane_sample(lane, &bench->settings.timing, bench->settings.monitor, time_calls, bench,
-                          diag));
-    tl_lane_release(lane);
+    run->group.pins_whole_set = true;
+    TL_TRY(tl_group_open(&run->group, diag));
+    TL_TRY(tl_backend_run_sample(run, &bench->settings.timing, bench->settings.monitor, time_calls,
+                                 bench, diag));
+    tl_backend_run_release(run);
     return TL_OK;
 }
 
-static json_t *describe(const void *work)
+static tl_status describe(const void *work, tl_arena *arena, tl_document *document, tl_diag *diag)
 {
+    (void)diag;
     const function_bench *bench = work;
-    const tl_function *function = bench->function;
-    const tl_workload *measures = &bench->lanes.items[0].work;
-    char id[1024];
-    snprintf(id, sizeof id, "%s%s%s", function->name, function->input_id ? "/input_id:" : "",
-             function->input_id ? function->input_id : "");
-    json_t *heading = json_pack(
-        "{si so so s{} sn sn sn so s{so so sn} sn sn}", "schema", 1, "id", tl_json_text(id), "name",
-        tl_json_text(function->name), "sizes", "dtype", "strategy", "seed", "environment",
-        tl_environment_json(&bench->settings, &bench->host), "cost", "flops",
-        tl_json_number(measures->flops), "bytes", tl_json_number(measures->bytes), "peak_bytes",
-        "compilation", "optimization");
-    return tl_json_merge(heading, tl_lanes_json(&bench->lanes, &bench->settings));
+    const tl_timed_function *function = bench->function;
+    const tl_workload *measures = &bench->runs.items[0].work;
+    const char *name = tl_text_copy(arena, function->name);
+    tl_result *result = document->result =
+        tl_describe_backend_runs(arena, &bench->runs, &bench->settings);
+    result->heading = (tl_heading){
+        .id = tl_arena_printf(arena, "%s%s%s", name, function->input_id ? "/input_id:" : "",
+                              tl_text_copy(arena, function->input_id)),
+        .name = name,
+        .dtype = "",
+        .strategy = "",
+        .seed = TL_UNKNOWN,
+        .equations = "",
+        .environment = tl_describe_environment(arena, &bench->settings, &bench->host)};
+    tl_cost_summary cost = {measures->flops, measures->bytes, NAN, NAN, NAN};
+    result->plan.cost = tl_arena_copy(arena, &cost, 1, sizeof cost);
+    return TL_OK;
 }
 
 static double known(double measure)
@@ -85,31 +83,39 @@ static double known(double measure)
     return measure > 0 ? measure : NAN;
 }
 
-static tl_status sample_lanes(function_bench *bench, json_t **result, tl_diag *diag)
+static tl_status sample_backends(function_bench *bench, tl_watch *watch, tl_diag *diag)
 {
-    const tl_function *function = bench->function;
-    TL_TRY(tl_lanes_plan(&bench->lanes, &bench->settings, &bench->host, diag));
-    for (int i = 0; i < bench->lanes.usable; i++)
-        bench->lanes.items[i].work = (tl_workload){.flops = known(function->flops),
-                                                   .bytes = known(function->bytes),
-                                                   .elements = known(function->elements)};
-    tl_monitor_watch(bench->settings.monitor, describe, bench);
-    tl_status status = TL_OK;
-    for (int i = 0; i < bench->lanes.usable && status == TL_OK; i++)
-        status = sample_lane(bench, &bench->lanes.items[i], diag);
-    return tl_monitor_conclude(bench->settings.monitor, describe, bench, status, result, diag);
+    const tl_timed_function *function = bench->function;
+    TL_TRY(tl_targets_default(&bench->settings.backends, false, diag));
+    TL_TRY(tl_settings_complete(&bench->settings, &bench->host, diag));
+    TL_TRY(tl_backend_runs_plan(&bench->runs, &bench->settings, &bench->host, diag));
+    for (int i = 0; i < bench->runs.usable; i++)
+        bench->runs.items[i].work = (tl_workload){.flops = known(function->flops),
+                                                  .bytes = known(function->bytes),
+                                                  .elements = known(function->elements)};
+    tl_watch_begin(watch);
+    for (int i = 0; i < bench->runs.usable; i++)
+        TL_TRY(sample_backend(bench, &bench->runs.items[i], diag));
+    return TL_OK;
 }
 
-tl_status tl_benchmark_function(const tl_settings *settings, const tl_function *function,
-                                json_t **result, tl_diag *diag)
+tl_status tl_benchmark_function(const tl_settings *settings, const tl_timed_function *function,
+                                tl_arena *arena, tl_result **result, tl_samples *samples,
+                                tl_diag *diag)
 {
     function_bench bench = {.settings = *settings, .function = function};
     *result = NULL;
     if (!function->name || !function->run)
         return tl_fail(diag, TL_ERR_INPUT, "a timed function needs a name and something to run");
-    TL_TRY(tl_settings_default_to_cpu(&bench.settings, diag));
-    TL_TRY(tl_settings_complete(&bench.settings, &bench.host, diag));
-    tl_status status = sample_lanes(&bench, result, diag);
-    tl_lanes_free(&bench.lanes);
+    tl_watch watch = {describe, &bench, .monitor = settings->monitor};
+    tl_document document;
+    tl_status status =
+        tl_watch_conclude(&watch, sample_backends(&bench, &watch, diag), arena, &document, diag);
+    *result = document.result;
+    if (status == TL_OK && samples) {
+        *samples = bench.runs.items[0].execution.whole;
+        bench.runs.items[0].execution.whole = (tl_samples){0};
+    }
+    tl_backend_runs_free(&bench.runs);
     return status;
 }

@@ -1,7 +1,8 @@
 /* Times a caller's own function, on one context or on several at once. */
 #pragma once
 
-#include "bench/settings.h"
+#include "bench/statistics.h"
+#include "results/result.h"
 
 typedef struct {
     tl_context *context; /* a GPU's has the stream to put work on */
@@ -18,9 +19,11 @@ typedef struct {
     tl_timed_fn *run;
     void *argument;
     double elements, bytes, flops; /* of one call on one context; 0 if not known */
-} tl_function;
+} tl_timed_function;
 
 /* Reads the settings' back ends (default: cpu alone), contexts, threads, timing and monitor. The
- * result is like tl_benchmark's, with null for all but execution. */
-tl_status tl_benchmark_function(const tl_settings *settings, const tl_function *function,
-                                json_t **result, tl_diag *diag);
+ * result is like tl_benchmark's, with nothing but execution. `samples`, unless it is NULL, gets
+ * those of the first back end, for the caller to free. */
+tl_status tl_benchmark_function(const tl_settings *settings, const tl_timed_function *function,
+                                tl_arena *arena, tl_result **result, tl_samples *samples,
+                                tl_diag *diag);

@@ -9,9 +9,9 @@
 #define WARM_UP_SECONDS 0.02  /* lets threads settle on their cores, and clocks speed up */
 #define LONG_RUN_SECONDS 0.25 /* beside this, a cold start costs little */
 #define AUTO_PRECISION 0.01
-#define LARGEST_BATCH 1e6
+#define MAX_BATCH 1e6
 
-enum { AUTO_LEAST_SAMPLES = 10 };
+enum { AUTO_MIN_SAMPLES = 10 };
 
 typedef struct {
     const tl_sampler *sampler;
@@ -38,17 +38,17 @@ static tl_status trial(sampling *s, int batch, tl_diag *diag)
     return TL_OK;
 }
 
-/* Runs in growing batches until one fills a sample and `least_seconds` have passed. */
-static tl_status find_batch(sampling *s, double least_seconds, int *batch, tl_diag *diag)
+/* Runs in growing batches until one fills a sample and `min_seconds` have passed. */
+static tl_status find_batch(sampling *s, double min_seconds, int *batch, tl_diag *diag)
 {
     double start = tl_now();
     int tried = 1;
     do {
         TL_TRY(trial(s, tried, diag));
-        *batch = (int)fmin(LARGEST_BATCH, ceil(SAMPLE_SECONDS / fmax(s->best, 1e-12)));
+        *batch = (int)fmin(MAX_BATCH, ceil(SAMPLE_SECONDS / fmax(s->best, 1e-12)));
         bool is_settled = 2 * tried >= *batch;
         tried = (int)fmin(*batch, 10.0 * tried);
-        if (is_settled && tl_now() - start >= least_seconds)
+        if (is_settled && tl_now() - start >= min_seconds)
             return TL_OK;
     } while (true);
 }
@@ -101,7 +101,8 @@ static tl_status record(const sampling *s, tl_series *series, tl_diag *diag)
 static bool median_is_precise(const tl_samples *samples)
 {
     tl_stats stats;
-    return tl_stats_compute(samples->seconds, samples->count, &stats) && stats.interval.known &&
+    return tl_stats_compute(samples->seconds, samples->count, &stats) &&
+           tl_interval_is_known(stats.interval) &&
            stats.interval.low >= (1 - AUTO_PRECISION) * stats.median &&
            stats.interval.high <= (1 + AUTO_PRECISION) * stats.median;
 }
@@ -111,24 +112,24 @@ static tl_status take_samples(sampling *s, tl_series *series, tl_diag *diag)
     const tl_timing *timing = &s->sampler->timing;
     bool is_auto = timing->iterations == TL_ITERATIONS_AUTO;
     double deadline = tl_now() + (timing->max_seconds > 0 ? timing->max_seconds : TL_AUTO_SECONDS);
-    int most = is_auto ? TL_MAX_ITERATIONS : timing->iterations, next_look = AUTO_LEAST_SAMPLES;
+    int limit = is_auto ? TL_MAX_ITERATIONS : timing->iterations, next_check = AUTO_MIN_SAMPLES;
     TL_TRY(warm_up(s, diag));
-    for (int count = 1; count <= most; count++) {
+    for (int count = 1; count <= limit; count++) {
         if (count > 1 || !s->is_sample)
             TL_TRY(trial(s, s->batch, diag));
         TL_TRY(record(s, series, diag));
         if (is_auto && tl_now() >= deadline)
             break;
-        if (is_auto && count == next_look) {
+        if (is_auto && count == next_check) {
             if (median_is_precise(&series->whole))
                 break;
-            next_look += count / 4;
+            next_check += count / 4;
         }
     }
     return TL_OK;
 }
 
-tl_status tl_sample(const tl_sampler *sampler, tl_series *series, tl_diag *diag)
+tl_status tl_sampler_run(const tl_sampler *sampler, tl_series *series, tl_diag *diag)
 {
     size_t count = (size_t)sampler->part_count + 1;
     tl_monitor_lock(sampler->monitor);
@@ -143,7 +144,8 @@ tl_status tl_sample(const tl_sampler *sampler, tl_series *series, tl_diag *diag)
     return status;
 }
 
-tl_status tl_calibrate(const tl_sampler *sampler, int *batch, double *seconds, tl_diag *diag)
+tl_status tl_sampler_calibrate(const tl_sampler *sampler, int *batch, double *seconds,
+                               tl_diag *diag)
 {
     sampling s = {sampler, .seconds = calloc((size_t)sampler->part_count + 1, sizeof(double))};
     tl_status status = s.seconds ? warm_up(&s, diag) : tl_fail_memory(diag);

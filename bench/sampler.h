@@ -1,8 +1,8 @@
 /* Warm-up, batching and sampling, the same for every phase. */
 #pragma once
 
-#include "bench/settings.h"
 #include "bench/statistics.h"
+#include "driver/settings.h"
 
 /* What `auto` may spend, unless it is told. */
 #define TL_AUTO_SECONDS 5.0
@@ -31,7 +31,8 @@ typedef struct {
 } tl_sampler;
 
 /* Replaces the series, which keeps the samples so far if this fails. */
-tl_status tl_sample(const tl_sampler *sampler, tl_series *series, tl_diag *diag);
+tl_status tl_sampler_run(const tl_sampler *sampler, tl_series *series, tl_diag *diag);
 
 /* Only warms up, and gives the batch and the best time of one run. */
-tl_status tl_calibrate(const tl_sampler *sampler, int *batch, double *seconds, tl_diag *diag);
+tl_status tl_sampler_calibrate(const tl_sampler *sampler, int *batch, double *seconds,
+                               tl_diag *diag);

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/json.h"
 #include "support/integer.h"
+#include "support/sorting.h"
 
 enum {
-    MOST_UNPAIRED = 500,    /* values of each side that are set against each other */
-    MOST_EXACT_PAIRS = 900, /* past this, the Mann-Whitney statistic is as good as normal */
+    MAX_UNPAIRED = 500,    /* values of each side that are set against each other */
+    MAX_EXACT_PAIRS = 900, /* past this, the Mann-Whitney statistic is as good as normal */
 };
 
 bool tl_samples_add(tl_samples *samples, double seconds)
@@ -32,18 +32,12 @@ void tl_samples_free(tl_samples *samples)
     *samples = (tl_samples){0};
 }
 
-static int ascending(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 static double *sorted_copy(const double *values, int count)
 {
     double *sorted = malloc((size_t)count * sizeof *sorted);
     if (sorted)
         qsort(memcpy(sorted, values, (size_t)count * sizeof *sorted), (size_t)count, sizeof *sorted,
-              ascending);
+              tl_ascending);
     return sorted;
 }
 
@@ -56,8 +50,7 @@ static double quantile(const double *sorted, int count, double share)
 
 static tl_interval between_ranks(const double *sorted, int count, int rank)
 {
-    return rank > 0 ? (tl_interval){true, sorted[rank - 1], sorted[count - rank]}
-                    : (tl_interval){0};
+    return rank > 0 ? (tl_interval){sorted[rank - 1], sorted[count - rank]} : TL_NO_INTERVAL;
 }
 
 int tl_median_rank(int count, double alpha)
@@ -73,26 +66,32 @@ int tl_median_rank(int count, double alpha)
     return rank;
 }
 
+static tl_stats stats_of_sorted(const double *sorted, int count)
+{
+    tl_stats stats = {.count = count,
+                      .min = sorted[0],
+                      .max = sorted[count - 1],
+                      .median = quantile(sorted, count, 0.5),
+                      .interval = between_ranks(sorted, count, tl_median_rank(count, 0.05))};
+    double lower = quantile(sorted, count, 0.25), upper = quantile(sorted, count, 0.75);
+    double reach = 1.5 * (upper - lower), sum = 0, squares = 0;
+    for (int i = 0; i < count; i++) {
+        sum += sorted[i] - stats.min;
+        stats.outliers += sorted[i] < lower - reach || sorted[i] > upper + reach;
+    }
+    stats.mean = stats.min + sum / count;
+    for (int i = 0; i < count; i++)
+        squares += (sorted[i] - stats.mean) * (sorted[i] - stats.mean);
+    stats.deviation = sqrt(squares / count);
+    return stats;
+}
+
 bool tl_stats_compute(const double *values, int count, tl_stats *stats)
 {
     double *sorted = sorted_copy(values, count);
     if (!sorted)
         return false;
-    *stats = (tl_stats){.count = count,
-                        .min = sorted[0],
-                        .max = sorted[count - 1],
-                        .median = quantile(sorted, count, 0.5),
-                        .interval = between_ranks(sorted, count, tl_median_rank(count, 0.05))};
-    double lower = quantile(sorted, count, 0.25), upper = quantile(sorted, count, 0.75);
-    double reach = 1.5 * (upper - lower), sum = 0, squares = 0;
-    for (int i = 0; i < count; i++) {
-        sum += sorted[i] - stats->min;
-        stats->outliers += sorted[i] < lower - reach || sorted[i] > upper + reach;
-    }
-    stats->mean = stats->min + sum / count;
-    for (int i = 0; i < count; i++)
-        squares += (sorted[i] - stats->mean) * (sorted[i] - stats->mean);
-    stats->deviation = sqrt(squares / count);
+    *stats = stats_of_sorted(sorted, count);
     free(sorted);
     return true;
 }
@@ -101,11 +100,10 @@ bool tl_stats_compute(const double *values, int count, tl_stats *stats)
 static tl_ratio ratio_of_logs(double *logs, int count, int rank)
 {
     if (count == 0)
-        return (tl_ratio){.ratio = NAN};
-    qsort(logs, (size_t)count, sizeof *logs, ascending);
+        return (tl_ratio){NAN, TL_NO_INTERVAL};
+    qsort(logs, (size_t)count, sizeof *logs, tl_ascending);
     tl_interval interval = between_ranks(logs, count, rank);
-    return (tl_ratio){exp(quantile(logs, count, 0.5)),
-                      {interval.known, exp(interval.low), exp(interval.high)}};
+    return (tl_ratio){exp(quantile(logs, count, 0.5)), {exp(interval.low), exp(interval.high)}};
 }
 
 bool tl_ratio_paired(const double *times, const double *baseline, int count, double alpha,
@@ -127,7 +125,7 @@ bool tl_ratio_paired(const double *times, const double *baseline, int count, dou
  * over i from 1 to m, of (1 - x^(n+i)) / (1 - x^i). */
 static int exact_mann_whitney_rank(int m, int n, double alpha)
 {
-    int64_t ways[MOST_EXACT_PAIRS + 1] = {1}, total = 0, tail = 0;
+    int64_t ways[MAX_EXACT_PAIRS + 1] = {1}, total = 0, tail = 0;
     int pairs = m * n, rank = 0;
     for (int i = 1; i <= m; i++) {
         for (int u = pairs; u >= n + i; u--)
@@ -147,7 +145,7 @@ static int exact_mann_whitney_rank(int m, int n, double alpha)
 
 static int mann_whitney_rank(int m, int n, double alpha)
 {
-    if (m * n <= MOST_EXACT_PAIRS)
+    if (m * n <= MAX_EXACT_PAIRS)
         return exact_mann_whitney_rank(m, n, alpha);
     double middle = m * n / 2.0, deviation = sqrt(middle * (m + n + 1) / 6);
     int rank = (int)middle;
@@ -157,9 +155,9 @@ static int mann_whitney_rank(int m, int n, double alpha)
 }
 
 /* The logarithms of the positive values, evenly thinned if they are many. Returns how many. */
-static int thinned_logs(const double *values, int count, double logs[MOST_UNPAIRED])
+static int thinned_logs(const double *values, int count, double logs[MAX_UNPAIRED])
 {
-    int wanted = (int)tl_min(count, MOST_UNPAIRED), kept = 0;
+    int wanted = (int)tl_min(count, MAX_UNPAIRED), kept = 0;
     for (int i = 0; i < wanted; i++) {
         double value = values[(int64_t)i * count / wanted];
         if (value > 0)
@@ -171,7 +169,7 @@ static int thinned_logs(const double *values, int count, double logs[MOST_UNPAIR
 bool tl_ratio_unpaired(const double *times, int count, const double *baseline, int baseline_count,
                        double alpha, tl_ratio *ratio)
 {
-    double ours[MOST_UNPAIRED], theirs[MOST_UNPAIRED];
+    double ours[MAX_UNPAIRED], theirs[MAX_UNPAIRED];
     int m = thinned_logs(times, count, ours), n = thinned_logs(baseline, baseline_count, theirs);
     double *logs = calloc((size_t)m * (size_t)n + 1, sizeof *logs);
     if (!logs)
@@ -192,27 +190,24 @@ double tl_samples_median(const tl_samples *samples)
                : NAN;
 }
 
-json_t *tl_interval_json(tl_interval interval, double scale)
+const tl_summary *tl_describe_samples(tl_arena *arena, const tl_samples *samples)
 {
-    if (!interval.known)
-        return json_null();
-    return json_pack("[oo]", tl_json_number(scale * interval.low),
-                     tl_json_number(scale * interval.high));
-}
-
-json_t *tl_stats_json(const tl_samples *samples)
-{
-    tl_stats stats;
     if (samples->count == 0)
-        return json_null();
-    if (!tl_stats_compute(samples->seconds, samples->count, &stats))
         return NULL;
-    json_t *times = json_array();
+    tl_numbers times_ms = {0};
     for (int i = 0; i < samples->count; i++)
-        times = tl_json_append(times, tl_json_number(1e3 * samples->seconds[i]));
-    return json_pack("{si sf sf sf sf so sf so si}", "iterations", stats.count, "mean_ms",
-                     1e3 * stats.mean, "std_dev_ms", 1e3 * stats.deviation, "min_ms",
-                     1e3 * stats.min, "max_ms", 1e3 * stats.max, "times_ms", times, "median_ms",
-                     1e3 * stats.median, "ci95_ms", tl_interval_json(stats.interval, 1e3),
-                     "outliers", stats.outliers);
+        TL_PUSH(arena, times_ms, 1e3 * samples->seconds[i]);
+    double *sorted = tl_arena_copy(arena, times_ms.items, (size_t)times_ms.count, sizeof *sorted);
+    qsort(sorted, (size_t)times_ms.count, sizeof *sorted, tl_ascending);
+    tl_stats stats = stats_of_sorted(sorted, times_ms.count);
+    tl_summary summary = {.iterations = stats.count,
+                          .mean_ms = stats.mean,
+                          .std_dev_ms = stats.deviation,
+                          .min_ms = stats.min,
+                          .max_ms = stats.max,
+                          .times_ms = times_ms,
+                          .median_ms = stats.median,
+                          .ci95_ms = stats.interval,
+                          .outliers = stats.outliers};
+    return tl_arena_copy(arena, &summary, 1, sizeof summary);
 }

@@ -1,8 +1,7 @@
 /* Summaries of samples, and intervals that assume nothing about their distribution. */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "results/parts.h"
 
 /* Times in seconds, in the order they were taken. All zero is an empty one. */
 typedef struct {
@@ -16,17 +15,11 @@ void tl_samples_free(tl_samples *samples);                /* leaves it empty */
 /* NaN if there are none, or memory ran out. */
 double tl_samples_median(const tl_samples *samples);
 
-/* Unknown when the samples are too few for the confidence asked: under six, at 95%. */
-typedef struct {
-    bool known;
-    double low, high;
-} tl_interval;
-
 typedef struct {
     int count;
     double mean, deviation; /* the population's */
     double min, max, median;
-    tl_interval interval; /* of the median: exact, at 95% or more */
+    tl_interval interval; /* of the median: exact, at 95% or more; unknown under six samples */
     int outliers;         /* past Tukey's fences; they stay in every other figure */
 } tl_stats;
 
@@ -51,8 +44,5 @@ bool tl_ratio_unpaired(const double *times, int count, const double *baseline, i
  * with probability at most alpha; 0 if there is none. */
 int tl_median_rank(int count, double alpha);
 
-/* A Stats object, in milliseconds; JSON's null for no samples. NULL if memory ran out. */
-json_t *tl_stats_json(const tl_samples *samples);
-
-/* [low, high] times the scale, or null. */
-json_t *tl_interval_json(tl_interval interval, double scale);
+/* NULL if there are none. Needs the arena's guard. */
+const tl_summary *tl_describe_samples(tl_arena *arena, const tl_samples *samples);

@@ -1,11 +1,12 @@
-#include "bench/sweep.h"
+#include "bench/suite/sweep.h"
 #include "cli/commands.h"
-#include "cli/results.h"
+#include "cli/measure.h"
 
-tl_status cli_benchmark(cli_options *options, tl_diag *diag)
+tl_status cli_benchmark(cli_request *request, tl_diag *diag)
 {
-    tl_batch batch = {.arena = &options->arena};
+    const tl_options *options = &request->options;
+    tl_batch batch = {.arena = &request->arena};
     TL_TRY(tl_sweep_add_jobs(&batch, &options->settings, options->sweeps.items,
                              options->sweeps.count, diag));
-    return cli_measure(options, &batch, NULL, diag);
+    return cli_measure(request, &batch, NULL, diag);
 }

@@ -1,52 +1,50 @@
-#include "bench/explain.h"
-
-#include "bench/json.h"
-#include "bench/text.h"
-#include "cli/flags.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 
-static void print_briefly(FILE *out, const json_t *explanation)
+typedef struct {
+    cli_request *request;
+    tl_dumps dumps;
+    tl_explained explained;
+} explaining;
+
+static tl_status write_stage(FILE *out, const void *content, tl_diag *diag)
 {
-    tl_print_explanation(out, explanation, false);
+    const explaining *e = content;
+    const tl_options *options = &e->request->options;
+    return tl_explain_emit(&options->settings, &e->dumps, (tl_explain_stage)options->emit, out,
+                           diag);
 }
 
-static void print_in_full(FILE *out, const json_t *explanation)
+static tl_status emit(const explaining *e, tl_diag *diag)
 {
-    tl_print_explanation(out, explanation, true);
+    const tl_options *options = &e->request->options;
+    if (options->format == TL_FORMAT_TEXT)
+        return write_stage(stdout, e, diag);
+    tl_stage_text stage = {.stage = tl_option_find("emit", TL_FOR_EXPLAIN)->choices[options->emit]};
+    TL_TRY(tl_text_capture(&e->request->arena, write_stage, e, &stage.text, diag));
+    return cli_print(e->request, &(tl_document){.stage = &stage}, diag);
 }
 
-static tl_status emit(cli_options *options, const tl_dumps *dumps, tl_diag *diag)
+static tl_status explain(void *context, tl_diag *diag)
 {
-    static const char *const stages[] = {"tl", "graph", "dot", "plan", "llvm", "asm", "ptx", NULL};
-    int stage;
-    TL_TRY(
-        cli_choose(&(cli_argument){options, "--emit", options->emit, NULL}, stages, &stage, diag));
-    if (options->format == CLI_FORMAT_TEXT)
-        return tl_explain_emit(&options->settings, dumps, (tl_explain_stage)stage, stdout, diag);
-    tl_json_writer writer;
-    if (!tl_json_writer_open(&writer))
-        return tl_fail_memory(diag);
-    tl_status status =
-        tl_explain_emit(&options->settings, dumps, (tl_explain_stage)stage, writer.out, diag);
-    json_t *document = json_pack("{si ss so}", "schema", 1, "stage", stages[stage], "text",
-                                 tl_json_writer_close(&writer));
-    if (status == TL_OK)
-        return cli_print_document(options, document, NULL, TL_OK, diag);
-    json_decref(document);
+    explaining *e = context;
+    tl_explanation explanation;
+    TL_TRY(tl_explain(&e->request->options.settings, &e->dumps, &e->explained, diag));
+    TL_TRY(tl_describe_explained(&e->request->arena, &e->explained, &explanation, diag));
+    return cli_print(e->request, &(tl_document){.explanation = &explanation}, diag);
+}
+
+tl_status cli_explain(cli_request *request, tl_diag *diag)
+{
+    const tl_options *options = &request->options;
+    TL_TRY(cli_check_format(request, TL_FORMAT_TEXT, diag));
+    bool emits = tl_options_has(options, "emit");
+    bool is_for_tools = emits || options->format == TL_FORMAT_JSON;
+    explaining e = {request, .dumps = {options->dump_after.items, options->dump_after.count,
+                                       is_for_tools ? stderr : stdout}};
+    if (emits)
+        return emit(&e, diag);
+    tl_status status = tl_arena_guard(&request->arena, explain, &e, diag);
+    tl_explained_free(&e.explained);
     return status;
-}
-
-tl_status cli_explain(cli_options *options, tl_diag *diag)
-{
-    TL_TRY(cli_check_format(options, CLI_FORMAT_TEXT, diag));
-    bool is_for_tools = options->emit || options->format == CLI_FORMAT_JSON;
-    tl_dumps dumps = {options->dump_after.items, options->dump_after.count,
-                      is_for_tools ? stderr : stdout};
-    if (options->emit)
-        return emit(options, &dumps, diag);
-    json_t *explanation;
-    TL_TRY(tl_explain(&options->settings, &dumps, &explanation, diag));
-    bool is_verbose = options->settings.monitor->verbosity == TL_VERBOSE;
-    return cli_print_document(options, explanation, is_verbose ? print_in_full : print_briefly,
-                              TL_OK, diag);
 }

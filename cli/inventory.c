@@ -1,19 +1,18 @@
 /* The commands `passes` and `devices`. */
-#include "bench/inventory.h"
-
-#include "bench/text.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 
-tl_status cli_passes(cli_options *options, tl_diag *diag)
+tl_status cli_passes(cli_request *request, tl_diag *diag)
 {
-    TL_TRY(cli_check_format(options, CLI_FORMAT_TEXT, diag));
-    return cli_print_document(options, tl_passes_json(), tl_print_passes, TL_OK, diag);
+    TL_TRY(cli_check_format(request, TL_FORMAT_TEXT, diag));
+    tl_pass_inventory passes = tl_list_passes(&request->arena);
+    return cli_print(request, &(tl_document){.passes = &passes}, diag);
 }
 
-tl_status cli_devices(cli_options *options, tl_diag *diag)
+tl_status cli_devices(cli_request *request, tl_diag *diag)
 {
-    TL_TRY(cli_check_format(options, CLI_FORMAT_TEXT, diag));
-    return cli_print_document(options, tl_devices_json(options->settings.cpu_name),
-                              tl_print_devices, TL_OK, diag);
+    tl_device_inventory devices;
+    TL_TRY(cli_check_format(request, TL_FORMAT_TEXT, diag));
+    TL_TRY(tl_list_devices(&request->arena, request->options.settings.cpu_name, &devices, diag));
+    return cli_print(request, &(tl_document){.devices = &devices}, diag);
 }

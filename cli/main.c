@@ -2,21 +2,21 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "bench/summary.h"
-#include "bench/text.h"
-#include "cli/commands.h"
+#include "bench/watch.h"
+#include "cli/files.h"
+#include "cli/help.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "cli/results.h"
 #include "cli/signals.h"
 
 typedef struct {
     int argc;
     char **argv;
-    cli_options options;
+    cli_request request;
     tl_monitor monitor;
     FILE *terminal; /* the real standard output, while -o stands in for it */
     tl_file file;
+    tl_arena partial_arena; /* for the thread that reports an interruption */
 } invocation;
 
 /* A stream has no orientation until it is first written to. */
@@ -35,21 +35,21 @@ static void print_version(void)
 static tl_status run_command(void *context, tl_diag *diag)
 {
     invocation *call = context;
-    cli_options *options = &call->options;
-    TL_TRY(cli_parse(call->argc, call->argv, options, diag));
-    if (options->help || options->version) {
-        options->help ? cli_print_help(stdout, options->command) : print_version();
+    cli_request *request = &call->request;
+    TL_TRY(cli_parse(call->argc, call->argv, request, diag));
+    if (request->options.help || request->options.version) {
+        request->options.help ? cli_print_help(stdout, request->command) : print_version();
         return TL_OK;
     }
-    if (options->command->bit & (CLI_BENCHMARK | CLI_RUN | CLI_EXPLAIN))
-        TL_TRY(cli_take_program(options, diag));
-    if (options->output && strcmp(options->output, "-") != 0 &&
-        options->command->bit != CLI_REPORT) {
-        TL_TRY(cli_check_overwrite(options, options->output, diag));
-        TL_TRY(cli_file_begin(&call->file, options->output, diag));
+    if (request->command->bit & (TL_FOR_BENCHMARK | TL_FOR_RUN | TL_FOR_EXPLAIN))
+        TL_TRY(cli_take_program(request, diag));
+    if (request->options.output && strcmp(request->options.output, "-") != 0 &&
+        request->command->bit != TL_FOR_REPORT) {
+        TL_TRY(cli_check_overwrite(request, request->options.output, diag));
+        TL_TRY(cli_file_begin(&call->file, request->options.output, diag));
         stdout = call->file.out;
     }
-    return options->command->run(options, diag);
+    return request->command->run(request, diag);
 }
 
 /* A result that comes with a failure, such as a tripped gate's, is kept too. */
@@ -78,16 +78,16 @@ static tl_status close_output(invocation *call, tl_status status, tl_diag *diag)
 
 static tl_status conclude(invocation *call, tl_status status, tl_diag *diag)
 {
-    const tl_source *source = &call->options.settings.source;
+    const tl_source *source = &call->request.options.settings.source;
     bool has_answered = !is_untouched(stdout);
     status = close_output(call, status, diag);
     if (status == TL_OK || !diag->text[0])
         return status;
     cli_print_error(source, diag);
-    if (call->options.format == CLI_FORMAT_JSON && !has_answered) {
-        json_t *error = cli_error_json(source, diag);
-        cli_print_json(stdout, error);
-        json_decref(error);
+    if (call->request.options.format == TL_FORMAT_JSON && !has_answered) {
+        tl_error_report error = cli_describe_error(source, diag);
+        tl_diag ignored;
+        cli_print(&call->request, &(tl_document){.error = &error}, &ignored);
         fflush(stdout);
     }
     return status;
@@ -100,17 +100,15 @@ static void report_interruption(void *context)
     invocation *call = context;
     tl_diag diag;
     tl_status status = tl_fail(&diag, TL_INTERRUPTED, "interrupted");
-    json_t *partial = tl_monitor_partial(&call->monitor);
+    tl_monitor_lock(&call->monitor); /* for good: the work must stay as it is */
+    tl_document partial = tl_watch_partial(&call->monitor, &call->partial_arena);
     cli_progress_clear();
-    if (ftrylockfile(stdout) != 0 || (!partial && !is_untouched(stdout))) {
+    if (ftrylockfile(stdout) != 0 ||
+        (!tl_document_has_measurements(&partial) && !is_untouched(stdout))) {
         cli_print_error(NULL, &diag);
         return;
     }
-    cli_text_fn *as_text = json_object_get(partial, "variants")     ? tl_print_comparison
-                           : json_object_get(partial, "precisions") ? tl_print_precision
-                           : json_object_get(partial, "results")    ? tl_print_batch
-                                                                    : tl_print_result;
-    conclude(call, cli_print_document(&call->options, partial, as_text, status, &diag), &diag);
+    conclude(call, cli_print_measurements(&call->request, &partial, status, &diag), &diag);
 }
 
 int main(int argc, char **argv)
@@ -119,13 +117,13 @@ int main(int argc, char **argv)
     cli_progress progress;
     tl_diag diag = {0};
     setvbuf(stderr, NULL, _IOLBF, 0);
-    call.options.settings.monitor = &call.monitor;
+    call.request.options.settings.monitor = &call.monitor;
     cli_progress_attach(&progress, &call.monitor);
     cli_signals_start(&call.monitor.cancel, report_interruption, &call);
-    tl_status status = tl_arena_guard(&call.options.arena, run_command, &call, &diag);
+    tl_status status = tl_arena_guard(&call.request.arena, run_command, &call, &diag);
     cli_signals_stop();
     status = conclude(&call, status, &diag);
     cli_progress_free(&progress);
-    tl_arena_release(&call.options.arena);
+    tl_arena_release(&call.request.arena);
     return (int)tl_status_public(status);
 }

@@ -1,24 +1,22 @@
-/* The way of a benchmark, a sweep or a suite through --save, --baseline and --format. */
+#include "cli/measure.h"
+
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "bench/gate.h"
-#include "bench/ranking.h"
-#include "bench/summary.h"
-#include "bench/sweep.h"
-#include "bench/table.h"
-#include "bench/text.h"
+#include "bench/suite/drift.h"
+#include "cli/files.h"
 #include "cli/output.h"
-#include "cli/results.h"
+#include "results/json/json.h"
 
 #define GATE_PAUSE_SECONDS 0.25
 
 typedef struct {
-    cli_options *options;
+    cli_request *request;
     tl_batch *batch;
     const tl_suite *suite;
-    json_t *baseline, *document;
+    tl_results baseline;
+    tl_batch_result *measured;
     tl_history *history;
 
     /* The gravest failure so far; main prints it, so the ones it displaces are printed here. */
@@ -28,7 +26,7 @@ typedef struct {
 
 static bool is_single(const measurement *work)
 {
-    return !work->suite && work->options->sweeps.count == 0;
+    return !work->suite && work->request->options.sweeps.count == 0;
 }
 
 /* A regression is the least of failures, since any other means that the gate did not see all. */
@@ -64,18 +62,18 @@ static void show_failure(const tl_batch *batch, const tl_job *job)
 
 static tl_status load_baseline(measurement *work, tl_diag *diag)
 {
-    const char *name = work->options->baseline;
+    const char *name = work->request->options.baseline;
     if (fnmatch("*.json", name, FNM_CASEFOLD) == 0)
-        return tl_results_load(name, work->baseline, diag);
+        return tl_results_load(&work->request->arena, name, &work->baseline, diag);
     TL_TRY(
-        cli_find_saved(work->options, &(tl_history_filter){.label = name}, work->baseline, diag));
-    if (json_array_size(work->baseline) > 0)
+        cli_find_saved(work->request, &(tl_history_filter){.label = name}, &work->baseline, diag));
+    if (work->baseline.count > 0)
         return TL_OK;
     if (access(name, F_OK) == 0 && strpbrk(name, "./"))
-        return tl_results_load(name, work->baseline, diag);
+        return tl_results_load(&work->request->arena, name, &work->baseline, diag);
     tl_diag_set(diag, (tl_span){0},
                 "the baseline matches nothing: no result in '%s' has the label '%s'",
-                work->options->db, name);
+                work->request->options.db, name);
     tl_advise(diag, "make one with --save; `tlbench history` lists what is saved");
     return TL_ERR_INPUT;
 }
@@ -83,30 +81,12 @@ static tl_status load_baseline(measurement *work, tl_diag *diag)
 /* Finds what would go wrong afterwards before anything is timed. */
 static tl_status prepare(measurement *work, tl_diag *diag)
 {
-    cli_options *options = work->options;
-    if (options->save && !*options->save)
+    cli_request *request = work->request;
+    if (request->options.save && !*request->options.save)
         return tl_fail(diag, TL_ERR_INPUT, "--save needs a label that is not empty");
-    if (options->baseline)
+    if (request->options.baseline)
         TL_TRY(load_baseline(work, diag));
-    return options->save ? cli_open_history(options, true, &work->history, diag) : TL_OK;
-}
-
-static bool add_summaries(const measurement *work)
-{
-    tl_arena *arena = work->batch->arena;
-    json_t *document = work->document;
-    tl_figures figures = tl_figures_timed(arena, json_object_get(document, "results"));
-    int failed =
-        json_object_set_new(document, "growth", tl_growth_json(tl_growth_find(arena, figures)));
-    if (work->suite) {
-        failed |=
-            json_object_set_new(document, "suite",
-                                json_pack("{so so}", "name", tl_json_text(work->suite->name),
-                                          "description", tl_json_text(work->suite->description)));
-        failed |= json_object_set_new(document, "ranking",
-                                      tl_ranking_json(tl_ranking_find(arena, figures)));
-    }
-    return !failed;
+    return request->options.save ? cli_open_history(request, true, &work->history, diag) : TL_OK;
 }
 
 static tl_status run(measurement *work, tl_diag *diag)
@@ -114,20 +94,25 @@ static tl_status run(measurement *work, tl_diag *diag)
     tl_batch *batch = work->batch;
     if (!is_single(work)) {
         batch->on_failure = show_failure;
-        batch->on_start = work->options->settings.monitor->verbosity == TL_QUIET ? NULL : announce;
+        batch->on_start = work->request->options.quiet ? NULL : announce;
     }
     for (int i = 0; i < batch->jobs.count; i++)
         if (batch->jobs.items[i].status != TL_OK)
             cli_print_error(NULL, batch->jobs.items[i].diag);
 
-    bool repeats = work->suite && work->suite->duration > 0;
-    json_t *drift = repeats ? tl_suite_repeat(batch, work->suite->duration) : NULL;
-    if (!repeats)
-        tl_batch_run(batch);
-    work->document = tl_batch_json(batch);
-    if ((repeats && json_object_set_new(work->document, "drift", drift) != 0) ||
-        !add_summaries(work))
-        return tl_fail_memory(diag);
+    const tl_suite *suite = work->suite;
+    const tl_drift *drift = NULL;
+    TL_TRY(suite && suite->duration > 0 ? tl_batch_repeat(batch, suite->duration, &drift, diag)
+                                        : tl_batch_run(batch, diag));
+    tl_batch_result *measured = work->measured = tl_describe_batch(batch);
+    measured->drift = drift;
+    if (suite) {
+        tl_suite_entry entry = {tl_text_copy(batch->arena, suite->name), suite->description,
+                                TL_UNKNOWN};
+        measured->suite = tl_arena_copy(batch->arena, &entry, 1, sizeof entry);
+        measured->ranking =
+            tl_ranking_find(batch->arena, tl_figures_timed(batch->arena, measured->results));
+    }
     return TL_OK;
 }
 
@@ -141,47 +126,41 @@ static void judge_jobs(measurement *work)
         return;
     }
     tl_diag diag;
-    tl_diag_set(&diag, (tl_span){0}, "%zu of %d benchmarks failed; %s: %s",
-                json_array_size(json_object_get(work->document, "failed")), work->batch->jobs.count,
+    tl_diag_set(&diag, (tl_span){0}, "%d of %d benchmarks failed; %s: %s",
+                work->measured->failed.count, work->batch->jobs.count,
                 tl_job_title(work->batch->arena, worst), worst->diag->text);
     keep_gravest(work, worst->status, &diag);
 }
 
-static tl_status save(const measurement *work, json_t *results, tl_diag *diag)
+static tl_status save(const measurement *work, tl_diag *diag)
 {
-    cli_options *options = work->options;
-    json_t *flags = json_array();
-    int valid = 0;
-    for (int i = 0; i < options->command_line.count; i++)
-        flags = tl_json_append(flags, tl_json_text(options->command_line.items[i]));
-    tl_status status = !flags ? tl_fail_memory(diag)
-                              : tl_history_save(work->history, results, options->save, flags, diag);
-    json_decref(flags);
+    cli_request *request = work->request;
+    const tl_options *options = &request->options;
+    tl_status status = tl_history_save(work->history, &request->arena, work->measured->results,
+                                       options->save, request->command_line, diag);
     if (status != TL_OK)
         return tl_fail(diag, status, "nothing was saved: %s", diag->text);
-    for (size_t i = 0; i < json_array_size(results); i++)
-        valid += tl_result_is_valid(json_array_get(results, i));
-    cli_note(options, "saved %d result%s as '%s' in %s", valid, valid == 1 ? "" : "s",
+    int valid = tl_results_count_valid(work->measured->results);
+    cli_note(request, "saved %d result%s as '%s' in %s", valid, valid == 1 ? "" : "s",
              options->save, options->db);
     return TL_OK;
 }
 
-static void note_gate(const cli_options *options, const json_t *verdict)
+static void note_gate(const cli_request *request, const tl_gate_verdict *verdict)
 {
-    const json_t *notes = json_object_get(verdict, "notes"),
-                 *missing = json_object_get(verdict, "missing");
-    for (size_t i = 0; i < json_array_size(notes); i++)
-        cli_note(options, "%s", json_string_value(json_array_get(notes, i)));
-    for (size_t i = 0; i < json_array_size(missing); i++) {
-        const json_t *item = json_array_get(missing, i);
-        cli_note(options, "the baseline lacks %s (%s, %s)", tl_json_get_text(item, "id"),
-                 tl_json_get_text(item, "dtype"), tl_json_get_text(item, "backend"));
+    for (int i = 0; i < verdict->notes.count; i++)
+        cli_note(request, "%s", verdict->notes.items[i]);
+    for (int i = 0; i < verdict->missing.count; i++) {
+        const tl_gate_case *missing = &verdict->missing.items[i];
+        cli_note(request, "the baseline lacks %s (%s, %s)", missing->id, missing->dtype,
+                 missing->backend);
     }
 }
 
-static tl_status check_gate(const measurement *work, json_t *shown, tl_diag *diag)
+static tl_status check_gate(const measurement *work, const tl_gate_verdict **verdict, tl_diag *diag)
 {
-    cli_options *options = work->options;
+    cli_request *request = work->request;
+    const tl_options *options = &request->options;
     tl_gate gate = {.name = options->baseline,
                     .baseline = work->baseline,
                     .max_regression = options->max_regression,
@@ -189,63 +168,58 @@ static tl_status check_gate(const measurement *work, json_t *shown, tl_diag *dia
                     .remeasure = tl_batch_remeasure,
                     .context = work->batch,
                     .cancel = tl_monitor_cancel(options->settings.monitor)};
-    json_t *verdict;
-    tl_status status = tl_gate_check(&options->arena, &gate,
-                                     json_object_get(work->document, "results"), &verdict, diag);
-    if (!verdict)
-        return status;
-    if (options->format == CLI_FORMAT_TEXT)
-        tl_print_gate(stdout, verdict);
-    else
-        note_gate(options, verdict);
-    return json_object_set_new(shown, "gate", verdict) == 0 ? status : tl_fail_memory(diag);
+    tl_status status =
+        tl_gate_check(&request->arena, &gate, work->measured->results, verdict, diag);
+    if (*verdict && options->format == TL_FORMAT_TEXT)
+        TL_TRY(cli_print(request, &(tl_document){.gate = *verdict}, diag));
+    else if (*verdict)
+        note_gate(request, *verdict);
+    return status;
 }
 
 /* On statuses 1 and 2 a script looks for `error`, so it stands beside whatever was measured. */
-static tl_status print_document(const measurement *work, json_t *shown, tl_diag *diag)
+static tl_status print_for_tools(const measurement *work, tl_document shown, tl_diag *diag)
 {
+    tl_error_report error = cli_describe_error(NULL, work->diag);
     if (tl_status_public(work->status) == TL_ERR_INPUT || work->status == TL_ERR_BACKEND)
-        json_object_update_new(shown, cli_error_json(NULL, work->diag));
-    return cli_export(work->options, shown, diag);
+        shown.error = &error;
+    return cli_print(work->request, &shown, diag);
 }
 
 static void conclude(measurement *work)
 {
-    cli_options *options = work->options;
-    json_t *results = json_object_get(work->document, "results");
-    json_t *shown = is_single(work) ? json_array_get(results, 0) : work->document;
+    cli_request *request = work->request;
+    const tl_options *options = &request->options;
+    tl_results results = work->measured->results;
     judge_jobs(work);
-    if (!shown)
+    if (is_single(work) && results.count == 0)
         return;
-    if (options->format == CLI_FORMAT_TEXT) {
-        if (is_single(work))
-            tl_print_result(stdout, shown);
-        else
-            tl_print_batch(stdout, shown);
+    tl_document shown = is_single(work) ? (tl_document){.result = results.items[0]}
+                                        : (tl_document){.batch = work->measured};
+    tl_diag diag = {0};
+    if (options->format == TL_FORMAT_TEXT) {
+        keep_gravest(work, cli_print(request, &shown, &diag), &diag);
         fflush(stdout);
     }
     bool can_gate = work->status == TL_OK || (work->status != TL_INTERRUPTED &&
-                                              tl_figures_timed(&options->arena, results).count > 0);
-    tl_diag diag = {0};
+                                              tl_figures_timed(&request->arena, results).count > 0);
     if (options->save)
-        keep_gravest(work, save(work, results, &diag), &diag);
+        keep_gravest(work, save(work, &diag), &diag);
     if (options->baseline && can_gate)
-        keep_gravest(work, check_gate(work, shown, &diag), &diag);
-    if (options->format != CLI_FORMAT_TEXT)
-        keep_gravest(work, print_document(work, shown, &diag), &diag);
+        keep_gravest(work, check_gate(work, &shown.gate, &diag), &diag);
+    if (options->format != TL_FORMAT_TEXT)
+        keep_gravest(work, print_for_tools(work, shown, &diag), &diag);
 }
 
-tl_status cli_measure(cli_options *options, tl_batch *batch, const tl_suite *suite, tl_diag *diag)
+tl_status cli_measure(cli_request *request, tl_batch *batch, const tl_suite *suite, tl_diag *diag)
 {
-    measurement work = {options, batch, suite, .baseline = json_array(), .diag = diag};
+    measurement work = {request, batch, suite, .diag = diag};
     work.status = prepare(&work, diag);
     if (work.status == TL_OK)
         work.status = run(&work, diag);
     if (work.status == TL_OK)
         conclude(&work);
     tl_history_close(work.history);
-    json_decref(work.baseline);
-    json_decref(work.document);
     tl_batch_release(batch);
     return work.status;
 }

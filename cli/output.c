@@ -3,41 +3,33 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "bench/json.h"
-#include "bench/table.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
-#include "cli/results.h"
+#include "results/render/render.h"
 #include "support/integer.h"
 
 enum { CONTEXT_BYTES = 80 }; /* shown on either side of a place in a long line */
 
-void cli_print_json(FILE *out, const json_t *document)
+tl_status cli_print(const cli_request *request, const tl_document *document, tl_diag *diag)
 {
-    json_dumpf(document, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    fputc('\n', out);
+    bool in_full = tl_options_verbosity(&request->options) == TL_VERBOSE;
+    return tl_render(stdout, document, request->options.format, in_full, diag);
 }
 
-tl_status cli_print_document(cli_options *options, json_t *document, cli_text_fn *as_text,
-                             tl_status status, tl_diag *diag)
+tl_status cli_print_measurements(const cli_request *request, const tl_document *document,
+                                 tl_status status, tl_diag *diag)
 {
-    if (!document)
-        return status == TL_OK ? tl_fail_memory(diag) : status;
-    tl_status printing = TL_OK;
-    if (options->format == CLI_FORMAT_TEXT)
-        as_text(stdout, document);
-    else
-        printing = cli_export(options, document, diag);
-    json_decref(document);
-    return printing == TL_OK ? status : printing;
+    if (tl_document_has_measurements(document))
+        TL_TRY(cli_print(request, document, diag));
+    return status;
 }
 
-tl_status cli_check_format(const cli_options *options, cli_format also, tl_diag *diag)
+tl_status cli_check_format(const cli_request *request, tl_format also, tl_diag *diag)
 {
-    if (options->format <= CLI_FORMAT_JSON || options->format == also)
+    if (request->options.format <= TL_FORMAT_JSON || request->options.format == also)
         return TL_OK;
-    return tl_fail(diag, TL_ERR_INPUT, "`%s` has only the formats %s", options->command->name,
-                   also == CLI_FORMAT_CSV ? "text, json and csv" : "text and json");
+    return tl_fail(diag, TL_ERR_INPUT, "`%s` has only the formats %s", request->command->name,
+                   also == TL_FORMAT_CSV ? "text, json and csv" : "text and json");
 }
 
 static bool is_placed(const tl_source *source, tl_span span)
@@ -61,15 +53,6 @@ static size_t character_start(const char *text, size_t at, size_t least)
     return at;
 }
 
-/* Whatever is not UTF-8, or would steer the terminal, is replaced. */
-static void print_safely(const char *text, size_t length)
-{
-    json_t *mended = tl_json_textn(text, length);
-    if (mended)
-        tl_print_plain(stderr, json_string_value(mended), json_string_length(mended));
-    json_decref(mended);
-}
-
 static void print_excerpt(const tl_source *source, tl_span span, tl_span line)
 {
     const char *text = source->text;
@@ -81,7 +64,7 @@ static void print_excerpt(const tl_source *source, tl_span span, tl_span line)
         end = character_start(text, at + CONTEXT_BYTES, at);
     const char *lead = begin > line.begin ? "  ..." : "  ";
     fputs(lead, stderr);
-    print_safely(text + begin, end - begin);
+    tl_print_plain(stderr, text + begin, end - begin);
     fprintf(stderr, "%s\n%*s^", end < line.end ? "..." : "",
             (int)strlen(lead) + tl_text_width(text + begin, at - begin), "");
     size_t marked = (size_t)tl_clamp((int64_t)span.end, (int64_t)at, (int64_t)end) - at;
@@ -96,13 +79,13 @@ void cli_print_message(const tl_source *source, tl_span span, const char *severi
     cli_progress_clear();
     if (!is_placed(source, span)) {
         fprintf(stderr, "tlbench: %s: ", severity);
-        print_safely(text, strlen(text));
+        tl_print_plain(stderr, text, strlen(text));
         fputc('\n', stderr);
         return;
     }
     tl_place place = tl_source_locate(source, span.begin);
     fprintf(stderr, "%s:%d:%d: %s: ", file_of(source), place.line, place.column, severity);
-    print_safely(text, strlen(text));
+    tl_print_plain(stderr, text, strlen(text));
     fputc('\n', stderr);
     print_excerpt(source, span, place.whole_line);
 }
@@ -115,15 +98,15 @@ void cli_print_error(const tl_source *source, const tl_diag *diag)
     for (const char *line = diag->advice; *line;) {
         size_t length = strcspn(line, "\n");
         fputs(line == diag->advice ? "  help: " : "        ", stderr);
-        print_safely(line, length);
+        tl_print_plain(stderr, line, length);
         fputc('\n', stderr);
         line += length + (line[length] != '\0');
     }
 }
 
-void cli_note(const cli_options *options, const char *format, ...)
+void cli_note(const cli_request *request, const char *format, ...)
 {
-    if (options->settings.monitor->verbosity == TL_QUIET)
+    if (request->options.quiet)
         return;
     char text[2048];
     va_list args;
@@ -133,13 +116,17 @@ void cli_note(const cli_options *options, const char *format, ...)
     cli_print_message(NULL, (tl_span){0}, "note", text);
 }
 
-json_t *cli_error_json(const tl_source *source, const tl_diag *diag)
+tl_error_report cli_describe_error(const tl_source *source, const tl_diag *diag)
 {
-    bool has_place = is_placed(source, diag->span);
-    tl_place place = has_place ? tl_source_locate(source, diag->span.begin) : (tl_place){0};
-    return json_pack("{s{so so so so so}}", "error", "message", tl_json_text(diag->text), "file",
-                     tl_json_text(source && source->text ? file_of(source) : NULL), "line",
-                     has_place ? json_integer(place.line) : json_null(), "column",
-                     has_place ? json_integer(place.column) : json_null(), "advice",
-                     tl_json_text(diag->advice[0] ? diag->advice : NULL));
+    tl_error_report error = {.message = diag->text,
+                             .file = source && source->text ? file_of(source) : "",
+                             .line = TL_UNKNOWN,
+                             .column = TL_UNKNOWN,
+                             .advice = diag->advice};
+    if (is_placed(source, diag->span)) {
+        tl_place place = tl_source_locate(source, diag->span.begin);
+        error.line = place.line;
+        error.column = place.column;
+    }
+    return error;
 }

@@ -24,12 +24,28 @@ void cli_progress_clear(void)
         fputs("\r\033[K", stderr);
 }
 
+typedef struct {
+    cli_progress *progress;
+    const char *text;
+} shown_note;
+
+static tl_status remember(void *context, tl_diag *diag)
+{
+    (void)diag;
+    const shown_note *note = context;
+    cli_progress *progress = note->progress;
+    *tl_map_slot(&progress->arena, &progress->notes_shown, note->text, strlen(note->text)) =
+        progress;
+    return TL_OK;
+}
+
 static void show_note(const tl_source *source, const tl_note *note, void *context)
 {
     cli_progress *progress = context;
-    if (json_object_get(progress->notes_shown, note->text))
+    tl_diag ignored; /* a note that cannot be remembered is only shown again */
+    if (tl_map_get(&progress->notes_shown, note->text, strlen(note->text)))
         return;
-    json_object_set_new_nocheck(progress->notes_shown, note->text, json_null());
+    tl_arena_guard(&progress->arena, remember, &(shown_note){progress, note->text}, &ignored);
     cli_print_message(source, note->span, note->is_warning ? "warning" : "note", note->text);
 }
 
@@ -65,7 +81,7 @@ static void draw(const tl_progress *state, void *context)
 
 void cli_progress_attach(cli_progress *progress, tl_monitor *monitor)
 {
-    *progress = (cli_progress){.notes_shown = json_object()};
+    *progress = (cli_progress){0};
     monitor->on_note = show_note;
     monitor->on_sample = show_sample;
     monitor->on_progress = has_terminal() ? draw : NULL;
@@ -74,5 +90,5 @@ void cli_progress_attach(cli_progress *progress, tl_monitor *monitor)
 
 void cli_progress_free(cli_progress *progress)
 {
-    json_decref(progress->notes_shown);
+    tl_arena_release(&progress->arena);
 }

@@ -1,12 +1,13 @@
 /* Notes, samples and the progress bar, on standard error. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/request.h"
 
 typedef struct {
     double next_drawing;
     const char *activity; /* of the last drawing */
-    json_t *notes_shown;  /* a sweep or a comparison compiles one program many times */
+    tl_arena arena;
+    tl_map notes_shown; /* a sweep or a comparison compiles one program many times */
 } cli_progress;
 
 /* Sets the monitor's callbacks. */

@@ -1,12 +1,14 @@
-#include "bench/outputs.h"
 #include "cli/commands.h"
+#include "cli/files.h"
 #include "cli/output.h"
-#include "cli/results.h"
 #include "cli/signals.h"
+#include "results/json/json.h"
+#include "results/render/export/export.h"
+#include "results/render/text/text.h"
 
 typedef struct {
-    cli_options *options;
-    tl_computed computed;
+    cli_request *request;
+    tl_runner runner;
     int output; /* the one being written */
     tl_file file;
 } running;
@@ -14,28 +16,29 @@ typedef struct {
 static tl_status write_values(void *context, tl_diag *diag)
 {
     running *run = context;
-    const tl_node *node = run->computed.program.module->graph->outputs.items[run->output];
-    if (run->options->format == CLI_FORMAT_CSV)
-        tl_output_print_csv(&run->options->arena, run->file.out, &run->computed, run->output);
+    const tl_node *node = run->runner.program.module->graph->outputs.items[run->output];
+    if (run->request->options.format == TL_FORMAT_CSV)
+        tl_export_output_csv(&run->request->arena, run->file.out, &run->runner, run->output);
     else
-        tl_npy_write(run->file.out, node, &run->computed.outputs.items[run->output]);
-    return tl_monitor_poll(run->options->settings.monitor, diag);
+        tl_npy_write(run->file.out, node, &run->runner.outputs.items[run->output]);
+    return tl_monitor_poll(run->request->options.settings.monitor, diag);
 }
 
 static tl_status write_files(running *run, tl_diag *diag)
 {
-    cli_options *options = run->options;
-    const tl_node_list *outputs = &run->computed.program.module->graph->outputs;
-    TL_TRY(tl_make_folders(options->output_dir, diag));
+    cli_request *request = run->request;
+    const tl_node_list *outputs = &run->runner.program.module->graph->outputs;
+    TL_TRY(tl_make_folders(request->options.output_dir, diag));
     for (run->output = 0; run->output < outputs->count; run->output++) {
-        const char *path = tl_arena_printf(&options->arena, "%s/%s.%s", options->output_dir,
-                                           outputs->items[run->output]->name,
-                                           options->format == CLI_FORMAT_CSV ? "csv" : "npy");
-        TL_TRY(cli_check_overwrite(options, path, diag));
+        const char *path =
+            tl_arena_printf(&request->arena, "%s/%s.%s", request->options.output_dir,
+                            outputs->items[run->output]->name,
+                            request->options.format == TL_FORMAT_CSV ? "csv" : "npy");
+        TL_TRY(cli_check_overwrite(request, path, diag));
         TL_TRY(cli_file_begin(&run->file, path, diag));
-        TL_TRY(cli_file_finish(&run->file, tl_arena_guard(&options->arena, write_values, run, diag),
+        TL_TRY(cli_file_finish(&run->file, tl_arena_guard(&request->arena, write_values, run, diag),
                                diag));
-        cli_note(options, "wrote %s", path);
+        cli_note(request, "wrote %s", path);
     }
     return TL_OK;
 }
@@ -43,29 +46,30 @@ static tl_status write_files(running *run, tl_diag *diag)
 static tl_status compute_and_print(void *context, tl_diag *diag)
 {
     running *run = context;
-    cli_options *options = run->options;
-    TL_TRY(tl_compute(&options->settings, &run->computed, diag));
-    if (options->output_dir)
+    cli_request *request = run->request;
+    TL_TRY(tl_runner_compute(&run->runner, &request->options.settings, diag));
+    if (request->options.output_dir)
         TL_TRY(write_files(run, diag));
-    if (options->format == CLI_FORMAT_JSON)
-        return tl_outputs_print_json(stdout, &run->computed) ? TL_OK : tl_fail_memory(diag);
-    if (options->output_dir)
+    if (request->options.format == TL_FORMAT_JSON)
+        return tl_outputs_write_json(&request->arena, stdout, &run->runner, diag);
+    if (request->options.output_dir)
         return TL_OK;
-    if (options->format == CLI_FORMAT_TEXT)
-        tl_outputs_print(stdout, &run->computed,
-                         options->settings.monitor->verbosity == TL_VERBOSE);
-    for (int i = 0; i < run->computed.outputs.count && options->format == CLI_FORMAT_CSV; i++) {
+    if (request->options.format == TL_FORMAT_TEXT)
+        tl_print_outputs(stdout, &run->runner,
+                         tl_options_verbosity(&request->options) == TL_VERBOSE);
+    for (int i = 0; i < run->runner.outputs.count && request->options.format == TL_FORMAT_CSV;
+         i++) {
         fputs(i > 0 ? "\n" : "", stdout);
-        tl_output_print_csv(&options->arena, stdout, &run->computed, i);
+        tl_export_output_csv(&request->arena, stdout, &run->runner, i);
     }
     return TL_OK;
 }
 
-tl_status cli_run(cli_options *options, tl_diag *diag)
+tl_status cli_run(cli_request *request, tl_diag *diag)
 {
-    TL_TRY(cli_check_format(options, CLI_FORMAT_CSV, diag));
-    running run = {.options = options};
-    tl_status status = tl_arena_guard(&options->arena, compute_and_print, &run, diag);
-    tl_computed_free(&run.computed);
+    TL_TRY(cli_check_format(request, TL_FORMAT_CSV, diag));
+    running run = {.request = request};
+    tl_status status = tl_arena_guard(&request->arena, compute_and_print, &run, diag);
+    tl_runner_close(&run.runner);
     return status;
 }

@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { GRACE_NANOSECONDS = 500000000, STACK_BYTES = 1 << 18, MOST_DRAFTS = 2 };
+enum { GRACE_NANOSECONDS = 500000000, STACK_BYTES = 1 << 18, MAX_DRAFTS = 2 };
 
 /* A signal handler can reach nothing but static storage. */
 static struct {
@@ -17,13 +17,13 @@ static struct {
     void *context;
     sem_t interrupted;
     atomic_flag ending; /* set by whichever thread ends the process */
-    _Atomic(const char *) drafts[MOST_DRAFTS];
+    _Atomic(const char *) drafts[MAX_DRAFTS];
     int draft_count;
 } state = {.ending = ATOMIC_FLAG_INIT};
 
 static void remove_drafts(void)
 {
-    for (int i = 0; i < MOST_DRAFTS; i++) {
+    for (int i = 0; i < MAX_DRAFTS; i++) {
         const char *draft = state.drafts[i];
         if (draft)
             unlink(draft);

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "bench/file.h"
+#include "support/file.h"
 
 /* Ctrl-C sets the flag. If the process is still there after half a second, because some long step
  * does not look at it, `last_words` runs on another thread and the process ends with status 130. */

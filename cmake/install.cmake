@@ -20,12 +20,12 @@ file(RELATIVE_PATH libdir_to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTAL
 configure_file(packaging/tlbench.pc.in ${generated}/tlbench.pc @ONLY)
 install(FILES ${generated}/tlbench.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# These are made from the command's own --help, so they cannot drift from its flags.
-set(from_help ${generated}/tlbench.1 ${generated}/tlbench.bash ${generated}/_tlbench)
-add_custom_command(OUTPUT ${from_help}
-                   COMMAND ${PROJECT_SOURCE_DIR}/packaging/from_help.py $<TARGET_FILE:tlbench> ${generated}
-                   DEPENDS tlbench packaging/from_help.py)
-add_custom_target(tl_manual ALL DEPENDS ${from_help})
+# These are made from the tables of commands and options, so they cannot drift from the flags.
+add_executable(tl_write_manual packaging/manual.c packaging/man_page.c packaging/completion.c)
+target_link_libraries(tl_write_manual PRIVATE tl_cli)
+set(manual ${generated}/tlbench.1 ${generated}/tlbench.bash ${generated}/_tlbench)
+add_custom_command(OUTPUT ${manual} COMMAND tl_write_manual ${generated} DEPENDS tl_write_manual)
+add_custom_target(tl_manual ALL DEPENDS ${manual})
 install(FILES ${generated}/tlbench.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${generated}/tlbench.bash RENAME tlbench
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

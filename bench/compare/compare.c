@@ -1,47 +1,65 @@
-#include "bench/compare/contest.h"
+#include "bench/check.h"
+#include "bench/compare/comparer.h"
 
-static tl_status hold(void *context, tl_diag *diag)
+static tl_status check_all_verified(const tl_comparer *comparer, tl_diag *diag)
 {
-    tl_contest *contest = context;
-    TL_TRY(tl_contest_enter_variants(contest, diag));
-    tl_monitor_watch(contest->settings.monitor, tl_contest_json, contest);
-    TL_TRY(tl_contest_admit(contest, diag));
-    TL_TRY(tl_contest_run_rounds(contest, diag));
-    if (!contest->wrong.text[0])
-        return TL_OK;
-    *diag = contest->wrong;
-    return TL_ERR_VERIFY;
+    if (comparer->wrong.text[0]) {
+        *diag = comparer->wrong;
+        return TL_ERR_VERIFY;
+    }
+    TL_EACH_VARIANT (comparer, variant) {
+        char subject[256];
+        snprintf(subject, sizeof subject, "the variant '%s'", variant->name);
+        if (variant->status == TL_VARIANT_OK)
+            TL_TRY(tl_check_required(&comparer->settings, &variant->verification, subject, diag));
+    }
+    return TL_OK;
 }
 
-static void release(tl_contest *contest)
+static tl_status compare(void *context, tl_diag *diag)
 {
-    TL_EACH_VARIANT (contest, variant) {
-        tl_variant_release(variant);
+    tl_comparer *comparer = context;
+    TL_TRY(tl_comparer_enter_variants(comparer, diag));
+    tl_watch_begin(&comparer->watch);
+    TL_TRY(tl_comparer_admit(comparer, diag));
+    TL_TRY(tl_comparer_run_rounds(comparer, diag));
+    return check_all_verified(comparer, diag);
+}
+
+static void release(tl_comparer *comparer)
+{
+    TL_EACH_VARIANT (comparer, variant) {
+        tl_executable_destroy(&variant->executable);
         tl_samples_free(&variant->times);
     }
-    for (int i = 0; i < contest->crews.count; i++)
-        tl_crew_free(contest->crews.items[i]);
-    for (int i = 0; i < contest->plans.count; i++)
-        tl_optimized_free(contest->plans.items[i]);
-    for (int i = 0; i < contest->problems.count; i++) {
-        tl_tensors_free(&contest->problems.items[i]->own_outputs);
-        tl_program_close(&contest->problems.items[i]->program);
+    for (int i = 0; i < comparer->engines.count; i++)
+        tl_engine_close(comparer->engines.items[i]);
+    for (int i = 0; i < comparer->plans.count; i++)
+        tl_timed_pipeline_free(comparer->plans.items[i]);
+    for (int i = 0; i < comparer->programs.count; i++) {
+        tl_compared_program *compared = comparer->programs.items[i];
+        tl_verifier_destroy(compared->verifier);
+        tl_tensors_free(&compared->own_outputs);
+        tl_program_close(&compared->program);
     }
-    tl_tensors_free(&contest->expected);
-    tl_lanes_free(&contest->lanes);
-    tl_arena_release(&contest->arena);
+    tl_tensors_free(&comparer->expected);
+    tl_backend_runs_free(&comparer->runs);
+    tl_arena_release(&comparer->arena);
 }
 
-tl_status tl_compare(const tl_settings *settings, const tl_comparison_axes *axes,
-                     json_t **comparison, int *culprit, tl_diag *diag)
+tl_status tl_compare(const tl_settings *settings, const tl_comparison_axes *axes, tl_arena *arena,
+                     tl_comparison **comparison, int *failed_source, tl_diag *diag)
 {
-    tl_contest contest = {.settings = *settings, .axes = axes};
-    tl_status status = tl_arena_guard(&contest.arena, hold, &contest, diag);
-    *comparison = NULL;
-    if (contest.variants.count > 0)
-        status = tl_monitor_conclude(settings->monitor, tl_contest_json, &contest, status,
-                                     comparison, diag);
-    *culprit = contest.culprit;
-    release(&contest);
+    tl_comparer comparer = {
+        .settings = *settings,
+        .axes = axes,
+        .watch = {tl_comparer_describe, &comparer, .monitor = settings->monitor}};
+    tl_status status = tl_arena_guard(&comparer.arena, compare, &comparer, diag);
+    tl_document document = {0};
+    if (comparer.variants.count > 0)
+        status = tl_watch_conclude(&comparer.watch, status, arena, &document, diag);
+    *comparison = document.comparison;
+    *failed_source = comparer.current_source;
+    release(&comparer);
     return status;
 }

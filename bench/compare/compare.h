@@ -1,7 +1,7 @@
 /* Ranks variants of the same work. docs/timing.md has the method. */
 #pragma once
 
-#include "bench/settings.h"
+#include "results/comparison.h"
 
 /* The variants are every combination of these and of the settings' back ends (default: cpu). A list
  * that is empty, as any but the sources may be, stands for the settings' own value. With only one
@@ -13,7 +13,8 @@ typedef struct {
     int source_count, pipeline_count, dtype_count, thread_count;
 } tl_comparison_axes;
 
-/* The document that docs/command.md describes; it is also set on TL_ERR_VERIFY and TL_INTERRUPTED.
- * `culprit` is the number of the source that the diagnostic's span is in. */
-tl_status tl_compare(const tl_settings *settings, const tl_comparison_axes *axes,
-                     json_t **comparison, int *culprit, tl_diag *diag);
+/* The comparison, in the arena, is also set on TL_ERR_VERIFY and TL_INTERRUPTED, and is NULL after
+ * any other failure. `failed_source` is the number of the source that the diagnostic's span is in.
+ */
+tl_status tl_compare(const tl_settings *settings, const tl_comparison_axes *axes, tl_arena *arena,
+                     tl_comparison **comparison, int *failed_source, tl_diag *diag);

@@ -2,22 +2,23 @@
 #include <math.h>
 #include <string.h>
 
-#include "bench/compare/contest.h"
-#include "bench/values.h"
+#include "bench/check.h"
+#include "bench/compare/comparer.h"
+#include "driver/tensors.h"
 
-static const tl_graph *graph_of(const tl_problem *problem)
+static const tl_graph *graph_of(const tl_compared_program *compared)
 {
-    return problem->program.module->graph;
+    return compared->program.module->graph;
 }
 
-static tl_tensors view_of(tl_contest *contest, const tl_tensors *tensors)
+static tl_tensors view_of(tl_comparer *comparer, const tl_tensors *tensors)
 {
     return (tl_tensors){
-        tl_arena_copy(&contest->arena, tensors->items, (size_t)tensors->count, sizeof(tl_tensor)),
+        tl_arena_copy(&comparer->arena, tensors->items, (size_t)tensors->count, sizeof(tl_tensor)),
         tensors->count};
 }
 
-/* Points each view at the earlier problem's tensor in the same place, if that will do as well. */
+/* Points each view at the earlier program's tensor in the same place, if that will do as well. */
 static void share(tl_tensors *views, const tl_tensors *earlier, bool needs_values)
 {
     for (int i = 0; i < views->count && i < earlier->count; i++) {
@@ -29,16 +30,15 @@ static void share(tl_tensors *views, const tl_tensors *earlier, bool needs_value
     }
 }
 
-static tl_status allocate(tl_contest *contest, tl_problem *problem, tl_diag *diag)
+static tl_status allocate(tl_comparer *comparer, tl_compared_program *compared, tl_diag *diag)
 {
-    const tl_graph *graph = graph_of(problem);
-    TL_TRY(tl_program_load_inputs(&problem->program, diag));
-    TL_TRY(tl_tensors_alloc(&problem->own_outputs, &graph->outputs, graph->dtype, diag));
-    problem->inputs = view_of(contest, &problem->program.inputs);
-    problem->outputs = view_of(contest, &problem->own_outputs);
-    for (int i = 0; contest->problems.items[i] != problem; i++) {
-        share(&problem->inputs, &contest->problems.items[i]->inputs, true);
-        share(&problem->outputs, &contest->problems.items[i]->outputs, false);
+    TL_TRY(tl_program_load_inputs(&compared->program, diag));
+    TL_TRY(tl_outputs_alloc(&compared->own_outputs, graph_of(compared), diag));
+    compared->inputs = view_of(comparer, &compared->program.inputs.tensors);
+    compared->outputs = view_of(comparer, &compared->own_outputs);
+    for (int i = 0; comparer->programs.items[i] != compared; i++) {
+        share(&compared->inputs, &comparer->programs.items[i]->inputs, true);
+        share(&compared->outputs, &comparer->programs.items[i]->outputs, false);
     }
     return TL_OK;
 }
@@ -52,10 +52,10 @@ static bool same_shape(const tl_node *a, const tl_node *b)
 }
 
 /* Results are matched by name, or else by their place. */
-static double difference_of(const tl_contest *contest, const tl_problem *problem)
+static double difference_of(const tl_comparer *comparer, const tl_compared_program *compared)
 {
-    const tl_node_list *ours = &graph_of(problem)->outputs;
-    const tl_node_list *theirs = &graph_of(contest->expected_of->problem)->outputs;
+    const tl_node_list *ours = &graph_of(compared)->outputs;
+    const tl_node_list *theirs = &graph_of(comparer->expected_of->compared)->outputs;
     double difference = ours->count == theirs->count ? 0 : INFINITY;
     for (int i = 0; i < ours->count && isfinite(difference); i++) {
         int match = i;
@@ -65,82 +65,70 @@ static double difference_of(const tl_contest *contest, const tl_problem *problem
         if (!same_shape(ours->items[i], theirs->items[match]))
             return INFINITY;
         difference =
-            fmax(difference, tl_tensors_error(&(tl_tensors){&problem->outputs.items[i], 1},
-                                              &(tl_tensors){&contest->expected.items[match], 1}));
+            fmax(difference, tl_tensors_error(&(tl_tensors){&compared->outputs.items[i], 1},
+                                              &(tl_tensors){&comparer->expected.items[match], 1}));
     }
     return difference;
 }
 
 /* Of the largest value, what two right ways to one result may differ by. */
-static double rounding_of(const tl_problem *problem)
+static double rounding_of(const tl_compared_program *compared)
 {
-    tl_dtype dtype = graph_of(problem)->dtype;
+    tl_dtype dtype = graph_of(compared)->dtype;
     if (tl_dtype_is_narrow(dtype))
         return ldexp(4, -tl_dtype_describe(dtype)->operand_digits);
     return dtype == TL_F64 ? 1e-10 : 1e-4;
 }
 
-static tl_status check_agreement(tl_contest *contest, tl_variant *variant, tl_diag *diag)
+static tl_status check_agreement(tl_comparer *comparer, tl_variant *variant, tl_diag *diag)
 {
-    if (!contest->expected_of) {
-        contest->expected_of = variant;
-        TL_TRY(tl_tensors_copy(&contest->expected, &variant->problem->outputs, diag));
+    if (!comparer->expected_of) {
+        comparer->expected_of = variant;
+        TL_TRY(tl_tensors_copy(&comparer->expected, &variant->compared->outputs, diag));
     }
-    double difference = difference_of(contest, variant->problem);
-    tl_monitor_lock(contest->settings.monitor);
+    double difference = difference_of(comparer, variant->compared);
+    tl_monitor_lock(comparer->settings.monitor);
     variant->difference = difference;
-    variant->agrees = difference <= fmax(rounding_of(variant->problem),
-                                         rounding_of(contest->expected_of->problem));
-    tl_monitor_unlock(contest->settings.monitor);
+    variant->agrees = difference <= fmax(rounding_of(variant->compared),
+                                         rounding_of(comparer->expected_of->compared));
+    tl_monitor_unlock(comparer->settings.monitor);
     return TL_OK;
 }
 
-static tl_status verify(tl_contest *contest, tl_variant *variant, tl_diag *diag)
+static tl_status verify(tl_comparer *comparer, tl_variant *variant, tl_diag *diag)
 {
-    tl_status status =
-        tl_optimized_verify(variant->optimized, &variant->crew->members[0], variant->exec,
-                            &variant->problem->outputs, &variant->verification, diag);
-    if (status == TL_OK && contest->axes->source_count > 1)
-        return check_agreement(contest, variant, diag);
+    tl_status status = tl_check_outputs(&variant->compared->verifier, &variant->plan->optimized,
+                                        &variant->executable, &variant->compared->outputs,
+                                        &variant->verification, diag);
+    if (status == TL_OK && comparer->axes->source_count > 1)
+        return check_agreement(comparer, variant, diag);
     if (status != TL_ERR_VERIFY)
         return status;
-    if (!contest->wrong.text[0])
-        tl_diag_set(&contest->wrong, (tl_span){0}, "the result of the variant '%s' is wrong: %s",
+    if (!comparer->wrong.text[0])
+        tl_diag_set(&comparer->wrong, (tl_span){0}, "the result of the variant '%s' is wrong: %s",
                     variant->name, variant->verification.explanation);
-    tl_monitor_lock(contest->settings.monitor);
+    tl_monitor_lock(comparer->settings.monitor);
     variant->status = TL_VARIANT_WRONG;
-    tl_monitor_unlock(contest->settings.monitor);
+    tl_monitor_unlock(comparer->settings.monitor);
     return TL_OK;
 }
 
-tl_status tl_variant_prepare(tl_contest *contest, tl_variant *variant, tl_diag *diag)
+tl_status tl_variant_prepare(tl_comparer *comparer, tl_variant *variant, tl_diag *diag)
 {
-    tl_problem *problem = variant->problem;
-    const tl_member *member = &variant->crew->members[0];
-    const tl_backend *backend = member->target.backend;
-    contest->culprit = problem->source;
-    if (!problem->outputs.items)
-        TL_TRY(allocate(contest, problem, diag));
-    tl_monitor_activity(contest->settings.monitor, "codegen", variant->name);
-    TL_TRY(tl_crew_open(variant->crew, diag));
-    tl_exec *exec;
-    TL_TRY(backend->compile(member->context, variant->optimized->graph, &exec, diag));
-    variant->exec = exec;
-    tl_tensors_poison(&problem->outputs);
-    TL_TRY(backend->bind(exec, &problem->inputs, &problem->outputs, diag));
+    tl_compared_program *compared = variant->compared;
+    comparer->current_source = compared->source;
+    if (!compared->outputs.items)
+        TL_TRY(allocate(comparer, compared, diag));
+    tl_monitor_activity(comparer->settings.monitor, "codegen", variant->name);
+    TL_TRY(tl_executable_create(&variant->executable, variant->engine,
+                                variant->plan->optimized.graph, diag));
+    tl_tensors_poison(&compared->outputs);
     double seconds;
-    TL_TRY(backend->run(exec, 1, &seconds, diag));
-    TL_TRY(backend->fetch(exec, diag));
-    tl_monitor_lock(contest->settings.monitor);
+    TL_TRY(tl_executable_call(&variant->executable, &compared->inputs, &compared->outputs, &seconds,
+                              diag));
+    tl_monitor_lock(comparer->settings.monitor);
     if (variant->batch == 0)
         variant->estimate = seconds;
-    tl_monitor_unlock(contest->settings.monitor);
-    return verify(contest, variant, diag);
-}
-
-void tl_variant_release(tl_variant *variant)
-{
-    if (variant->exec)
-        variant->crew->members[0].target.backend->destroy(variant->exec);
-    variant->exec = NULL;
+    tl_monitor_unlock(comparer->settings.monitor);
+    return verify(comparer, variant, diag);
 }

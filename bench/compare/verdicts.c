@@ -1,136 +1,131 @@
 /* What the rounds say. */
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "bench/compare/contest.h"
-#include "bench/json.h"
+#include "bench/compare/comparer.h"
+#include "bench/describe.h"
 #include "support/integer.h"
 
-#define LEAST_DIFFERENCE 0.02
+#define MIN_DIFFERENCE 0.02
 
-bool tl_variant_ratio(const tl_contest *contest, const tl_variant *variant, tl_ratio *ratio)
+bool tl_variant_ratio(const tl_comparer *comparer, const tl_variant *variant, tl_ratio *ratio)
 {
-    const tl_variant *baseline = tl_contest_baseline(contest);
-    *ratio = (tl_ratio){.ratio = NAN};
+    const tl_variant *baseline = tl_comparer_baseline(comparer);
+    *ratio = (tl_ratio){NAN, TL_NO_INTERVAL};
     if (variant->status != TL_VARIANT_OK || variant->times.count == 0)
         return true;
     if (variant == baseline) {
-        *ratio = (tl_ratio){1, {true, 1, 1}};
+        *ratio = (tl_ratio){1, {1, 1}};
         return true;
     }
     return tl_ratio_paired(variant->times.seconds, baseline->times.seconds,
                            (int)tl_min(variant->times.count, baseline->times.count),
-                           TL_CONTEST_ALPHA / (tl_contest_running(contest) - 1), ratio);
+                           TL_COMPARISON_ALPHA / (tl_comparer_running(comparer) - 1), ratio);
 }
 
-const char *tl_ratio_verdict(tl_ratio ratio)
+tl_speed_verdict tl_ratio_verdict(tl_ratio ratio)
 {
-    if (!ratio.interval.known || fabs(ratio.ratio - 1) < LEAST_DIFFERENCE)
-        return "same";
-    return ratio.interval.high < 1 ? "faster" : ratio.interval.low > 1 ? "slower" : "same";
+    if (!tl_interval_is_known(ratio.interval) || fabs(ratio.ratio - 1) < MIN_DIFFERENCE)
+        return TL_SAME;
+    return ratio.interval.high < 1 ? TL_FASTER : ratio.interval.low > 1 ? TL_SLOWER : TL_SAME;
 }
 
-static double pass_seconds(const tl_optimized *optimized, const char *name)
+static double pass_seconds(const tl_timed_pipeline *plan, const char *name)
 {
     double seconds = 0;
-    for (int i = 0; i < optimized->series.part_count; i++)
-        if (strcmp(optimized->pipeline.passes[i]->name, name) == 0)
-            seconds += tl_samples_median(&optimized->series.parts[i]);
+    for (int i = 0; i < plan->series.part_count; i++)
+        if (strcmp(plan->optimized.pipeline.passes[i]->name, name) == 0)
+            seconds += tl_samples_median(&plan->series.parts[i]);
     return seconds;
 }
 
 /* After how many runs the faster of a variant and the baseline has made up for its optimization. */
-static double break_even_runs(const tl_contest *contest, const tl_variant *variant, tl_ratio ratio)
+static double break_even_runs(const tl_comparer *comparer, const tl_variant *variant,
+                              tl_ratio ratio)
 {
-    const tl_variant *baseline = tl_contest_baseline(contest);
-    if (strcmp(tl_ratio_verdict(ratio), "same") == 0 || variant->crew != baseline->crew ||
-        variant->problem != baseline->problem)
+    const tl_variant *baseline = tl_comparer_baseline(comparer);
+    if (tl_ratio_verdict(ratio) == TL_SAME || variant->engine != baseline->engine ||
+        variant->compared != baseline->compared)
         return NAN;
     double saved = (ratio.ratio - 1) * tl_samples_median(&baseline->times);
     if (variant->left_out)
-        return saved > 0
-                   ? fmax(1, ceil(pass_seconds(baseline->optimized, variant->left_out) / saved))
-                   : NAN;
-    double spent = tl_samples_median(&baseline->optimized->series.whole) -
-                   tl_samples_median(&variant->optimized->series.whole);
+        return saved > 0 ? fmax(1, ceil(pass_seconds(baseline->plan, variant->left_out) / saved))
+                         : NAN;
+    double spent = tl_samples_median(&baseline->plan->series.whole) -
+                   tl_samples_median(&variant->plan->series.whole);
     return fmax(1, ceil(spent / saved));
 }
 
-static json_t *rank_json(const tl_ratio *ratios, int count, int number)
+static int64_t rank_of(const tl_variant_result *variants, int count, int number)
 {
-    if (isnan(ratios[number].ratio))
-        return json_null();
-    int rank = 1;
+    double ratio = variants[number].ratio;
+    int64_t rank = 1;
     for (int i = 0; i < count; i++)
-        rank += ratios[i].ratio < ratios[number].ratio ||
-                (ratios[i].ratio == ratios[number].ratio && i < number);
-    return json_integer(rank);
+        rank += variants[i].ratio < ratio || (variants[i].ratio == ratio && i < number);
+    return isnan(ratio) ? TL_UNKNOWN : rank;
 }
 
-static json_t *execution_json(const tl_variant *variant)
+static const tl_execution *execution_of(tl_arena *arena, const tl_variant *variant)
 {
     if (variant->status != TL_VARIANT_OK || variant->times.count == 0)
-        return json_null();
-    const tl_work *work = &variant->optimized->cost.work;
-    double rate = 1e-9 / tl_samples_median(&variant->times);
-    return tl_json_merge(tl_stats_json(&variant->times),
-                         json_pack("{si so so}", "batch", variant->batch, "gflops",
-                                   tl_json_number(rate * work->flops), "gbytes_per_s",
-                                   tl_json_number(rate * work->bytes)));
+        return NULL;
+    tl_workload work = tl_workload_of(&variant->plan->optimized);
+    work.elements = NAN;
+    return tl_describe_execution(arena, &variant->times, variant->batch, &work, 1);
 }
 
-static json_t *setup_json(const tl_variant *variant)
+/* All but its rank. */
+static tl_status describe_variant(tl_arena *arena, const tl_comparer *comparer,
+                                  const tl_variant *variant, tl_variant_result *described,
+                                  tl_diag *diag)
 {
-    const tl_member *member = &variant->crew->members[0];
-    const json_t *heading = variant->problem->program.heading;
-    json_t *setup = json_pack(
-        "{ss ss ss so so ss?}", "id", tl_json_get_text(heading, "id"), "dtype",
-        tl_json_get_text(heading, "dtype"), "backend", variant->crew->name, "device",
-        tl_json_text(member->device.name), "threads",
-        member->target.backend->is_gpu ? json_null() : json_integer(member->options.threads),
-        "left_out", variant->left_out);
-    return tl_json_merge(setup, tl_optimized_json(variant->optimized));
+    const tl_engine *engine = variant->engine;
+    const tl_program *program = &variant->compared->program;
+    tl_ratio ratio;
+    if (!tl_variant_ratio(comparer, variant, &ratio))
+        return tl_fail_memory(diag);
+    *described = (tl_variant_result){
+        .name = tl_text_copy(arena, variant->name),
+        .status = variant->status,
+        .execution = execution_of(arena, variant),
+        .optimization = tl_describe_optimization(arena, variant->plan),
+        .ratio = ratio.ratio,
+        .ratio_ci95 = ratio.interval,
+        .verdict = isnan(ratio.ratio) ? TL_UNRANKED : tl_ratio_verdict(ratio),
+        .estimated_ms = 1e3 * variant->estimate,
+        .same_plan = variant->same_plan,
+        .break_even_runs = break_even_runs(comparer, variant, ratio),
+        .agrees = isnan(variant->difference) ? TL_UNANSWERED
+                  : variant->agrees          ? TL_YES
+                                             : TL_NO,
+        .difference = variant->difference,
+        .verification = tl_describe_verification(arena, &variant->verification),
+        .dtype = tl_dtype_describe(program->module->graph->dtype)->name,
+        .backend = tl_text_copy(arena, tl_target_show(&engine->target).text),
+        .device = tl_text_copy(arena, engine->device.name),
+        .threads = tl_engine_is_gpu(engine) ? TL_UNKNOWN : engine->options.threads,
+        .left_out = tl_text_copy(arena, variant->left_out),
+        .plan = tl_describe_plan(arena, &variant->plan->optimized)};
+    return tl_program_id(arena, program, &described->id, diag);
 }
 
-static json_t *variant_json(const tl_contest *contest, const tl_ratio *ratios, int number)
+tl_status tl_comparer_describe(const void *work, tl_arena *arena, tl_document *document,
+                               tl_diag *diag)
 {
-    static const char *const statuses[] = {"ok", "over_memory", "over_time", "unsupported",
-                                           "wrong"};
-    const tl_variant *variant = &contest->variants.items[number];
-    tl_ratio ratio = ratios[number];
-    json_t *outcome = json_pack(
-        "{so so ss so so so so ss? so sb so so so so}", "name", tl_json_text(variant->name), "rank",
-        rank_json(ratios, contest->variants.count, number), "status", statuses[variant->status],
-        "execution", execution_json(variant), "optimization",
-        tl_optimization_json(variant->optimized), "ratio", tl_json_number(ratio.ratio),
-        "ratio_ci95", tl_interval_json(ratio.interval, 1), "verdict",
-        isnan(ratio.ratio) ? NULL : tl_ratio_verdict(ratio), "estimated_ms",
-        tl_json_number(1e3 * variant->estimate), "same_plan", variant->same_plan, "break_even_runs",
-        tl_json_number(break_even_runs(contest, variant, ratio)), "agrees",
-        isnan(variant->difference) ? json_null() : json_boolean(variant->agrees), "difference",
-        tl_json_number(variant->difference), "verification",
-        tl_verification_json(&variant->verification));
-    return tl_json_merge(outcome, setup_json(variant));
-}
-
-json_t *tl_contest_json(const void *work)
-{
-    const tl_contest *contest = work;
-    int count = contest->variants.count;
-    tl_ratio *ratios = calloc((size_t)count, sizeof *ratios);
-    bool has_ratios = ratios != NULL;
-    for (int i = 0; i < count && has_ratios; i++)
-        has_ratios = tl_variant_ratio(contest, &contest->variants.items[i], &ratios[i]);
-    json_t *variants = has_ratios ? json_array() : NULL;
-    for (int i = 0; i < count && variants; i++)
-        variants = tl_json_append(variants, variant_json(contest, ratios, i));
-    free(ratios);
-    const tl_variant *baseline = tl_contest_baseline(contest);
-    return tl_json_merge(json_deep_copy(contest->problems.items[0]->program.heading),
-                         json_pack("{so si sf so so}", "baseline",
-                                   tl_json_text(baseline ? baseline->name : NULL), "rounds",
-                                   baseline ? baseline->times.count : 0, "confidence",
-                                   1 - TL_CONTEST_ALPHA, "variants", variants, "skipped",
-                                   tl_lanes_skipped_json(&contest->lanes)));
+    const tl_comparer *comparer = work;
+    const tl_variant *baseline = tl_comparer_baseline(comparer);
+    tl_comparison *comparison = document->comparison = TL_NEW(arena, tl_comparison, 1);
+    *comparison = (tl_comparison){.baseline = tl_text_copy(arena, baseline ? baseline->name : NULL),
+                                  .rounds = baseline ? baseline->times.count : 0,
+                                  .confidence = 1 - TL_COMPARISON_ALPHA,
+                                  .skipped = tl_describe_skipped(arena, &comparer->runs)};
+    TL_EACH_VARIANT (comparer, variant) {
+        tl_variant_result described;
+        TL_TRY(describe_variant(arena, comparer, variant, &described, diag));
+        TL_PUSH(arena, comparison->variants, described);
+    }
+    for (int i = 0; i < comparison->variants.count; i++)
+        comparison->variants.items[i].rank =
+            rank_of(comparison->variants.items, comparison->variants.count, i);
+    return tl_describe_program(arena, &comparer->programs.items[0]->program, &comparison->heading,
+                               diag);
 }

@@ -41,8 +41,10 @@ void tl_config_destroy(tl_config *config);
  * "true" or "false". A setting that is refused changes nothing.
  *
  *   the program  name, domains, input, shapes, strategy, dtype, seed
- *   running it   level, passes, backend, threads, memory-limit
- *   timing it    iterations, warmup, batch, contexts, cold, no-verify, verbose, quiet
+ *   its tables   header, delimiter, decimal, skip-lines
+ *   running it   level, passes, search-time, objective, backend, threads, cpu, memory-limit
+ *   timing it    iterations, warmup, batch, max-time, contexts, cold, profile, no-verify,
+ *                require-verified, no-roofline (true unless it is set), verbose, quiet
  */
 tl_status tl_config_set(tl_config *config, const char *name, const char *value, tl_error *error);
 
@@ -105,7 +107,8 @@ tl_status tl_bench_compilation(tl_bench *bench, const tl_times **times, tl_error
 tl_status tl_bench_optimization(tl_bench *bench, const tl_times **times, tl_error *error);
 tl_status tl_bench_codegen(tl_bench *bench, const tl_times **times, tl_error *error);
 
-/* A program's result is then verified: TL_ERR_VERIFY if it is wrong. */
+/* A program's result is then verified: TL_ERR_VERIFY if it is wrong, or under `require-verified`
+ * if it could not be checked. */
 tl_status tl_bench_execution(tl_bench *bench, const tl_times **times, tl_error *error);
 
 /* What has been timed so far, as the command prints it. */

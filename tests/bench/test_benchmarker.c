@@ -6,8 +6,11 @@
 #include "bench/benchmarker.h"
 #include "bench/compare/compare.h"
 #include "bench/function.h"
-#include "bench/precision.h"
-#include "tests/harness/command.h"
+#include "bench/precision/survey.h"
+#include "bench/watch.h"
+#include "tests/harness/check.h"
+
+static tl_arena arena; /* holds every result */
 
 static const char product[] = "index i, j, k : 12\nC[i, k] = relu(A[i, j] B[j, k])";
 
@@ -85,12 +88,12 @@ static void each_phase_gives_its_samples(void)
         CHECK(samples[phase]->count == 3 && samples[phase]->seconds[2] > 0);
     CHECK(tl_benchmark_execution(benchmarker, 1, &samples[3], &diag) == TL_ERR_INPUT);
 
-    json_t *result = tl_benchmarker_result(benchmarker);
-    CHECK_CONTAINS(text_at(result, "id"), "test/input_id:i=12,j=12,k=12");
-    CHECK(json_is_true(json_at(result, "backends.0.verification.ok")));
-    CHECK_NEAR(number_at(result, "execution.gflops") * number_at(result, "execution.median_ms"),
-               1e-6 * number_at(result, "cost.flops"), 1e-9);
-    json_decref(result);
+    tl_result *result;
+    REQUIRE_OK(tl_benchmarker_result(benchmarker, &arena, &result, &diag), &diag);
+    CHECK_CONTAINS(result->heading.id, "test/input_id:i=12,j=12,k=12");
+    CHECK(result->backends.items[0].verification.ok == TL_YES);
+    CHECK_NEAR(result->execution->gflops * result->execution->times.median_ms,
+               1e-6 * result->plan.cost->flops, 1e-9);
     tl_benchmarker_destroy(benchmarker);
 }
 
@@ -99,24 +102,22 @@ static void a_corrupted_result_is_status_3_and_has_no_time(void)
     tl_backend faulty = faulty_backend();
     tl_settings settings = settings_for(product, &faulty);
     settings.backends.items[settings.backends.count++].backend = &tl_backend_reference;
-    json_t *result;
+    tl_result *result;
     tl_diag diag;
-    CHECK(tl_benchmark(&settings, &result, &diag) == 3);
+    CHECK(tl_benchmark(&settings, &arena, &result, &diag) == 3);
     CHECK_CONTAINS(diag.text, "faulty is wrong");
-    CHECK(json_is_false(json_at(result, "backends.0.verification.ok")));
-    CHECK_CONTAINS(text_at(result, "backends.0.verification.mismatch"), "C[1, 5]");
-    CHECK(json_is_null(json_at(result, "execution")));
-    CHECK(json_is_null(json_at(result, "backends.0.execution")));
-    CHECK(json_is_true(json_at(result, "backends.1.verification.ok")));
-    json_decref(result);
+    CHECK(result->backends.items[0].verification.ok == TL_NO);
+    CHECK_CONTAINS(result->backends.items[0].verification.mismatch, "C[1, 5]");
+    CHECK(!result->execution);
+    CHECK(!result->backends.items[0].execution);
+    CHECK(result->backends.items[1].verification.ok == TL_YES);
 
     settings.no_verify = true;
     settings.timing.phases = 1U << TL_PHASE_EXECUTION;
     compilations = 0;
-    CHECK(tl_benchmark(&settings, &result, &diag) == TL_OK);
-    CHECK_CONTAINS(text_at(result, "backends.0.verification.method"), "skipped");
-    CHECK(compilations == 1 && json_is_null(json_at(result, "optimization")));
-    json_decref(result);
+    CHECK(tl_benchmark(&settings, &arena, &result, &diag) == TL_OK);
+    CHECK_CONTAINS(result->backends.items[0].verification.method, "skipped");
+    CHECK(compilations == 1 && !result->optimization);
 }
 
 static void an_output_that_nothing_writes_is_wrong(void)
@@ -124,10 +125,9 @@ static void an_output_that_nothing_writes_is_wrong(void)
     tl_backend idle = faulty_backend();
     idle.run = write_nothing;
     tl_settings settings = settings_for("index i : 40\ny[i] = x[i] - x[i]", &idle);
-    json_t *result;
+    tl_result *result;
     tl_diag diag;
-    CHECK(tl_benchmark(&settings, &result, &diag) == TL_ERR_VERIFY);
-    json_decref(result);
+    CHECK(tl_benchmark(&settings, &arena, &result, &diag) == TL_ERR_VERIFY);
 }
 
 static void compare_and_precision_verify_too(void)
@@ -135,41 +135,40 @@ static void compare_and_precision_verify_too(void)
     tl_backend faulty = faulty_backend();
     tl_settings settings = settings_for(product, &tl_backend_reference);
     settings.backends.items[settings.backends.count++].backend = &faulty;
-    json_t *document;
-    int culprit;
+    tl_comparison *comparison;
+    int failed_source;
     tl_diag diag;
     tl_comparison_axes axes = {.sources = &settings.source, .source_count = 1};
-    CHECK(tl_compare(&settings, &axes, &document, &culprit, &diag) == TL_ERR_VERIFY);
-    CHECK_CONTAINS(text_at(document, "variants.1.status"), "wrong");
-    CHECK(json_is_null(json_at(document, "variants.1.execution")));
-    CHECK(number_at(document, "variants.0.execution.iterations") == 3);
-    json_decref(document);
+    REQUIRE(tl_compare(&settings, &axes, &arena, &comparison, &failed_source, &diag) ==
+            TL_ERR_VERIFY);
+    const tl_variant_result *variants = comparison->variants.items;
+    CHECK(variants[1].status == TL_VARIANT_WRONG && !variants[1].execution);
+    CHECK(variants[0].execution->times.iterations == 3);
 
-    CHECK(tl_precision_survey(&settings, NULL, 0, 1U << TL_F32, 1, &document, &diag) ==
-          TL_ERR_VERIFY);
-    CHECK(json_is_false(json_at(document, "precisions.1.verification.ok")));
-    CHECK_CONTAINS(text_at(document, "best.0.backend"), "reference");
-    json_decref(document);
+    tl_precision_table *table;
+    REQUIRE(tl_precision_survey(&settings, NULL, 0, 1U << TL_F32, 1, &arena, &table, &diag) ==
+            TL_ERR_VERIFY);
+    CHECK(table->precisions.items[1].verification->ok == TL_NO);
+    CHECK_CONTAINS(table->best.items->backend, "reference");
 }
 
 static void refuses_before_generating_code(void)
 {
     tl_backend counting = faulty_backend();
     tl_settings settings = settings_for("index i, j : 3000000\nP[i, j] = a[i] b[j]", &counting);
-    json_t *result;
+    tl_result *result;
     tl_diag diag;
-    CHECK(tl_benchmark(&settings, &result, &diag) == TL_ERR_INPUT && !result);
+    CHECK(tl_benchmark(&settings, &arena, &result, &diag) == TL_ERR_INPUT && !result);
     CHECK_CONTAINS(diag.text, "P, takes 32.7 TiB");
     CHECK_CONTAINS(diag.advice, "--memory-limit");
 
     settings = settings_for("index i, j, k : 1000000\ns = SUM i, j, k. sin(i + j k)", &counting);
-    CHECK(tl_benchmark(&settings, &result, &diag) == TL_ERR_INPUT);
+    CHECK(tl_benchmark(&settings, &arena, &result, &diag) == TL_ERR_INPUT);
     CHECK_CONTAINS(diag.advice, "--max-time");
     CHECK(compilations == 0);
 
     settings.timing.phases = 1U << TL_PHASE_OPTIMIZATION;
-    CHECK(tl_benchmark(&settings, &result, &diag) == TL_OK);
-    json_decref(result);
+    CHECK(tl_benchmark(&settings, &arena, &result, &diag) == TL_OK);
 }
 
 static void skips_only_an_optional_back_end(void)
@@ -178,14 +177,13 @@ static void skips_only_an_optional_back_end(void)
     absent.probe = probe_absent;
     tl_settings settings = settings_for(product, &absent);
     settings.backends.items[settings.backends.count++].backend = &tl_backend_reference;
-    json_t *result;
+    tl_result *result;
     tl_diag diag;
-    CHECK(tl_benchmark(&settings, &result, &diag) == TL_ERR_BACKEND && !result);
+    CHECK(tl_benchmark(&settings, &arena, &result, &diag) == TL_ERR_BACKEND && !result);
     settings.backends.items[0].optional = true;
-    CHECK(tl_benchmark(&settings, &result, &diag) == TL_OK);
-    CHECK_CONTAINS(text_at(result, "skipped.0.reason"), "unplugged");
-    CHECK_CONTAINS(text_at(result, "backends.0.name"), "reference");
-    json_decref(result);
+    CHECK(tl_benchmark(&settings, &arena, &result, &diag) == TL_OK);
+    CHECK_CONTAINS(result->skipped.items->reason, "unplugged");
+    CHECK_CONTAINS(result->backends.items[0].name, "reference");
 }
 
 static void cancel_at_second_execution(const tl_progress *sample, void *context)
@@ -193,9 +191,8 @@ static void cancel_at_second_execution(const tl_progress *sample, void *context)
     tl_monitor *monitor = context;
     if (strcmp(sample->activity, "execution") != 0 || sample->done != 2)
         return;
-    json_t *partial = tl_monitor_partial(monitor);
-    CHECK(number_at(partial, "execution.iterations") == 2);
-    json_decref(partial);
+    tl_document partial = tl_watch_partial(monitor, &arena);
+    CHECK(partial.result->partial && partial.result->execution->times.iterations == 2);
     monitor->cancel = true;
 }
 
@@ -205,15 +202,14 @@ static void cancelling_keeps_the_samples_so_far(void)
                           .lock = PTHREAD_MUTEX_INITIALIZER};
     tl_settings settings = settings_for(product, &tl_backend_reference);
     settings.monitor = &monitor;
-    json_t *result;
+    tl_result *result;
     tl_diag diag;
-    CHECK(tl_benchmark(&settings, &result, &diag) == TL_INTERRUPTED);
-    CHECK(json_is_true(json_at(result, "partial")));
-    CHECK(number_at(result, "compilation.iterations") == 3);
-    CHECK(number_at(result, "execution.iterations") == 2);
-    CHECK(json_is_null(json_at(result, "backends.0.verification.ok")));
-    CHECK(!tl_monitor_partial(&monitor));
-    json_decref(result);
+    CHECK(tl_benchmark(&settings, &arena, &result, &diag) == TL_INTERRUPTED);
+    CHECK(result->partial);
+    CHECK(result->compilation->iterations == 3);
+    CHECK(result->execution->times.iterations == 2);
+    CHECK(result->backends.items[0].verification.ok == TL_UNANSWERED);
+    CHECK(!tl_watch_partial(&monitor, &arena).result);
 }
 
 typedef struct {
@@ -242,25 +238,23 @@ static void contexts_run_together_on_their_own_cores(void)
     tl_host_describe(&host);
     int count = host.cpu_count > 1 ? 2 : 1;
     meeting m = {.is_in_order = {true, true}};
-    tl_function function = {"meet", "7", meet, &m, .elements = 1000};
+    tl_timed_function function = {"meet", "7", meet, &m, .elements = 1000};
     tl_settings settings = settings_for("", &tl_backend_cpu);
     settings.context_count = count;
-    json_t *result;
+    tl_result *result;
     tl_diag diag;
-    REQUIRE_OK(tl_benchmark_function(&settings, &function, &result, &diag), &diag);
+    REQUIRE_OK(tl_benchmark_function(&settings, &function, &arena, &result, NULL, &diag), &diag);
     CHECK(m.calls[count - 1] == 7 && m.is_in_order[0] && m.is_in_order[1]);
     CPU_AND(&m.cpus[0], &m.cpus[0], &m.cpus[1]);
     CHECK(CPU_COUNT(&m.cpus[0]) == 0);
-    CHECK_CONTAINS(text_at(result, "id"), "meet/input_id:7");
-    CHECK_NEAR(number_at(result, "execution.times_ms.1"),
-               fmax(number_at(result, "execution.contexts.0.times_ms.1"),
-                    number_at(result, "execution.contexts.1.times_ms.1")),
-               0);
-    CHECK_NEAR(number_at(result, "execution.elements_per_s") *
-                   number_at(result, "execution.median_ms"),
-               1e6 * count, 1e-3);
-    CHECK(json_is_null(json_at(result, "execution.gflops")));
-    json_decref(result);
+    CHECK_CONTAINS(result->heading.id, "meet/input_id:7");
+    const tl_context_times *contexts = result->execution->contexts.items;
+    CHECK_NEAR(
+        result->execution->times.times_ms.items[1],
+        fmax(contexts[0].times.times_ms.items[1], contexts[count - 1].times.times_ms.items[1]), 0);
+    CHECK_NEAR(result->execution->elements_per_s * result->execution->times.median_ms, 1e6 * count,
+               1e-3);
+    CHECK(isnan(result->execution->gflops));
 }
 
 static tl_status give_up(const tl_call *call, void *argument, tl_diag *diag)
@@ -273,10 +267,10 @@ static void a_failure_on_a_context_comes_back(void)
 {
     tl_settings settings = settings_for("", &tl_backend_cpu);
     settings.context_count = 1;
-    json_t *result;
+    tl_result *result;
     tl_diag diag;
-    CHECK(tl_benchmark_function(&settings, &(tl_function){"f", .run = give_up}, &result, &diag) ==
-          TL_ERR_BACKEND);
+    CHECK(tl_benchmark_function(&settings, &(tl_timed_function){"f", .run = give_up}, &arena,
+                                &result, NULL, &diag) == TL_ERR_BACKEND);
     CHECK(!result && strcmp(diag.text, "gave up") == 0);
 }
 
@@ -287,19 +281,16 @@ static void the_best_precision_is_the_fastest_that_is_exact_enough(void)
                                           {size, .dtype = TL_F16, .seconds = 3, .error = 1e-3},
                                           {size, .dtype = TL_BF16, .seconds = 1, .error = 1e-2},
                                           {{1, 1, 1}, .dtype = TL_F64, .seconds = 0.1}};
-    tl_precision_table *table = tl_precision_table_create();
-    tl_diag diag;
+    tl_precision_rows rows = {0};
     for (int i = 0; i < TL_COUNT(entries); i++)
-        REQUIRE_OK(tl_precision_table_add(table, &entries[i], &diag), &diag);
-    CHECK(tl_precision_table_best(table, size, 0.1)->dtype == TL_BF16);
-    CHECK(tl_precision_table_best(table, size, 1e-3)->dtype == TL_F32);
-    CHECK(!tl_precision_table_best(table, size, 1e-9));
-    json_t *document = tl_precision_table_json(table, 1e-9);
-    CHECK_NEAR(number_at(document, "precisions.0.tflops"), 6e-9, 1e-20);
-    CHECK(json_is_null(json_at(document, "best.0.dtype")));
-    CHECK_CONTAINS(text_at(document, "best.1.dtype"), "f64");
-    json_decref(document);
-    tl_precision_table_destroy(table);
+        TL_PUSH(&arena, rows, tl_precision_row_of(&arena, &entries[i]));
+    CHECK_CONTAINS(tl_precision_best(rows, size, 0.1)->dtype, "bf16");
+    CHECK_CONTAINS(tl_precision_best(rows, size, 1e-3)->dtype, "f32");
+    CHECK(!tl_precision_best(rows, size, 1e-9));
+    const tl_precision_table *table = tl_precision_table_of(&arena, rows, 1e-9);
+    CHECK_NEAR(table->precisions.items->tflops, 6e-9, 1e-20);
+    CHECK(!table->best.items[0].dtype[0]);
+    CHECK_CONTAINS(table->best.items[1].dtype, "f64");
 }
 
 TEST_MAIN(TEST(each_phase_gives_its_samples), TEST(a_corrupted_result_is_status_3_and_has_no_time),

@@ -1,10 +1,10 @@
 #include <math.h>
 
-#include "bench/compare/contest.h"
-#include "bench/quantities.h"
+#include "bench/compare/comparer.h"
 #include "bench/sampler.h"
+#include "support/quantities.h"
 #include "support/random.h"
-#include "tests/harness/command.h"
+#include "tests/harness/check.h"
 
 static void summarises_fixed_samples(void)
 {
@@ -15,24 +15,26 @@ static void summarises_fixed_samples(void)
     CHECK_NEAR(stats.deviation, 2, 1e-12);
     CHECK_NEAR(stats.median, 4.5, 0);
     CHECK(stats.min == 2 && stats.max == 9);
-    CHECK(stats.interval.known && stats.interval.low == 2 && stats.interval.high == 9);
+    CHECK(tl_interval_is_known(stats.interval) && stats.interval.low == 2 &&
+          stats.interval.high == 9);
     CHECK(stats.outliers == 1);
 }
 
-static void keeps_outliers_in_the_json(void)
+static void keeps_outliers_in_the_summary(void)
 {
     tl_samples samples = {0};
     for (int i = 0; i < 5; i++)
         REQUIRE(tl_samples_add(&samples, i == 2 ? 1.0 : 0.001));
-    json_t *stats = tl_stats_json(&samples);
-    CHECK(number_at(stats, "outliers") == 1 && number_at(stats, "iterations") == 5);
-    CHECK_NEAR(number_at(stats, "times_ms.2"), 1000, 1e-9);
-    CHECK_NEAR(number_at(stats, "mean_ms"), 200.8, 1e-9);
-    CHECK_NEAR(number_at(stats, "median_ms"), 1, 1e-12);
-    CHECK(json_is_null(json_at(stats, "ci95_ms")));
-    json_decref(stats);
+    tl_arena arena = {0};
+    const tl_summary *summary = tl_describe_samples(&arena, &samples);
+    CHECK(summary->outliers == 1 && summary->iterations == 5);
+    CHECK_NEAR(summary->times_ms.items[2], 1000, 1e-9);
+    CHECK_NEAR(summary->mean_ms, 200.8, 1e-9);
+    CHECK_NEAR(summary->median_ms, 1, 1e-12);
+    CHECK(!tl_interval_is_known(summary->ci95_ms));
     tl_samples_free(&samples);
-    CHECK(json_is_null(tl_stats_json(&samples)));
+    CHECK(!tl_describe_samples(&arena, &samples));
+    tl_arena_release(&arena);
 }
 
 static void ranks_follow_the_binomial_table(void)
@@ -57,7 +59,7 @@ static void pairing_cancels_drift(void)
     CHECK_NEAR(ratio.interval.low, 1.103, 1e-12);
     CHECK_NEAR(ratio.interval.high, 1.110, 1e-12);
     REQUIRE(tl_ratio_paired(times, baseline, 1, 0.05, &ratio));
-    CHECK(isnan(ratio.ratio) && !ratio.interval.known);
+    CHECK(isnan(ratio.ratio) && !tl_interval_is_known(ratio.interval));
 }
 
 /* With these samples the log ratios are 0, 1, ..., n^2 - 1, so an end shows its own rank. */
@@ -71,7 +73,8 @@ static int unpaired_rank(int n)
     tl_ratio ratio;
     REQUIRE(tl_ratio_unpaired(times, n, baseline, n, 0.05, &ratio));
     CHECK_NEAR(1e3 * log(ratio.ratio), (n * n - 1) / 2.0, 1e-6);
-    return ratio.interval.known ? (int)lround(1e3 * log(ratio.interval.low)) + 1 : 0;
+    return tl_interval_is_known(ratio.interval) ? (int)lround(1e3 * log(ratio.interval.low)) + 1
+                                                : 0;
 }
 
 static void unpaired_intervals_follow_the_mann_whitney_table(void)
@@ -82,7 +85,7 @@ static void unpaired_intervals_follow_the_mann_whitney_table(void)
     CHECK_NEAR(unpaired_rank(40), 597, 1);
 }
 
-static const char *verdict_on_noise(tl_random *random, double factor)
+static tl_speed_verdict verdict_on_noise(tl_random *random, double factor)
 {
     double times[100], baseline[100];
     for (int i = 0; i < 100; i++) {
@@ -91,7 +94,7 @@ static const char *verdict_on_noise(tl_random *random, double factor)
         baseline[i] = (1 + 0.05 * tl_random_unit(random)) * (tl_random_below(random, 5) ? 1 : 4);
     }
     tl_ratio ratio;
-    REQUIRE(tl_ratio_paired(times, baseline, 100, TL_CONTEST_ALPHA, &ratio));
+    REQUIRE(tl_ratio_paired(times, baseline, 100, TL_COMPARISON_ALPHA, &ratio));
     return tl_ratio_verdict(ratio);
 }
 
@@ -99,13 +102,13 @@ static void verdicts_survive_stalls(void)
 {
     tl_random random = {1};
     for (int i = 0; i < 40; i++) {
-        CHECK_CONTAINS(verdict_on_noise(&random, 1), "same");
-        CHECK_CONTAINS(verdict_on_noise(&random, 1.1), "slower");
-        CHECK_CONTAINS(verdict_on_noise(&random, 0.9), "faster");
+        CHECK(verdict_on_noise(&random, 1) == TL_SAME);
+        CHECK(verdict_on_noise(&random, 1.1) == TL_SLOWER);
+        CHECK(verdict_on_noise(&random, 0.9) == TL_FASTER);
     }
-    CHECK_CONTAINS(tl_ratio_verdict((tl_ratio){1.015, {true, 1.01, 1.018}}), "same");
-    CHECK_CONTAINS(tl_ratio_verdict((tl_ratio){1.5, {true, 0.99, 2}}), "same");
-    CHECK_CONTAINS(tl_ratio_verdict((tl_ratio){.ratio = 3}), "same");
+    CHECK(tl_ratio_verdict((tl_ratio){1.015, {1.01, 1.018}}) == TL_SAME);
+    CHECK(tl_ratio_verdict((tl_ratio){1.5, {0.99, 2}}) == TL_SAME);
+    CHECK(tl_ratio_verdict((tl_ratio){3, TL_NO_INTERVAL}) == TL_SAME);
 }
 
 typedef struct {
@@ -127,7 +130,7 @@ static tl_series sample(scripted_work *work, tl_timing timing)
     tl_sampler sampler = {scripted_trial, work, .is_execution = true, .timing = timing};
     tl_series series = {0};
     tl_diag diag;
-    REQUIRE_OK(tl_sample(&sampler, &series, &diag), &diag);
+    REQUIRE_OK(tl_sampler_run(&sampler, &series, &diag), &diag);
     return series;
 }
 
@@ -212,7 +215,7 @@ static void reads_quantities(void)
     }
 }
 
-TEST_MAIN(TEST(summarises_fixed_samples), TEST(keeps_outliers_in_the_json),
+TEST_MAIN(TEST(summarises_fixed_samples), TEST(keeps_outliers_in_the_summary),
           TEST(ranks_follow_the_binomial_table), TEST(pairing_cancels_drift),
           TEST(unpaired_intervals_follow_the_mann_whitney_table), TEST(verdicts_survive_stalls),
           TEST(batches_short_work_only), TEST(runs_exactly_as_often_as_told),

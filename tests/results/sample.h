@@ -1,29 +1,39 @@
-/* Made-up results, and an arena for the code that reads them. */
+/* Made-up results. */
 #pragma once
 
-#include "bench/document.h"
+#include "results/json/json.h"
 #include "tests/harness/check.h"
 
+/* Holds them until the program ends. */
+static inline tl_arena *sample_arena(void)
+{
+    static tl_arena arena;
+    return &arena;
+}
+
 /* One back end's execution, whose interval is 1% either way. */
-static inline json_t *sample_entry(const char *backend, double median_ms)
+static inline tl_backend_result sample_entry(const char *backend, double median_ms)
 {
-    return json_pack("{ss ss si s{sf s[ff] s[f]} s{sb}}", "name", backend, "device", "Test CPU",
-                     "threads", 2, "execution", "median_ms", median_ms, "ci95_ms", 0.99 * median_ms,
-                     1.01 * median_ms, "times_ms", median_ms, "verification", "ok", true);
+    tl_execution execution = *tl_execution_or_blank(NULL);
+    execution.times.median_ms = median_ms;
+    execution.times.ci95_ms = (tl_interval){0.99 * median_ms, 1.01 * median_ms};
+    return (tl_backend_result){.name = backend,
+                               .device = "Test CPU",
+                               .threads = 2,
+                               .execution =
+                                   tl_arena_copy(sample_arena(), &execution, 1, sizeof execution),
+                               .verification = {.ok = TL_YES, .method = "full", .cells = 1}};
 }
 
-static inline json_t *sample_result(const char *id, double median_ms)
+static inline tl_result *sample_result(const char *id, double median_ms)
 {
-    return json_pack("{si ss ss ss s[o]}", "schema", 1, "id", id, "name", id, "dtype", "f32",
-                     "backends", sample_entry("cpu", median_ms));
+    tl_result *result = TL_NEW(sample_arena(), tl_result, 1);
+    *result = (tl_result){.heading = {.id = id, .name = id, .dtype = "f32", .strategy = ""},
+                          .saved = TL_NOT_SAVED};
+    TL_PUSH(sample_arena(), result->backends, sample_entry("cpu", median_ms));
+    return result;
 }
 
-static inline json_t *first_entry(const json_t *result)
-{
-    return json_array_get(json_object_get(result, "backends"), 0);
-}
-
-static inline size_t count_of(const json_t *object, const char *key)
-{
-    return json_array_size(json_object_get(object, key));
-}
+#define RESULTS(...)                                                                               \
+    ((tl_results){.items = (tl_result *[]){__VA_ARGS__},                                           \
+                  .count = TL_COUNT(((tl_result *[]){__VA_ARGS__}))})

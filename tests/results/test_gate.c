@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "bench/gate.h"
+#include "results/gate.h"
 #include "support/random.h"
 #include "tests/results/sample.h"
 
@@ -17,37 +17,33 @@ static double next_median(script *machine)
     return machine->medians[turn < machine->count ? turn : machine->count - 1];
 }
 
-static tl_status replay(const json_t *result, void *context, json_t **again, tl_diag *diag)
+static tl_status replay(const tl_result *result, void *context, tl_arena *arena, tl_result **again,
+                        tl_diag *diag)
 {
+    (void)arena;
     double median = next_median(context);
     if (isnan(median))
         return tl_fail(diag, TL_ERR_VERIFY, "wrong this time");
-    *again = sample_result(tl_json_get_text(result, "id"), median);
+    *again = sample_result(result->heading.id, median);
     return TL_OK;
 }
 
-/* A 5% gate. Releases both arrays. */
-static tl_status gate(json_t *baseline, json_t *results, script *machine, json_t **verdict,
-                      tl_diag *diag)
+/* A 5% gate. */
+static tl_status gate(tl_results baseline, tl_results results, script *machine,
+                      const tl_gate_verdict **verdict, tl_diag *diag)
 {
-    tl_arena arena = {0};
     tl_gate settings = {"main", baseline, 0.05, .remeasure = replay, .context = machine};
-    tl_status status = tl_gate_check(&arena, &settings, results, verdict, diag);
-    tl_arena_release(&arena);
-    json_decref(baseline);
-    json_decref(results);
-    return status;
+    return tl_gate_check(sample_arena(), &settings, results, verdict, diag);
 }
 
 static tl_status gate_medians(double baseline_ms, script *machine)
 {
-    json_t *verdict;
+    const tl_gate_verdict *verdict;
     tl_diag diag;
     tl_status status =
-        gate(json_pack("[o]", sample_result("a", baseline_ms)),
-             json_pack("[o]", sample_result("a", next_median(machine))), machine, &verdict, &diag);
-    CHECK(json_is_true(json_object_get(verdict, "tripped")) == (status == TL_ERR_REGRESSION));
-    json_decref(verdict);
+        gate(RESULTS(sample_result("a", baseline_ms)),
+             RESULTS(sample_result("a", next_median(machine))), machine, &verdict, &diag);
+    CHECK((verdict && verdict->tripped) == (status == TL_ERR_REGRESSION));
     return status;
 }
 
@@ -96,32 +92,30 @@ static void tells_drift_from_regression(void)
 
 static void matches_the_newest_and_says_what_differs(void)
 {
-    json_t *elsewhere = sample_result("b", 1), *verdict;
-    json_object_set_new(first_entry(elsewhere), "device", json_string("Other CPU"));
-    json_t *baseline =
-        json_pack("[ooo]", sample_result("a", 0.1), sample_result("a", 2), elsewhere);
-    json_t *results =
-        json_pack("[ooo]", sample_result("a", 1), sample_result("b", 1), sample_result("c", 1));
+    tl_result *elsewhere = sample_result("b", 1);
+    elsewhere->backends.items->device = "Other CPU";
+    tl_results baseline = RESULTS(sample_result("a", 0.1), sample_result("a", 2), elsewhere);
+    tl_results results =
+        RESULTS(sample_result("a", 1), sample_result("b", 1), sample_result("c", 1));
+    const tl_gate_verdict *verdict;
     tl_diag diag;
     REQUIRE_OK(gate(baseline, results, NULL, &verdict, &diag), &diag);
-    const json_t *first = json_array_get(json_object_get(verdict, "comparisons"), 0);
-    CHECK_NEAR(tl_json_get_number(first, "ratio"), 0.5, 1e-12);
-    CHECK(count_of(verdict, "comparisons") == 2 && count_of(verdict, "notes") == 1);
-    CHECK_CONTAINS(tl_json_get_text(json_array_get(json_object_get(verdict, "missing"), 0), "id"),
-                   "c");
-    CHECK_CONTAINS(json_string_value(json_array_get(json_object_get(verdict, "notes"), 0)),
-                   "another device: Other CPU");
-    json_decref(verdict);
+    REQUIRE(verdict->comparisons.count == 2 && verdict->notes.count == 1 &&
+            verdict->missing.count == 1);
+    CHECK_NEAR(verdict->comparisons.items->ratio, 0.5, 1e-12);
+    CHECK_CONTAINS(verdict->missing.items->id, "c");
+    CHECK_CONTAINS(verdict->notes.items[0], "another device: Other CPU");
 }
 
 static void refuses_a_baseline_that_matches_nothing(void)
 {
-    json_t *other_type = sample_result("a", 1), *other_backend = sample_result("a", 1), *verdict;
-    json_object_set_new(other_type, "dtype", json_string("f64"));
-    json_object_set_new(first_entry(other_backend), "name", json_string("blas"));
+    tl_result *other_type = sample_result("a", 1), *other_backend = sample_result("a", 1);
+    other_type->heading.dtype = "f64";
+    other_backend->backends.items->name = "blas";
+    const tl_gate_verdict *verdict;
     tl_diag diag;
-    CHECK(gate(json_pack("[ooo]", other_type, other_backend, sample_result("b", 1)),
-               json_pack("[o]", sample_result("a", 1)), NULL, &verdict, &diag) == TL_ERR_INPUT);
+    CHECK(gate(RESULTS(other_type, other_backend, sample_result("b", 1)),
+               RESULTS(sample_result("a", 1)), NULL, &verdict, &diag) == TL_ERR_INPUT);
     CHECK_CONTAINS(diag.text, "matches nothing");
 }
 

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "bench/history/history.h"
+#include "results/history/history.h"
 #include "support/random.h"
 #include "tests/harness/programs.h"
 #include "tests/results/sample.h"
@@ -47,39 +47,35 @@ static void run_sql(const char *path, const char *sql)
 /* Keeps `count` results of a few pages each. Imports, where saving would start git every time. */
 static tl_status keep(const char *path, const char *label, int count, tl_diag *diag)
 {
-    json_t *results = json_array();
+    tl_results results = {0};
     for (int i = 0; i < count; i++) {
-        json_t *result = sample_result(label, 1 + i);
-        json_object_set_new(result, "program", json_sprintf("%*s", 6000, ""));
-        json_array_append_new(results, result);
+        tl_result *result = sample_result(label, 1 + i);
+        result->program = tl_arena_printf(sample_arena(), "%*s", 6000, "");
+        TL_PUSH(sample_arena(), results, result);
     }
     tl_history *history;
     int added;
     tl_status status = tl_history_open(path, true, NULL, &history, diag);
     if (status == TL_OK)
-        status = tl_history_import(history, results, label, &added, diag);
+        status = tl_history_import(history, sample_arena(), results, label, &added, diag);
     tl_history_close(history);
-    json_decref(results);
     return status;
 }
 
-static json_t *find(const char *path, tl_history_filter filter)
+static tl_results find(const char *path, tl_history_filter filter)
 {
     tl_history *history;
     tl_diag diag;
     REQUIRE_OK(tl_history_open(path, false, NULL, &history, &diag), &diag);
-    json_t *results = json_array();
-    REQUIRE_OK(tl_history_find(history, &filter, results, &diag), &diag);
+    tl_results results = {0};
+    REQUIRE_OK(tl_history_find(history, sample_arena(), &filter, &results, &diag), &diag);
     tl_history_close(history);
     return results;
 }
 
 static size_t count_found(const char *path, tl_history_filter filter)
 {
-    json_t *results = find(path, filter);
-    size_t count = json_array_size(results);
-    json_decref(results);
-    return count;
+    return (size_t)find(path, filter).count;
 }
 
 static void saves_valid_results_with_their_stamps(void)
@@ -89,25 +85,25 @@ static void saves_valid_results_with_their_stamps(void)
     CHECK(access(place.path, F_OK) != 0);
 
     const char *label = "'); DROP TABLE results; -- é";
-    json_t *results = json_pack("[ooo]", sample_result("good", 1.0 / 3),
-                                sample_result("partial", 1), sample_result("wrong", 1));
-    json_object_set_new(json_array_get(results, 1), "partial", json_true());
-    json_object_set_new(first_entry(json_array_get(results, 2)), "verification",
-                        json_pack("{sb}", "ok", false));
+    tl_results results = RESULTS(sample_result("good", 1.0 / 3), sample_result("partial", 1),
+                                 sample_result("wrong", 1));
+    results.items[1]->partial = true;
+    results.items[2]->backends.items->verification.ok = TL_NO;
     tl_history *history;
     tl_diag diag;
     REQUIRE_OK(tl_history_open(place.path, true, NULL, &history, &diag), &diag);
-    REQUIRE_OK(tl_history_save(history, results, label, NULL, &diag), &diag);
-    REQUIRE_OK(tl_history_save(history, results, label, NULL, &diag), &diag);
+    REQUIRE_OK(tl_history_save(history, sample_arena(), results, label, (tl_texts){0}, &diag),
+               &diag);
+    REQUIRE_OK(tl_history_save(history, sample_arena(), results, label, (tl_texts){0}, &diag),
+               &diag);
     tl_history_close(history);
 
-    json_t *found = find(place.path, (tl_history_filter){.label = label});
-    CHECK(json_array_size(found) == 2);
-    CHECK(json_equal(json_array_get(found, 1), json_array_get(results, 0)));
-    CHECK(strlen(tl_json_get_text(json_array_get(found, 0), "saved_at")) == 20);
-    CHECK(!json_object_get(json_array_get(results, 1), "saved_at"));
-    json_decref(found);
-    json_decref(results);
+    tl_results found = find(place.path, (tl_history_filter){.label = label});
+    REQUIRE(found.count == 2);
+    CHECK(tl_result_hash(found.items[1]) == tl_result_hash(results.items[0]));
+    CHECK(tl_result_hash(found.items[0]) != tl_result_hash(results.items[0]));
+    CHECK(strlen(found.items[0]->saved.saved_at) == 20);
+    CHECK(!results.items[1]->saved.saved_at[0]);
     scratch_remove(&place);
 }
 
@@ -138,21 +134,18 @@ static void opens_format_1_and_filters_it(void)
         if (count_found(place.path, cases[i].filter) != cases[i].count)
             FAIL("filter %d should keep %zu", i, cases[i].count);
 
-    json_t *on_gpu = find(place.path, (tl_history_filter){.device = "gpu"});
-    CHECK(count_of(json_array_get(on_gpu, 0), "backends") == 1);
-    CHECK_NEAR(
-        tl_json_get_number(json_object_get(json_array_get(on_gpu, 0), "execution"), "median_ms"),
-        0.5, 0);
+    tl_results on_gpu = find(place.path, (tl_history_filter){.device = "gpu"});
+    REQUIRE(on_gpu.count == 1 && on_gpu.items[0]->backends.count == 1);
+    CHECK_NEAR(on_gpu.items[0]->execution->times.median_ms, 0.5, 0);
 
     tl_history *history;
     tl_diag diag;
     REQUIRE_OK(tl_history_open(place.path, true, NULL, &history, &diag), &diag);
     const char *bad_dates[] = {"yesterday", "2026-02-30", "1-2-26", "2026-02-01T25:00"};
     for (int i = 0; i < TL_COUNT(bad_dates); i++)
-        CHECK(tl_history_find(history, &(tl_history_filter){.since = bad_dates[i]}, on_gpu,
-                              &diag) == TL_ERR_INPUT);
+        CHECK(tl_history_find(history, sample_arena(), &(tl_history_filter){.since = bad_dates[i]},
+                              &on_gpu, &diag) == TL_ERR_INPUT);
     tl_history_close(history);
-    json_decref(on_gpu);
     REQUIRE_OK(keep(place.path, "new", 1, &diag), &diag);
     CHECK(count_found(place.path, (tl_history_filter){0}) == 3);
     scratch_remove(&place);

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "bench/embedded.h"
-#include "bench/ranking.h"
 #include "bench/suite/suite.h"
-#include "bench/sweep.h"
+#include "bench/suite/sweep.h"
+#include "results/ranking.h"
+#include "support/embedded.h"
 #include "tests/harness/programs.h"
 #include "tests/results/sample.h"
 
@@ -61,24 +61,26 @@ static void bad_sweeps_are_explained(void)
 static void finds_growth_crossover_and_ranking(void)
 {
     tl_arena arena = {0};
-    json_t *results = json_array();
+    tl_results results = {0};
     for (int n = 32; n >= 2; n /= 2) {
-        json_t *result = sample_result(tl_arena_printf(&arena, "n=%d", n), pow(n, 3));
-        json_array_append_new(json_object_get(result, "backends"), sample_entry("cuda", 100.0 * n));
-        json_object_update_new(result,
-                               json_pack("{ss s{s{si}}}", "name", "p", "swept", "axes", "n", n));
-        json_array_append_new(results, result);
+        tl_result *result = sample_result(tl_arena_printf(&arena, "n=%d", n), pow(n, 3));
+        tl_swept swept = {.fixed = ""};
+        TL_PUSH(&arena, swept.axes, (tl_size){"n", n});
+        TL_PUSH(&arena, result->backends, sample_entry("cuda", 100.0 * n));
+        result->heading.name = "p";
+        result->swept = tl_arena_copy(&arena, &swept, 1, sizeof swept);
+        TL_PUSH(&arena, results, result);
     }
     tl_figures figures = tl_figures_timed(&arena, results);
     tl_growths growths = tl_growth_find(&arena, figures);
     REQUIRE(growths.count == 1);
     const tl_growth *growth = growths.items;
-    REQUIRE(growth->curves.count == 2 && growth->crossovers.count == 1);
-    CHECK_NEAR(growth->curves.items[0].exponent, 3, 1e-9);
-    CHECK_NEAR(growth->curves.items[1].exponent, 1, 1e-9);
-    CHECK_NEAR(growth->curves.items[1].r_squared, 1, 1e-9);
-    CHECK_NEAR(growth->crossovers.items->size, 10, 1e-9);
-    CHECK_CONTAINS(growth->crossovers.items->faster->backend, "cuda");
+    REQUIRE(growth->fits.count == 2 && growth->crossovers.count == 1);
+    CHECK_NEAR(growth->fits.items[0].exponent, 3, 1e-9);
+    CHECK_NEAR(growth->fits.items[1].exponent, 1, 1e-9);
+    CHECK_NEAR(growth->fits.items[1].r_squared, 1, 1e-9);
+    CHECK(growth->crossovers.items->size == 10);
+    CHECK_CONTAINS(growth->crossovers.items->faster, "cuda");
 
     tl_ranking ranking = tl_ranking_find(&arena, figures);
     REQUIRE(ranking.count == 2);
@@ -90,21 +92,19 @@ static void finds_growth_crossover_and_ranking(void)
     for (int i = 0; i < figures.count; i++)
         figures.items[i].high_ms = INFINITY;
     CHECK(tl_growth_find(&arena, figures).items->crossovers.count == 0);
-    json_decref(results);
     tl_arena_release(&arena);
 }
 
 static void every_built_in_benchmark_compiles(void)
 {
     tl_arena arena = {0};
-    tl_suite_names names = tl_suite_list(&arena);
+    tl_texts names = tl_suite_list(&arena);
     CHECK(names.count == 7);
     for (int i = 0; i < names.count; i++) {
         tl_batch batch = {.arena = &arena};
         tl_suite suite;
         tl_diag diag;
-        REQUIRE_OK(tl_suite_load(names.items[i], &(tl_settings){0}, NULL, &suite, &batch, &diag),
-                   &diag);
+        REQUIRE_OK(tl_suite_load(names.items[i], &(tl_options){0}, &suite, &batch, &diag), &diag);
         CHECK(strcmp(suite.name, names.items[i]) == 0 && !tl_batch_worst(&batch));
         for (int j = 0; j < batch.jobs.count; j++) {
             tl_module *module;

@@ -1,0 +1,162 @@
+#include "bench/backend_run.h"
+
+#include <stdlib.h>
+
+#include "support/integer.h"
+
+static tl_status add_run(tl_backend_runs *runs, const tl_target *targets, int count,
+                         bool has_threads, const tl_settings *settings, const tl_host *host,
+                         tl_diag *diag)
+{
+    tl_backend_run run = {.instances = calloc((size_t)count, sizeof(tl_instance))};
+    if (!run.instances)
+        return tl_fail_memory(diag);
+    run.status =
+        tl_group_plan(&run.group, targets, count, has_threads, settings, host, &run.reason);
+    int place = run.status == TL_OK ? runs->usable++ : runs->count;
+    for (int i = runs->count++; i > place; i--)
+        runs->items[i] = runs->items[i - 1];
+    runs->items[place] = run;
+    return TL_OK;
+}
+
+static bool is_repeat(const tl_targets *targets, int number)
+{
+    const tl_target *target = &targets->items[number];
+    for (const tl_target *other = targets->items; other < target; other++)
+        if (tl_target_equal(other, target))
+            return true;
+    return false;
+}
+
+tl_status tl_backend_runs_plan(tl_backend_runs *runs, const tl_settings *settings,
+                               const tl_host *host, tl_diag *diag)
+{
+    const tl_targets *backends = &settings->backends, *contexts = &settings->contexts;
+    *runs = (tl_backend_runs){.items = calloc((size_t)backends->count, sizeof(tl_backend_run))};
+    if (!runs->items)
+        return tl_fail_memory(diag);
+    if (contexts->count > 0)
+        TL_TRY(add_run(runs, contexts->items, contexts->count, true, settings, host, diag));
+    for (int i = 0; i < backends->count && contexts->count == 0; i++) {
+        tl_target copies[TL_MAX_TARGETS];
+        int count = (int)tl_max(1, settings->context_count);
+        for (int j = 0; j < count; j++)
+            copies[j] = backends->items[i];
+        if (!is_repeat(backends, i))
+            TL_TRY(add_run(runs, copies, count, settings->context_count > 0, settings, host, diag));
+    }
+    return tl_backend_runs_check(runs, diag);
+}
+
+static tl_status fail_unusable(const tl_backend_run *run, tl_diag *diag)
+{
+    *diag = run->reason;
+    return tl_fail_unavailable(diag, run->status, run->group.name);
+}
+
+tl_status tl_backend_runs_check(const tl_backend_runs *runs, tl_diag *diag)
+{
+    bool any_left = false;
+    for (const tl_backend_run *run = runs->items; run < runs->items + runs->count; run++) {
+        bool is_optional = run->group.count > 0 && run->group.engines[0].target.optional;
+        if (run->status != TL_OK && !is_optional)
+            return fail_unusable(run, diag);
+        any_left |= run->status == TL_OK;
+    }
+    return any_left ? TL_OK : fail_unusable(&runs->items[0], diag);
+}
+
+void tl_backend_run_release(tl_backend_run *run)
+{
+    for (tl_instance *instance = run->instances; instance < run->instances + run->group.count;
+         instance++) {
+        tl_executable_destroy(&instance->executable);
+        tl_tensors_free(&instance->inputs);
+        tl_tensors_free(&instance->outputs);
+    }
+    tl_group_close(&run->group);
+}
+
+void tl_backend_runs_free(tl_backend_runs *runs)
+{
+    for (tl_backend_run *run = runs->items; run && run < runs->items + runs->count; run++) {
+        tl_backend_run_release(run);
+        tl_group_free(&run->group);
+        tl_series_free(&run->codegen);
+        tl_series_free(&run->execution);
+        tl_arena_release(&run->profile_arena);
+        free(run->instances);
+    }
+    free(runs->items);
+    *runs = (tl_backend_runs){0};
+}
+
+/* One sample, taken on all engines at once. */
+typedef struct {
+    tl_context_group *group;
+    bool cold;
+    tl_batch_fn *run_batch;
+    void *argument;
+    int batch;
+    double *engine_seconds;
+} group_trial;
+
+static tl_status flush_engine(tl_engine *engine, int number, void *unused, tl_diag *diag)
+{
+    (void)number, (void)unused;
+    return tl_engine_flush(engine, diag);
+}
+
+static tl_status run_on_engine(tl_engine *engine, int number, void *argument, tl_diag *diag)
+{
+    const group_trial *trial = argument;
+    return trial->run_batch(engine, number, trial->batch, trial->argument,
+                            &trial->engine_seconds[number], diag);
+}
+
+static tl_status run_on_group(void *subject, int batch, double *seconds, tl_diag *diag)
+{
+    group_trial *trial = subject;
+    trial->batch = batch;
+    trial->engine_seconds = seconds + 1;
+    if (trial->cold)
+        TL_TRY(tl_group_run(trial->group, flush_engine, NULL, diag));
+    TL_TRY(tl_group_run(trial->group, run_on_engine, trial, diag));
+    seconds[0] = 0;
+    for (int i = 0; i < trial->group->count; i++)
+        seconds[0] = fmax(seconds[0], trial->engine_seconds[i]);
+    return TL_OK;
+}
+
+tl_status tl_backend_run_sample(tl_backend_run *run, const tl_timing *timing, tl_monitor *monitor,
+                                tl_batch_fn *run_batch, void *argument, tl_diag *diag)
+{
+    group_trial trial = {&run->group, timing->cold, run_batch, .argument = argument};
+    tl_sampler sampler = {.run = run_on_group,
+                          .subject = &trial,
+                          .part_count = run->group.count,
+                          .is_execution = true,
+                          .activity = "execution",
+                          .name = run->group.name,
+                          .timing = *timing,
+                          .monitor = monitor};
+    return tl_sampler_run(&sampler, &run->execution, diag);
+}
+
+tl_status tl_backend_run_place(tl_backend_run *run, const tl_settings *settings, tl_diag *diag)
+{
+    tl_roofline roofline;
+    tl_workload work = run->work;
+    if (settings->no_roofline || work.flops + work.bytes == 0)
+        return TL_OK;
+    if (settings->timing.cold)
+        work.working_bytes = INFINITY;
+    tl_monitor_activity(settings->monitor, "roofline", run->group.name);
+    TL_TRY(tl_roofline_place(&run->group, &work, tl_samples_median(&run->execution.whole),
+                             &roofline, diag));
+    tl_monitor_lock(settings->monitor);
+    run->roofline = roofline;
+    tl_monitor_unlock(settings->monitor);
+    return TL_OK;
+}

@@ -1,0 +1,57 @@
+/* One entry of a result's `backends`: a group of contexts, and what was measured on it. */
+#pragma once
+
+#include "bench/roofline.h"
+#include "bench/sampler.h"
+#include "driver/executable.h"
+#include "results/result.h"
+
+/* What one engine of the group runs. */
+typedef struct {
+    tl_executable executable;
+    tl_tensors inputs; /* its own copy, if it runs beside others */
+    tl_tensors outputs;
+} tl_instance;
+
+typedef struct {
+    tl_context_group group;
+    tl_instance *instances; /* one for each engine */
+    tl_status status;       /* TL_OK unless it cannot be used, for the reason below */
+    tl_diag reason;
+
+    tl_series codegen, execution;
+    tl_workload work;
+    tl_verification verification;
+    tl_roofline roofline;
+    double upload_seconds, download_seconds;
+    tl_profile profile;
+    tl_arena profile_arena;
+} tl_backend_run;
+
+typedef struct {
+    tl_backend_run *items; /* the usable ones first */
+    int count, usable;
+} tl_backend_runs;
+
+/* One for each back end of the complete settings. Fails unless all that were asked for, and at
+ * least one, can be used. Call tl_backend_runs_free even then. */
+tl_status tl_backend_runs_plan(tl_backend_runs *runs, const tl_settings *settings,
+                               const tl_host *host, tl_diag *diag);
+void tl_backend_runs_free(tl_backend_runs *runs);
+
+/* Fails with the reason that one cannot be used, on the same terms. */
+tl_status tl_backend_runs_check(const tl_backend_runs *runs, tl_diag *diag);
+
+/* Frees the executables, the tensors and the contexts, and keeps the measurements. */
+void tl_backend_run_release(tl_backend_run *run);
+
+/* Runs `batch` times on the engine of that number, and gives the time of that. */
+typedef tl_status tl_batch_fn(tl_engine *engine, int number, int batch, void *argument,
+                              double *seconds, tl_diag *diag);
+
+/* Samples execution on an open group. A sample is the slowest engine's time. */
+tl_status tl_backend_run_sample(tl_backend_run *run, const tl_timing *timing, tl_monitor *monitor,
+                                tl_batch_fn *run_batch, void *argument, tl_diag *diag);
+
+/* Sets the roofline from the samples and the workload, unless the settings want none. */
+tl_status tl_backend_run_place(tl_backend_run *run, const tl_settings *settings, tl_diag *diag);

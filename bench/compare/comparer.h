@@ -1,0 +1,89 @@
+/* A comparison while it is being made. */
+#pragma once
+
+#include "bench/backend_run.h"
+#include "bench/compare/compare.h"
+#include "bench/optimization.h"
+#include "bench/watch.h"
+
+/* One source in one type. Its variants read and write the same memory as each other, and as any
+ * earlier program with equal tensors, since where a tensor lies changes the time. */
+typedef struct {
+    tl_program program;
+    tl_verifier *verifier;
+    int source;
+    tl_tensors own_outputs;
+    tl_tensors inputs, outputs; /* views */
+} tl_compared_program;
+
+typedef struct {
+    const char *name;
+    const char *left_out; /* the pass, in a comparison of what each one buys */
+    tl_compared_program *compared;
+    tl_timed_pipeline *plan;
+    tl_engine *engine; /* shared by all that run on the same device and threads */
+
+    tl_variant_status status;
+    double estimate; /* seconds of one run: by the cost model, then as measured */
+    bool same_plan;  /* as the first variant's */
+    tl_executable executable;
+    int batch;
+    int samples_per_round; /* their median stands for them */
+    tl_verification verification;
+    double difference; /* from the first results of another source; NaN if there are none */
+    bool agrees;
+    tl_samples times; /* one for each round */
+} tl_variant;
+
+typedef struct {
+    tl_arena arena;
+    tl_settings settings;
+    tl_host host;
+    const tl_comparison_axes *axes;
+    bool weighs_passes; /* no variants were named */
+    int current_source; /* that a failure would be in */
+    tl_watch watch;
+
+    tl_backend_runs runs; /* only to know which back ends can be used */
+    TL_LIST(tl_compared_program *) programs;
+    TL_LIST(tl_timed_pipeline *) plans;
+    TL_LIST(tl_engine *) engines;
+    TL_LIST(tl_variant) variants;
+
+    const tl_variant *expected_of;
+    tl_tensors expected;
+    tl_diag wrong; /* about the first wrong result, if its text is not empty */
+} tl_comparer;
+
+/* The steps, in order. All but the last need the comparer's arena's guard. */
+tl_status tl_comparer_enter_variants(tl_comparer *comparer, tl_diag *diag);
+tl_status tl_comparer_admit(tl_comparer *comparer, tl_diag *diag);
+tl_status tl_comparer_run_rounds(tl_comparer *comparer, tl_diag *diag);
+tl_describe_fn tl_comparer_describe;
+
+/* Gives a variant a new executable, runs it once and verifies it. A wrong result sets its status.
+ */
+tl_status tl_variant_prepare(tl_comparer *comparer, tl_variant *variant, tl_diag *diag);
+
+/* Leaves out the slowest variants until a round takes no more than `slack` times its due. */
+void tl_comparer_trim(tl_comparer *comparer, double slack);
+
+/* The time that all rounds may take, and the fewest rounds, for this many variants. */
+double tl_comparer_budget(const tl_comparer *comparer);
+int tl_comparer_min_rounds(const tl_comparer *comparer, int variants);
+
+/* How many variants run, and the first of them (or NULL). */
+int tl_comparer_running(const tl_comparer *comparer);
+const tl_variant *tl_comparer_baseline(const tl_comparer *comparer);
+
+/* Against the baseline, with an interval corrected for the number of comparisons. */
+bool tl_variant_ratio(const tl_comparer *comparer, const tl_variant *variant, tl_ratio *ratio);
+
+tl_speed_verdict tl_ratio_verdict(tl_ratio ratio);
+
+#define TL_COMPARISON_ALPHA 0.05
+
+#define TL_EACH_VARIANT(comparer, variant)                                                         \
+    for (tl_variant * (variant) = (comparer)->variants.items;                                      \
+         (variant) && (variant) < (comparer)->variants.items + (comparer)->variants.count;         \
+         (variant)++)

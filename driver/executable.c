@@ -1,0 +1,72 @@
+#include "driver/executable.h"
+
+#include "driver/tensors.h"
+
+static const tl_backend *backend_of(const tl_executable *executable)
+{
+    return executable->engine->target.backend;
+}
+
+tl_status tl_executable_create(tl_executable *executable, tl_engine *engine, const tl_graph *graph,
+                               tl_diag *diag)
+{
+    *executable = (tl_executable){0};
+    TL_TRY(tl_engine_open(engine, diag));
+    tl_exec *exec;
+    TL_TRY(engine->target.backend->compile(engine->context, graph, &exec, diag));
+    *executable = (tl_executable){engine, exec};
+    return TL_OK;
+}
+
+void tl_executable_destroy(tl_executable *executable)
+{
+    if (executable->exec)
+        backend_of(executable)->destroy(executable->exec);
+    *executable = (tl_executable){0};
+}
+
+tl_status tl_executable_bind(const tl_executable *executable, const tl_tensors *inputs,
+                             const tl_tensors *outputs, tl_diag *diag)
+{
+    return backend_of(executable)->bind(executable->exec, inputs, outputs, diag);
+}
+
+tl_status tl_executable_run(const tl_executable *executable, int repeats, double *seconds,
+                            tl_diag *diag)
+{
+    return backend_of(executable)->run(executable->exec, repeats, seconds, diag);
+}
+
+tl_status tl_executable_profile(const tl_executable *executable, double *step_seconds,
+                                tl_diag *diag)
+{
+    return backend_of(executable)->profile(executable->exec, step_seconds, diag);
+}
+
+tl_status tl_executable_fetch(const tl_executable *executable, tl_diag *diag)
+{
+    return backend_of(executable)->fetch(executable->exec, diag);
+}
+
+tl_status tl_executable_call(const tl_executable *executable, const tl_tensors *inputs,
+                             const tl_tensors *outputs, double *seconds, tl_diag *diag)
+{
+    double ignored;
+    TL_TRY(tl_executable_bind(executable, inputs, outputs, diag));
+    TL_TRY(tl_executable_run(executable, 1, seconds ? seconds : &ignored, diag));
+    return tl_executable_fetch(executable, diag);
+}
+
+tl_status tl_engine_compute(tl_engine *engine, const tl_graph *graph, const tl_tensors *inputs,
+                            tl_tensors *outputs, tl_diag *diag)
+{
+    TL_TRY(tl_outputs_alloc(outputs, graph, diag));
+    tl_executable executable;
+    tl_status status = tl_executable_create(&executable, engine, graph, diag);
+    if (status == TL_OK)
+        status = tl_executable_call(&executable, inputs, outputs, NULL, diag);
+    tl_executable_destroy(&executable);
+    if (status != TL_OK)
+        tl_tensors_free(outputs);
+    return status;
+}

@@ -1,0 +1,110 @@
+#include "results/render/text/parts.h"
+#include "results/render/text/text.h"
+
+enum { SMALL_TENSOR = 1000, EDGE = 3, MAX_FACTS = 200, MAX_ROWS = 60 };
+
+static void print_facts(FILE *out, const tl_output *output, bool every_cell)
+{
+    tl_text_table table = {0};
+    int64_t facts = 0;
+    for (int64_t cell = 0; cell < output->tensor->cells; cell++) {
+        double value = tl_tensor_get(output->tensor, cell);
+        if (value == 0 || (++facts > MAX_FACTS && !every_cell))
+            continue;
+        tl_shown number;
+        for (int axis = 0; axis < output->node->rank; axis++)
+            tl_table_cell(&table, tl_output_label(output, cell, axis, &number));
+        tl_table_add(&table, "%s\n", tl_show_value(value, 6).text);
+    }
+    fprintf(out, ", %" PRId64 " not zero\n", facts);
+    tl_table_print(&table, out);
+    if (facts > MAX_FACTS && !every_cell)
+        fprintf(out, "  ... the first %d; --verbose or --format csv gives all\n", MAX_FACTS);
+}
+
+typedef struct {
+    const tl_output *output;
+    bool is_cut;
+    int64_t rows;
+    tl_text_table table;
+} grid;
+
+/* The position after this one, past the middle of a long axis if the tensor is cut. */
+static int64_t next_position(const grid *g, int64_t position, int64_t extent)
+{
+    return g->is_cut && position == EDGE - 1 && extent > 2 * (int64_t)EDGE ? extent - EDGE
+                                                                           : position + 1;
+}
+
+static void add_row(grid *g, int64_t first)
+{
+    const tl_output *output = g->output;
+    int last = output->node->rank - 1;
+    for (int axis = 0; axis < last; axis++)
+        tl_table_add(&g->table, "%s%" PRId64 "%s", axis == 0 ? "[" : " ",
+                     tl_output_position(output, first, axis), axis == last - 1 ? ", :]" : ",");
+    int64_t extent = output->node->indices[last].extent;
+    for (int64_t at = 0, next, shown = 0; at < extent; at = next) {
+        next = next_position(g, at, extent);
+        tl_table_add(&g->table, "%s\t%s%s", shown > 0 && shown % 10 == 0 ? "\n" : "",
+                     tl_show_value(tl_tensor_get(output->tensor, first + at), 6).text,
+                     next > at + 1 ? "\t..." : "");
+        shown++;
+    }
+    tl_table_add(&g->table, "\n");
+}
+
+static void add_rows(grid *g, int axis, int64_t prefix)
+{
+    const tl_node *node = g->output->node;
+    int64_t extent = node->indices[axis].extent;
+    if (axis == node->rank - 1) {
+        add_row(g, prefix * extent);
+        g->rows++;
+        return;
+    }
+    for (int64_t at = 0, next; at < extent && !(g->is_cut && g->rows >= MAX_ROWS); at = next) {
+        next = next_position(g, at, extent);
+        add_rows(g, axis + 1, prefix * extent + at);
+        if (next > at + 1 && axis == node->rank - 2)
+            tl_table_add(&g->table, "...\n");
+    }
+}
+
+static void print_grid(FILE *out, const tl_output *output, bool every_cell)
+{
+    grid g = {output, .is_cut = !every_cell && output->tensor->cells > SMALL_TENSOR,
+              .table.alignment = "lrrrrrrrrrrr"};
+    fputc('\n', out);
+    if (output->tensor->cells > 0)
+        add_rows(&g, 0, 0);
+    tl_table_print(&g.table, out);
+    if (g.is_cut)
+        fputs("  ... in part; --verbose, --json or --output-dir gives all\n", out);
+}
+
+static void print_output(FILE *out, const tl_output *output, bool every_cell)
+{
+    const tl_node *node = output->node;
+    fputs(node->name, out);
+    if (node->rank == 0) {
+        fprintf(out, " = %s\n", tl_output_show_exactly(output, 0).text);
+        return;
+    }
+    bool has_names = false;
+    for (int axis = 0; axis < node->rank; axis++) {
+        fprintf(out, "%s%s", axis == 0 ? "[" : ", ", node->indices[axis].name);
+        has_names |= tl_output_axis_is_named(output, axis);
+    }
+    for (int axis = 0; axis < node->rank; axis++)
+        fprintf(out, "%s%" PRId64, axis == 0 ? "]: " : "x", node->indices[axis].extent);
+    (has_names ? print_facts : print_grid)(out, output, every_cell);
+}
+
+void tl_print_outputs(FILE *out, const tl_runner *runner, bool every_cell)
+{
+    for (int i = 0; i < runner->outputs.count && !ferror(out); i++) {
+        tl_output output = tl_output_of(runner, i);
+        print_output(out, &output, every_cell);
+    }
+}
