@@ -20,7 +20,7 @@ typedef struct {
     double lowest, highest; /* of the measurements' intervals */
 } gate_trial;
 
-typedef TL_LIST(gate_trial) trials;
+typedef TL_LIST(gate_trial) gate_trials;
 
 typedef struct {
     double ratio, low, high;
@@ -80,7 +80,7 @@ static tl_status measure_again(tl_arena *arena, const tl_gate *gate, gate_trial 
                    trial->now.backend);
 }
 
-static tl_status settle(tl_arena *arena, const tl_gate *gate, trials all, tl_diag *diag)
+static tl_status settle(tl_arena *arena, const tl_gate *gate, gate_trials all, tl_diag *diag)
 {
     for (int round = 1; round < TL_GATE_MEASUREMENTS; round++) {
         double pause = round * gate->pause_seconds;
@@ -104,7 +104,8 @@ static const tl_figure *find_baseline(const tl_figures *candidates, const tl_fig
     return &candidates->items[candidates->count - 1];
 }
 
-static trials match(tl_arena *arena, const tl_gate *gate, tl_results results, tl_figures *missing)
+static gate_trials match(tl_arena *arena, const tl_gate *gate, tl_results results,
+                         tl_figures *missing)
 {
     tl_figure_groups cases =
         tl_figures_group(arena, tl_figures_timed(arena, gate->baseline), tl_key_case);
@@ -113,7 +114,7 @@ static trials match(tl_arena *arena, const tl_gate *gate, tl_results results, tl
         const char *key = tl_key_case(arena, cases.items[i].items);
         *tl_map_slot(arena, &by_case, key, strlen(key)) = &cases.items[i];
     }
-    trials matched = {0};
+    gate_trials matched = {0};
     tl_figures figures = tl_figures_timed(arena, results);
     for (int i = 0; i < figures.count; i++) {
         const tl_figure *now = &figures.items[i];
@@ -199,7 +200,7 @@ static tl_gate_comparison comparison_of(tl_arena *arena, const tl_gate *gate,
     return comparison;
 }
 
-static const tl_gate_verdict *verdict_of(tl_arena *arena, const tl_gate *gate, trials all,
+static const tl_gate_verdict *verdict_of(tl_arena *arena, const tl_gate *gate, gate_trials all,
                                          tl_figures missing, bool tripped)
 {
     tl_gate_verdict verdict = {.baseline = tl_text_copy(arena, gate->name),
@@ -219,7 +220,7 @@ tl_status tl_gate_check(tl_arena *arena, const tl_gate *gate, tl_results results
 {
     *verdict = NULL;
     tl_figures missing = {0};
-    trials all = match(arena, gate, results, &missing);
+    gate_trials all = match(arena, gate, results, &missing);
     if (all.count == 0)
         return fail_unmatched(arena, gate, missing, diag);
     TL_TRY(settle(arena, gate, all, diag));

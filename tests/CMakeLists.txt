@@ -9,7 +9,14 @@ foreach(source ${test_sources})
   add_executable(test_${name} ${source})
   target_link_libraries(test_${name} PRIVATE tl_harness)
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+# The system's Python, since that is the one that has python3-jsonschema.
+find_program(SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED)
+function(add_python_test name script)
+  add_test(NAME ${name} COMMAND ${SYSTEM_PYTHON} -B ${script} $<TARGET_FILE:tlbench>)
+endfunction()
 
 # A folder whose tests need more than that says so in its own tests.cmake.
 file(GLOB additions CONFIGURE_DEPENDS */tests.cmake)

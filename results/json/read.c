@@ -6,7 +6,7 @@ typedef struct {
     json_t *value;
     tl_document document;
     tl_results *results; /* gets the document's; may be NULL */
-} reading;
+} json_reading;
 
 static const char *keep_original(tl_arena *arena, const json_t *value)
 {
@@ -62,7 +62,7 @@ static tl_status read_batch(tl_arena *arena, const json_t *object, tl_batch_resu
 
 static tl_status read_document(void *context, tl_diag *diag)
 {
-    reading *r = context;
+    json_reading *r = context;
     tl_document *document = &r->document;
     double schema = json_number_value(json_object_get(r->value, "schema"));
     if (schema > TL_SCHEMA)
@@ -81,7 +81,7 @@ static tl_status read_document(void *context, tl_diag *diag)
     return TL_OK;
 }
 
-static tl_status read_and_release(reading *r, tl_guarded_fn *read, tl_diag *diag)
+static tl_status read_and_release(json_reading *r, tl_guarded_fn *read, tl_diag *diag)
 {
     tl_status status = tl_arena_guard(r->arena, read, r, diag);
     json_decref(r->value);
@@ -90,7 +90,7 @@ static tl_status read_and_release(reading *r, tl_guarded_fn *read, tl_diag *diag
 
 tl_status tl_document_load(tl_arena *arena, const char *path, tl_document *document, tl_diag *diag)
 {
-    reading r = {.arena = arena};
+    json_reading r = {.arena = arena};
     TL_TRY(tl_json_load(path, &r.value, diag));
     tl_status status = read_and_release(&r, read_document, diag);
     *document = r.document;
@@ -105,7 +105,7 @@ tl_status tl_document_load(tl_arena *arena, const char *path, tl_document *docum
 
 tl_status tl_results_load(tl_arena *arena, const char *path, tl_results *results, tl_diag *diag)
 {
-    reading r = {.arena = arena, .results = results};
+    json_reading r = {.arena = arena, .results = results};
     TL_TRY(tl_json_load(path, &r.value, diag));
     tl_status status = read_and_release(&r, read_document, diag);
     if (status != TL_OK)
@@ -119,14 +119,14 @@ tl_status tl_results_load(tl_arena *arena, const char *path, tl_results *results
 
 static tl_status read_one_result(void *context, tl_diag *diag)
 {
-    reading *r = context;
+    json_reading *r = context;
     return read_result(r->arena, r->value, &r->document.result, diag);
 }
 
 tl_status tl_result_from_text(tl_arena *arena, const char *text, tl_result **result, tl_diag *diag)
 {
     json_error_t error;
-    reading r = {.arena = arena, .value = json_loads(text, JSON_ALLOW_NUL, &error)};
+    json_reading r = {.arena = arena, .value = json_loads(text, JSON_ALLOW_NUL, &error)};
     if (!r.value)
         return json_error_code(&error) == json_error_out_of_memory
                    ? tl_fail_memory(diag)

@@ -87,6 +87,7 @@ static void refuses_wrong_settings(void)
     REFUSES(tl_config_set(config, "threads", "2x", &error), "not '2x'");
     REFUSES(tl_config_set(config, "quiet", "yes", &error), "true or false");
     REFUSES(tl_config_set(config, "backend", "cpu,blas", &error), "one back end");
+    REFUSES(tl_config_set(config, "save", "a", &error), "no setting");
     REFUSES(tl_config_set(config, "passes", "fuze", &error), "fuse");
     REFUSES(tl_config_set(config, "domains", "i:7,j", &error), "NAME:SIZE");
     tl_compiled *program = compile_with("y[i] = 2 x[i]", config);
@@ -104,6 +105,11 @@ static void refuses_wrong_buffers(void)
     REFUSES(tl_compiled_bind(program, "x", (char *)x + 1, 8, &error), "misaligned");
     MUST(tl_compiled_bind(program, "x", x, 8, &error));
     MUST(tl_compiled_bind(program, "result", x + 1, 8, &error));
+    REFUSES(tl_compiled_run(program, &error), "overlap");
+    float result[2];
+    MUST(tl_compiled_bind(program, "result", result, 8, &error));
+    MUST(tl_compiled_run(program, &error));
+    MUST(tl_compiled_bind(program, "x", result, 8, &error));
     REFUSES(tl_compiled_run(program, &error), "overlap");
     tl_compiled_destroy(program);
 }
@@ -148,6 +154,24 @@ static void times_each_phase(void)
     CHECK_CONTAINS(text, "execution");
     free(json);
     free(text);
+    tl_bench_destroy(bench);
+    tl_compiled_destroy(program);
+}
+
+static void takes_the_commands_other_settings(void)
+{
+    tl_error error;
+    tl_config *config =
+        CONFIG("objective", "flops", "search-time", "1ms", "header", "no", "threads", "3",
+               "threads", "1", "profile", "true", "iterations", "1", "require-verified", "true");
+    tl_compiled *program = compile_with(MATVEC, config);
+    tl_bench *bench;
+    MUST(tl_bench_create(program, &bench, &error));
+    MUST(tl_bench_execution(bench, NULL, &error));
+    char *json = render(bench, TL_RENDER_JSON);
+    CHECK_CONTAINS(json, "\"profile\": [");
+    CHECK_CONTAINS(json, "\"threads\": 1,");
+    free(json);
     tl_bench_destroy(bench);
     tl_compiled_destroy(program);
 }
@@ -270,6 +294,6 @@ TEST_MAIN(TEST(lists_inputs_and_outputs), TEST(runs_on_the_callers_buffers),
           TEST(takes_buffers_aligned_only_to_a_cell), TEST(supplies_what_is_not_bound),
           TEST(says_where_a_program_is_wrong), TEST(refuses_wrong_settings),
           TEST(refuses_wrong_buffers), TEST(refuses_what_cannot_fit), TEST(times_each_phase),
-          TEST(logs_notes_once_unless_quiet), TEST(times_on_the_bound_inputs),
-          TEST(times_a_function_on_two_contexts), TEST(a_function_may_end_its_benchmark),
-          TEST(names_the_best_precision))
+          TEST(takes_the_commands_other_settings), TEST(logs_notes_once_unless_quiet),
+          TEST(times_on_the_bound_inputs), TEST(times_a_function_on_two_contexts),
+          TEST(a_function_may_end_its_benchmark), TEST(names_the_best_precision))

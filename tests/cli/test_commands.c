@@ -40,6 +40,7 @@ static void benchmark_text_has_the_sums_and_a_table(void)
     CHECK_CONTAINS(r.out, "y[i] = SUM j. A[i, j] x[j]");
     CHECK_CONTAINS(r.out, "execution     reference");
     CHECK_CONTAINS(r.out, "verified (full)");
+    CHECK_CONTAINS(r.out, " cells with the reference");
     CHECK_CONTAINS(r.err, "note:");
     CHECK_CONTAINS(r.err, "execution cpu 2: ");
 }
@@ -220,6 +221,7 @@ static void wrong_flags_get_advice(void)
                               {"-d i", "NAME:SIZE"},
                               {"--max-regression 0.05", "write 5% or 0.05%"},
                               {"--cold=1", "takes no value"},
+                              {"--no-verify --require-verified", "exclude each other"},
                               {"run --sweep i=1,2", "does not apply to `run`"},
                               {"-b cpu --dtype fp8", "need a GPU"},
                               {"examples/tiny.tl", "more than one program"}};

@@ -20,4 +20,5 @@ completes precision prec
 completes --iterations a.tl --iter
 completes --emit explain --em
 completes '' run --em
+completes bf16 --dtype b
 completes flops explain --objective f

@@ -78,9 +78,7 @@ class InScratchFolder(TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         os.chdir(folder.name)
-        os.environ.update(
-            XDG_DATA_HOME=f"{folder.name}/data", XDG_CACHE_HOME=f"{folder.name}/cache"
-        )
+        os.environ.update(XDG_DATA_HOME=f"{folder.name}/data", XDG_CACHE_HOME=f"{folder.name}/cache")
 
 
 class Schema(InScratchFolder):
@@ -157,6 +155,23 @@ class Suites(InScratchFolder):
         self.assertGreater(drift["resident_bytes"]["last"], 0)
         self.assertIn("Drift over", tlbench("suite", path, *REFERENCE).stdout)
 
+    def test_a_flag_overrides_a_file_even_with_its_default(self) -> None:
+        one = {"name": "a", "program": "s = x[i]", "seed": 7, "passes": "dce", "batch": 3}
+        run = ["suite", write("s.json", {"benchmarks": [one]}), "-n", "1", "-b", "reference"]
+        for flags, expected in (
+            ([], (7, None, 3)),
+            (["--seed", "0", "-O", "standard", "--batch", "1"], (0, "standard", 1)),
+        ):
+            (got,) = document("results", *run, *flags)["results"]
+            self.assertEqual((got["seed"], got["level"], got["execution"]["batch"]), expected)
+
+    def test_a_refused_setting_fails_its_benchmark_alone(self) -> None:
+        benchmarks = [{"name": n, "program": "s = 1", "level": n} for n in ("basci", "basic")]
+        path = write("s.json", {"benchmarks": benchmarks})
+        suite = document("results", "suite", path, *REFERENCE, status=1)
+        self.assertEqual([failure["name"] for failure in suite["failed"]], ["basci"])
+        self.assertEqual([result["level"] for result in suite["results"]], ["basic"])
+
     def test_mistakes_in_a_file_are_named(self) -> None:
         one = {"name": "a", "program": "s = 1"}
         for suite, message in (
@@ -176,10 +191,7 @@ class Suites(InScratchFolder):
 class History(InScratchFolder):
     def test_eight_processes_save_and_two_histories_merge(self) -> None:
         savers = [
-            subprocess.Popen(
-                [TLBENCH, *PROGRAM, *REFERENCE, "-q", "--save", str(i)], stdout=subprocess.DEVNULL
-            )
-            for i in range(8)
+            subprocess.Popen([TLBENCH, *PROGRAM, *REFERENCE, "-q", "--save", str(i)], stdout=subprocess.DEVNULL) for i in range(8)
         ]
         self.assertEqual([saver.wait() for saver in savers], [0] * 8)
         saved = document("results", "history", "--export", "all.json")["results"]
@@ -188,18 +200,14 @@ class History(InScratchFolder):
 
         tlbench(*PROGRAM, *REFERENCE, "--save", AWKWARD, "--db", "other.db")
         twice = ["--import", "all.json"] * 2
-        self.assertEqual(
-            len(document("results", "history", "--db", "other.db", *twice)["results"]), 9
-        )
+        self.assertEqual(len(document("results", "history", "--db", "other.db", *twice)["results"]), 9)
         self.assertEqual(document("results", "history", *twice)["results"], saved)
 
     def test_keeps_the_commit_and_the_flags(self) -> None:
         git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.org"]
         subprocess.run([*git, "init", "-q"], check=True)
         self.assertIsNone(document("result", *PROGRAM, *REFERENCE, "--save", "a")["git_commit"])
-        subprocess.run(
-            [*git, "commit", "-q", "--no-gpg-sign", "--allow-empty", "-m", "a"], check=True
-        )
+        subprocess.run([*git, "commit", "-q", "--no-gpg-sign", "--allow-empty", "-m", "a"], check=True)
         result = document("result", *PROGRAM, *REFERENCE, "--save", "a")
         commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
         self.assertEqual(result["git_commit"], commit)
@@ -216,9 +224,7 @@ class Gate(InScratchFolder):
     def test_statuses(self) -> None:
         run = [*PROGRAM, *REFERENCE, "--baseline"]
         result = document("result", *PROGRAM, *REFERENCE)
-        tlbench(
-            "history", "--import", write("slow.json", scale_times(result, 1e6)), "--label", "slow"
-        )
+        tlbench("history", "--import", write("slow.json", scale_times(result, 1e6)), "--label", "slow")
         self.assertFalse(document("result", *run, "slow")["gate"]["tripped"])
         fast = write("fast.json", scale_times(result, 1e-9))
         (comparison,) = document("result", *run, fast, status=4)["gate"]["comparisons"]
@@ -232,9 +238,7 @@ class Gate(InScratchFolder):
 
 class Exports(InScratchFolder):
     def test_formats(self) -> None:
-        result = document(
-            "result", *PROGRAM, *REFERENCE, "-n", "6", "--name", AWKWARD, "--save", "a"
-        )
+        result = document("result", *PROGRAM, *REFERENCE, "-n", "6", "--name", AWKWARD, "--save", "a")
         median_ms = result["execution"]["median_ms"]
         name = f"{result['id']}/f32/reference"
 
@@ -287,9 +291,7 @@ class Report(InScratchFolder):
         documents = [
             document("results", *sweep, "--profile"),
             document("comparison", "compare", *PROGRAM, "-O", "0", "-O", "1", "-n", "6", *bare),
-            document(
-                "precision", "precision", "--sizes", "8x8x8", "--dtype", "f32", "-n", "2", *bare
-            ),
+            document("precision", "precision", "--sizes", "8x8x8", "--dtype", "f32", "-n", "2", *bare),
         ]
 
         def page_of(kind: type, new: Any) -> Page:
