@@ -15,7 +15,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_definitions(_GNU_SOURCE TL_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE TL_INSIDE TL_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wformat=2 -Wno-format-truncation -Wundef -Wvla -Wwrite-strings
                     -Wfloat-conversion $<$<BOOL:${TL_WERROR}>:-Werror>)
@@ -28,6 +28,11 @@ endif()
 include(cmake/dependencies.cmake)
 
 include(cmake/layers.cmake)
+
+# The reference works on rows of values, which the compiler vectorizes only when told to.
+file(GLOB reference_sources CONFIGURE_DEPENDS backends/reference/*.c)
+set_source_files_properties(${reference_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+
 include(cmake/embed.cmake)
 
 add_subdirectory(api)

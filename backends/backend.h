@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "ir/tensor.h"
+#include "optimizer/optimizer.h"
 
 typedef enum {
     TL_PRECISION_MISSING,
@@ -15,7 +16,7 @@ typedef enum {
 typedef struct {
     char name[256];
     char details[256]; /* vector width and BLAS kernel, or compute capability and versions */
-    double memory_bytes;
+    double memory_bytes, cache_bytes; /* the second is a GPU's L2 */
     tl_precision_support precisions[TL_DTYPE_COUNT];
     double peak_flops[TL_DTYPE_COUNT], peak_bytes_per_second; /* by the maker's figures, or 0 */
 } tl_device_info;
@@ -29,7 +30,11 @@ typedef struct {
     const char *cpu_name; /* LLVM's name of the CPU to generate code for */
     bool tune;            /* `compile` may time candidates */
     const atomic_bool *cancel;
-    int64_t l3_bytes; /* the shared cache to plan for; 0 is the host's */
+    tl_pass_watch watch; /* sees the back end's passes, in `explain` and `emit` */
+
+    /* What to plan for on the CPU, in place of the host's caches and the usual core. */
+    int64_t l1_bytes, l2_bytes, l3_bytes;
+    const struct tl_core_model *core;
 } tl_context_options;
 
 typedef struct tl_backend tl_backend;
@@ -59,6 +64,7 @@ typedef struct {
 typedef struct {
     tl_context *context;
     tl_listing listing;
+    int timed_candidates; /* for each step, if it was tuned */
 } tl_exec;
 
 typedef enum { TL_EMIT_LLVM, TL_EMIT_ASM, TL_EMIT_PTX } tl_emit_stage;
@@ -66,9 +72,26 @@ typedef enum { TL_EMIT_LLVM, TL_EMIT_ASM, TL_EMIT_PTX } tl_emit_stage;
 /* The caller's own work, to be timed like an executable's. */
 typedef tl_status tl_work_fn(void *argument, tl_diag *diag);
 
+/* A step that has just run, with the cells of its tensors on the host. */
+typedef struct {
+    const tl_node *node;         /* of the listing */
+    const int64_t *origins;      /* of the block, for each loop of its region */
+    const void *result;          /* of a local tensor, here and below, just that block */
+    const void *const *operands; /* as in node->operands */
+} tl_step_state;
+
+typedef tl_status tl_step_observer(const tl_step_state *step, void *argument, tl_diag *diag);
+
+enum { TL_INSPECTED_BLOCKS = 3 }; /* of a region: the first, a middle one and the last */
+
 struct tl_backend {
     const char *name;
     bool is_gpu;
+    const tl_pass *passes; /* its own rewrites of a graph, in order */
+    int pass_count;
+
+    /* What to optimize for. It needs no device, and assumes a recent one if there is none. */
+    tl_machine (*machine)(const tl_context_options *options);
 
     /* Fails with the reason if that device cannot be used. Devices are numbered from 0. */
     tl_status (*probe)(const tl_context_options *options, tl_device_info *info, tl_diag *why_not);
@@ -88,6 +111,9 @@ struct tl_backend {
 
     /* Runs once, giving the time of each step of the listing. */
     tl_status (*profile)(tl_exec *exec, double *step_seconds, tl_diag *diag);
+
+    /* Runs once, showing the steps as they end. NULL where there is nothing to learn from that. */
+    tl_status (*inspect)(tl_exec *exec, tl_step_observer *observer, void *argument, tl_diag *diag);
 
     /* Brings the last run's results into the bound outputs. */
     tl_status (*fetch)(tl_exec *exec, tl_diag *diag);

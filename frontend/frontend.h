@@ -69,7 +69,8 @@ tl_status tl_module_recompile(const tl_source *source, const tl_module *first, t
 
 void tl_module_destroy(tl_module *module); /* accepts NULL */
 
-/* Allocates and fills a tensor for each of graph->inputs. */
+/* Allocates and fills a tensor for each of graph->inputs. The first time, it may add to the
+ * module's notes. */
 tl_status tl_module_load_inputs(const tl_module *module, tl_tensors *inputs, tl_diag *diag);
 
 /* The name of a position on an output's axis, or NULL if its domain has no named members. */

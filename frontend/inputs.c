@@ -97,7 +97,7 @@ void tl_attach_data(tl_program *program)
         size_axes(program, program->inputs.items[i]);
 }
 
-static tl_status load_npy(const tl_data_file *data, const tl_tensor *tensor, tl_diag *diag)
+static tl_status load_npy(const tl_data_file *data, tl_sink *sink, tl_diag *diag)
 {
     FILE *file;
     TL_TRY(tl_data_open(data->path, &file, diag));
@@ -107,17 +107,17 @@ static tl_status load_npy(const tl_data_file *data, const tl_tensor *tensor, tl_
         (now.rank != data->npy->rank || memcmp(now.shape, data->npy->shape, sizeof now.shape) != 0))
         status = tl_fail(diag, TL_ERR_INPUT, "%s changed while it was read", data->path);
     if (status == TL_OK)
-        status = tl_npy_read_values(file, data->path, &now, tensor, diag);
+        status = tl_npy_read_values(file, data->path, &now, sink, diag);
     fclose(file);
     return status;
 }
 
-static tl_status load_table(const tl_array *array, const tl_tensor *tensor, tl_diag *diag)
+static tl_status load_table(const tl_array *array, tl_sink *sink, tl_diag *diag)
 {
     const tl_members *members[TL_MAX_RANK];
     for (int axis = 0; axis < array->rank; axis++)
         members[axis] = tl_dimension_root(&array->axes[axis])->members;
-    return tl_table_load(array->filling->file->table, array->node, members, tensor, diag);
+    return tl_table_load(array->filling->file->table, array->node, members, sink, diag);
 }
 
 static tl_status check_positions(const tl_array *array, const tl_tensor *tensor, tl_diag *diag)
@@ -137,37 +137,69 @@ static tl_status check_positions(const tl_array *array, const tl_tensor *tensor,
     return TL_OK;
 }
 
-static tl_status load_input(const tl_program *program, const tl_array *array,
-                            const tl_tensor *tensor, tl_diag *diag)
+static void warn_of_lost_values(tl_program *program, const tl_array *array, const tl_sink *sink)
+{
+    char shown[TL_NUMBER_BYTES];
+    tl_remark(program, array->span, true,
+              "%" PRId64 " %s of %s %s out of f32's range: %s is read as %s; --dtype f64 keeps it",
+              sink->lost_count, tl_plural(sink->lost_count, "value", "values"), array->name->text,
+              tl_plural(sink->lost_count, "is", "are"), tl_write_double(shown, sink->lost_value),
+              fabs(sink->lost_value) < 1 ? "0"
+              : sink->lost_value > 0     ? "inf"
+                                         : "-inf");
+    program->module.notes = program->notes.items;
+    program->module.note_count = program->notes.count;
+}
+
+static tl_status load_input(tl_program *program, tl_array *array, const tl_tensor *tensor,
+                            tl_diag *diag)
 {
     const tl_filling *filling = array->filling;
     bool is_look_up = array->position_limit != TL_UNSIZED;
+    tl_sink sink = {.tensor = *tensor};
     if (filling->file)
-        TL_TRY(filling->file->npy ? load_npy(filling->file, tensor, diag)
-                                  : load_table(array, tensor, diag));
+        TL_TRY(filling->file->npy ? load_npy(filling->file, &sink, diag)
+                                  : load_table(array, &sink, diag));
     else if (filling->shape)
         for (int cell = 0; cell < filling->values.count; cell++)
-            tl_tensor_set(tensor, cell, filling->values.items[cell]);
+            tl_sink_put(&sink, cell, filling->values.items[cell]);
     else if (is_look_up)
         tl_fill_random(tensor, array->node, program->seed, TL_POSITIONS,
                        (double[2]){(double)array->position_limit});
     else
         tl_fill_random(tensor, array->node, program->seed, filling->distribution,
                        filling->parameters);
+    if (sink.lost_count > 0 && !array->is_loaded)
+        warn_of_lost_values(program, array, &sink);
+    array->is_loaded = true;
     return is_look_up ? check_positions(array, tensor, diag) : TL_OK;
 }
 
-tl_status tl_module_load_inputs(const tl_module *module, tl_tensors *inputs, tl_diag *diag)
+typedef struct {
+    tl_program *program;
+    const tl_tensors *inputs;
+} loading;
+
+static tl_status load_all(void *context, tl_diag *diag)
 {
-    const tl_program *program = module->details;
-    TL_TRY(tl_tensors_alloc(inputs, &module->graph->inputs, module->graph->dtype, diag));
-    for (int i = 0; i < inputs->count; i++) {
-        tl_status status = load_input(program, program->inputs.items[i], &inputs->items[i], diag);
+    const loading *job = context;
+    for (int i = 0; i < job->inputs->count; i++) {
+        tl_array *array = job->program->inputs.items[i];
+        tl_status status = load_input(job->program, array, &job->inputs->items[i], diag);
         if (status != TL_OK) {
-            diag->span = program->inputs.items[i]->span;
-            tl_tensors_free(inputs);
+            diag->span = array->span;
             return status;
         }
     }
     return TL_OK;
+}
+
+tl_status tl_module_load_inputs(const tl_module *module, tl_tensors *inputs, tl_diag *diag)
+{
+    tl_program *program = module->details;
+    TL_TRY(tl_tensors_alloc(inputs, &module->graph->inputs, module->graph->dtype, diag));
+    tl_status status = tl_arena_guard(&program->arena, load_all, &(loading){program, inputs}, diag);
+    if (status != TL_OK)
+        tl_tensors_free(inputs);
+    return status;
 }

@@ -10,6 +10,7 @@ typedef struct {
     tl_reducer reducer;
     tl_variable_list bound;
     tl_span span;
+    bool is_truth;
 } step;
 
 typedef struct {
@@ -62,6 +63,7 @@ static tl_node *make_node(lowerer *l, const char *name, tl_int_list axes, step f
         l->renamed[index->number] = tl_index_of(l->graph, i);
     }
     node->span = formula.span;
+    node->is_truth = formula.is_truth;
     tl_node_define(l->graph, node, formula.reducer,
                    tl_expr_substitute(l->graph, formula.body, l->renamed), NULL);
     return node;
@@ -86,9 +88,14 @@ static step elementwise(const tl_expr *body, tl_span span)
     return (step){.body = body, .span = span};
 }
 
+static step reduction(const tl_expr *body, tl_reducer reducer, tl_variable_list bound, tl_span span)
+{
+    return (step){.body = body, .reducer = reducer, .bound = bound, .span = span};
+}
+
 static step reduce(lowerer *l, tl_reducer reducer, tl_variable_list bound, step inner, tl_span span)
 {
-    return bound.count ? (step){leaf(l, inner), reducer, bound, span} : inner;
+    return bound.count ? reduction(leaf(l, inner), reducer, bound, span) : inner;
 }
 
 static const tl_expr *as_truth(lowerer *l, const tl_expr *value)
@@ -96,6 +103,15 @@ static const tl_expr *as_truth(lowerer *l, const tl_expr *value)
     if (!l->program->strategy->is_hard || value->is_boolean)
         return value;
     return tl_binary(l->graph, TL_OP_GE, value, tl_const(l->graph, 0.5));
+}
+
+static void check_range(tl_program *program, double number, tl_span span)
+{
+    char shown[TL_NUMBER_BYTES];
+    if (program->module.graph->dtype != TL_F64 && tl_is_beyond_f32(number))
+        tl_remark(program, span, true,
+                  "%s is out of f32's range, and becomes %s; --dtype f64 keeps it",
+                  tl_write_double(shown, number), fabs(number) < 1 ? "0" : "infinite");
 }
 
 static const tl_expr *lower_leaf(lowerer *l, const tl_term *term);
@@ -133,6 +149,8 @@ static const tl_expr *lower_leaf(lowerer *l, const tl_term *term)
                                       : tl_index_of(l->graph, term->index->number);
     if (term->kind == TL_TERM_SIZE)
         return tl_const(l->graph, (double)tl_dimension_size(tl_dimension_measured(term)));
+    if (term->kind == TL_TERM_NUMBER)
+        check_range(l->program, term->value, term->span);
     if (term->kind != TL_TERM_REFERENCE)
         return tl_const(l->graph, term->value);
     const tl_expr **subscripts = TL_NEW(l->work, const tl_expr *, term->args.count);
@@ -185,7 +203,7 @@ static step lower_product(lowerer *l, const tl_term *product, tl_variable_list o
         tl_op op = product->args.items[i]->join;
         so_far = elementwise(tl_binary(l->graph, op, leaf(l, so_far), factors[i]),
                              span_up_to(product, i));
-        so_far = op == TL_OP_MUL ? (step){so_far.body, TL_REDUCE_SUM, last_uses[i], so_far.span}
+        so_far = op == TL_OP_MUL ? reduction(so_far.body, TL_REDUCE_SUM, last_uses[i], so_far.span)
                                  : reduce(l, TL_REDUCE_SUM, last_uses[i], so_far, so_far.span);
     }
     return so_far;
@@ -204,6 +222,7 @@ static step lower_chain(lowerer *l, const tl_term *chain)
                                  ? tl_binary(l->graph, chain->args.items[i]->join, a, b)
                                  : connect(l->graph, as_truth(l, a), as_truth(l, b)),
                              span_up_to(chain, i));
+        so_far.is_truth = chain->kind != TL_TERM_SUM;
     }
     return so_far;
 }
@@ -248,10 +267,10 @@ static step lower_softmax(lowerer *l, const tl_term *term)
 {
     tl_graph *graph = l->graph;
     const tl_expr *x = operand(l, term, 0);
-    const tl_expr *peak = leaf(l, (step){x, TL_REDUCE_MAX, term->bound, term->span});
+    const tl_expr *peak = leaf(l, reduction(x, TL_REDUCE_MAX, term->bound, term->span));
     const tl_expr *weight = tl_unary(graph, TL_OP_EXP, tl_binary(graph, TL_OP_SUB, x, peak));
     weight = leaf(l, elementwise(weight, term->span));
-    const tl_expr *total = leaf(l, (step){weight, TL_REDUCE_SUM, term->bound, term->span});
+    const tl_expr *total = leaf(l, reduction(weight, TL_REDUCE_SUM, term->bound, term->span));
     return elementwise(tl_binary(graph, TL_OP_DIV, weight, total), term->span);
 }
 
@@ -326,8 +345,11 @@ static void lower_statement(lowerer *l, const tl_statement *statement)
     tl_arena_release(l->work);
 }
 
-static void add_input(tl_graph *graph, tl_array *input)
+static void add_input(tl_program *program, tl_array *input)
 {
+    tl_graph *graph = program->module.graph;
+    for (int i = 0; i < TL_COUNT(input->filling->parameters); i++)
+        check_range(program, input->filling->parameters[i], input->span);
     tl_index axes[TL_MAX_RANK];
     for (int axis = 0; axis < input->rank; axis++)
         axes[axis] =
@@ -350,7 +372,7 @@ void tl_lower(tl_program *program)
     tl_graph *graph = program->module.graph;
     lowerer l = {.program = program, .graph = graph, .work = tl_arena_scratch(&program->arena)};
     for (int i = 0; i < program->inputs.count; i++)
-        add_input(graph, program->inputs.items[i]);
+        add_input(program, program->inputs.items[i]);
     for (int i = 0; i < program->statements.count; i++)
         if (program->statements.items[i]->right)
             lower_statement(&l, program->statements.items[i]);

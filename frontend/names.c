@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "frontend/arrays.h"
+#include "frontend/scalars.h"
 #include "frontend/syntax/words.h"
 #include "support/spelling.h"
 
@@ -108,6 +109,10 @@ static bool resolve_position(resolver *r, const tl_term *reference, tl_term *ter
 {
     count_subscript_term(r, term);
     if (term->kind == TL_TERM_NAME) {
+        if (tl_is_scalar_look_up(r->program, r->statement, term))
+            tl_refuse(r->program, term->span, "if it is meant as an index, rename it",
+                      "%s is a scalar, and a look-up cannot be part of arithmetic",
+                      term->symbol->text);
         make_index(r, term);
         return true;
     }
@@ -136,12 +141,23 @@ static void resolve_reference(resolver *r, tl_term *reference);
 static void resolve_look_up(resolver *r, const tl_term *reference, tl_term *look_up)
 {
     count_subscript_term(r, look_up);
-    if (reference->is_round && r->statement->kind == TL_EQUATION)
+    if (reference->is_round && r->statement->kind == TL_EQUATION && look_up->args.count > 0)
         refuse_subscript(r, reference, look_up, "in an equation, a look-up takes square brackets");
     resolve_reference(r, look_up);
     if (look_up->symbol->array->definition)
         refuse_subscript(r, reference, look_up,
                          "look-ups by computed values are not supported yet");
+}
+
+static void resolve_bare_subscript(resolver *r, const tl_term *reference, tl_term *name)
+{
+    if (tl_is_scalar_look_up(r->program, r->statement, name)) {
+        name->kind = TL_TERM_REFERENCE;
+        resolve_look_up(r, reference, name);
+    } else {
+        make_index(r, name);
+        name->index->is_argument |= reference->is_round;
+    }
 }
 
 static void resolve_reference(resolver *r, tl_term *reference)
@@ -158,8 +174,7 @@ static void resolve_reference(resolver *r, tl_term *reference)
                 reference->is_round && array->rank == 1 &&
                 array->span.begin == reference->span.begin && r->statement->kind == TL_EQUATION)
                 refuse_subscript(r, reference, subscript, "a scalar is not a subscript");
-            make_index(r, subscript);
-            subscript->index->is_argument |= reference->is_round;
+            resolve_bare_subscript(r, reference, subscript);
         } else if (subscript->kind != TL_TERM_MEMBER) {
             resolve_position(r, reference, subscript);
         }

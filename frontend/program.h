@@ -138,7 +138,7 @@ struct tl_array {
     tl_symbol **axis_names;   /* the first index on each axis, if any */
     tl_statement *definition; /* NULL for an input */
     tl_filling *filling;
-    bool is_declared, is_round, is_output, is_suspected;
+    bool is_declared, is_round, is_output, is_suspected, is_loaded;
     int read_count;
     int64_t position_limit; /* of a look-up: its values are below this. Else TL_UNSIZED */
     tl_node *node;
@@ -154,7 +154,9 @@ struct tl_symbol {
     const tl_size *given;  /* by --domains */
     tl_variable *variable; /* in scope, while names are resolved */
     bool is_index, is_scalar, is_member, is_variable, is_quoted, is_listed;
-    int index_in, tensor_in; /* the last statement, from 1, that used it so */
+    int index_in, tensor_in;       /* the last statement, from 1, that used it so */
+    const tl_statement *judged_in; /* the last one with this scalar in a subscript */
+    bool is_look_up;               /* there */
 };
 
 typedef struct tl_module_details {

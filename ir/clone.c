@@ -55,6 +55,7 @@ static tl_node *clone_node(cloner *c, const tl_node *node)
     copy->span = node->span;
     copy->element = node->element;
     copy->is_boolean = node->is_boolean;
+    copy->is_truth = node->is_truth;
     copy->reducer = node->reducer;
     copy->body = clone_expr(c, node->body);
     copy->epilogue = clone_expr(c, node->epilogue);
@@ -77,6 +78,7 @@ static tl_status clone_graph(void *context, tl_diag *diag)
         tl_graph_add_output(to, c->copies[from->outputs.items[i]->id]);
     for (int i = 0; i < from->unused.count; i++)
         TL_PUSH(&to->arena, to->unused, c->copies[from->unused.items[i]->id]);
+    to->machine = from->machine;
     to->id_count = from->id_count;
     tl_arena_release(&to->workspace);
     tl_graph_sort(to);

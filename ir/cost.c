@@ -7,8 +7,6 @@
 #include "ir/edit.h"
 #include "support/integer.h"
 
-#define STEP_SECONDS 20e-9
-
 static double finite_or_largest(double value)
 {
     return fmin(value, DBL_MAX);
@@ -101,7 +99,8 @@ enum { REMEMBERED_TENSORS = 32 };
 typedef struct {
     const tl_node *reader;
     tl_dtype dtype;
-    double bytes;
+    tl_prices prices;
+    double bytes, seconds;
     int count;
     struct {
         const tl_node *tensor;
@@ -126,6 +125,7 @@ static void count_load(const tl_expr *load, void *context)
     double cells = fmin(t->read[slot].cells_left, tl_mask_volume(t->reader, load->indices));
     t->read[slot].cells_left -= cells;
     t->bytes += cells * tl_element_size(tensor->element, t->dtype);
+    t->seconds += tl_price_of_reading(&t->prices, cells);
 }
 
 double tl_node_bytes(const tl_node *node, tl_dtype dtype)
@@ -140,15 +140,15 @@ double tl_node_bytes(const tl_node *node, tl_dtype dtype)
     return bytes;
 }
 
-tl_work tl_node_work(const tl_node *node, tl_dtype dtype)
+tl_work tl_work_of(const tl_graph *graph, const tl_node *node)
 {
-    traffic t = {.reader = node, .dtype = dtype};
-    t.bytes = node->is_local ? 0 : tl_node_bytes(node, dtype);
+    traffic t = {.reader = node, .dtype = graph->dtype, .prices = tl_graph_prices(graph)};
+    t.bytes = node->is_local ? 0 : tl_node_bytes(node, graph->dtype);
     tl_expr_visit_loads(node->body, count_load, &t);
     tl_expr_visit_loads(node->epilogue, count_load, &t);
     tally total = node_operations(node);
-    double rate = TL_NOMINAL_FLOPS * sizeof(float) / tl_element_size(TL_REAL, dtype);
-    double seconds = fmax(total.instructions / rate, t.bytes / TL_NOMINAL_BYTES) + STEP_SECONDS;
+    double written = node->is_local ? 0 : finite_or_largest(tl_node_cells(node));
+    double seconds = t.seconds + tl_price_of_step(&t.prices, total.instructions / 2, 0, 0, written);
     return (tl_work){finite_or_largest(total.flops), finite_or_largest(t.bytes),
                      finite_or_largest(seconds)};
 }
@@ -233,7 +233,7 @@ static tl_status add_up(void *context, tl_diag *diag)
         consider_largest(graph->inputs.items[i], graph->dtype, cost);
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = graph->nodes.items[i];
-        tl_work work = tl_node_work(node, graph->dtype);
+        tl_work work = tl_work_of(graph, node);
         consider_largest(node, graph->dtype, cost);
         cost->work.seconds = finite_or_largest(cost->work.seconds + work.seconds);
         if (node->is_constant) /* it is no part of an execution, though it takes time once */
@@ -275,4 +275,9 @@ tl_status tl_graph_cost(const tl_graph *graph, tl_cost *cost, tl_diag *diag)
     tl_status status = tl_arena_guard(&job.arena, add_up, &job, diag);
     tl_arena_release(&job.arena);
     return status;
+}
+
+tl_work tl_node_work(const tl_node *node, tl_dtype dtype)
+{
+    return tl_work_of(&(tl_graph){.dtype = dtype, .machine = tl_nominal_core}, node);
 }

@@ -6,7 +6,7 @@
 typedef struct {
     double flops; /* scalar operations; a multiply-add is two */
     double bytes; /* read and written, each operand once; a region's local tensors stay in cache */
-    double seconds; /* a rough time on one core, for choosing between plans and for limits */
+    double seconds; /* a rough time on one worker of the graph's machine */
 } tl_work;
 
 typedef struct {
@@ -19,12 +19,14 @@ typedef struct {
     double largest_bytes;
 } tl_cost;
 
-/* The nominal core behind `seconds`: simple f32 operations, and bytes from memory, a second. */
-#define TL_NOMINAL_FLOPS 80e9
-#define TL_NOMINAL_BYTES 10e9
-
 /* Of one node, run as a single loop nest. */
+tl_work tl_work_of(const tl_graph *graph, const tl_node *node);
 tl_work tl_node_work(const tl_node *node, tl_dtype dtype);
+
+static inline tl_prices tl_graph_prices(const tl_graph *graph)
+{
+    return tl_machine_prices(&graph->machine, graph->dtype);
+}
 
 /* What a node holds: one block, if it is local to a region. */
 double tl_node_bytes(const tl_node *node, tl_dtype dtype);

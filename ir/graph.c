@@ -8,6 +8,7 @@ tl_graph *tl_graph_create(tl_dtype dtype)
     if (!graph)
         return NULL;
     graph->dtype = dtype;
+    graph->machine = tl_nominal_core;
     graph->workspace.parent = &graph->arena;
     return graph;
 }

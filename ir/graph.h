@@ -9,6 +9,7 @@
 
 #include "ir/dtype.h"
 #include "ir/expr.h"
+#include "ir/machine.h"
 #include "support/map.h"
 
 typedef enum {
@@ -52,6 +53,7 @@ struct tl_node {
     tl_region *region;
     bool is_output;
     bool is_boolean; /* every cell is known to be 0 or 1 */
+    bool is_truth;   /* a connective made it, so its cells are meant to lie between those */
 
     /* Kept by tl_graph_sort. */
     int position;          /* in graph->nodes, or in graph->inputs for an input */
@@ -65,6 +67,7 @@ struct tl_node {
 struct tl_graph {
     tl_arena arena;
     tl_dtype dtype;
+    tl_machine machine;   /* that it is being optimized for */
     tl_node_list inputs;  /* no pass adds, drops, moves or reshapes one */
     tl_node_list outputs; /* likewise; distinct, real, and never inputs */
     tl_node_list unused;  /* results of the source that nobody asked for: they run until `dce` */

@@ -6,7 +6,6 @@
 #include "ir/cost.h"
 #include "ir/edit.h"
 #include "optimizer/block_sizes.h"
-#include "optimizer/cache.h"
 #include "optimizer/passes.h"
 #include "support/integer.h"
 
@@ -24,7 +23,6 @@ typedef struct {
 
 typedef struct {
     tl_graph *graph;
-    double cache_bytes;
     int threads;
     int count, loop_count;
     member members[MAX_MEMBERS];
@@ -56,7 +54,7 @@ static double bytes_of(const group *g, const tl_node *node)
 
 static bool is_large(const group *g, const tl_node *node)
 {
-    return bytes_of(g, node) > g->cache_bytes;
+    return bytes_of(g, node) > g->graph->machine.cache_bytes;
 }
 
 /* Whether it is large, or made of something large in a few steps, like a row's statistics. */
@@ -188,7 +186,7 @@ static void describe_member(const group *g, const member *m, tl_block_problem *p
 
 static tl_blocks size_blocks(const group *g)
 {
-    tl_block_problem p = {.cache_bytes = g->cache_bytes,
+    tl_block_problem p = {.machine = &g->graph->machine,
                           .threads = g->threads,
                           .steps = g->count,
                           .loop_count = g->loop_count,
@@ -254,8 +252,9 @@ static void find_split_index(const tl_expr *load, void *context)
     split_search *s = context;
     const tl_node *tensor = load->tensor;
     if (!tl_node_is_input(tensor) && !tensor->is_output && !tensor->region &&
-        bytes_of(s->g, tensor) > TL_HUGE_IN_CACHES * s->g->cache_bytes && tensor->rank > 1 &&
-        tl_load_is_plain(load) && !(load->indices & (tl_index_bit(s->reader->rank) - 1)))
+        bytes_of(s->g, tensor) > TL_HUGE_IN_CACHES * s->g->graph->machine.cache_bytes &&
+        tensor->rank > 1 && tl_load_is_plain(load) &&
+        !(load->indices & (tl_index_bit(s->reader->rank) - 1)))
         s->index = load->args[0]->index;
 }
 
@@ -283,9 +282,7 @@ tl_status tl_pass_block(tl_graph *graph, const tl_optimizer_options *options, bo
                         tl_diag *diag)
 {
     (void)diag;
-    group g = {.graph = graph,
-               .cache_bytes = tl_cache_bytes(options),
-               .threads = (int)tl_max(options->threads, 1)};
+    group g = {.graph = graph, .threads = (int)tl_max(options->threads, 1)};
     *changed = false;
     for (int i = 0; options->objective == TL_MINIMIZE_TIME && i < graph->nodes.count; i++)
         *changed |= split_total_reduction(&g, graph->nodes.items[i]);

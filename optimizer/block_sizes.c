@@ -2,12 +2,11 @@
 
 #include <math.h>
 
-#include "optimizer/cache.h"
 #include "support/integer.h"
 
+#define USABLE_SHARE 0.6 /* of the cache */
+
 enum {
-    SHORTEST_ROW = 64, /* a tensor's last axis is not cut finer, to keep whole vectors */
-    CALL_BYTES = 512,  /* starting a kernel takes as long as moving this much */
     BLOCKS_PER_THREAD = 4,
     SPILLING_CACHES = 4,
 };
@@ -22,12 +21,13 @@ typedef struct {
 /* The overhead with that many times more blocks along one loop. */
 static double overhead(const tl_block_problem *p, const cut *c, int loop, double finer)
 {
-    double count = c->count * finer, bytes = count * p->steps * CALL_BYTES;
+    double count = c->count * finer,
+           bytes = count * p->steps * p->machine->step_seconds * p->machine->bytes_per_second;
     for (int i = 0; i < p->outsider_count; i++) {
         const tl_outsider *o = &p->outsiders[i];
         double repeats = c->repeats[i] * (o->lacked >> loop & 1 ? finer : 1);
-        bool stays_in_cache = o->bytes * repeats < count * p->cache_bytes / 4;
-        bytes += o->bytes * (repeats - 1) / (stays_in_cache ? TL_CACHE_SPEEDUP : 1);
+        bool stays_in_cache = o->bytes * repeats < count * p->machine->cache_bytes / 4;
+        bytes += o->bytes * (repeats - 1) / (stays_in_cache ? p->machine->cache_speedup : 1);
     }
     return bytes;
 }
@@ -43,7 +43,7 @@ static bool halve_a_loop(const tl_block_problem *p, cut *c)
         if (!(p->loops >> loop & 1) || size == 1)
             continue;
         int64_t halved = tl_even_part(extent, (size + 1) / 2);
-        if (p->stride[loop] * (double)halved < SHORTEST_ROW)
+        if (p->stride[loop] * (double)halved < p->machine->min_row_cells)
             continue;
         double finer = (double)tl_ceil_div(extent, halved) / (double)tl_ceil_div(extent, size);
         double cost = overhead(p, c, loop, finer) / finer;
@@ -70,7 +70,7 @@ static bool avoids_a_huge_tensor(const tl_block_problem *p, const cut *c)
     for (int i = 0; i < p->outsider_count; i++)
         if (c->repeats[i] > 1 && p->outsiders[i].bytes > p->largest_bytes / 4)
             return false;
-    return p->largest_bytes > TL_HUGE_IN_CACHES * p->cache_bytes;
+    return p->largest_bytes > TL_HUGE_IN_CACHES * p->machine->cache_bytes;
 }
 
 /* Blocks must fit the cache and go round the threads; they shrink further while that is nearly
@@ -84,15 +84,15 @@ tl_blocks tl_blocks_choose(const tl_block_problem *p)
         c.repeats[i] = 1;
     for (cut next = c; p->avoided_bytes > 0 && halve_a_loop(p, &next); c = next) {
         /* Spilling into the next cache costs less than reading the outsiders ever more often. */
-        double room = next.overhead > p->avoided_bytes / 3 ? SPILLING_CACHES : 0.6;
-        bool is_small_enough = p->working_bytes / c.count <= room * p->cache_bytes &&
+        double room = next.overhead > p->avoided_bytes / 3 ? SPILLING_CACHES : USABLE_SHARE;
+        bool is_small_enough = p->working_bytes / c.count <= room * p->machine->cache_bytes &&
                                c.count >= BLOCKS_PER_THREAD * p->threads;
         if (is_small_enough && next.overhead > p->avoided_bytes / 64)
             break;
     }
     if (c.count > 1 && avoids_a_huge_tensor(p, &c))
         c.blocks.saving = p->avoided_bytes - fmin(c.overhead, p->avoided_bytes / 8);
-    else if (c.count > 1 && p->working_bytes / c.count <= SPILLING_CACHES * p->cache_bytes)
+    else if (c.count > 1 && p->working_bytes / c.count <= SPILLING_CACHES * p->machine->cache_bytes)
         c.blocks.saving = p->avoided_bytes - c.overhead;
     return c.blocks;
 }

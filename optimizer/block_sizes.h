@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "ir/machine.h"
+
 enum { TL_MAX_BLOCK_LOOPS = 32, TL_MAX_OUTSIDERS = 32 };
 
 /* An operand from outside the region: it is read again for each block of the loops it lacks. */
@@ -12,7 +14,7 @@ typedef struct {
 } tl_outsider;
 
 typedef struct {
-    double cache_bytes;
+    const tl_machine *machine;
     int threads, steps, loop_count;
     uint32_t loops; /* those that may be cut */
     int64_t extent[TL_MAX_BLOCK_LOOPS];

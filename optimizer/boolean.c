@@ -1,7 +1,7 @@
 /* Runs an OR of ANDs, or an AND of ORs, on whole words. Each of the two factors is packed 32 truth
  * values to a word along one bound index, and the contraction ORs the ANDs of those words. */
 #include "ir/cost.h"
-#include "optimizer/algebra/look.h"
+#include "optimizer/algebra/inline.h"
 #include "optimizer/passes.h"
 #include "support/integer.h"
 
@@ -25,9 +25,9 @@ typedef struct {
  */
 static bool find_conjuncts(const packer *p, bool negated, const tl_expr *conjuncts[2])
 {
-    const tl_expr *body = tl_look_through(p->graph, p->node, p->node->body);
+    const tl_expr *body = tl_formula_behind(p->graph, p->node, p->node->body);
     for (int i = 0; i < MOST_NEGATIONS && tl_is_complement(body); i++) {
-        body = tl_look_through(p->graph, p->node, body->args[1]);
+        body = tl_formula_behind(p->graph, p->node, body->args[1]);
         negated = !negated;
     }
     bool is_and = body->op == TL_OP_MIN || body->op == TL_OP_MUL;
@@ -59,7 +59,7 @@ static const tl_expr *inline_truth(tl_graph *graph, const tl_expr *expr, void *n
 {
     if (tl_is_complement(expr) && tl_is_complement(expr->args[1]))
         return expr->args[1]->args[1];
-    return expr->is_boolean ? tl_look_through(graph, node, expr) : expr;
+    return expr->is_boolean ? tl_formula_behind(graph, node, expr) : expr;
 }
 
 static const tl_expr *inline_producers(const packer *p, const tl_expr *factor)

@@ -1,7 +1,7 @@
 /* Rewrites reductions by the laws of their semirings. The rules are in algebra/; this file tries
  * them on each node in running order, and again on each smaller reduction that a rule leaves. */
 #include "optimizer/algebra/factoring.h"
-#include "optimizer/algebra/look.h"
+#include "optimizer/algebra/inline.h"
 #include "optimizer/algebra/product.h"
 #include "optimizer/passes.h"
 
@@ -69,6 +69,7 @@ static bool factor_node(tl_factoring *f, tl_node *node)
         return false;
     f->host = node;
     f->steps_left = STEPS_PER_NODE;
+    f->scale_bits = 0;
     tl_index_mask bound = tl_first_indices(node->index_count) & ~tl_first_indices(node->rank);
     const tl_expr *result =
         bound ? try_rules(f, (tl_reduction){node->reducer, bound, node->body}) : tl_collect(f);

@@ -2,11 +2,12 @@
  * afresh. A tensor with one reader always merges; a shared one only where that is far cheaper. */
 #include <math.h>
 
-#include "optimizer/algebra/look.h"
+#include "optimizer/algebra/inline.h"
 #include "optimizer/algebra/product.h"
 #include "optimizer/passes.h"
 
-enum { MOST_FACTORS = 1 << 14, SHARING_ROUNDS = 4 };
+enum { MOST_FACTORS = 1 << 14, SHARING_ROUNDS = 4, LONG_CHAIN = 64 };
+enum { DONE = 1, KEEPS_SCALES = 2 }; /* marks on a node */
 
 /* The estimates are rough, so computing a tensor again must look this much faster. */
 static const double clear_gain = 1.5;
@@ -63,18 +64,33 @@ static bool gather_elementwise(tl_product *product, const tl_node *node)
     return false;
 }
 
-/* Marks what it has looked into, so that no part of a chain is gathered twice. */
-static bool flatten_node(tl_graph *graph, tl_arena *arena, tl_node *node, bool *is_done)
+static tl_product gather_node(tl_graph *graph, tl_arena *arena, const tl_node *node,
+                              bool moves_scales, bool *is_worthwhile)
 {
     tl_product product = tl_product_begin(graph, arena, node, node->reducer);
     product.most_factors = MOST_FACTORS;
-    bool is_worthwhile = true;
+    product.moves_scales = moves_scales;
+    *is_worthwhile = true;
     if (node->reducer == TL_REDUCE_NONE)
-        is_worthwhile = gather_elementwise(&product, node);
+        *is_worthwhile = gather_elementwise(&product, node);
     else
         tl_product_gather(&product, node->body);
+    return product;
+}
+
+/* Marks what it has looked into, so that no part of a chain is gathered again and again. */
+static bool flatten_node(tl_graph *graph, tl_arena *arena, tl_node *node, unsigned char *marks)
+{
+    bool is_worthwhile;
+    tl_product product =
+        gather_node(graph, arena, node, !(marks[node->id] & KEEPS_SCALES), &is_worthwhile);
+    if (product.has_scales && !tl_product_saves_work(&product, node)) {
+        for (int i = 0; product.opened.count > LONG_CHAIN && i < product.opened.count; i++)
+            marks[product.opened.items[i]->id] |= KEEPS_SCALES;
+        product = gather_node(graph, arena, node, false, &is_worthwhile);
+    }
     for (int i = 0; i < product.opened.count; i++)
-        is_done[product.opened.items[i]->id] = true;
+        marks[product.opened.items[i]->id] |= DONE;
     if (!is_worthwhile || (product.opened.count == 0 && tl_product_body(&product) == node->body))
         return false;
     define_as(graph, node, &product);
@@ -89,21 +105,24 @@ typedef struct {
 } trial;
 
 static trial try_merging(tl_graph *graph, tl_arena *arena, const tl_node *shared,
-                         const tl_node *reader)
+                         const tl_node *reader, bool moves_scales)
 {
     trial t = {.product = tl_product_begin(graph, arena, reader, reader->reducer)};
     if (!can_host(reader) || reader->reducer == TL_REDUCE_NONE)
         return t;
     t.product.shared = shared;
+    t.product.moves_scales = moves_scales;
     tl_product_gather(&t.product, reader->body);
+    if (t.product.has_scales && !tl_product_saves_work(&t.product, reader))
+        return try_merging(graph, arena, shared, reader, false);
     for (int i = 0; i < t.product.opened.count; i++)
         t.loads_opened += t.product.opened.items[i] == shared;
     if (t.loads_opened == 0)
         return t;
-    t.seconds_before = tl_node_contraction_seconds(reader);
+    t.seconds_before = tl_node_contraction_seconds(graph, reader);
     t.seconds_after =
-        tl_contraction_seconds(&t.product.scope, t.product.factors.items, t.product.factors.count,
-                               tl_first_indices(reader->rank));
+        tl_contraction_seconds(graph, &t.product.scope, t.product.factors.items,
+                               t.product.factors.count, tl_first_indices(reader->rank));
     return t;
 }
 
@@ -113,10 +132,10 @@ static bool merge_shared(tl_graph *graph, tl_arena *arena, const tl_node *node)
         (node->reducer == TL_REDUCE_NONE && !tl_is_product(node->body)))
         return false;
     trial *trials = TL_NEW(arena, trial, node->readers.count);
-    double before = tl_node_contraction_seconds(node), after = 0;
+    double before = tl_node_contraction_seconds(graph, node), after = 0;
     int loads_opened = 0;
     for (int i = 0; i < node->readers.count; i++) {
-        trials[i] = try_merging(graph, arena, node, node->readers.items[i]);
+        trials[i] = try_merging(graph, arena, node, node->readers.items[i], true);
         loads_opened += trials[i].loads_opened;
         before += trials[i].seconds_before;
         after += trials[i].seconds_after;
@@ -138,12 +157,13 @@ tl_status tl_pass_flatten(tl_graph *graph, const tl_optimizer_options *options, 
 {
     tl_arena *arena = tl_arena_scratch(&graph->arena), *for_node = tl_arena_scratch(arena);
     for (int round = 0; round < SHARING_ROUNDS; round++) {
-        bool *is_done = TL_NEW(arena, bool, graph->id_count), nested = false, shared = false;
+        unsigned char *marks = TL_NEW(arena, unsigned char, graph->id_count);
+        bool nested = false, shared = false;
         for (int i = graph->nodes.count - 1; i >= 0; i--) {
             TL_TRY(tl_pass_poll(options, diag));
             tl_node *node = graph->nodes.items[i];
-            nested |= !is_done[node->id] && can_host(node) &&
-                      flatten_node(graph, for_node, node, is_done);
+            nested |= !(marks[node->id] & DONE) && can_host(node) &&
+                      flatten_node(graph, for_node, node, marks);
             tl_arena_release(for_node);
         }
         if (nested)

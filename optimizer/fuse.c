@@ -5,18 +5,17 @@
 
 #include "ir/cost.h"
 #include "ir/edit.h"
-#include "optimizer/cache.h"
 #include "optimizer/passes.h"
 
 enum {
     SHORT_REDUCTION = 8, /* terms that are worth writing out */
-    STEP_COST = 4000,    /* of one more kernel, in operations on one cell */
+    STEPS_SAVED = 2,     /* a kernel less saves its start, and the wait for its end */
     PACKING_REPEATS = 3, /* how often a back end computes a contraction's factor */
 };
 
 typedef struct {
     tl_graph *graph;
-    double cache_bytes;
+    tl_prices prices;
     bool changed;
 } fuser;
 
@@ -57,11 +56,9 @@ static double bytes_of(const fuser *f, const tl_node *node)
     return tl_node_bytes(node, f->graph->dtype);
 }
 
-/* Moving that many bytes of a tensor of that size, in operations on one cell. */
-static double traffic_cost(const fuser *f, double bytes, double tensor_bytes)
+static double seconds_to_move(const fuser *f, double bytes)
 {
-    double cost = bytes * TL_NOMINAL_FLOPS / 2 / TL_NOMINAL_BYTES;
-    return tensor_bytes > f->cache_bytes ? cost : cost / TL_CACHE_SPEEDUP;
+    return tl_price_of_reading(&f->prices, bytes / tl_dtype_describe(f->graph->dtype)->value_size);
 }
 
 /* How often the producer's formula would be evaluated in this reader; infinite if it cannot be. */
@@ -94,18 +91,18 @@ static bool pays_to_inline(fuser *f, const tl_node *producer)
     if (isinf(times))
         return false;
     /* A huge tensor made from small ones is worth some repeated work to be rid of. */
-    double operand_bytes = tl_node_work(producer, f->graph->dtype).bytes - bytes;
-    if (bytes > fmax(TL_HUGE_IN_CACHES * f->cache_bytes, 2 * operand_bytes) &&
+    double operand_bytes = tl_work_of(f->graph, producer).bytes - bytes;
+    if (bytes > fmax(TL_HUGE_IN_CACHES * f->graph->machine.cache_bytes, 2 * operand_bytes) &&
         times <= 2 * PACKING_REPEATS * cells)
         return true;
 
     int readers = producer->readers.count;
-    double latency = tl_expr_latency(producer->body);
-    double operand_cost = traffic_cost(f, operand_bytes, operand_bytes);
-    double kept = readers * traffic_cost(f, bytes, bytes);
+    double formula = tl_expr_latency(producer->body) * f->prices.multiply_add;
+    double operands = seconds_to_move(f, operand_bytes), own = seconds_to_move(f, bytes);
+    double kept = readers * own;
     if (!producer->is_constant)
-        kept += cells * latency + operand_cost + traffic_cost(f, bytes, bytes) + STEP_COST;
-    return times * latency + readers * operand_cost <= kept;
+        kept += cells * formula + operands + own + STEPS_SAVED * f->prices.step;
+    return times * formula + readers * operands <= kept;
 }
 
 static const tl_expr *expand_producer(tl_graph *graph, const tl_expr *expr, void *producer)
@@ -202,7 +199,7 @@ static void write_out_short_reduction(fuser *f, tl_node *node)
 {
     if (!is_intermediate(node) || !node->epilogue || node->index_count != node->rank + 1 ||
         node->reducer > TL_REDUCE_MIN || node->load_count > 1 ||
-        bytes_of(f, node) <= f->cache_bytes)
+        bytes_of(f, node) <= f->graph->machine.cache_bytes)
         return;
     const tl_node *reader = node->readers.items[0];
     int64_t terms = node->indices[node->rank].extent;
@@ -224,14 +221,14 @@ static void write_out_short_reduction(fuser *f, tl_node *node)
 tl_status tl_pass_fuse(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
                        tl_diag *diag)
 {
-    (void)diag;
+    (void)options, (void)diag;
     static void (*const phases[])(fuser *, tl_node *) = {
         merge_elementwise,         become_epilogue,       merge_into_reductions,
         write_out_short_reduction, merge_into_reductions,
     };
     *changed = false;
     for (int phase = 0; phase < TL_COUNT(phases); phase++) {
-        fuser f = {.graph = graph, .cache_bytes = tl_cache_bytes(options)};
+        fuser f = {.graph = graph, .prices = tl_graph_prices(graph)};
         for (int i = 0; i < graph->nodes.count; i++)
             phases[phase](&f, graph->nodes.items[i]);
         if (f.changed)

@@ -14,8 +14,10 @@ typedef struct {
     tl_objective objective;
     double memory_limit; /* bytes; 0 for none */
     int threads;         /* that will run the graph, and that the search may use */
-    int64_t cache_bytes; /* private to one core */
+    tl_machine machine;  /* as the back end gives it; all zero leaves the graph's own */
+    int64_t cache_bytes; /* if set, the machine's */
     const atomic_bool *cancel;
+    void *backend_state; /* for a back end's own passes */
 } tl_optimizer_options;
 
 /* A pass gets a sorted graph, under its arena's guard, and keeps its meaning. The driver sorts it
@@ -47,6 +49,16 @@ tl_status tl_pipeline_parse(const char *text, tl_pipeline *pipeline, tl_diag *di
 /* Told of each pass as it ends; `seconds` is the pass's own time. */
 typedef tl_status tl_pass_observer(const tl_pass *pass, const tl_graph *graph, bool changed,
                                    double seconds, void *context, tl_diag *diag);
+
+/* All zero is nobody. */
+typedef struct {
+    tl_pass_observer *observer;
+    void *context;
+} tl_pass_watch;
+
+/* Runs one pass on the graph in place, sorts it and validates it. Needs no guard. */
+tl_status tl_run_pass(tl_graph *graph, const tl_pass *pass, const tl_optimizer_options *options,
+                      const tl_pass_watch *watch, tl_diag *diag);
 
 /* Runs the pipeline on the graph in place, validating it after each pass. Needs no guard.
  * `observer` may be NULL. */

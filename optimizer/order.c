@@ -2,7 +2,7 @@
  * search and how much memory there is; search/ does the rest. */
 #include "ir/cost.h"
 #include "ir/edit.h"
-#include "optimizer/cache.h"
+#include "optimizer/algebra/scales.h"
 #include "optimizer/passes.h"
 #include "optimizer/product.h"
 
@@ -16,8 +16,6 @@
 /* Of the time for a product that does not fit, the part that goes to making it fit. */
 #define FITTING_SHARE 0.7
 
-#define STEP_SECONDS 50e-9
-
 typedef struct {
     tl_graph *graph;
     const tl_optimizer_options *options;
@@ -27,24 +25,11 @@ typedef struct {
     double factors_left; /* in the products that will share the time until then */
 } orderer;
 
-static tl_prices prices_in_seconds(const tl_graph *graph, const tl_optimizer_options *options)
-{
-    double size = tl_element_size(TL_REAL, graph->dtype);
-    return (tl_prices){
-        .step = STEP_SECONDS,
-        .multiply_add = 2 * size / sizeof(float) / TL_NOMINAL_FLOPS,
-        .near_cell = size / (TL_CACHE_SPEEDUP * TL_NOMINAL_BYTES),
-        .far_cell = size / TL_NOMINAL_BYTES,
-        .cache_cells = tl_cache_bytes(options) / size,
-        .ceiling = INFINITY,
-    };
-}
-
 static tl_search_options standard_search(const tl_graph *graph, const tl_optimizer_options *options)
 {
     tl_search_options search = {
         .prices = {.multiply_add = 1, .ceiling = INFINITY},
-        .seconds = prices_in_seconds(graph, options),
+        .seconds = tl_graph_prices(graph),
         .most_seconds = STANDARD_SECONDS,
         .share = STANDARD_SHARE,
         .threads = options->threads,
@@ -57,11 +42,19 @@ static tl_search_options standard_search(const tl_graph *graph, const tl_optimiz
     return search;
 }
 
+/* All that could change in such a pair is that one factor is reduced before it is scaled. */
+static bool only_scales(const tl_expr *pair, int side)
+{
+    return tl_is_scale(pair->op, pair->args[side]) &&
+           !(pair->args[side]->indices & ~pair->args[!side]->indices);
+}
+
 static bool is_product(const tl_node *node)
 {
-    return !node->region &&
-           (tl_node_is_unordered(node) ||
-            (node->body->count == 2 && tl_distributes(node->body->op, node->reducer)));
+    const tl_expr *body = node->body;
+    bool is_pair = body->count == 2 && tl_distributes(body->op, node->reducer) &&
+                   !only_scales(body, 0) && !only_scales(body, 1);
+    return !node->region && (tl_node_is_unordered(node) || is_pair);
 }
 
 /* What a product claims of the time for longer searches. */

@@ -1,7 +1,7 @@
 /* Folds constants and identities, reads through copies, and drops indices of extent 0 and 1.
  * Nodes are taken in running order, so one sweep sees each operand in its final form. */
 #include "optimizer/algebra/identities.h"
-#include "optimizer/algebra/look.h"
+#include "optimizer/algebra/inline.h"
 #include "optimizer/passes.h"
 
 /* With fewer, a faster division saves nothing and is not worth its last bit. */
@@ -156,6 +156,7 @@ static bool drop_unit_axes(tl_graph *graph, tl_node *node)
     tl_node *squeezed = tl_graph_add_node(graph, node->name, indices, axes.count, count);
     squeezed->span = node->span;
     squeezed->is_boolean = node->is_boolean;
+    squeezed->is_truth = node->is_truth;
     tl_node_define(graph, squeezed, node->reducer, body,
                    tl_expr_substitute(graph, node->epilogue, positions));
     node->index_count = node->rank;

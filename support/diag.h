@@ -5,11 +5,6 @@
 
 #include "tlbench/status.h"
 
-/* Two statuses that only the inside knows, so that it can tell them from a mistake of the user's.
- */
-#define TL_ERR_MEMORY ((tl_status)16)   /* memory ran out */
-#define TL_ERR_INTERNAL ((tl_status)17) /* a fault of tlbench's own, such as an invalid graph */
-
 /* The status as callers of the library and the command see it. */
 static inline tl_status tl_status_public(tl_status status)
 {

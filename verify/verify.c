@@ -2,103 +2,177 @@
 
 #include <stdlib.h>
 
-#include "verify/verify_reduced.h"
+#include "verify/reduced.h"
+#include "verify/second_run.h"
+#include "verify/steps.h"
 
-enum { THIN_SAMPLE = 256 }; /* cells */
+/* Of the reference's, to settle one cell on which two runs differ. That is rare, and worth a wait.
+ */
+#define DISPUTE_BUDGETS 40.0
+
+enum { CELLS_FOR_EACH_JUMP = 100 };
 
 struct tl_verifier {
     const tl_graph *graph;
     tl_tensors inputs;
+    uint64_t seed;
     const atomic_bool *cancel;
+
+    /* Each is made when it is first needed. */
+    const char *method;
     bool is_full;
     tl_expectation expected; /* empty if even a sample is too costly */
-    tl_miniature miniature;  /* made once it is needed */
+    tl_reduced_program reduced;
+    tl_tensors second_run;
 };
-
-static tl_status prepare(tl_verifier *verifier, uint64_t seed, tl_diag *diag)
-{
-    tl_expectation *expected = &verifier->expected;
-    TL_TRY(tl_expectation_plan(expected, verifier->graph, seed, diag));
-    verifier->is_full = tl_expectation_is_affordable(expected);
-    if (verifier->is_full || tl_expectation_narrow(expected))
-        return tl_expectation_evaluate(expected, &verifier->inputs, verifier->cancel, diag);
-    tl_expectation_release(expected);
-    return TL_OK;
-}
 
 tl_status tl_verifier_create(const tl_graph *unoptimized, const tl_tensors *inputs, uint64_t seed,
                              const atomic_bool *cancel, tl_verifier **verifier, tl_diag *diag)
 {
-    *verifier = calloc(1, sizeof **verifier);
+    *verifier = malloc(sizeof **verifier);
     if (!*verifier)
         return tl_fail_memory(diag);
-    **verifier = (tl_verifier){.graph = unoptimized, .inputs = *inputs, .cancel = cancel};
-    tl_status status = prepare(*verifier, seed, diag);
-    if (status != TL_OK) {
-        tl_verifier_destroy(*verifier);
-        *verifier = NULL;
-    }
-    return status;
+    **verifier =
+        (tl_verifier){.graph = unoptimized, .inputs = *inputs, .seed = seed, .cancel = cancel};
+    return TL_OK;
+}
+
+static void forget(tl_verifier *v)
+{
+    tl_expectation_release(&v->expected);
+    tl_reduced_program_release(&v->reduced);
+    tl_tensors_free(&v->second_run);
+    v->method = NULL;
 }
 
 void tl_verifier_destroy(tl_verifier *verifier)
 {
-    if (!verifier)
-        return;
-    tl_expectation_release(&verifier->expected);
-    tl_miniature_release(&verifier->miniature);
+    if (verifier)
+        forget(verifier);
     free(verifier);
 }
 
-static tl_status check_reduced(tl_verifier *verifier, const tl_finished_run *recipe,
-                               const tl_tensors *outputs, tl_verification *verification,
-                               tl_diag *diag)
+static tl_status choose_method(tl_verifier *v, tl_diag *diag)
 {
-    tl_miniature *miniature = &verifier->miniature;
-    tl_status status = miniature->graph
-                           ? TL_OK
-                           : tl_miniature_make(miniature, verifier->graph, &verifier->inputs,
-                                               verifier->cancel, diag);
-    if (status != TL_OK) {
-        tl_miniature_release(miniature);
-        return status;
-    }
-    TL_TRY(tl_miniature_check(miniature, recipe, verification, diag));
-    if (verification->verdict == TL_VERDICT_WRONG)
+    TL_TRY(tl_expectation_plan(&v->expected, v->graph, &v->inputs, v->seed, v->cancel, diag));
+    v->is_full = tl_expectation_fits(&v->expected, 1);
+    if (v->is_full || tl_expectation_narrow(&v->expected)) {
+        v->method = v->is_full ? "full" : "sampled";
         return TL_OK;
-    return tl_cross_check(miniature, recipe, &verifier->inputs, outputs, verification, diag);
+    }
+    tl_expectation_release(&v->expected);
+    v->method = "reduced";
+    return tl_reduced_program_make(&v->reduced, v->graph, &v->inputs, v->cancel, diag);
 }
 
-/* The sample alone stands if there is no memory for more. */
-static tl_status back_up_sample(tl_verifier *verifier, const tl_finished_run *recipe,
-                                const tl_tensors *outputs, tl_verification *verification,
-                                tl_diag *diag)
+/* The reference's verdict on one cell at full size; it is skipped if that would take too long. */
+static tl_status ask_reference(const tl_verifier *v, const tl_tensors *outputs, int output,
+                               int64_t cell, tl_verification *answer, tl_diag *diag)
 {
-    tl_verification both = *verification;
-    both.method = "sampled and reduced";
-    tl_diag failure = {0};
-    tl_status status = check_reduced(verifier, recipe, outputs, &both, &failure);
-    if (status == TL_OK)
-        *verification = both;
-    if (status == TL_OK || status == TL_ERR_MEMORY)
-        return TL_OK;
-    *diag = failure;
+    tl_expectation one = {0};
+    tl_status status = tl_expectation_plan(&one, v->graph, &v->inputs, v->seed, v->cancel, diag);
+    if (status == TL_OK) {
+        one.largest = tl_largest_finite(&v->second_run.items[output]);
+        tl_sample_focus(&one.sample, one.graph->outputs.items[output], cell);
+        if (tl_expectation_fits(&one, DISPUTE_BUDGETS))
+            status = tl_expectation_check(&one, outputs, answer, diag);
+    }
+    tl_expectation_release(&one);
     return status;
 }
 
-tl_status tl_verify(tl_verifier *verifier, const tl_finished_run *recipe,
+/* A few cells may hang on a comparison that the two runs decide differently. */
+static tl_status settle_difference(const tl_verifier *v, const tl_tensors *outputs, int output,
+                                   bool may_jump, const tl_difference *difference,
+                                   tl_verification *verification, tl_diag *diag)
+{
+    tl_verification answer = {0};
+    TL_TRY(ask_reference(v, outputs, output, difference->worst.cell, &answer, diag));
+    int64_t cells = outputs->items[output].cells;
+    if (answer.verdict == TL_VERDICT_WRONG) {
+        verification->max_error = answer.max_error;
+        verification->tolerance = answer.tolerance;
+        tl_conclude(verification, TL_VERDICT_WRONG, "%s", answer.explanation);
+    } else if (answer.verdict == TL_VERDICT_NOT_VERIFIED && difference->suspects > cells / 2) {
+        tl_conclude(verification, TL_VERDICT_NOT_VERIFIED, "%s", answer.explanation);
+    } else if (answer.verdict == TL_VERDICT_SKIPPED &&
+               difference->suspects > (may_jump ? cells / CELLS_FOR_EACH_JUMP : 0)) {
+        char cell[sizeof verification->explanation];
+        tl_tally_describe(&difference->worst, v->graph->outputs.items[output], "a run in f64", cell,
+                          sizeof cell);
+        tl_conclude(verification, TL_VERDICT_NOT_VERIFIED,
+                    "%.400s, and the reference would take too long to say why", cell);
+    }
+    return TL_OK;
+}
+
+static tl_status compare_with_second_run(tl_verifier *v, const tl_finished_run *run,
+                                         tl_verification *verification, tl_diag *diag)
+{
+    bool is_reduced = v->reduced.graph != NULL;
+    const tl_expectation *measured = is_reduced ? &v->reduced.expected : &v->expected;
+    if (!v->second_run.items) {
+        tl_status status = tl_second_run_compute(v->graph, &v->inputs, run, &v->second_run, diag);
+        if (status != TL_OK)
+            return status == TL_ERR_MEMORY && !is_reduced ? TL_OK
+                                                          : status; /* a sample can stand alone */
+    }
+    if (is_reduced) /* what counts is the full size */
+        *verification = (tl_verification){
+            .verdict = TL_VERDICT_VERIFIED, .method = v->method, .cells = verification->cells};
+    for (int i = 0; i < run->outputs->count && verification->verdict != TL_VERDICT_WRONG; i++) {
+        const tl_tensor *result = &run->outputs->items[i];
+        tl_difference difference = tl_second_run_compare(result, &v->second_run.items[i],
+                                                         v->graph->dtype, measured->shares[i]);
+        verification->second_run_cells += result->cells - difference.suspects;
+        if (is_reduced && difference.worst.error * verification->tolerance >=
+                              verification->max_error * difference.worst.tolerance) {
+            verification->max_error = difference.worst.error;
+            verification->tolerance = difference.worst.tolerance;
+        }
+        if (difference.suspects > 0)
+            TL_TRY(settle_difference(v, run->outputs, i, measured->may_jump, &difference,
+                                     verification, diag));
+    }
+    return TL_OK;
+}
+
+/* A reduced program may be ill-conditioned where the real one is not; a wider type can tell. */
+static bool wants_second_run(const tl_verifier *v, const tl_verification *so_far)
+{
+    if (so_far->verdict == TL_VERDICT_NOT_VERIFIED)
+        return v->reduced.graph && v->graph->dtype != TL_F64 && so_far->cells > 0;
+    return so_far->verdict == TL_VERDICT_VERIFIED && !v->is_full;
+}
+
+static tl_status check_outputs(tl_verifier *v, const tl_finished_run *run,
+                               tl_verification *verification, tl_diag *diag)
+{
+    if (!v->method)
+        TL_TRY(choose_method(v, diag));
+    verification->method = v->method;
+    if (v->reduced.graph)
+        TL_TRY(tl_reduced_program_check(&v->reduced, run, verification, diag));
+    else
+        TL_TRY(tl_expectation_check(&v->expected, run->outputs, verification, diag));
+    return wants_second_run(v, verification) ? compare_with_second_run(v, run, verification, diag)
+                                             : TL_OK;
+}
+
+tl_status tl_verify(tl_verifier *verifier, const tl_finished_run *run,
                     tl_verification *verification, tl_diag *diag)
 {
-    const tl_tensors *outputs = recipe->outputs;
-    if (!verifier->expected.graph) {
-        *verification = (tl_verification){.verdict = TL_VERDICT_VERIFIED, .method = "reduced"};
-        return check_reduced(verifier, recipe, outputs, verification, diag);
-    }
-    *verification = (tl_verification){.verdict = TL_VERDICT_VERIFIED,
-                                      .method = verifier->is_full ? "full" : "sampled"};
-    tl_expectation_compare(&verifier->expected, outputs, verification);
-    if (verifier->is_full || verification->verdict == TL_VERDICT_WRONG ||
-        verification->cells >= THIN_SAMPLE)
+    *verification = (tl_verification){.method = "full"};
+    tl_status status = check_outputs(verifier, run, verification, diag);
+    if (status != TL_OK)
+        forget(verifier);
+    if (status == TL_ERR_MEMORY)
+        tl_conclude(verification, TL_VERDICT_NOT_VERIFIED,
+                    "there is too little memory to check it");
+    else if (status != TL_OK)
+        return status;
+    if (verification->verdict == TL_VERDICT_WRONG)
         return TL_OK;
-    return back_up_sample(verifier, recipe, outputs, verification, diag);
+    status = tl_check_steps(run->exec, verifier->seed, verifier->cancel, verification, diag);
+    return status == TL_ERR_MEMORY ? TL_OK : status;
 }

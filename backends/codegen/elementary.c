@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "backends/codegen/coefficients.h"
+#include "backends/codegen/far_angles.h"
 #include "backends/codegen/shorthand.h"
 
 typedef struct {
@@ -241,8 +242,8 @@ LLVMValueRef tl_emit_pow(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
  * taken in two halves, so that each product with a part of pi/2 is exact. */
 static LLVMValueRef reduce_angle(const tl_emitter *e, LLVMValueRef x, LLVMValueRef *turns)
 {
-    LLVMValueRef rest = LLVMBuildFPCast(e->builder, x, reals_like(e, x, true), "");
-    rest = choose(e, holds(e, magnitude(e, rest), LLVMRealOLT, 0x1p50), rest, scaled(e, rest, 0));
+    LLVMValueRef rest =
+        tl_emit_near_angles(e, LLVMBuildFPCast(e->builder, x, reals_like(e, x, true), ""));
     double rounder = rounder_for(rest), coarse_rounder = rounder * 0x1p24;
     LLVMValueRef exact = scaled(e, rest, M_2_PI);
     LLVMValueRef many = offset_by(e, offset_by(e, exact, coarse_rounder), -coarse_rounder);

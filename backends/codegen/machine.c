@@ -1,7 +1,9 @@
 #include "backends/codegen/machine.h"
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,13 +71,26 @@ void tl_llvm_add_attribute(LLVMValueRef function, LLVMAttributeIndex place, cons
     LLVMAddAttributeAtIndex(function, place, LLVMCreateEnumAttribute(context, kind, value));
 }
 
-tl_status tl_llvm_verify(LLVMModuleRef module, tl_diag *diag)
+static bool has_own_helpers(LLVMModuleRef module)
+{
+    for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
+        if (LLVMGetLinkage(f) == LLVMInternalLinkage)
+            return true;
+    return false;
+}
+
+tl_status tl_llvm_finish(LLVMModuleRef module, tl_diag *diag)
 {
     char *message;
     if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
         return fail_with(message, "verify the generated code", diag);
     LLVMDisposeMessage(message);
-    return TL_OK;
+    if (!has_own_helpers(module))
+        return TL_OK;
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(module, "always-inline", NULL, options);
+    LLVMDisposePassBuilderOptions(options);
+    return tl_llvm_check(error, "inline", diag);
 }
 
 tl_status tl_llvm_assembly(LLVMModuleRef module, LLVMTargetMachineRef machine, char **text,

@@ -24,7 +24,8 @@ void tl_llvm_set_target(LLVMModuleRef module, LLVMTargetMachineRef machine);
 void tl_llvm_add_attribute(LLVMValueRef function, LLVMAttributeIndex place, const char *name,
                            uint64_t value);
 
-tl_status tl_llvm_verify(LLVMModuleRef module, tl_diag *diag);
+/* Verifies the module, and inlines the functions that ask for it. */
+tl_status tl_llvm_finish(LLVMModuleRef module, tl_diag *diag);
 
 /* Assembly or PTX. The caller frees the text. */
 tl_status tl_llvm_assembly(LLVMModuleRef module, LLVMTargetMachineRef machine, char **text,

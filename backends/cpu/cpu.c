@@ -6,6 +6,7 @@
 #include "backends/codegen/machine.h"
 #include "backends/cpu/execute.h"
 #include "backends/cpu/jit.h"
+#include "backends/cpu/rewrite/passes.h"
 #include "backends/cpu/tune.h"
 #include "support/clock.h"
 #include "support/host.h"
@@ -33,8 +34,9 @@ static tl_status settle(const tl_context_options *options, bool always_blas,
     *settings = (tl_cpu_program){.always_blas = always_blas};
     tl_host_describe(host);
     TL_TRY(tl_cpu_target_find(options->cpu_name, &settings->target, diag));
-    settings->target.l1_bytes = host->l1_bytes;
-    settings->target.l2_bytes = host->l2_bytes;
+    settings->target.l1_bytes = options->l1_bytes > 0 ? options->l1_bytes : host->l1_bytes;
+    settings->target.l2_bytes = options->l2_bytes > 0 ? options->l2_bytes : host->l2_bytes;
+    settings->target.core = options->core ? options->core : settings->target.core;
     settings->target.l3_bytes = options->l3_bytes > 0 ? options->l3_bytes : host->l3_bytes;
     settings->threads = options->threads > 0 ? options->threads : host->threads;
     return TL_OK;
@@ -77,7 +79,7 @@ static void close_context(tl_context *context)
 {
     cpu_context *c = (cpu_context *)context;
     if (c) {
-        tl_pool_destroy(c->pool);
+        tl_pool_close(c->pool);
         free(c->sweepings);
     }
     free(c);
@@ -95,10 +97,10 @@ static tl_status open_context(const tl_backend *backend, const tl_context_option
     opened.cache_bytes = host.l3_bytes + opened.settings.threads * host.l2_bytes;
     tl_llvm_initialize();
     tl_blas_initialize();
-    TL_TRY(tl_pool_create(opened.settings.threads, options->cpus, &opened.pool, diag));
+    TL_TRY(tl_pool_open(opened.settings.threads, options->cpus, &opened.pool, diag));
     cpu_context *c = malloc(sizeof *c);
     if (!c) {
-        tl_pool_destroy(opened.pool);
+        tl_pool_close(opened.pool);
         return tl_fail_memory(diag);
     }
     *c = opened;
@@ -106,7 +108,8 @@ static tl_status open_context(const tl_backend *backend, const tl_context_option
     return TL_OK;
 }
 
-static tl_status build_runnable(tl_cpu_program *program, const tl_graph *graph, tl_diag *diag)
+static tl_status build_runnable(tl_cpu_program *program, const tl_graph *graph,
+                                const tl_pass_watch *watch, tl_diag *diag)
 {
     if (graph->dtype == TL_TF32 || graph->dtype == TL_FP8) {
         tl_status status =
@@ -114,7 +117,7 @@ static tl_status build_runnable(tl_cpu_program *program, const tl_graph *graph, 
         tl_advise(diag, "the CPU runs f64, f32, f16 and bf16");
         return status;
     }
-    TL_TRY(tl_cpu_program_build(program, graph, diag));
+    TL_TRY(tl_cpu_program_build(program, graph, watch, diag));
     return program->plan.graph
                ? TL_OK
                : tl_fail(diag, TL_ERR_INPUT, "the program is too large to generate code for");
@@ -137,7 +140,7 @@ static tl_status compile_into(const cpu_context *c, const tl_graph *graph, const
     e->program = c->settings;
     e->program.methods = methods;
     e->run = (tl_cpu_run){.program = &e->program, .pool = c->pool, .cancel = c->cancel};
-    TL_TRY(build_runnable(&e->program, graph, diag));
+    TL_TRY(build_runnable(&e->program, graph, &(tl_pass_watch){0}, diag));
     e->base.listing = e->program.listing;
     TL_TRY(tl_code_compile(&e->program.kernels, c->pool, e->program.threads, c->cancel, &e->code,
                            diag));
@@ -196,6 +199,11 @@ static tl_status profile(tl_exec *exec, double *step_seconds, tl_diag *diag)
     return check_cancel(bound, diag);
 }
 
+static tl_status inspect(tl_exec *exec, tl_step_observer *observer, void *argument, tl_diag *diag)
+{
+    return tl_cpu_run_inspect(&((cpu_exec *)exec)->run, observer, argument, diag);
+}
+
 /* Kernels write the outputs themselves. */
 static tl_status fetch(tl_exec *exec, tl_diag *diag)
 {
@@ -233,7 +241,7 @@ static tl_status explain(const tl_context_options *options, bool always_blas, co
     tl_host host;
     *listing = (tl_listing){0};
     TL_TRY(settle(options, always_blas, &program, &host, diag));
-    tl_status status = tl_cpu_program_build(&program, graph, diag);
+    tl_status status = tl_cpu_program_build(&program, graph, &options->watch, diag);
     if (status == TL_OK)
         *listing = program.listing;
     else
@@ -249,12 +257,38 @@ static tl_status emit(const tl_context_options *options, bool always_blas, const
     if (stage == TL_EMIT_PTX)
         return tl_fail(diag, TL_ERR_INPUT, "only the cuda back end emits PTX");
     TL_TRY(settle(options, always_blas, &program, &host, diag));
-    tl_status status = build_runnable(&program, graph, diag);
+    tl_status status = build_runnable(&program, graph, &options->watch, diag);
     if (status == TL_OK)
         status = tl_code_print(&program.kernels, stage, out, diag);
     tl_graph_destroy(program.listing.graph);
     return status;
 }
+
+static tl_machine machine(const tl_context_options *options)
+{
+    tl_host host;
+    tl_host_describe(&host);
+    tl_machine core = tl_nominal_core;
+    core.cache_bytes = (double)(options->l2_bytes > 0 ? options->l2_bytes : host.l2_bytes);
+    return core;
+}
+
+#define SPLIT_PASS                                                                                 \
+    {"split", "cuts long reductions in parts for the threads to share", tl_pass_cpu_split}
+
+static const tl_pass passes_of_cpu[] = {
+    TL_COMMON_BACKEND_PASSES,
+    {"bf16-pairs", "stores bf16 factors two to a word, where the CPU multiplies those",
+     tl_pass_bf16_pairs},
+    {"regroup", "copies the factors of an awkward contraction into matrices", tl_pass_regroup},
+    SPLIT_PASS,
+};
+
+static const tl_pass passes_of_blas[] = {
+    TL_COMMON_BACKEND_PASSES,
+    SPLIT_PASS,
+    {"matrices", "makes sums of two factors into products for the BLAS", tl_pass_openblas},
+};
 
 /* The calls that take no context have to be told which of the two they serve. */
 #define DEFINE_BACKEND(id, always_blas)                                                            \
@@ -279,6 +313,9 @@ static tl_status emit(const tl_context_options *options, bool always_blas, const
         return emit(options, always_blas, graph, stage, out, diag);                                \
     }                                                                                              \
     const tl_backend tl_backend_##id = {.name = #id,                                               \
+                                        .passes = passes_of_##id,                                  \
+                                        .pass_count = TL_COUNT(passes_of_##id),                    \
+                                        .machine = machine,                                        \
                                         .probe = probe_##id,                                       \
                                         .open = open_##id,                                         \
                                         .close = close_context,                                    \
@@ -286,6 +323,7 @@ static tl_status emit(const tl_context_options *options, bool always_blas, const
                                         .bind = bind,                                              \
                                         .run = run,                                                \
                                         .profile = profile,                                        \
+                                        .inspect = inspect,                                        \
                                         .fetch = fetch,                                            \
                                         .destroy = destroy,                                        \
                                         .flush = flush,                                            \

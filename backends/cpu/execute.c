@@ -7,8 +7,6 @@
 #include "support/pages.h"
 #include "support/units.h"
 
-enum { PAGE = 4096 };
-
 static int pointer_count(const tl_cpu_step *step)
 {
     return step->tensors.count + (step->kernel ? step->kernel->buffers.count : 0);
@@ -93,37 +91,54 @@ static void share_step(const void *context, tl_tasks *tasks)
     run_tasks(j->run, j->step, tasks->thread, origins, tasks);
 }
 
+static void run_step(const job *j, int thread, int64_t *origins)
+{
+    const tl_cpu_step *step = &j->run->program->steps[j->step];
+    if (own_threads(step) > 1)
+        tl_pool_run(j->run->pool, own_threads(step), task_count(step), share_step, j);
+    else
+        run_tasks(j->run, j->step, thread, origins, &(tl_tasks){.end = task_count(step)});
+}
+
 /* Thread 0's times stand for all, since every thread runs the same steps all the while. */
-static void run_blocks(const void *context, tl_tasks *blocks)
+static void run_block(job *j, int thread)
+{
+    double *seconds = thread == 0 ? j->step_seconds : NULL;
+    int64_t origins[TL_MAX_ORIGINS];
+    tl_stage_origins(j->stage, j->block, origins);
+    for (int i = 0; i < j->stage->step_count; i++) {
+        double start = seconds ? tl_now() : 0;
+        j->step = j->stage->first_step + i;
+        run_step(j, thread, origins);
+        if (seconds)
+            seconds[j->step] += tl_now() - start;
+    }
+}
+
+static void run_groups(const void *context, tl_tasks *groups)
 {
     job j = *(const job *)context;
-    double *seconds = blocks->thread == 0 ? j.step_seconds : NULL;
-    int64_t origins[TL_MAX_ORIGINS];
-    while (tl_tasks_take(blocks, &j.block) && !tl_cancelled(j.run->cancel)) {
-        tl_stage_origins(j.stage, j.block, origins);
-        for (j.step = j.stage->first_step; j.step < j.stage->first_step + j.stage->step_count;
-             j.step++) {
-            const tl_cpu_step *step = &j.run->program->steps[j.step];
-            double start = seconds ? tl_now() : 0;
-            if (own_threads(step) > 1)
-                tl_pool_run(j.run->pool, own_threads(step), task_count(step), share_step, &j);
-            else
-                run_tasks(j.run, j.step, blocks->thread, origins,
-                          &(tl_tasks){.end = task_count(step)});
-            if (seconds)
-                seconds[j.step] += tl_now() - start;
-        }
-    }
+    for (int64_t group; tl_tasks_take(groups, &group) && !tl_cancelled(j.run->cancel);)
+        for (int64_t i = 0; (j.block = tl_stage_group_block(j.stage, group, i)) >= 0; i++)
+            run_block(&j, groups->thread);
+}
+
+static void run_stage(const tl_cpu_run *run, int number, double *step_seconds)
+{
+    job j = {run, &run->program->plan.stages.items[number], .step_seconds = step_seconds};
+    if (j.stage->region)
+        tl_pool_run(run->pool, run->program->stage_threads[number], j.stage->group_count,
+                    run_groups, &j);
+    else
+        run_block(&j, 0);
 }
 
 static void run_stages(const tl_cpu_run *run, bool constant, double *step_seconds)
 {
-    const tl_cpu_program *program = run->program;
-    for (int s = 0; s < program->plan.stages.count; s++) {
-        job j = {run, &program->plan.stages.items[s], .step_seconds = step_seconds};
-        if (j.stage->is_constant == constant)
-            tl_pool_run(run->pool, program->stage_threads[s], j.stage->block_count, run_blocks, &j);
-    }
+    const tl_plan *plan = &run->program->plan;
+    for (int s = 0; s < plan->stages.count; s++)
+        if (plan->stages.items[s].is_constant == constant)
+            run_stage(run, s, step_seconds);
 }
 
 void tl_cpu_run_once(const tl_cpu_run *run, double *step_seconds)
@@ -135,40 +150,51 @@ void tl_cpu_run_once(const tl_cpu_run *run, double *step_seconds)
  * local tensors and scratch. */
 static int64_t shared_bytes(const tl_cpu_program *p)
 {
-    return tl_round_up(p->plan.work_bytes + p->shared_local_bytes, PAGE);
+    return tl_round_up(p->plan.work_bytes + p->shared_local_bytes, TL_PAGE);
 }
 
 static int64_t thread_bytes(const tl_cpu_program *p)
 {
-    return tl_round_up(p->local_bytes + p->scratch_bytes, PAGE);
+    return tl_round_up(p->local_bytes + p->scratch_bytes, TL_PAGE);
 }
 
-typedef struct {
-    const tl_tensors *inputs, *outputs;
-    char *locals, *scratch;
-} places;
-
-static void fill_row(const tl_cpu_run *run, const tl_cpu_step *step, const places *in, char **row)
+static char *own_memory(const tl_cpu_run *run, int thread)
 {
-    for (int i = 0; i < step->tensors.count; i++) {
-        const tl_buffer *buffer = &run->program->plan.buffers[step->tensors.items[i]->id];
-        const tl_tensors *given = buffer->space == TL_SPACE_INPUT ? in->inputs : in->outputs;
-        if (buffer->space == TL_SPACE_WORK)
-            row[i] = run->work + buffer->at;
-        else if (buffer->space == TL_SPACE_CONSTANT)
-            row[i] = run->constants + buffer->at;
-        else if (buffer->space == TL_SPACE_LOCAL)
-            row[i] = in->locals + buffer->at;
-        else
-            row[i] = given ? given->items[buffer->at].data : NULL;
+    return run->work + shared_bytes(run->program) + thread * thread_bytes(run->program);
+}
+
+/* NULL for an input or an output while none are bound. */
+static char *address_of(const tl_cpu_run *run, const tl_node *tensor, int stage, int thread)
+{
+    const tl_cpu_program *p = run->program;
+    const tl_buffer *buffer = &p->plan.buffers[tensor->id];
+    switch (buffer->space) {
+    case TL_SPACE_WORK:
+        return run->work + buffer->at;
+    case TL_SPACE_CONSTANT:
+        return run->constants + buffer->at;
+    case TL_SPACE_LOCAL:
+        return buffer->at + (p->stage_threads[stage] > 1 ? own_memory(run, thread)
+                                                         : run->work + p->plan.work_bytes);
+    case TL_SPACE_INPUT:
+        return run->bound[buffer->at];
+    default:
+        return run->bound[p->plan.graph->inputs.count + buffer->at];
     }
+}
+
+static void fill_row(const tl_cpu_run *run, int stage, const tl_cpu_step *step, int thread,
+                     char **row)
+{
+    for (int i = 0; i < step->tensors.count; i++)
+        row[i] = address_of(run, step->tensors.items[i], stage, thread);
+    char *scratch = own_memory(run, thread) + run->program->local_bytes;
     for (int i = 0; step->kernel && i < step->kernel->buffers.count; i++)
-        row[step->tensors.count + i] = in->scratch + step->kernel->buffers.items[i];
+        row[step->tensors.count + i] = scratch + step->kernel->buffers.items[i];
 }
 
 /* Returns how many pointers there are, and sets them if there is room already. */
-static int64_t lay_out_pointers(const tl_cpu_run *run, const tl_tensors *inputs,
-                                const tl_tensors *outputs)
+static int64_t lay_out_pointers(const tl_cpu_run *run)
 {
     const tl_cpu_program *p = run->program;
     int64_t count = 0;
@@ -178,12 +204,8 @@ static int64_t lay_out_pointers(const tl_cpu_run *run, const tl_tensors *inputs,
             run->first_row[i] = count;
             for (int thread = 0; thread < p->stage_threads[s] * own_threads(&p->steps[i]);
                  thread++) {
-                char *own = run->work + shared_bytes(p) + thread * thread_bytes(p);
-                places in = {inputs, outputs,
-                             p->stage_threads[s] > 1 ? own : run->work + p->plan.work_bytes,
-                             own + p->local_bytes};
                 if (run->pointers)
-                    fill_row(run, &p->steps[i], &in, run->pointers + count);
+                    fill_row(run, s, &p->steps[i], thread, run->pointers + count);
                 count += pointer_count(&p->steps[i]);
             }
         }
@@ -191,10 +213,11 @@ static int64_t lay_out_pointers(const tl_cpu_run *run, const tl_tensors *inputs,
     return count;
 }
 
-static void unbind(tl_cpu_run *run)
+static void release_work(tl_cpu_run *run)
 {
     free(run->work);
     free((void *)run->pointers);
+    free((void *)run->bound);
     free(run->first_row);
     *run = (tl_cpu_run){run->program, run->pool, run->cancel, .constants = run->constants};
 }
@@ -209,20 +232,44 @@ static tl_status allocate(int64_t bytes, char **memory, tl_diag *diag)
                              tl_show_bytes((double)bytes).text);
 }
 
+static tl_status reserve_work(tl_cpu_run *run, tl_diag *diag)
+{
+    const tl_cpu_program *p = run->program;
+    const tl_graph *graph = p->plan.graph;
+    release_work(run);
+    TL_TRY(allocate(shared_bytes(p) + p->threads * thread_bytes(p), &run->work, diag));
+    if (p->blas_callers)
+        TL_TRY(tl_blas_require_room(p->blas_callers, diag));
+    run->bound = (char **)calloc((size_t)graph->inputs.count + (size_t)graph->outputs.count + 1,
+                                 sizeof *run->bound);
+    run->first_row = calloc((size_t)p->plan.steps.count + 1, sizeof *run->first_row);
+    if (run->bound && run->first_row)
+        run->pointers = (char **)calloc((size_t)lay_out_pointers(run) + 1, sizeof *run->pointers);
+    if (!run->pointers)
+        return tl_fail_memory(diag);
+    lay_out_pointers(run);
+    return TL_OK;
+}
+
+static bool point_at(char **bound, const tl_tensors *tensors)
+{
+    bool has_moved = false;
+    for (int i = 0; i < tensors->count; i++) {
+        has_moved |= bound[i] != tensors->items[i].data;
+        bound[i] = tensors->items[i].data;
+    }
+    return has_moved;
+}
+
 tl_status tl_cpu_run_bind(tl_cpu_run *run, const tl_tensors *inputs, const tl_tensors *outputs,
                           tl_diag *diag)
 {
-    const tl_cpu_program *p = run->program;
-    unbind(run);
-    TL_TRY(allocate(shared_bytes(p) + p->threads * thread_bytes(p), &run->work, diag));
-    run->first_row = calloc((size_t)p->plan.steps.count + 1, sizeof *run->first_row);
-    if (run->first_row)
-        run->pointers = (char **)calloc((size_t)lay_out_pointers(run, inputs, outputs) + 1,
-                                        sizeof *run->pointers);
     if (!run->pointers)
-        return tl_fail_memory(diag);
-    lay_out_pointers(run, inputs, outputs);
-    return p->blas_callers ? tl_blas_require_room(p->blas_callers, diag) : TL_OK;
+        TL_TRY(reserve_work(run, diag));
+    bool inputs_moved = point_at(run->bound, inputs);
+    if (point_at(run->bound + inputs->count, outputs) || inputs_moved)
+        lay_out_pointers(run);
+    return TL_OK;
 }
 
 tl_status tl_cpu_run_constants(tl_cpu_run *run, tl_diag *diag)
@@ -230,15 +277,68 @@ tl_status tl_cpu_run_constants(tl_cpu_run *run, tl_diag *diag)
     if (run->program->plan.constant_bytes == 0)
         return TL_OK;
     TL_TRY(allocate(run->program->plan.constant_bytes, &run->constants, diag));
-    TL_TRY(tl_cpu_run_bind(run, NULL, NULL, diag));
+    TL_TRY(reserve_work(run, diag));
     run_stages(run, true, NULL);
-    unbind(run);
+    release_work(run);
     return tl_cancelled(run->cancel) ? tl_fail(diag, TL_INTERRUPTED, "interrupted") : TL_OK;
 }
 
 void tl_cpu_run_release(tl_cpu_run *run)
 {
-    unbind(run);
+    release_work(run);
     free(run->constants);
     run->constants = NULL;
+}
+
+typedef struct {
+    const tl_cpu_run *run;
+    tl_step_observer *observer;
+    void *argument;
+    const void **operands;
+} inspection;
+
+static tl_status inspect_block(const inspection *in, int stage, int64_t block, tl_diag *diag)
+{
+    const tl_plan *plan = &in->run->program->plan;
+    job j = {in->run, &plan->stages.items[stage], .block = block};
+    int64_t origins[TL_MAX_ORIGINS];
+    tl_stage_origins(j.stage, block, origins);
+    for (j.step = j.stage->first_step; j.step < j.stage->first_step + j.stage->step_count;
+         j.step++) {
+        const tl_node *node = plan->steps.items[j.step].node;
+        run_step(&j, 0, origins);
+        if (tl_cancelled(in->run->cancel))
+            return tl_fail(diag, TL_INTERRUPTED, "interrupted");
+        for (int i = 0; i < node->operands.count; i++)
+            in->operands[i] = address_of(in->run, node->operands.items[i], stage, 0);
+        tl_step_state state = {node, origins, address_of(in->run, node, stage, 0), in->operands};
+        TL_TRY(in->observer(&state, in->argument, diag));
+    }
+    return TL_OK;
+}
+
+/* A region runs as usual, and then some of its blocks run again, one step at a time. */
+static tl_status inspect_stages(const inspection *in, tl_diag *diag)
+{
+    const tl_plan *plan = &in->run->program->plan;
+    for (int s = 0; s < plan->stages.count; s++) {
+        const tl_stage *stage = &plan->stages.items[s];
+        if (stage->block_count > TL_INSPECTED_BLOCKS)
+            run_stage(in->run, s, NULL);
+        int64_t block;
+        for (int i = 0; (block = tl_stage_sampled_block(stage, i, TL_INSPECTED_BLOCKS)) >= 0; i++)
+            TL_TRY(inspect_block(in, s, block, diag));
+    }
+    return TL_OK;
+}
+
+tl_status tl_cpu_run_inspect(const tl_cpu_run *run, tl_step_observer *observer, void *argument,
+                             tl_diag *diag)
+{
+    inspection in = {
+        run, observer, argument,
+        (const void **)calloc((size_t)run->program->plan.graph->id_count + 1, sizeof(void *))};
+    tl_status status = in.operands ? inspect_stages(&in, diag) : tl_fail_memory(diag);
+    free((void *)in.operands);
+    return status;
 }

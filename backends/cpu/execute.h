@@ -9,6 +9,7 @@ typedef struct {
     tl_pool *pool;
     const atomic_bool *cancel;
     char *constants, *work;
+    char **bound;       /* the inputs, then the outputs */
     char **pointers;    /* for each step, a row for each thread that may run it */
     int64_t *first_row; /* where each step's rows start */
 } tl_cpu_run;
@@ -16,10 +17,14 @@ typedef struct {
 /* Works out what depends on no input. The first three fields must be set. */
 tl_status tl_cpu_run_constants(tl_cpu_run *run, tl_diag *diag);
 
+/* Allocates the working memory the first time, and nothing after that. */
 tl_status tl_cpu_run_bind(tl_cpu_run *run, const tl_tensors *inputs, const tl_tensors *outputs,
                           tl_diag *diag);
 
 /* Allocates nothing. `step_seconds` may be NULL; else each step's time is added to it. */
 void tl_cpu_run_once(const tl_cpu_run *run, double *step_seconds);
+
+tl_status tl_cpu_run_inspect(const tl_cpu_run *run, tl_step_observer *observer, void *argument,
+                             tl_diag *diag);
 
 void tl_cpu_run_release(tl_cpu_run *run);

@@ -93,7 +93,7 @@ static tl_status build_module(unit *u)
                         .has_min_max = target->has_min_max};
     tl_llvm_set_target(u->e.module, u->machine);
     TL_TRY(tl_arena_guard(&u->arena, write_functions, u, &u->diag));
-    return tl_llvm_verify(u->e.module, &u->diag);
+    return tl_llvm_finish(u->e.module, &u->diag);
 }
 
 static void release_module(unit *u)

@@ -18,8 +18,10 @@ static tl_status build_products(void *context, tl_diag *diag)
     (void)diag;
     const trial *t = context;
     tl_graph *graph = t->graph;
-    tl_index copy = {.extent = 16 * t->threads}, again = {.extent = 64}, i = {.extent = 6};
-    tl_index j = {.extent = 64}, k = {.extent = 256 / tl_element_size(TL_REAL, graph->dtype)};
+    tl_index copy = {.extent = 16 * t->threads, .name = "copy"};
+    tl_index again = {.extent = 64, .name = "again"}, i = {.extent = 6, .name = "i"};
+    tl_index j = {.extent = 64, .name = "j"};
+    tl_index k = {.extent = 256 / tl_element_size(TL_REAL, graph->dtype), .name = "k"};
     tl_node *a = tl_graph_add_input(graph, "A", (tl_index[]){again, i, j}, 3);
     tl_node *b = tl_graph_add_input(graph, "B", (tl_index[]){j, k}, 2);
     tl_node *c = tl_graph_add_node(graph, "C", (tl_index[]){copy, i, k, again, j}, 3, 5);
@@ -38,8 +40,8 @@ static tl_status build_streams(void *context, tl_diag *diag)
     (void)diag;
     const trial *t = context;
     tl_graph *graph = t->graph;
-    tl_index axes[] = {{.extent = 16 * t->threads},
-                       {.extent = t->bytes / (16 * t->threads) / 512 * 64}};
+    tl_index axes[] = {{.extent = 16 * t->threads, .name = "row"},
+                       {.extent = t->bytes / (16 * t->threads) / 512 * 64, .name = "column"}};
     tl_node *a = tl_graph_add_input(graph, "A", axes, 2),
             *b = tl_graph_add_input(graph, "B", axes, 2);
     tl_node *sums = tl_graph_add_node(graph, "s", axes, 1, 2);

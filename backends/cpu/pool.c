@@ -27,12 +27,15 @@ struct tl_pool {
     alignas(APART) atomic_uint round; /* odd while a job is open */
     atomic_bool is_closing;
     int threads, started;
+    atomic_bool is_taken; /* by a caller */
     tl_pool_fn *work;
     const void *job;
     alignas(APART) atomic_int inside; /* workers that may be looking at the job */
     atomic_int sleeping;
     pthread_mutex_t lock;
     pthread_cond_t wake;
+    int users;     /* of a shared one */
+    tl_pool *next; /* likewise */
     worker workers[];
 };
 
@@ -112,7 +115,7 @@ bool tl_tasks_take(tl_tasks *tasks, int64_t *task)
 
 void tl_pool_run(tl_pool *pool, int threads, int64_t task_count, tl_pool_fn *work, const void *job)
 {
-    if (threads <= 1 || task_count <= 1) {
+    if (threads <= 1 || task_count <= 1 || atomic_exchange(&pool->is_taken, true)) {
         work(job, &(tl_tasks){.end = task_count});
         return;
     }
@@ -131,6 +134,7 @@ void tl_pool_run(tl_pool *pool, int threads, int64_t task_count, tl_pool_fn *wor
     atomic_fetch_add(&pool->round, 1);
     for (unsigned spins = 1; atomic_load(&pool->inside) > 0; spins++)
         relax(spins);
+    atomic_store_explicit(&pool->is_taken, false, memory_order_release);
 }
 
 /* Workers take no signals, which are the program's to handle. */
@@ -150,7 +154,18 @@ static int start_workers(tl_pool *pool, int threads, const int *cpus)
     return error;
 }
 
-tl_status tl_pool_create(int threads, const int *cpus, tl_pool **pool, tl_diag *diag)
+static void destroy(tl_pool *pool)
+{
+    atomic_store(&pool->is_closing, true);
+    wake_sleepers(pool);
+    for (int i = 1; i <= pool->started; i++)
+        pthread_join(pool->workers[i].thread, NULL);
+    pthread_mutex_destroy(&pool->lock);
+    pthread_cond_destroy(&pool->wake);
+    free(pool);
+}
+
+static tl_status create(int threads, const int *cpus, tl_pool **pool, tl_diag *diag)
 {
     size_t bytes = sizeof(tl_pool) + (size_t)threads * sizeof(worker);
     *pool = aligned_alloc(APART, bytes);
@@ -162,20 +177,43 @@ tl_status tl_pool_create(int threads, const int *cpus, tl_pool **pool, tl_diag *
     int error = start_workers(*pool, threads, cpus);
     if (!error)
         return TL_OK;
-    tl_pool_destroy(*pool);
+    destroy(*pool);
     *pool = NULL;
     return tl_fail(diag, TL_ERR_BACKEND, "cannot start %d threads: %s", threads, strerror(error));
 }
 
-void tl_pool_destroy(tl_pool *pool)
+static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
+static tl_pool *shared_pools;
+
+tl_status tl_pool_open(int threads, const int *cpus, tl_pool **pool, tl_diag *diag)
+{
+    if (cpus)
+        return create(threads, cpus, pool, diag);
+    pthread_mutex_lock(&shared_lock);
+    tl_pool **place = &shared_pools;
+    while (*place && (*place)->started + 1 != threads)
+        place = &(*place)->next;
+    tl_status status = *place ? TL_OK : create(threads, NULL, place, diag);
+    *pool = *place;
+    if (*pool)
+        (*pool)->users++;
+    pthread_mutex_unlock(&shared_lock);
+    return status;
+}
+
+void tl_pool_close(tl_pool *pool)
 {
     if (!pool)
         return;
-    atomic_store(&pool->is_closing, true);
-    wake_sleepers(pool);
-    for (int i = 1; i <= pool->started; i++)
-        pthread_join(pool->workers[i].thread, NULL);
-    pthread_mutex_destroy(&pool->lock);
-    pthread_cond_destroy(&pool->wake);
-    free(pool);
+    pthread_mutex_lock(&shared_lock);
+    bool is_last = pool->users <= 1;
+    pool->users--;
+    for (tl_pool **place = &shared_pools; is_last && *place; place = &(*place)->next)
+        if (*place == pool) {
+            *place = pool->next;
+            break;
+        }
+    pthread_mutex_unlock(&shared_lock);
+    if (is_last)
+        destroy(pool);
 }

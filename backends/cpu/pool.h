@@ -1,4 +1,4 @@
-/* One context's threads. The caller is thread 0 and never waits for a worker to wake: whoever is
+/* Threads for kernels. The caller is thread 0 and never waits for a worker to wake: whoever is
  * running takes the tasks that are left. */
 #pragma once
 
@@ -9,9 +9,10 @@
 
 typedef struct tl_pool tl_pool;
 
-/* `cpus` may be NULL; else worker i stays on cpus[i]. */
-tl_status tl_pool_create(int threads, const int *cpus, tl_pool **pool, tl_diag *diag);
-void tl_pool_destroy(tl_pool *pool); /* accepts NULL */
+/* With `cpus`, worker i stays on cpus[i]. Without, everyone who asks for that many threads shares
+ * one pool. */
+tl_status tl_pool_open(int threads, const int *cpus, tl_pool **pool, tl_diag *diag);
+void tl_pool_close(tl_pool *pool); /* accepts NULL */
 
 /* Where one thread gets its tasks: its own run of neighbours first, then the others'. */
 typedef struct {
@@ -24,5 +25,6 @@ bool tl_tasks_take(tl_tasks *tasks, int64_t *task);
 
 typedef void tl_pool_fn(const void *job, tl_tasks *tasks);
 
-/* Calls `work` on up to that many threads, and returns when all the tasks are done. */
+/* Calls `work` on up to that many threads, and returns when all the tasks are done. While
+ * another caller has the workers, this one does its tasks alone. */
 void tl_pool_run(tl_pool *pool, int threads, int64_t task_count, tl_pool_fn *work, const void *job);

@@ -2,33 +2,27 @@
 
 #include <math.h>
 
-#include "backends/cpu/rewrite.h"
+#include "backends/plan/rewrites.h"
 #include "ir/cost.h"
 #include "support/integer.h"
 
 enum {
-    LARGE_PRODUCT = 1 << 21,     /* multiply-adds, below which OpenBLAS's own overhead tells */
-    BLOCKS_OF_OWN_IN_CACHES = 8, /* a thread takes whole blocks only while they are this small */
-};
-
-/* The share of the target's peak that OpenBLAS reaches on a large product. */
-#define BLAS_EFFICIENCY 0.6
-
-static bool always(double batch, double m, double n, double k)
-{
-    (void)batch, (void)m, (void)n, (void)k;
-    return true;
-}
+    BLOCKS_OF_OWN_IN_CACHES = 8
+}; /* a thread takes whole blocks only while they are this small */
 
 static bool is_blas_faster(const tl_cpu_program *p, const tl_gemm *gemm, const tl_kernel *kernel)
 {
     double work = (double)gemm->m * (double)gemm->n * (double)gemm->k;
-    if (work < LARGE_PRODUCT || tl_min(tl_min(gemm->m, gemm->n), gemm->k) < 64)
+    const tl_core_model *core = p->target.core;
+    if (work < core->min_blas_work ||
+        (double)tl_min(tl_min(gemm->m, gemm->n), gemm->k) < core->min_blas_side)
         return false;
     for (int i = 0; i < gemm->batch_count; i++)
         work *= (double)gemm->batches[i].extent;
     double lanes = p->target.vector_bytes / (double)tl_element_size(TL_REAL, p->plan.graph->dtype);
-    return !p->target.has_fma || work / (2 * lanes * BLAS_EFFICIENCY) < kernel->arithmetic_cycles;
+    return !p->target.has_fma ||
+           work / (core->vector_operations_per_cycle * lanes * core->blas_efficiency) <
+               kernel->arithmetic_cycles;
 }
 
 static void apply_method(tl_cpu_program *p, const tl_step *step, int threads, int method,
@@ -69,7 +63,7 @@ static tl_listed_step list_step(tl_graph *graph, const tl_node *node, const tl_c
 static int region_threads(const tl_cpu_program *p, const tl_stage *stage)
 {
     bool is_small = stage->local_bytes <= BLOCKS_OF_OWN_IN_CACHES * p->target.l2_bytes;
-    return is_small && stage->block_count >= p->threads ? p->threads : 1;
+    return is_small && stage->group_count >= p->threads ? p->threads : 1;
 }
 
 static void schedule_stages(tl_cpu_program *p)
@@ -111,33 +105,37 @@ static void list_unplanned(tl_cpu_program *p)
     p->listing.count = graph->nodes.count;
 }
 
-static tl_status build(void *context, tl_diag *diag)
+static tl_status set_up_kernels(void *context, tl_diag *diag)
 {
     (void)diag;
     tl_cpu_program *p = context;
     tl_graph *graph = p->listing.graph;
-    tl_plan_prepare(graph);
-    if (!tl_plan_is_possible(graph)) {
-        list_unplanned(p);
-        return TL_OK;
-    }
-    if (graph->dtype == TL_BF16 && p->target.has_bf16_dot && !p->always_blas)
-        tl_pair_bf16_factors(graph);
     bool outgrows_caches = tl_graph_peak_bytes(&graph->arena, graph) > (double)p->target.l3_bytes;
     p->kernels =
         (tl_kernel_set){.graph = graph, .target = &p->target, .outgrows_caches = outgrows_caches};
-    if (!p->always_blas)
-        tl_regroup_awkward_contractions(&p->kernels, p->threads);
-    tl_split_long_reductions(graph, p->threads);
-    if (p->always_blas)
-        tl_gemm_isolate(graph, always, false);
-    tl_plan_build(graph, &p->plan);
+    return TL_OK;
+}
+
+static tl_status plan(void *context, tl_diag *diag)
+{
+    (void)diag;
+    tl_cpu_program *p = context;
+    if (!tl_plan_is_possible(p->listing.graph)) {
+        list_unplanned(p);
+        return TL_OK;
+    }
+    tl_plan_build(p->listing.graph, &p->plan);
     schedule_stages(p);
     return TL_OK;
 }
 
-tl_status tl_cpu_program_build(tl_cpu_program *program, const tl_graph *graph, tl_diag *diag)
+tl_status tl_cpu_program_build(tl_cpu_program *program, const tl_graph *graph,
+                               const tl_pass_watch *watch, tl_diag *diag)
 {
     TL_TRY(tl_graph_clone(graph, &program->listing.graph, diag));
-    return tl_arena_guard(&program->listing.graph->arena, build, program, diag);
+    tl_graph *copy = program->listing.graph;
+    TL_TRY(tl_arena_guard(&copy->arena, set_up_kernels, program, diag));
+    TL_TRY(tl_backend_rewrite(program->always_blas ? &tl_backend_blas : &tl_backend_cpu, copy,
+                              program, watch, diag));
+    return tl_arena_guard(&copy->arena, plan, program, diag);
 }

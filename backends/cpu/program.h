@@ -32,4 +32,5 @@ typedef struct {
 
 /* Fills in all but the first four fields. The caller destroys listing.graph, even on failure.
  * A graph that is too large to plan gets only a listing. */
-tl_status tl_cpu_program_build(tl_cpu_program *program, const tl_graph *graph, tl_diag *diag);
+tl_status tl_cpu_program_build(tl_cpu_program *program, const tl_graph *graph,
+                               const tl_pass_watch *watch, tl_diag *diag);

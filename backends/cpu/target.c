@@ -83,8 +83,11 @@ static tl_status choose_named(const char *name, tl_cpu_target *target, tl_diag *
 
 tl_status tl_cpu_target_find(const char *name, tl_cpu_target *target, tl_diag *diag)
 {
-    *target = (tl_cpu_target){
-        .runs_here = true, .l1_bytes = 32 << 10, .l2_bytes = 1 << 20, .l3_bytes = 32 << 20};
+    *target = (tl_cpu_target){.core = &tl_x86_core,
+                              .runs_here = true,
+                              .l1_bytes = 32 << 10,
+                              .l2_bytes = 1 << 20,
+                              .l3_bytes = 32 << 20};
     char *host = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
     snprintf(target->name, sizeof target->name, "%s", host);
     snprintf(target->tuning, sizeof target->tuning, "%s", host);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "backends/cpu/core_model.h"
 #include "support/diag.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     bool has_fma, has_avx512, has_bf16_dot, has_min_max, has_streaming_stores;
     bool runs_here;
     int64_t l1_bytes, l2_bytes, l3_bytes;
+    const tl_core_model *core;
 } tl_cpu_target;
 
 /* A NULL name, or "native", is this machine's CPU. The caches are left at typical sizes. */

@@ -69,7 +69,9 @@ static tl_status tune(void *context, tl_diag *diag)
         for (int method = 1; method < TL_METHOD_COUNT; method++)
             if (best[method] < CLEAR_GAIN * best[0] && best[method] < best[chosen[step]])
                 chosen[step] = method;
-    return t->compile(t->context, t->graph, chosen, &t->tuned, diag);
+    TL_TRY(t->compile(t->context, t->graph, chosen, &t->tuned, diag));
+    t->tuned->timed_candidates = TL_METHOD_COUNT;
+    return TL_OK;
 }
 
 tl_status tl_cpu_tune(tl_context *context, const tl_graph *graph, tl_cpu_compile_fn *compile,

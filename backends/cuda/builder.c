@@ -36,7 +36,7 @@ void tl_ptx_module_destroy(tl_ptx_module *m)
 
 tl_status tl_ptx_module_text(const tl_ptx_module *m, char **ptx, tl_diag *diag)
 {
-    TL_TRY(tl_llvm_verify(m->emitter.module, diag));
+    TL_TRY(tl_llvm_finish(m->emitter.module, diag));
     return tl_llvm_assembly(m->emitter.module, m->machine, ptx, diag);
 }
 
@@ -78,7 +78,7 @@ static LLVMValueRef read_register(const tl_kernel_builder *k, const char *name)
 
 static bool needs_long_counters(const tl_kernel *kernel)
 {
-    int64_t cells = kernel->splits;
+    int64_t cells = 1;
     for (int i = 0; i < kernel->step.rank; i++)
         cells *= kernel->step.indices[i].extent;
     return tl_max(cells, kernel->terms.volume) > INT32_MAX / 2; /* room to round them up */
@@ -99,8 +99,6 @@ void tl_ptx_emit_kernel(const tl_ptx_module *m, const tl_kernel *kernel, tl_aren
     };
     k.thread = read_register(&k, "llvm.nvvm.read.ptx.sreg.tid.x");
     k.block = read_register(&k, "llvm.nvvm.read.ptx.sreg.ctaid.x");
-    k.split = kernel->splits > 1 ? read_register(&k, "llvm.nvvm.read.ptx.sreg.ctaid.y")
-                                 : tl_counter(&k, 0);
     if (kernel->kind == TL_KERNEL_TILE)
         tl_emit_tile(&k);
     else if (kernel->kind == TL_KERNEL_TRANSPOSE)

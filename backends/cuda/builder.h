@@ -35,7 +35,7 @@ typedef struct {
     tl_arena *scratch;
     LLVMValueRef function;
     LLVMTypeRef real, word, counter; /* the last is i32 where that is enough */
-    LLVMValueRef thread, block, split;
+    LLVMValueRef thread, block;
 } tl_kernel_builder;
 
 void tl_emit_fold(const tl_kernel_builder *k);

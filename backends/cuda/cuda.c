@@ -3,6 +3,7 @@
 
 #include "backends/cuda/device.h"
 #include "backends/cuda/exec.h"
+#include "backends/cuda/passes.h"
 #include "backends/cuda/program.h"
 
 /* What is assumed where no device is at hand: an H100. */
@@ -11,9 +12,8 @@ static const tl_cuda_model nominal = {.capability = 90, .cache_bytes = 50 << 20}
 static tl_status explain(const tl_context_options *options, const tl_graph *graph,
                          tl_listing *listing, tl_diag *diag)
 {
-    (void)options;
     tl_cuda_program program;
-    tl_status status = tl_cuda_program_build(graph, nominal, &program, diag);
+    tl_status status = tl_cuda_program_build(graph, nominal, &options->watch, &program, diag);
     if (status == TL_OK)
         *listing = program.listing;
     else
@@ -38,10 +38,9 @@ static tl_status print(const tl_ptx_module *module, tl_emit_stage stage, FILE *o
 static tl_status emit(const tl_context_options *options, const tl_graph *graph, tl_emit_stage stage,
                       FILE *out, tl_diag *diag)
 {
-    (void)options;
     tl_cuda_program program;
     tl_ptx_module module = {0};
-    tl_status status = tl_cuda_program_build(graph, nominal, &program, diag);
+    tl_status status = tl_cuda_program_build(graph, nominal, &options->watch, &program, diag);
     if (status == TL_OK)
         status = tl_cuda_program_emit(&program, &module, diag);
     if (status == TL_OK)
@@ -51,9 +50,33 @@ static tl_status emit(const tl_context_options *options, const tl_graph *graph, 
     return status;
 }
 
+/* NVIDIA's figures for an H100, with the device's own cache if there is a device. */
+static tl_machine machine(const tl_context_options *options)
+{
+    tl_device_info info;
+    tl_diag why_not;
+    bool is_there = tl_cuda_probe(options, &info, &why_not) == TL_OK && info.cache_bytes > 0;
+    return (tl_machine){.operations_per_second = 50e12,
+                        .bytes_per_second = 2e12,
+                        .cache_bytes = is_there ? info.cache_bytes : nominal.cache_bytes,
+                        .cache_speedup = 2,
+                        .step_seconds = 2e-6, /* a launch; an estimate */
+                        .min_row_cells = tl_nominal_core.min_row_cells};
+}
+
+static const tl_pass passes[] = {
+    TL_COMMON_BACKEND_PASSES,
+    {"widen", "enlarges the blocks of regions until each is worth its launches", tl_pass_widen},
+    {"matrices", "makes sums of two factors into products for the BLAS", tl_pass_cublas},
+    {"split", "cuts long reductions in parts for the threads to share", tl_pass_cuda_split},
+};
+
 const tl_backend tl_backend_cuda = {
     .name = "cuda",
     .is_gpu = true,
+    .passes = passes,
+    .pass_count = TL_COUNT(passes),
+    .machine = machine,
     .probe = tl_cuda_probe,
     .open = tl_cuda_open,
     .close = tl_cuda_close,
@@ -61,6 +84,7 @@ const tl_backend tl_backend_cuda = {
     .bind = tl_cuda_bind,
     .run = tl_cuda_run,
     .profile = tl_cuda_profile,
+    .inspect = tl_cuda_inspect,
     .fetch = tl_cuda_fetch,
     .destroy = tl_cuda_destroy,
     .flush = tl_cuda_flush,

@@ -17,7 +17,7 @@ typedef struct {
     tl_cuda_context *context;
     tl_cuda_program program;
     tl_cu_module module;
-    tl_cu_function *functions;
+    tl_cu_function *functions; /* by step */
     tl_cu_replay replay;
     bool is_rehearsed;
 
@@ -39,7 +39,7 @@ static tl_status make_tables(void *context, tl_diag *diag)
     for (int i = 0; i < graph->nodes.count; i++)
         if (graph->nodes.items[i]->region)
             most_origins = tl_max(most_origins, graph->nodes.items[i]->region->loop_count);
-    x->functions = TL_NEW(&graph->arena, tl_cu_function, x->program.kernel_count);
+    x->functions = TL_NEW(&graph->arena, tl_cu_function, x->program.plan.steps.count);
     x->inputs = TL_NEW(&graph->arena, tl_cu_address, graph->inputs.count);
     x->outputs = TL_NEW(&graph->arena, tl_cu_address, graph->outputs.count);
     x->results = TL_NEW(&graph->arena, void *, graph->outputs.count);
@@ -66,15 +66,15 @@ static tl_status load_module(cuda_exec *x, tl_diag *diag)
 static tl_status compile(cuda_exec *x, const tl_graph *graph, tl_diag *diag)
 {
     TL_TRY(tl_cuda_enter(x->context, diag));
-    TL_TRY(tl_cuda_program_build(graph, x->context->model, &x->program, diag));
+    TL_TRY(tl_cuda_program_build(graph, x->context->model, &(tl_pass_watch){0}, &x->program, diag));
     x->base.listing = x->program.listing;
     TL_TRY(load_module(x, diag));
     TL_TRY(tl_arena_guard(&x->base.listing.graph->arena, make_tables, x, diag));
     for (int i = 0; i < x->program.plan.steps.count; i++) {
         const tl_cuda_step *step = &x->program.steps[i];
-        for (int j = 0; j < step->kernel_count; j++)
-            TL_CUDA_TRY(x->context, diag, cuModuleGetFunction,
-                        &x->functions[step->first_kernel + j], x->module, step->kernels[j].name);
+        if (step->kernel)
+            TL_CUDA_TRY(x->context, diag, cuModuleGetFunction, &x->functions[i], x->module,
+                        step->kernel->name);
     }
     return TL_OK;
 }
@@ -156,8 +156,8 @@ static tl_status queue_kernel(const cuda_exec *x, const tl_kernel *kernel, tl_cu
     for (int i = 0; i < kernel->origin_count; i++)
         x->arguments[count + i] = &x->origins[i];
     return TL_CUDA_CALL(&x->context->api, diag, cuLaunchKernel, function, (unsigned)kernel->blocks,
-                        (unsigned)kernel->splits, 1, (unsigned)kernel->threads, 1, 1, 0,
-                        x->base.context->stream, x->arguments, NULL);
+                        1, 1, (unsigned)kernel->threads, 1, 1, 0, x->base.context->stream,
+                        x->arguments, NULL);
 }
 
 /* What to queue: one step in the block that `origins` names, or some whole runs. */
@@ -177,9 +177,7 @@ static tl_status queue_step(void *argument, tl_diag *diag)
                                 start_of(x, &gemm->c)};
         return tl_cublas_queue(x->context, gemm, x->base.listing.graph->dtype, at, diag);
     }
-    for (int i = 0; i < step->kernel_count; i++)
-        TL_TRY(queue_kernel(x, &step->kernels[i], x->functions[step->first_kernel + i], diag));
-    return TL_OK;
+    return queue_kernel(x, step->kernel, x->functions[r->number], diag);
 }
 
 static tl_status check_cancel(const cuda_exec *x, tl_diag *diag)
@@ -321,6 +319,60 @@ tl_status tl_cuda_profile(tl_exec *exec, double *step_seconds, tl_diag *diag)
     for (int i = 0; i < exec->listing.count; i++)
         step_seconds[i] = 0;
     return queue_stages(x, false, step_seconds, diag);
+}
+
+static tl_status download(const cuda_exec *x, const tl_node *tensor, void **cells, tl_diag *diag)
+{
+    size_t bytes = (size_t)x->program.plan.buffers[tensor->id].bytes;
+    *cells = malloc(bytes + 1);
+    if (!*cells)
+        return tl_fail_memory(diag);
+    if (bytes > 0)
+        TL_CUDA_TRY(x->context, diag, cuMemcpyDtoHAsync_v2, *cells, address_of(x, tensor), bytes,
+                    x->base.context->stream);
+    return TL_CUDA_CALL(&x->context->api, diag, cuStreamSynchronize, x->base.context->stream);
+}
+
+static tl_status show_step(const cuda_exec *x, const tl_node *node, tl_step_observer *observer,
+                           void *argument, tl_diag *diag)
+{
+    int count = node->operands.count;
+    void **cells = (void **)calloc((size_t)count + 1, sizeof *cells);
+    tl_status status = cells ? TL_OK : tl_fail_memory(diag);
+    for (int i = 0; status == TL_OK && i <= count; i++)
+        status = download(x, i < count ? node->operands.items[i] : node, &cells[i], diag);
+    if (status == TL_OK)
+        status =
+            observer(&(tl_step_state){node, x->origins, cells[count], (const void *const *)cells},
+                     argument, diag);
+    for (int i = 0; cells && i <= count; i++)
+        free(cells[i]);
+    free((void *)cells);
+    return status;
+}
+
+/* How tensor cores round is not documented, so the steps of a narrow type are not shown. */
+tl_status tl_cuda_inspect(tl_exec *exec, tl_step_observer *observer, void *argument, tl_diag *diag)
+{
+    cuda_exec *x = (cuda_exec *)exec;
+    const tl_plan *plan = &x->program.plan;
+    if (tl_dtype_is_narrow(plan->graph->dtype))
+        return TL_OK;
+    TL_TRY(get_ready(x, diag));
+    for (const tl_stage *stage = plan->stages.items;
+         stage < plan->stages.items + plan->stages.count; stage++) {
+        if (stage->block_count > TL_INSPECTED_BLOCKS)
+            TL_TRY(queue_stage(x, stage, NULL, diag));
+        int64_t block;
+        for (int n = 0; (block = tl_stage_sampled_block(stage, n, TL_INSPECTED_BLOCKS)) >= 0; n++) {
+            tl_stage_origins(stage, block, x->origins);
+            for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
+                TL_TRY(queue_step(&(request){x, i}, diag));
+                TL_TRY(show_step(x, plan->steps.items[i].node, observer, argument, diag));
+            }
+        }
+    }
+    return TL_OK;
 }
 
 tl_status tl_cuda_fetch(tl_exec *exec, tl_diag *diag)

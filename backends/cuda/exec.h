@@ -9,5 +9,6 @@ tl_status tl_cuda_bind(tl_exec *exec, const tl_tensors *inputs, const tl_tensors
                        tl_diag *diag);
 tl_status tl_cuda_run(tl_exec *exec, int repeats, double *seconds, tl_diag *diag);
 tl_status tl_cuda_profile(tl_exec *exec, double *step_seconds, tl_diag *diag);
+tl_status tl_cuda_inspect(tl_exec *exec, tl_step_observer *observer, void *argument, tl_diag *diag);
 tl_status tl_cuda_fetch(tl_exec *exec, tl_diag *diag);
 void tl_cuda_destroy(tl_exec *exec);

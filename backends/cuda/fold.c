@@ -48,7 +48,7 @@ static void fold_lane(const tl_kernel_builder *k, const tl_point *cells, LLVMVal
     for (int i = 0; i < kernel->column_cells; i++)
         totals[i] = tl_emit_identity(k, total_type);
     tl_gpu_loop loop = tl_loop_begin(k, tl_counter(k, kernel->trips), totals, kernel->column_cells);
-    LLVMValueRef trip = tl_counter_join(k, k->split, kernel->trips, loop.trip);
+    LLVMValueRef trip = loop.trip;
     for (int i = 0; i < kernel->column_cells; i++)
         if (total_type == type)
             totals[i] = fold_trip(k, &cells[i], lane, trip, totals[i]);

@@ -31,8 +31,8 @@ typedef struct {
     const char *name;
     int threads;
     int64_t blocks;
-    int64_t splits; /* the grid's second axis; each writes its own partial result for every cell */
-    int64_t trips;  /* of the loop over the terms, in one split */
+    int64_t splits; /* 1, but while tl_kernel_wanted_splits tries what would fill the GPU */
+    int64_t trips;  /* of the loop over the terms */
 
     /* A fold has all its free indices in `columns`. Neighbouring threads take neighbouring ones. */
     tl_index_group batch, rows, columns, terms;
@@ -49,8 +49,11 @@ typedef struct {
     int origin_count;
 } tl_kernel;
 
-/* Sets the kind and the shape. With `may_split`, the caller must add up the splits. */
-void tl_kernel_schedule(tl_graph *graph, const tl_step *step, bool may_split, tl_kernel *kernel);
+/* Sets the kind and the shape. */
+void tl_kernel_schedule(tl_graph *graph, const tl_step *step, tl_kernel *kernel);
+
+/* In how many parts a reduction with too few cells to fill the GPU should be cut. */
+int64_t tl_kernel_wanted_splits(tl_graph *graph, const tl_step *step);
 
 /* Of these indices, the one along which a READ moves least far, or -1 if it moves along none. */
 int tl_read_finest_index(const tl_expr *read, tl_index_mask indices);

@@ -213,11 +213,6 @@ void tl_point_store(const tl_kernel_builder *k, tl_point *point, LLVMValueRef va
     if (step->node->element == TL_NARROW)
         value = tl_emit_narrow(k->e, value);
     LLVMValueRef offset = offset_value(k, point, step->offset);
-    if (k->kernel->splits > 1) {
-        int64_t cells = (int64_t)tl_position_range(step->offset, step->indices).high + 1;
-        offset = tl_counter_join(k, k->split, cells,
-                                 LLVMBuildIntCast2(k->e->builder, offset, k->counter, true, ""));
-    }
     LLVMBasicBlockRef after = tl_when_begin(k, point->is_inside);
     LLVMBuildStore(k->e->builder, value, address_of(k, step->node, offset));
     tl_when_end(k, after);

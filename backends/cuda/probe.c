@@ -79,6 +79,7 @@ static tl_status describe(const tl_cuda_context *c, tl_device_info *info, tl_dia
              c->model.capability / 10, c->model.capability % 10, processors, version / 1000,
              version % 1000 / 10, c->api.cublas_version);
     info->memory_bytes = (double)memory_bytes;
+    info->cache_bytes = c->model.cache_bytes;
     info->peak_bytes_per_second = 2e3 * memory_kilohertz * bus_bits / 8;
     describe_precisions(c->model.capability, 1e3 * kilohertz * processors, info);
     return TL_OK;

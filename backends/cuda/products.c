@@ -17,14 +17,14 @@ static bool is_wide(double batch, double m, double n, double k)
     return m >= 4 && n >= 4 && m * n >= 256 && k >= 16;
 }
 
-void tl_cublas_isolate(tl_graph *graph, int capability)
+bool tl_cublas_isolate(tl_graph *graph, int capability)
 {
     bool is_narrow =
         tl_dtype_is_narrow(graph->dtype) && tl_cuda_is_native(capability, graph->dtype);
-    tl_gemm_isolate_by(graph, &(tl_gemm_rules){.wanted = is_wide,
-                                               .store_narrow = is_narrow,
-                                               .call_cost = CALL_COST,
-                                               .gain = is_narrow ? 0 : GAIN});
+    return tl_gemm_isolate(graph, &(tl_gemm_rules){.wanted = is_wide,
+                                                   .store_narrow = is_narrow,
+                                                   .call_cost = CALL_COST,
+                                                   .gain = is_narrow ? 0 : GAIN});
 }
 
 static bool is_fp8(const tl_gemm *gemm, tl_dtype dtype)

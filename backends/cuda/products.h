@@ -5,7 +5,7 @@
 #include "backends/plan/gemm.h"
 
 /* Reshapes the products that are worth it, in a prepared graph. */
-void tl_cublas_isolate(tl_graph *graph, int capability);
+bool tl_cublas_isolate(tl_graph *graph, int capability);
 
 /* Whether cuBLAS can run the product, and should beat a generated kernel. */
 bool tl_cublas_takes(const tl_gemm *gemm, tl_dtype dtype);

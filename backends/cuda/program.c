@@ -3,17 +3,14 @@
 #include <inttypes.h>
 
 #include "backends/cuda/products.h"
+#include "backends/plan/rewrites.h"
 #include "support/integer.h"
 
-/* A region's blocks suit a CPU's cache. A GPU needs so much more work for each launch that they
- * may grow to several times its own. */
-enum { REGION_CACHES = 5, BUFFER_ALIGNMENT = 256 };
+enum { BUFFER_ALIGNMENT = 256 };
 
 typedef struct {
     tl_cuda_program *program;
     tl_graph *graph;
-    tl_node *partials[2]; /* of reals and of words; they share one place */
-    int64_t partial_bytes;
 } planner;
 
 static const char *kind_of(const tl_kernel *kernel)
@@ -48,48 +45,6 @@ static void name_kernel(planner *p, const tl_stage *stage, tl_kernel *kernel)
         tl_arena_printf(list.arena, "%s_%d", kind_of(kernel), p->program->kernel_count++);
 }
 
-/* Sends the kernel's splits to the partial results, and returns the step that adds those up. */
-static tl_step divert_to_partials(planner *p, tl_kernel *kernel)
-{
-    tl_graph *graph = p->graph;
-    tl_step *first = &kernel->step, second = *first;
-    const tl_expr *cell = tl_const(graph, 0);
-    int64_t cells = 1;
-    for (int i = first->rank - 1; i >= 0; i--) {
-        cell = tl_offset_add(graph, cell, tl_index_of(graph, i), cells);
-        cells *= first->indices[i].extent;
-    }
-    first->node = p->partials[first->body->is_word];
-    first->epilogue = NULL;
-    first->offset = tl_offset_normalize(graph, cell);
-    p->partial_bytes =
-        tl_max(p->partial_bytes,
-               cells * kernel->splits * tl_element_size(first->node->element, graph->dtype));
-
-    second.index_count = second.rank + 1;
-    second.indices =
-        tl_arena_copy(&graph->arena, first->indices, (size_t)second.index_count, sizeof(tl_index));
-    second.indices[second.rank] = (tl_index){.extent = kernel->splits};
-    second.body = tl_read(graph, first->node,
-                          tl_offset_add(graph, cell, tl_index_of(graph, second.rank), cells),
-                          tl_const(graph, 1));
-    return second;
-}
-
-static void plan_kernels(planner *p, const tl_stage *stage, const tl_step *step, tl_cuda_step *work)
-{
-    work->kernels = TL_NEW(&p->graph->arena, tl_kernel, 2);
-    work->first_kernel = p->program->kernel_count;
-    work->kernel_count = 1;
-    tl_kernel_schedule(p->graph, step, true, &work->kernels[0]);
-    if (work->kernels[0].splits > 1) {
-        tl_step second = divert_to_partials(p, &work->kernels[0]);
-        tl_kernel_schedule(p->graph, &second, false, &work->kernels[work->kernel_count++]);
-    }
-    for (int i = 0; i < work->kernel_count; i++)
-        name_kernel(p, stage, &work->kernels[i]);
-}
-
 static const char *describe_gemm(tl_arena *arena, const tl_gemm *gemm)
 {
     const char *shape = tl_arena_printf(arena, "cuBLAS %" PRId64 "x%" PRId64 "x%" PRId64, gemm->m,
@@ -101,14 +56,14 @@ static const char *describe_gemm(tl_arena *arena, const tl_gemm *gemm)
 
 static const char *describe_kernel(tl_arena *arena, const tl_kernel *kernel)
 {
-    const char *text = tl_arena_printf(arena, "%" PRId64 "x%d threads",
-                                       kernel->blocks * kernel->splits, kernel->threads);
+    const char *text =
+        tl_arena_printf(arena, "%" PRId64 "x%d threads", kernel->blocks, kernel->threads);
     if (kernel->kind == TL_KERNEL_TILE)
         text = tl_arena_printf(arena, "%s, %dx%d tiles", text, TL_TILE_SIDE * kernel->row_cells,
                                TL_TILE_SIDE * kernel->column_cells);
     if (kernel->lanes > 1)
         text = tl_arena_printf(arena, "%s, %d to a cell", text, kernel->lanes);
-    return kernel->splits > 1 ? tl_arena_printf(arena, "%s, two stages", text) : text;
+    return text;
 }
 
 static tl_listed_step plan_step(planner *p, const tl_stage *stage, const tl_step *step,
@@ -120,11 +75,13 @@ static tl_listed_step plan_step(planner *p, const tl_stage *stage, const tl_step
         work->gemm = tl_arena_copy(arena, &gemm, 1, sizeof gemm);
         return (tl_listed_step){step->node, "gemm", describe_gemm(arena, &gemm)};
     }
-    plan_kernels(p, stage, step, work);
-    const char *detail = describe_kernel(arena, &work->kernels[0]);
+    work->kernel = TL_NEW(arena, tl_kernel, 1);
+    tl_kernel_schedule(p->graph, step, work->kernel);
+    name_kernel(p, stage, work->kernel);
+    const char *detail = describe_kernel(arena, work->kernel);
     if (stage->is_constant)
         detail = tl_arena_printf(arena, "%s, once", detail);
-    return (tl_listed_step){step->node, kind_of(&work->kernels[0]), detail};
+    return (tl_listed_step){step->node, kind_of(work->kernel), detail};
 }
 
 /* Whether the step just copies, cell for cell, an input that is only read in the narrow type. */
@@ -149,7 +106,7 @@ static void keep_converted_input(tl_plan *plan, tl_stage *stage)
     stage->is_constant = true;
 }
 
-/* Local tensors, and then partial results, follow the rest of the work space. */
+/* Local tensors follow the rest of the work space. */
 static void extend_work_space(planner *p)
 {
     tl_plan *plan = &p->program->plan;
@@ -162,10 +119,6 @@ static void extend_work_space(planner *p)
             plan->buffers[id].at += plan->work_bytes;
         }
     plan->work_bytes += local_bytes;
-    for (int i = 0; i < TL_COUNT(p->partials); i++)
-        plan->buffers[p->partials[i]->id] =
-            (tl_buffer){TL_SPACE_WORK, plan->work_bytes, p->partial_bytes};
-    plan->work_bytes += p->partial_bytes;
 }
 
 static void plan_stages(planner *p)
@@ -183,7 +136,7 @@ static void plan_stages(planner *p)
         for (int j = stage->first_step; j < stage->first_step + stage->step_count; j++) {
             tl_cuda_step *work = &program->steps[j];
             listed[j] = plan_step(p, stage, &plan->steps.items[j], work);
-            int64_t launches = work->gemm ? tl_gemm_call_count(work->gemm) : work->kernel_count;
+            int64_t launches = work->gemm ? tl_gemm_call_count(work->gemm) : 1;
             if (!stage->is_constant)
                 program->launch_count += (double)stage->block_count * (double)launches;
         }
@@ -205,18 +158,9 @@ static tl_status plan_program(void *context, tl_diag *diag)
 {
     (void)diag;
     planner *p = context;
-    tl_plan_prepare(p->graph);
-    if (tl_plan_is_possible(p->graph)) {
-        tl_plan_widen_regions(p->graph, (double)REGION_CACHES * p->program->model.cache_bytes);
-        tl_cublas_isolate(p->graph, p->program->model.capability);
-    }
     if (!tl_plan_is_possible(p->graph)) {
         list_without_plan(p);
         return TL_OK;
-    }
-    for (int i = 0; i < TL_COUNT(p->partials); i++) {
-        p->partials[i] = tl_graph_add_node(p->graph, "partial", NULL, 0, 0);
-        p->partials[i]->element = i ? TL_WORD : TL_REAL;
     }
     tl_plan_build(p->graph, &p->program->plan);
     plan_stages(p);
@@ -225,11 +169,12 @@ static tl_status plan_program(void *context, tl_diag *diag)
 }
 
 tl_status tl_cuda_program_build(const tl_graph *graph, tl_cuda_model model,
-                                tl_cuda_program *program, tl_diag *diag)
+                                const tl_pass_watch *watch, tl_cuda_program *program, tl_diag *diag)
 {
     *program = (tl_cuda_program){.model = model};
     TL_TRY(tl_graph_clone(graph, &program->listing.graph, diag));
     planner p = {.program = program, .graph = program->listing.graph};
+    TL_TRY(tl_backend_rewrite(&tl_backend_cuda, p.graph, &program->model, watch, diag));
     return tl_arena_guard(&p.graph->arena, plan_program, &p, diag);
 }
 
@@ -244,8 +189,8 @@ static tl_status emit_kernels(void *context, tl_diag *diag)
     const emission *job = context;
     tl_arena *scratch = tl_arena_scratch(&job->program->listing.graph->arena);
     for (int i = 0; i < job->program->plan.steps.count; i++)
-        for (int j = 0; j < job->program->steps[i].kernel_count; j++) {
-            tl_ptx_emit_kernel(job->module, &job->program->steps[i].kernels[j], scratch);
+        if (job->program->steps[i].kernel) {
+            tl_ptx_emit_kernel(job->module, job->program->steps[i].kernel, scratch);
             tl_arena_release(scratch);
         }
     return TL_OK;

@@ -5,12 +5,10 @@
 #include "backends/cuda/device.h"
 #include "backends/plan/gemm.h"
 
-/* One step of the plan: a call of cuBLAS, or a kernel, and a second if it has splits to add up. */
+/* One step of the plan: a call of cuBLAS, or else a kernel. */
 typedef struct {
     const tl_gemm *gemm;
-    tl_kernel *kernels;
-    int kernel_count;
-    int first_kernel; /* its number in the program */
+    tl_kernel *kernel;
 } tl_cuda_step;
 
 /* Everything lives in listing.graph. Local tensors have places in the work space. A stage that
@@ -28,7 +26,8 @@ typedef struct {
 /* A graph too large to run gets a listing and no plan. After a failure too, the caller destroys
  * listing.graph. */
 tl_status tl_cuda_program_build(const tl_graph *graph, tl_cuda_model model,
-                                tl_cuda_program *program, tl_diag *diag);
+                                const tl_pass_watch *watch, tl_cuda_program *program,
+                                tl_diag *diag);
 
 /* Makes the module of all its kernels. After a failure too, the caller destroys it. */
 tl_status tl_cuda_program_emit(const tl_cuda_program *program, tl_ptx_module *module,

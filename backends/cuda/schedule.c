@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backends/cuda/kernel.h"
+#include "backends/plan/roles.h"
 #include "ir/cost.h"
 #include "support/integer.h"
 
@@ -188,8 +189,8 @@ static bool schedule_tile(tl_arena *arena, tl_kernel *k, const tl_expr *widest, 
     if (!other.widest || k->terms.volume < 8)
         return false;
     tl_index_mask free = indices_below(step->rank);
-    tl_index_mask a = free & widest->indices & ~other.widest->indices;
-    tl_index_mask b = free & other.widest->indices & ~widest->indices;
+    tl_index_mask a = tl_free_with_role(TL_ROLE_ROW, step->rank, widest, other.widest);
+    tl_index_mask b = tl_free_with_role(TL_ROLE_COLUMN, step->rank, widest, other.widest);
     k->kind = TL_KERNEL_TILE;
     k->rows = group_of(step, a < b ? a : b, NULL);
     k->columns = group_of(step, a < b ? b : a, NULL);
@@ -257,7 +258,7 @@ static bool schedule_transpose(tl_arena *arena, tl_kernel *k)
     return tl_min(k->rows.volume, k->columns.volume) >= TL_WARP * 3 / 8;
 }
 
-void tl_kernel_schedule(tl_graph *graph, const tl_step *step, bool may_split, tl_kernel *kernel)
+static void schedule(tl_graph *graph, const tl_step *step, bool may_split, tl_kernel *kernel)
 {
     const tl_expr *widest = tl_widest_read(step, step->body);
     tl_index_mask bound = indices_below(step->index_count) & ~indices_below(step->rank);
@@ -271,4 +272,16 @@ void tl_kernel_schedule(tl_graph *graph, const tl_step *step, bool may_split, tl
         return;
     *kernel = blank;
     schedule_fold(kernel, widest, may_split);
+}
+
+void tl_kernel_schedule(tl_graph *graph, const tl_step *step, tl_kernel *kernel)
+{
+    schedule(graph, step, false, kernel);
+}
+
+int64_t tl_kernel_wanted_splits(tl_graph *graph, const tl_step *step)
+{
+    tl_kernel trial;
+    schedule(graph, step, true, &trial);
+    return trial.splits;
 }

@@ -178,12 +178,10 @@ void tl_emit_tile(const tl_kernel_builder *k)
     t->k = k;
     t->kernel = kernel;
     set_up(t);
-    LLVMValueRef first = tl_counter_join(k, k->split, kernel->trips, tl_counter(k, 0));
-    LLVMValueRef trips =
-        part_size(k, tl_ceil_div(kernel->terms.volume, SIDE), first, kernel->trips);
-    fetch_all(t, first);
-    tl_gpu_loop loop = tl_loop_begin(k, trips, t->carried, t->cell_count + kernel->staged.count);
-    emit_trip(t, tl_counter_join(k, first, 1, loop.trip));
+    fetch_all(t, tl_counter(k, 0));
+    tl_gpu_loop loop = tl_loop_begin(k, tl_counter(k, kernel->trips), t->carried,
+                                     t->cell_count + kernel->staged.count);
+    emit_trip(t, loop.trip);
     tl_loop_end(k, &loop);
     for (int i = 0; i < t->cell_count; i++)
         tl_point_store(k, &t->cells[i], t->carried[i]);

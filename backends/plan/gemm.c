@@ -4,6 +4,9 @@
 #include <assert.h>
 #include <math.h>
 
+#include "backends/plan/roles.h"
+#include "optimizer/algebra/scales.h"
+
 /* A BLAS reads nothing under a scale of 0, and takes the scale in its own type. */
 static bool is_safe_scale(double scale)
 {
@@ -27,6 +30,16 @@ const tl_expr *tl_gemm_peel_scale(const tl_expr *expr, double *scale)
         return expr;
     *scale = product;
     return tl_gemm_peel_scale(expr->args[1 - side], scale);
+}
+
+const tl_expr *tl_gemm_peel_inner_scale(const tl_expr *expr, double *scale)
+{
+    double own = 1;
+    const tl_expr *rest = tl_gemm_peel_scale(expr, &own);
+    if (fabs(log2(fabs(own))) > TL_HARMLESS_SCALE_BITS)
+        return expr;
+    *scale *= own;
+    return rest;
 }
 
 static bool continues(tl_gemm_batch outer, tl_gemm_batch inner)
@@ -73,13 +86,19 @@ static tl_gemm_batch index_or_none(const tl_gemm_indices *indices, int index)
     return index < 0 ? (tl_gemm_batch){.extent = 1} : indices->items[index];
 }
 
+static tl_role role_of(tl_gemm_batch index)
+{
+    return tl_role_of(true, index.a_stride != 0, index.b_stride != 0);
+}
+
 /* Takes these indices, or -1 for none, as the product's own, and the others as its batch. */
 static bool try_product(const tl_gemm_indices *indices, int row, int column, int summed,
                         tl_gemm *gemm)
 {
     tl_gemm_batch m = index_or_none(indices, row), n = index_or_none(indices, column),
                   k = index_or_none(indices, summed);
-    if (m.b_stride != 0 || n.a_stride != 0 || (column >= 0 && n.c_stride != 1) ||
+    if ((role_of(m) & TL_ROLE_COLUMN) || (role_of(n) & TL_ROLE_ROW) ||
+        (column >= 0 && n.c_stride != 1) ||
         !lay_out(&gemm->a, m.extent, m.a_stride, k.extent, k.a_stride) ||
         !lay_out(&gemm->b, k.extent, k.b_stride, n.extent, n.b_stride) ||
         !lay_out(&gemm->c, m.extent, m.c_stride, n.extent, n.c_stride))
@@ -142,11 +161,11 @@ bool tl_gemm_match(const tl_step *step, tl_gemm *gemm)
     if (step->reducer != TL_REDUCE_SUM || step->node->element != TL_REAL ||
         (step->epilogue && tl_gemm_peel_scale(step->epilogue, &scale)->op != TL_OP_REDUCED))
         return false;
-    const tl_expr *product = tl_gemm_peel_scale(step->body, &scale);
+    const tl_expr *product = tl_gemm_peel_inner_scale(step->body, &scale);
     if (product->op != TL_OP_MUL || product->count != 2)
         return false;
-    const tl_expr *a = tl_gemm_peel_scale(product->args[0], &scale);
-    const tl_expr *b = tl_gemm_peel_scale(product->args[1], &scale);
+    const tl_expr *a = tl_gemm_peel_inner_scale(product->args[0], &scale);
+    const tl_expr *b = tl_gemm_peel_inner_scale(product->args[1], &scale);
     if (!is_plain_read(a) || !is_plain_read(b) || a->tensor->element != b->tensor->element)
         return false;
 

@@ -34,22 +34,19 @@ int64_t tl_matrix_start(const tl_matrix *matrix, const int64_t *origins);
 /* Says whether a sum of two factors, which would be a batch of m x n x k products, should be. */
 typedef bool tl_gemm_wanted_fn(double batch, double m, double n, double k);
 
-/* Rewrites each wanted sum of two factors in a prepared graph so that its step matches: a factor
- * that is computed or badly laid out, a result in the wrong order and an epilogue each get a node
- * of their own. Sorts the graph. With `store_narrow`, rounded factors become TL_NARROW tensors;
- * without, real ones. */
-void tl_gemm_isolate(tl_graph *graph, tl_gemm_wanted_fn *wanted, bool store_narrow);
-
-/* The same for a library whose calls have other costs, counted in cells moved. */
+/* What a library's calls cost, in cells moved. */
 typedef struct {
-    tl_gemm_wanted_fn *wanted;
-    bool store_narrow;
+    tl_gemm_wanted_fn *wanted; /* NULL wants them all */
+    bool store_narrow;   /* factors that are cast to a narrow type are stored in it, not as reals */
     double product_cost; /* of each product in a batch, beyond its operands and result */
     double call_cost;    /* of each call, which covers one strided batch, and of each copy */
     double gain; /* for each multiply-add, over other code: the most that copies may cost, or 0 */
 } tl_gemm_rules;
 
-void tl_gemm_isolate_by(tl_graph *graph, const tl_gemm_rules *rules);
+/* Rewrites each wanted sum of two factors so that its step matches: a factor that is computed or
+ * badly laid out, a result in the wrong order and an epilogue each get a node of their own. True if
+ * anything changed; the graph then needs sorting. */
+bool tl_gemm_isolate(tl_graph *graph, const tl_gemm_rules *rules);
 
 /* What matching and isolating share. An index whose stride in C is 0 is summed. */
 typedef struct {
@@ -63,6 +60,10 @@ bool tl_gemm_arrange(tl_gemm_indices indices, tl_gemm *gemm);
 
 /* The expression without its constant factors and divisors, which go into `scale`. */
 const tl_expr *tl_gemm_peel_scale(const tl_expr *expr, double *scale);
+
+/* Likewise for what stands inside the sum. The library scales only the total, so a constant that
+ * may be keeping the terms in range stays with them. */
+const tl_expr *tl_gemm_peel_inner_scale(const tl_expr *expr, double *scale);
 
 /* The longest batch index along which both operands move, as one strided call needs; or -1. */
 int tl_gemm_strided_batch(const tl_gemm *gemm);

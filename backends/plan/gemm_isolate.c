@@ -4,12 +4,10 @@
 #include <string.h>
 
 #include "backends/plan/gemm.h"
+#include "backends/plan/roles.h"
 #include "ir/edit.h"
 
 enum { A, B, C, PARTS };
-
-/* An index's role is the set of factors that use it, unless it is summed. */
-enum { UNUSED, ROW = 1 << A, COLUMN = 1 << B, BATCH = ROW | COLUMN, SUMMED, ROLES };
 
 /* A copy may be this many times the node's operands and result, or else small. */
 enum { MOST_GROWTH = 32, SMALL_COPY_CELLS = 1 << 20 };
@@ -56,11 +54,11 @@ static bool find_factors(product *p)
     if (p->node->reducer != TL_REDUCE_SUM || tl_node_volume(p->node, 0, p->node->index_count) == 0)
         return false;
     p->scale = 1;
-    const tl_expr *body = tl_gemm_peel_scale(p->node->body, &p->scale);
+    const tl_expr *body = tl_gemm_peel_inner_scale(p->node->body, &p->scale);
     if (body->op != TL_OP_MUL || body->count != 2)
         return false;
     for (int side = A; side <= B; side++)
-        p->factors[side] = tl_gemm_peel_scale(body->args[side], &p->scale);
+        p->factors[side] = tl_gemm_peel_inner_scale(body->args[side], &p->scale);
     return p->factors[A]->uses_tensors && p->factors[B]->uses_tensors;
 }
 
@@ -69,31 +67,34 @@ static void assign_roles(product *p)
     const tl_node *node = p->node;
     p->roles = TL_NEW(p->scratch, int, node->index_count);
     memset(p->orders, 0, sizeof p->orders);
+    bool *is_in[2];
     for (int side = A; side <= B; side++) {
-        bool *seen = TL_NEW(p->scratch, bool, node->index_count);
-        tl_expr_list_indices(p->scratch, p->factors[side], seen, &p->orders[side]);
-        for (int i = 0; i < node->index_count; i++)
-            p->roles[i] |= seen[i] << side;
+        is_in[side] = TL_NEW(p->scratch, bool, node->index_count);
+        tl_expr_list_indices(p->scratch, p->factors[side], is_in[side], &p->orders[side]);
     }
-    for (int i = 0; i < node->index_count; i++)
+    for (int i = 0; i < node->index_count; i++) {
+        p->roles[i] = tl_role_of(i < node->rank, is_in[A][i], is_in[B][i]);
         if (i < node->rank)
             TL_PUSH(p->scratch, p->orders[C], i);
-        else if (p->roles[i] == BATCH || node->indices[i].extent == 1)
-            p->roles[i] = SUMMED;
+        else if (node->indices[i].extent == 1)
+            p->roles[i] = TL_ROLE_TERM;
+    }
 }
 
 static bool is_wanted(const product *p)
 {
-    double sizes[ROLES] = {1, 1, 1, 1, 1};
+    double sizes[TL_ROLE_COUNT] = {1, 1, 1, 1, 1};
     int long_indices = 0;
     for (int i = 0; i < p->node->index_count; i++) {
         long_indices += block_extent(p->node, i) > 1;
-        if (i < p->node->rank || p->roles[i] == SUMMED)
+        if (i < p->node->rank || p->roles[i] == TL_ROLE_TERM)
             sizes[p->roles[i]] *= (double)block_extent(p->node, i);
     }
-    return long_indices <= TL_MAX_STEP_INDICES && sizes[SUMMED] > 1 &&
-           sizes[BATCH] * sizes[ROW] * sizes[COLUMN] * sizes[SUMMED] < 0x1p62 &&
-           p->rules->wanted(sizes[BATCH], sizes[ROW], sizes[COLUMN], sizes[SUMMED]);
+    return long_indices <= TL_MAX_STEP_INDICES && sizes[TL_ROLE_TERM] > 1 &&
+           sizes[TL_ROLE_BATCH] * sizes[TL_ROLE_ROW] * sizes[TL_ROLE_COLUMN] * sizes[TL_ROLE_TERM] <
+               0x1p62 &&
+           (!p->rules->wanted || p->rules->wanted(sizes[TL_ROLE_BATCH], sizes[TL_ROLE_ROW],
+                                                  sizes[TL_ROLE_COLUMN], sizes[TL_ROLE_TERM]));
 }
 
 static void add_cells(const tl_expr *load, void *cells)
@@ -109,7 +110,7 @@ static bool would_copy_too_much(const product *p)
         double volume = 1;
         for (int i = 0; i < p->orders[side].count; i++) {
             int index = p->orders[side].items[i];
-            if (index < p->node->rank || p->roles[index] == SUMMED)
+            if (index < p->node->rank || p->roles[index] == TL_ROLE_TERM)
                 volume *= (double)block_extent(p->node, index);
         }
         largest = fmax(largest, volume);
@@ -130,8 +131,8 @@ static void sum_private_indices(product *p)
     tl_node *node = p->node;
     tl_int_list own[2] = {0};
     for (int i = node->rank; i < node->index_count; i++)
-        if (p->roles[i] != SUMMED)
-            TL_PUSH(p->scratch, own[p->roles[i] == COLUMN], i);
+        if (p->roles[i] != TL_ROLE_TERM)
+            TL_PUSH(p->scratch, own[p->roles[i] == TL_ROLE_COLUMN], i);
     if (own[A].count + own[B].count == 0)
         return;
     for (int side = A; side <= B; side++)
@@ -208,7 +209,8 @@ static int64_t *strides_of_copy(const product *p, int part, tl_int_list axes)
 
 static bool has_role(int part, int role)
 {
-    return role == BATCH || (role == SUMMED ? part != C : role && (part == C || role == 1 << part));
+    return role == TL_ROLE_BATCH ||
+           (role == TL_ROLE_TERM ? part != C : role && (part == C || role == 1 << part));
 }
 
 /* The part whose order the indices of a role keep: one that stays put, and the largest such. */
@@ -236,11 +238,12 @@ static bool is_stored_narrow(const product *p)
  * transposition; but products in fp8 need the summed indices there. */
 static tl_int_list axes_of_copy(const product *p, const arrangement *plan, int part)
 {
-    int first = part == B ? COLUMN : ROW, last = part == C ? COLUMN : SUMMED;
+    int first = part == B ? TL_ROLE_COLUMN : TL_ROLE_ROW,
+        last = part == C ? TL_ROLE_COLUMN : TL_ROLE_TERM;
     tl_int_list order = p->orders[part], axes = {0};
     bool is_fixed = part != C && is_stored_narrow(p) && p->graph->dtype == TL_FP8;
     bool is_flipped = !is_fixed && order.count && p->roles[order.items[order.count - 1]] == first;
-    const int roles[] = {BATCH, is_flipped ? last : first, is_flipped ? first : last};
+    const int roles[] = {TL_ROLE_BATCH, is_flipped ? last : first, is_flipped ? first : last};
     for (int i = 0; i < TL_COUNT(roles); i++) {
         /* A summed index of extent 1 may be in one factor alone. */
         tl_int_list lists[] = {p->orders[leader_of(p, plan, roles[i])], order};
@@ -269,7 +272,7 @@ static bool must_copy_result(const product *p)
 {
     double scale = p->scale;
     for (int i = 0; i < p->node->rank; i++)
-        if (p->roles[i] == UNUSED && p->node->indices[i].extent > 1)
+        if (p->roles[i] == TL_ROLE_UNUSED && p->node->indices[i].extent > 1)
             return true;
     return p->node->epilogue && tl_gemm_peel_scale(p->node->epilogue, &scale)->op != TL_OP_REDUCED;
 }
@@ -310,7 +313,7 @@ static arrangement arrange(const product *p, int copied)
     }
     tl_gemm_indices indices = {0};
     for (int i = 0; i < p->node->index_count; i++)
-        if (block_extent(p->node, i) > 1 && p->roles[i] != UNUSED)
+        if (block_extent(p->node, i) > 1 && p->roles[i] != TL_ROLE_UNUSED)
             indices.items[indices.count++] = (tl_gemm_batch){
                 block_extent(p->node, i), strides[A][i], strides[B][i], strides[C][i]};
     tl_gemm gemm = {0};
@@ -388,24 +391,20 @@ static void isolate(product *p)
         tl_node_define(p->graph, p->node, TL_REDUCE_SUM, product_body(p), p->node->epilogue);
 }
 
-void tl_gemm_isolate_by(tl_graph *graph, const tl_gemm_rules *rules)
+bool tl_gemm_isolate(tl_graph *graph, const tl_gemm_rules *rules)
 {
     tl_map copies = {0};
+    bool changed = false;
     for (int i = 0; i < graph->nodes.count; i++) {
         product p = {.graph = graph,
                      .scratch = tl_arena_scratch(&graph->arena),
                      .rules = rules,
                      .copies = &copies,
                      .node = graph->nodes.items[i]};
+        const tl_expr *before = p.node->body;
         isolate(&p);
+        changed |= p.node->body != before;
         tl_arena_release(p.scratch);
     }
-    tl_graph_sort(graph);
-}
-
-void tl_gemm_isolate(tl_graph *graph, tl_gemm_wanted_fn *wanted, bool store_narrow)
-{
-    tl_gemm_isolate_by(
-        graph,
-        &(tl_gemm_rules){.wanted = wanted, .store_narrow = store_narrow, .product_cost = 1000});
+    return changed;
 }

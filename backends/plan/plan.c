@@ -83,16 +83,23 @@ static bool runs_once(const tl_plan *plan, tl_node *const *nodes, int count)
     return true;
 }
 
+static int64_t group_count(const tl_loop *loop)
+{
+    return loop->extent / loop->block;
+}
+
 static void add_stage(tl_plan *plan, tl_node *const *nodes, int count, room *work)
 {
     tl_graph *graph = plan->graph;
     tl_stage stage = {.region = nodes[0]->region,
                       .block_count = 1,
+                      .group_count = 1,
                       .first_step = plan->steps.count,
                       .is_constant = runs_once(plan, nodes, count)};
     for (int i = 0; stage.region && i < stage.region->loop_count; i++) {
         const tl_loop *loop = &stage.region->loops[i];
         stage.block_count *= tl_ceil_div(loop->extent, loop->block);
+        stage.group_count *= group_count(loop);
     }
     room local = {0};
     for (int i = 0; i < count; i++) {
@@ -131,4 +138,43 @@ void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins)
         origins[i] = tl_min(block % count * loop->block, loop->extent - loop->block);
         block /= count;
     }
+}
+
+int64_t tl_stage_group_block(const tl_stage *stage, int64_t group, int64_t number)
+{
+    int64_t block = 0, stride = 1;
+    group = stage->group_count - 1 - group;
+    for (int i = stage->region ? stage->region->loop_count - 1 : -1; i >= 0; i--) {
+        const tl_loop *loop = &stage->region->loops[i];
+        int64_t place = group % group_count(loop);
+        group /= group_count(loop);
+        if (place == group_count(loop) - 1 && loop->extent % loop->block != 0) {
+            place += number % 2;
+            number /= 2;
+        }
+        block += place * stride;
+        stride *= tl_ceil_div(loop->extent, loop->block);
+    }
+    return number == 0 ? block : -1;
+}
+
+int64_t tl_stage_sampled_block(const tl_stage *stage, int sample, int count)
+{
+    if (sample >= tl_min(count, stage->block_count))
+        return -1;
+    return stage->block_count <= count ? sample : (stage->block_count - 1) * sample / (count - 1);
+}
+
+bool tl_plan_is_possible(const tl_graph *graph)
+{
+    double bytes = 0;
+    for (int i = 0; i < graph->inputs.count; i++)
+        bytes += tl_node_bytes(graph->inputs.items[i], graph->dtype);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const tl_node *node = graph->nodes.items[i];
+        bytes += tl_node_bytes(node, graph->dtype);
+        if (tl_node_volume(node, 0, node->index_count) > 0x1p52)
+            return false;
+    }
+    return bytes <= 0x1p52;
 }

@@ -1,16 +1,9 @@
 /* What the CPU and the GPU share on the way from a graph to kernels. A back end clones the graph,
- * prepares it, rewrites it further as it likes, and asks for the plan: flat loop nests over
+ * runs its passes on it (rewrites.h), and asks for the plan: flat loop nests over
  * buffers at fixed places. All of this allocates in the graph's arena. */
 #pragma once
 
 #include "ir/graph.h"
-
-/* Leaves a sorted graph with no unordered product, no LOGSUMEXP and no reduction over nothing.
- * Under a narrow type, each factor of a sum of two tensor factors is inside a TL_OP_ROUND. */
-void tl_plan_prepare(tl_graph *graph);
-
-/* Enlarges each region's blocks while its local tensors fit in that many bytes. */
-void tl_plan_widen_regions(tl_graph *graph, double bytes);
 
 /* Whether the graph's tensors and loops are small enough to count in 64 bits. Only such a graph
  * has a plan. */
@@ -36,6 +29,7 @@ typedef struct {
 typedef struct {
     const tl_region *region;
     int64_t block_count;
+    int64_t group_count; /* see tl_stage_group_block */
     int first_step, step_count;
     int64_t local_bytes; /* for one block */
     bool is_constant;    /* depends on no input, so it need run only once */
@@ -70,6 +64,15 @@ void tl_plan_build(tl_graph *graph, tl_plan *plan);
 /* The value of TL_OP_ORIGIN for each loop in that block. The last block of a loop moves back to
  * end at its extent, so all blocks have one size and a few cells are computed twice. */
 void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins);
+
+/* Blocks that overlap write the same cells, so they must not run at the same time: a product by
+ * OpenBLAS adds to what it has stored. They form one group, and any other block is a group by
+ * itself. Gives the group's block of that number, or -1 past its last. Large groups come first. */
+int64_t tl_stage_group_block(const tl_stage *stage, int64_t group, int64_t number);
+
+/* Sample number `sample` of at most `count` blocks that are spread from the first to the last; or
+ * -1 if the stage has no more. */
+int64_t tl_stage_sampled_block(const tl_stage *stage, int sample, int count);
 
 /* Whether an offset moves by a fixed stride, perhaps 0, with each step of that index. */
 bool tl_offset_stride(const tl_expr *offset, int index, int64_t *stride);

@@ -1,71 +1,194 @@
-#include "backends/reference/grid.h"
-#include "ir/edit.h"
+#include "backends/reference/prepare.h"
 
 enum {
-    WORTH_SAVING = 1 << 16, /* cells */
-    MOST_REPEATS = 4,       /* of a cell's work, to save its memory */
+    LARGE_TENSOR = 1 << 16, /* cells: not stored for the sake of one reading */
+    HUGE_TENSOR = 1 << 22,  /* nor for that of a few */
+    MAX_REPEATS = 4,        /* of a cell's work, to save its memory */
     TRIVIAL_FORMULA = 3,    /* is not worth storing however often it is read */
-    LARGEST_FORMULA = 64,
+    MAX_FORMULA = 64,
 };
 
-static bool is_large_formula(const tl_node *node)
+/* The expression with positions[i] for index i. */
+static const tl_expr *instantiate(tl_graph *graph, const tl_expr *expr,
+                                  const tl_expr *const *positions)
 {
-    return tl_node_is_elementwise(node) && !node->is_output &&
-           node->body->size <= LARGEST_FORMULA && tl_node_cells(node) >= WORTH_SAVING;
+    if (expr->op == TL_OP_INDEX)
+        return positions[expr->index];
+    for (int i = 0; i < expr->count; i++)
+        tl_push_argument(graph, instantiate(graph, expr->args[i], positions));
+    return tl_expr_like(graph, expr, tl_pop_arguments(graph, expr->count));
+}
+
+/* Formulas in place of tensors */
+
+/* Only then does the formula, which knows no edges, give the load's values. */
+static bool stays_inside(const tl_node *reader, const tl_expr *load)
+{
+    for (int axis = 0; axis < load->count; axis++)
+        if (load->args[axis]->op != TL_OP_INDEX ||
+            reader->indices[load->args[axis]->index].extent > load->tensor->indices[axis].extent)
+            return false;
+    return true;
+}
+
+static bool reads_large_formula(const tl_node *reader, const tl_expr *expr)
+{
+    const tl_node *node = expr->tensor;
+    return node && tl_node_is_elementwise(node) && !node->is_output &&
+           node->body->size <= MAX_FORMULA && tl_node_cells(node) >= LARGE_TENSOR &&
+           stays_inside(reader, expr);
 }
 
 static bool is_better_unstored(const tl_node *node)
 {
-    if (!is_large_formula(node) || node->load_count > MOST_REPEATS)
+    bool is_huge = tl_node_cells(node) >= HUGE_TENSOR;
+    if (node->load_count > (is_huge ? MAX_REPEATS : 1))
         return false;
-    if (node->body->size <= TRIVIAL_FORMULA && tl_op_describe(node->body->op)->latency <= 1)
+    if (is_huge && node->body->size <= TRIVIAL_FORMULA &&
+        tl_op_describe(node->body->op)->latency <= 1)
         return true;
     for (int i = 0; i < node->readers.count; i++) {
         const tl_node *reader = node->readers.items[i];
-        if (tl_node_volume(reader, 0, reader->index_count) > MOST_REPEATS * tl_node_cells(node))
+        if (tl_node_volume(reader, 0, reader->index_count) >
+            (is_huge ? MAX_REPEATS : 1) * tl_node_cells(node))
             return false;
     }
     return true;
 }
 
-static const tl_expr *expand_unstored(tl_graph *graph, const tl_expr *expr, void *reader)
+static const tl_expr *write_out_unstored(tl_graph *graph, const tl_node *reader,
+                                         const tl_expr *expr)
 {
-    bool expands = expr->op == TL_OP_LOAD && is_better_unstored(expr->tensor) &&
-                   tl_load_is_inside(reader, expr);
-    return expands ? tl_load_expand(graph, expr) : expr;
+    if (!expr || !expr->uses_tensors)
+        return expr;
+    if (expr->tensor)
+        return reads_large_formula(reader, expr) && is_better_unstored(expr->tensor)
+                   ? instantiate(graph, expr->tensor->body, expr->args)
+                   : expr;
+    for (int i = 0; i < expr->count; i++)
+        tl_push_argument(graph, write_out_unstored(graph, reader, expr->args[i]));
+    return tl_expr_like(graph, expr, tl_pop_arguments(graph, expr->count));
 }
 
-static void expand_all_unstored(tl_graph *graph)
+static void write_out_all_unstored(tl_graph *graph)
 {
-    for (int i = 0; i < graph->nodes.count; i++)
-        tl_node_rewrite(graph, graph->nodes.items[i], expand_unstored, graph->nodes.items[i]);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        node->body = write_out_unstored(graph, node, node->body);
+        node->epilogue = write_out_unstored(graph, node, node->epilogue);
+    }
     tl_graph_sort(graph);
 }
+
+/* Products in pairs */
 
 static void list_factors(tl_graph *graph, const tl_node *node, const tl_expr *expr,
                          tl_expr_list *factors)
 {
     tl_op product = node->body->op;
-    const tl_node *tensor = expr->tensor;
-    if (tensor && is_large_formula(tensor) && tensor->body->op == product &&
-        tensor->load_count == 1 && tl_load_is_inside(node, expr))
-        expr = tl_load_expand(graph, expr);
+    if (reads_large_formula(node, expr) && expr->tensor->body->op == product &&
+        expr->tensor->load_count == 1)
+        expr = instantiate(graph, expr->tensor->body, expr->args);
     if (expr->op != product)
         TL_PUSH(&graph->arena, *factors, expr);
     for (int i = 0; expr->op == product && i < expr->count; i++)
         list_factors(graph, node, expr->args[i], factors);
 }
 
-/* So that `EXISTS x, y. a AND b AND c` goes from left to right too, like a written product. */
-static void flatten_product(tl_graph *graph, tl_node *node)
+/* A product on its way from left to right. */
+typedef struct {
+    tl_graph *graph;
+    tl_node *node;
+    int *last_use;             /* by index: the last factor that needs it */
+    const tl_expr **positions; /* by index: its number in the pair being made */
+    bool *is_seen;             /* by index; false between calls */
+} pairing;
+
+static tl_int_list indices_in(const pairing *p, const tl_expr *expr)
 {
-    tl_op product = node->body->op;
-    if (node->index_count < node->rank + 2 || !tl_distributes(product, node->reducer))
-        return;
-    tl_expr_list factors = {0};
-    list_factors(graph, node, node->body, &factors);
-    tl_node_define(graph, node, node->reducer,
-                   tl_apply(graph, product, factors.items, factors.count), node->epilogue);
+    tl_int_list used = {0};
+    tl_expr_list_indices(tl_arena_scratch(&p->graph->arena), expr, p->is_seen, &used);
+    for (int i = 0; i < used.count; i++)
+        p->is_seen[used.items[i]] = false;
+    return used;
+}
+
+/* Makes a tensor of the product up to that factor, reduced over what no later one needs. */
+static const tl_expr *store_pair(const pairing *p, const tl_expr *pair, int factor)
+{
+    tl_graph *graph = p->graph;
+    tl_int_list used = indices_in(p, pair);
+    tl_index *indices = TL_NEW(tl_arena_scratch(&graph->arena), tl_index, used.count);
+    int *axes = TL_NEW(tl_arena_scratch(&graph->arena), int, used.count), rank = 0,
+        end = used.count;
+    for (int i = 0; i < used.count; i++) {
+        int index = used.items[i], place = p->last_use[index] > factor ? rank++ : --end;
+        axes[place] = index;
+        indices[place] = p->node->indices[index];
+        p->positions[index] = tl_index_of(graph, place);
+    }
+    tl_node *stored = tl_graph_add_node(graph, NULL, indices, rank, used.count);
+    stored->span = p->node->span;
+    tl_node_define(graph, stored, p->node->reducer, instantiate(graph, pair, p->positions), NULL);
+    return tl_load_at(graph, stored, axes);
+}
+
+/* The node keeps the last pair, and every index that no earlier one has reduced. */
+static void keep_last_pair(const pairing *p, const tl_expr *pair, int factor)
+{
+    tl_node *node = p->node;
+    int kept = 0;
+    for (int i = 0; i < node->index_count; i++)
+        if (p->last_use[i] >= factor) {
+            p->positions[i] = tl_index_of(p->graph, kept);
+            node->indices[kept++] = node->indices[i];
+        }
+    node->index_count = kept;
+    tl_node_define(p->graph, node, node->reducer, instantiate(p->graph, pair, p->positions),
+                   node->epilogue);
+}
+
+static void pair_factors(tl_graph *graph, tl_node *node, tl_expr_list factors)
+{
+    tl_arena *arena = tl_arena_scratch(&graph->arena);
+    pairing p = {graph, node, TL_NEW(arena, int, node->index_count),
+                 TL_NEW(arena, const tl_expr *, node->index_count),
+                 TL_NEW(arena, bool, node->index_count)};
+    int last = factors.count - 1;
+    for (int i = 0; i < node->index_count; i++)
+        p.last_use[i] = last;
+    for (int factor = 0; factor <= last; factor++) {
+        tl_int_list used = indices_in(&p, factors.items[factor]);
+        for (int i = 0; i < used.count; i++)
+            if (used.items[i] >= node->rank)
+                p.last_use[used.items[i]] = factor;
+    }
+    const tl_expr *so_far = factors.items[0];
+    for (int factor = 1; factor < last; factor++)
+        so_far =
+            store_pair(&p, tl_binary(graph, node->body->op, so_far, factors.items[factor]), factor);
+    keep_last_pair(&p, tl_binary(graph, node->body->op, so_far, factors.items[last]), last);
+    tl_arena_release(arena);
+}
+
+/* `EXISTS x, y. a AND b AND c` goes from left to right too, like a written product. */
+static void pair_all_factors(tl_graph *graph)
+{
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        tl_op op = node->body->op;
+        if (node->reducer ? !tl_distributes(op, node->reducer) : !tl_op_describe(op)->associative)
+            continue;
+        tl_expr_list factors = {0};
+        if (node->index_count >= node->rank + 2)
+            list_factors(graph, node, node->body, &factors);
+        else
+            for (int j = 0; j < node->body->count; j++)
+                TL_PUSH(&graph->arena, factors, node->body->args[j]);
+        if (factors.count > 2)
+            pair_factors(graph, node, factors);
+    }
+    tl_graph_sort(graph);
 }
 
 static tl_status prepare(void *context, tl_diag *diag)
@@ -78,12 +201,10 @@ static tl_status prepare(void *context, tl_diag *diag)
         for (int index = 0; index < node->index_count; index++)
             node->indices[index].loop = 0;
     }
-    tl_graph_pair_factors(graph);
-    expand_all_unstored(graph);
-    for (int i = 0; i < graph->nodes.count; i++)
-        flatten_product(graph, graph->nodes.items[i]);
-    tl_graph_pair_factors(graph);
-    expand_all_unstored(graph);
+    pair_all_factors(graph);
+    write_out_all_unstored(graph);
+    pair_all_factors(graph);
+    write_out_all_unstored(graph);
     return TL_OK;
 }
 

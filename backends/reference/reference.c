@@ -3,6 +3,7 @@
 
 #include "backends/backend.h"
 #include "backends/reference/evaluate.h"
+#include "backends/reference/prepare.h"
 #include "support/clock.h"
 #include "support/host.h"
 
@@ -29,6 +30,12 @@ static tl_status probe(const tl_context_options *options, tl_device_info *info, 
         .precisions = {[TL_F32] = TL_PRECISION_CONVERTED, [TL_F64] = TL_PRECISION_NATIVE}};
     snprintf(info->name, sizeof info->name, "%s", host.model);
     return TL_OK;
+}
+
+/* Plans for the CPU, so that it runs the graphs that the CPU would. */
+static tl_machine machine(const tl_context_options *options)
+{
+    return tl_backend_cpu.machine(options);
 }
 
 static tl_status open_context(const tl_context_options *options, tl_context **context,
@@ -114,7 +121,7 @@ static tl_status profile(tl_exec *exec, double *step_seconds, tl_diag *diag)
                                 .node_seconds = step_seconds};
     tl_status status = tl_evaluate(&evaluation, diag);
     for (int i = 0; status == TL_OK && i < self->outputs.count; i++) {
-        const double *values = evaluation.cells[exec->listing.graph->outputs.items[i]->id].values;
+        const double *values = tl_evaluated_output(&evaluation, i)->data;
         for (int64_t cell = 0; cell < self->outputs.items[i].cells; cell++)
             tl_tensor_set(&self->outputs.items[i], cell, values[cell]);
     }
@@ -146,6 +153,7 @@ static tl_status flush(tl_context *context, tl_diag *diag)
 
 const tl_backend tl_backend_reference = {
     .name = "reference",
+    .machine = machine,
     .probe = probe,
     .open = open_context,
     .close = close_context,

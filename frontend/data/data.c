@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -49,6 +50,20 @@ int64_t tl_normalize(const char *text, size_t length, tl_normal_form form, char 
         memcpy(result, mapped, (size_t)size + 1);
     free(mapped);
     return fits ? size : -1;
+}
+
+bool tl_is_beyond_f32(double value)
+{
+    return isfinite(value) && value != 0 && (isinf((float)value) || (float)value == 0);
+}
+
+void tl_sink_put(tl_sink *sink, int64_t cell, double value)
+{
+    tl_tensor_set(&sink->tensor, cell, value);
+    if (!sink->tensor.is_f64 && tl_is_beyond_f32(value) && sink->lost_count++ == 0) {
+        sink->lost_cell = cell;
+        sink->lost_value = value;
+    }
 }
 
 tl_status tl_data_open(const char *path, FILE **file, tl_diag *diag)

@@ -20,6 +20,19 @@ typedef enum { TL_COMPOSED, TL_FOLDED } tl_normal_form;
 int64_t tl_normalize(const char *text, size_t length, tl_normal_form form, char *result,
                      size_t room);
 
+/* A tensor being filled, and the values that its type could not hold. */
+typedef struct {
+    tl_tensor tensor;
+    int64_t lost_count;
+    int64_t lost_cell; /* the first */
+    double lost_value;
+} tl_sink;
+
+void tl_sink_put(tl_sink *sink, int64_t cell, double value);
+
+/* Whether f32 makes it infinite or 0, which it is not. */
+bool tl_is_beyond_f32(double value);
+
 /* Opens a regular file, since data files are read more than once. */
 tl_status tl_data_open(const char *path, FILE **file, tl_diag *diag);
 
@@ -59,7 +72,7 @@ typedef struct {
 /* Leaves the file at its first value, having checked that they are all there. */
 tl_status tl_npy_read_header(FILE *file, const char *path, tl_npy_header *header, tl_diag *diag);
 tl_status tl_npy_read_values(FILE *file, const char *path, const tl_npy_header *header,
-                             const tl_tensor *tensor, tl_diag *diag);
+                             tl_sink *sink, tl_diag *diag);
 
 /* What compiling needs of a file: one of the two. */
 typedef struct {

@@ -179,8 +179,9 @@ static void advance(cursor *at, const tl_npy_header *header)
     }
 }
 
-static bool convert_values(FILE *file, const tl_npy_header *header, const tl_tensor *tensor)
+static bool convert_values(FILE *file, const tl_npy_header *header, tl_sink *sink)
 {
+    const tl_tensor *tensor = &sink->tensor;
     cursor at = {0};
     int64_t stride = 1;
     for (int axis = header->rank - 1; axis >= 0; axis--) {
@@ -194,8 +195,8 @@ static bool convert_values(FILE *file, const tl_npy_header *header, const tl_ten
         if (fread(block, size, count, file) != count)
             return false;
         for (size_t i = 0; i < count; i++, done++) {
-            tl_tensor_set(tensor, header->is_column_major ? at.cell : done,
-                          decode(block + i * size, header));
+            tl_sink_put(sink, header->is_column_major ? at.cell : done,
+                        decode(block + i * size, header));
             advance(&at, header);
         }
     }
@@ -203,13 +204,14 @@ static bool convert_values(FILE *file, const tl_npy_header *header, const tl_ten
 }
 
 tl_status tl_npy_read_values(FILE *file, const char *path, const tl_npy_header *header,
-                             const tl_tensor *tensor, tl_diag *diag)
+                             tl_sink *sink, tl_diag *diag)
 {
+    const tl_tensor *tensor = &sink->tensor;
     bool is_as_stored = header->kind == 'f' && header->size == (tensor->is_f64 ? 8 : 4) &&
                         !header->is_swapped && !header->is_column_major;
     bool is_read = tensor->cells == 0 ||
                    (is_as_stored ? fread(tensor->data, tl_tensor_bytes(tensor), 1, file) == 1
-                                 : convert_values(file, header, tensor));
+                                 : convert_values(file, header, sink));
     return is_read ? TL_OK : tl_fail(diag, TL_ERR_INPUT, "cannot read the values of %s", path);
 }
 

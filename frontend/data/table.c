@@ -152,7 +152,7 @@ typedef struct {
     const tl_table *table;
     const tl_node *node;
     const tl_members *const *members;
-    const tl_tensor *tensor;
+    tl_sink *sink;
     unsigned char *is_set; /* a bit for each cell */
 } loader;
 
@@ -182,9 +182,9 @@ static tl_status load_row(const tl_row *row, void *context, tl_diag *diag)
     if (row->count > l->node->rank &&
         !tl_cell_value(row->cells[l->node->rank], l->table->decimal, &value))
         return tl_fail_row(diag, path, row->line, NULL, "the file changed while it was read");
-    double before = tl_tensor_get(l->tensor, cell);
-    tl_tensor_set(l->tensor, cell, value);
-    value = tl_tensor_get(l->tensor, cell);
+    double before = tl_tensor_get(&l->sink->tensor, cell);
+    tl_sink_put(l->sink, cell, value);
+    value = tl_tensor_get(&l->sink->tensor, cell);
     if (l->is_set[cell / 8] >> cell % 8 & 1 && before != value && !(isnan(before) && isnan(value)))
         return tl_fail_row(diag, path, row->line, "keep one row for each fact",
                            "an earlier row gives this fact another value");
@@ -193,9 +193,10 @@ static tl_status load_row(const tl_row *row, void *context, tl_diag *diag)
 }
 
 tl_status tl_table_load(const tl_table *table, const tl_node *node,
-                        const tl_members *const *members, const tl_tensor *tensor, tl_diag *diag)
+                        const tl_members *const *members, tl_sink *sink, tl_diag *diag)
 {
-    loader l = {table, node, members, tensor, calloc((size_t)tensor->cells / 8 + 1, 1)};
+    const tl_tensor *tensor = &sink->tensor;
+    loader l = {table, node, members, sink, calloc((size_t)tensor->cells / 8 + 1, 1)};
     if (!l.is_set)
         return tl_fail_memory(diag);
     memset(tensor->data, 0, tl_tensor_bytes(tensor));

@@ -62,6 +62,6 @@ int64_t tl_table_count(const tl_table *table, const char *name);
 
 /* `members` has an entry for each axis; NULL where positions have no names. */
 tl_status tl_table_load(const tl_table *table, const tl_node *node,
-                        const tl_members *const *members, const tl_tensor *tensor, tl_diag *diag);
+                        const tl_members *const *members, tl_sink *sink, tl_diag *diag);
 
 #define TL_HEADER_ADVICE "say which with --header yes or --header no"

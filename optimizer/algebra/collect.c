@@ -77,9 +77,9 @@ static side gather_side(tl_product *product, const tl_expr *term)
     return (side){product->factors, tl_first_indices(product->scope.index_count) & ~before};
 }
 
-static double side_seconds(const tl_node *scope, const side *s)
+static double side_seconds(const tl_factoring *f, const tl_node *scope, const side *s)
 {
-    return tl_contraction_seconds(scope, s->factors.items, s->factors.count, ~s->bound);
+    return tl_contraction_seconds(f->graph, scope, s->factors.items, s->factors.count, ~s->bound);
 }
 
 static const tl_expr *extract_side(const tl_product *product, const side *s)
@@ -108,8 +108,8 @@ const tl_expr *tl_collect(tl_factoring *f)
     side sides[2];
     for (int i = 0; i < 2; i++)
         sides[i] = gather_side(&product, sum->args[i]);
-    double before = side_seconds(scope, &sides[0]) + side_seconds(scope, &sides[1]) +
-                    tl_contraction_seconds(scope, sum->args, 2, sum->indices);
+    double before = side_seconds(f, scope, &sides[0]) + side_seconds(f, scope, &sides[1]) +
+                    tl_contraction_seconds(f->graph, scope, sum->args, 2, sum->indices);
     if (!isfinite(before))
         return NULL;
     pairing pairs = {0};
@@ -128,8 +128,8 @@ const tl_expr *tl_collect(tl_factoring *f)
     TL_PUSH(f->arena, common.factors,
             tl_extract_reduction(f->graph, f->arena, scope, (tl_reduction){.body = inner}));
 
-    double after = side_seconds(scope, &sides[0]) + side_seconds(scope, &sides[1]) +
-                   tl_contraction_seconds(scope, rests, 2, inner->indices) +
-                   side_seconds(scope, &common);
+    double after = side_seconds(f, scope, &sides[0]) + side_seconds(f, scope, &sides[1]) +
+                   tl_contraction_seconds(f->graph, scope, rests, 2, inner->indices) +
+                   side_seconds(f, scope, &common);
     return clear_gain * after < before ? extract_side(&product, &common) : NULL;
 }

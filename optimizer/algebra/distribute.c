@@ -4,8 +4,9 @@
 #include <math.h>
 
 #include "optimizer/algebra/factoring.h"
-#include "optimizer/algebra/look.h"
+#include "optimizer/algebra/inline.h"
 #include "optimizer/algebra/product.h"
+#include "optimizer/algebra/scales.h"
 
 enum { MOST_TERMS = 8 };
 
@@ -54,8 +55,7 @@ static polynomial change_sign(polynomial a)
     return a;
 }
 
-/* Multiplying out one difference does no more harm than rounding its operands did. Multiplying out
- * two, as in (x - y)(x - z), can lose every digit. */
+/* Multiplying out two sums that may cancel, as in (AB + C)(AB + D), can lose every digit. */
 static polynomial multiply(expander *e, polynomial a, polynomial b)
 {
     polynomial result = {.may_cancel = a.may_cancel || b.may_cancel};
@@ -94,33 +94,46 @@ static polynomial expand_cases(expander *e, const tl_expr *formula, bool negated
     return add(e, first, multiply(e, otherwise, expand(e, formula->args[1], negated)));
 }
 
-static polynomial expand_sum(expander *e, const tl_expr *formula)
+/* The terms of a sum that is multiplied out cancel only at the end, when they have grown and been
+ * rounded. That is harmless if they have one sign. It is also allowed where one is a contraction of
+ * the sum's full size, which has been rounded as much already; but never for a written difference.
+ */
+static bool may_multiply_out(const expander *e, const tl_expr *sum, bool *may_cancel)
 {
-    polynomial result;
-    if (formula->op == TL_OP_ADD) {
-        result = expand_all(e, formula, false, true);
-    } else {
-        result = expand(e, formula->args[0], false);
-        result = add(e, result, change_sign(expand(e, formula->args[1], false)));
+    bool has_contraction = false;
+    *may_cancel = false;
+    for (int i = 0; i < sum->count; i++) {
+        const tl_expr *part = sum->args[i];
+        if (tl_is_never_negative(part))
+            continue;
+        *may_cancel = true;
+        if (tl_is_scale(TL_OP_ADD, part))
+            return false;
     }
-    result.may_cancel = true;
-    return result;
+    for (int i = 0; i < sum->count; i++)
+        has_contraction |= (tl_traits_of(e->f, sum->args[i]) & TL_CONTRACTS) &&
+                           sum->args[i]->indices == sum->indices;
+    return !*may_cancel || has_contraction;
 }
 
 static polynomial expand_arithmetic(expander *e, const tl_expr *expr, const tl_expr *formula,
                                     bool negated)
 {
     tl_op op = formula->op;
+    bool is_truth = expr->tensor && expr->tensor->is_truth, may_cancel = false;
     if (op == TL_OP_EITHER)
         return negated ? expand_all(e, formula, true, false) : expand_cases(e, formula, false);
     if (op == TL_OP_MUL && tl_is_product(formula) && !negated)
         return expand_all(e, formula, false, false);
-    if (op == TL_OP_MUL && tl_is_product(formula) && formula->count == 2)
+    if (op == TL_OP_MUL && tl_is_product(formula) && formula->count == 2 && is_truth)
         return expand_cases(e, formula, true);
     if (!negated && op == TL_OP_NEG)
         return change_sign(expand(e, formula->args[0], false));
-    if (!negated && (op == TL_OP_ADD || op == TL_OP_SUB))
-        return expand_sum(e, formula);
+    if (!negated && op == TL_OP_ADD && (is_truth || may_multiply_out(e, formula, &may_cancel))) {
+        polynomial sum = expand_all(e, formula, false, true);
+        sum.may_cancel |= may_cancel;
+        return sum;
+    }
     return atom(e, expr, negated);
 }
 
@@ -130,7 +143,7 @@ static polynomial expand(expander *e, const tl_expr *expr, bool negated)
     tl_factoring *f = e->f;
     if (e->has_failed || !tl_traits_of(f, expr) || f->steps_left-- <= 0)
         return atom(e, expr, negated);
-    const tl_expr *formula = tl_look_through(f->graph, f->host, expr);
+    const tl_expr *formula = tl_formula_behind(f->graph, f->host, expr);
     if (tl_is_complement(formula))
         return expand(e, formula->args[1], !negated);
     if (e->reducer == TL_REDUCE_SUM)
@@ -161,7 +174,8 @@ static double flat_seconds(tl_factoring *f, tl_reduction r, tl_node_list *merged
         if (is_new)
             TL_PUSH(f->arena, *merged, product.opened.items[i]);
     }
-    return tl_contraction_seconds(&product.scope, product.factors.items, product.factors.count,
+    return tl_contraction_seconds(f->graph, &product.scope, product.factors.items,
+                                  product.factors.count,
                                   tl_first_indices(f->host->index_count) & ~r.bound);
 }
 
@@ -173,7 +187,7 @@ static bool is_cheaper(tl_factoring *f, tl_reduction r, const polynomial *expand
     for (int i = 0; i < expanded->terms.count; i++)
         after += flat_seconds(f, reduction_of(f, r, &expanded->terms.items[i]), &merged);
     for (int i = merged_before.count; i < merged.count; i++)
-        before += tl_node_contraction_seconds(merged.items[i]);
+        before += tl_node_contraction_seconds(f->graph, merged.items[i]);
     return isfinite(before) && clear_gain * after < before;
 }
 

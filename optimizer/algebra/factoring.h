@@ -18,6 +18,7 @@ typedef struct {
     int known_ids;
     const tl_node *host; /* has fewer than 64 indices, and none of extent 0 */
     int steps_left;      /* for this host, so that the pass stays linear */
+    double scale_bits;   /* of the scales that have left this host's sums */
 } tl_factoring;
 
 typedef struct {

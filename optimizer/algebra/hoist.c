@@ -3,13 +3,11 @@
 
 #include "ir/cost.h"
 #include "optimizer/algebra/factoring.h"
-#include "optimizer/algebra/look.h"
+#include "optimizer/algebra/inline.h"
 #include "optimizer/algebra/product.h"
+#include "optimizer/algebra/scales.h"
 
-enum {
-    SIGN_DEPTH = 4,
-    ORDINARY_SCALE_BITS = 64, /* such a constant is neither 0 nor infinite in any type */
-};
+enum { ORDINARY_SCALE_BITS = 64 }; /* such a constant is neither 0 nor infinite in any type */
 
 /* A shared tensor is computed anyway, so its formula is of use only if it is larger than its
  * operands. */
@@ -18,7 +16,7 @@ static const tl_expr *open_if_useful(tl_factoring *f, const tl_expr *expr)
     if (!expr->tensor || f->steps_left <= 0 ||
         (!tl_node_is_exclusive(expr->tensor) && !(tl_traits_of(f, expr) & TL_JOINS)))
         return expr;
-    const tl_expr *formula = tl_look_through(f->graph, f->host, expr);
+    const tl_expr *formula = tl_formula_behind(f->graph, f->host, expr);
     f->steps_left -= formula != expr;
     return formula;
 }
@@ -35,29 +33,6 @@ static const tl_expr *hoist_unused_indices(tl_factoring *f, tl_reduction r)
     if (r.reducer == TL_REDUCE_LOGSUMEXP)
         return tl_binary(f->graph, TL_OP_ADD, once, tl_const(f->graph, log(times)));
     return once;
-}
-
-static bool is_never_negative(const tl_expr *expr, int depth)
-{
-    if (expr->is_boolean || expr->op == TL_OP_CONST)
-        return expr->is_boolean || expr->value >= 0;
-    if (depth == 0)
-        return false;
-    const tl_node *tensor = expr->tensor;
-    if (tensor)
-        return tensor->body && !tensor->epilogue &&
-               (tensor->reducer == TL_REDUCE_NONE || tensor->reducer == TL_REDUCE_SUM) &&
-               is_never_negative(tensor->body, depth - 1);
-    if (tl_is_product(expr)) {
-        bool all = expr->count <= SIGN_DEPTH;
-        for (int i = 0; all && i < expr->count; i++)
-            all = is_never_negative(expr->args[i], depth - 1);
-        return all;
-    }
-    bool is_square =
-        expr->op == TL_OP_MUL || (expr->op == TL_OP_POW && tl_expr_is_const(expr->args[1], 2));
-    return is_square || expr->op == TL_OP_ABS || expr->op == TL_OP_RELU || expr->op == TL_OP_EXP ||
-           expr->op == TL_OP_SIGMOID;
 }
 
 static int sign_of_scale(const tl_expr *scale)
@@ -78,7 +53,7 @@ static int direction(const tl_expr *expr, int arg)
         return 1;
     case TL_OP_SQRT:
     case TL_OP_LOG:
-        return is_never_negative(expr->args[0], SIGN_DEPTH);
+        return tl_is_never_negative(expr->args[0]);
     case TL_OP_NEG:
         return -1;
     case TL_OP_SUB:
@@ -102,8 +77,7 @@ static const tl_expr *hoist_monotone(tl_factoring *f, tl_reduction r, const tl_e
     if (varying >= formula->count || (formula->count == 2 && (args[!varying]->indices & r.bound)))
         return NULL;
     int slope = direction(formula, varying);
-    bool is_shift = formula->op == TL_OP_SUB && varying == 0;
-    if (tl_is_extremum(r.reducer) ? slope == 0 : r.reducer != TL_REDUCE_LOGSUMEXP || !is_shift)
+    if (!tl_is_extremum(r.reducer) || slope == 0)
         return NULL;
     if (slope < 0)
         r.reducer = r.reducer == TL_REDUCE_MAX ? TL_REDUCE_MIN : TL_REDUCE_MAX;
@@ -114,54 +88,85 @@ static const tl_expr *hoist_monotone(tl_factoring *f, tl_reduction r, const tl_e
 /* A product's factors, sorted by whether they stay in the reduction. */
 typedef struct {
     tl_op op;
-    tl_index_mask bound;
+    tl_reduction reduction;
     tl_expr_list inside, outside, divisors;
-    double constant, scale_bits_left;
+    double constant;
     int moved;
 } parting;
 
-static bool take_scale(parting *p, const tl_expr *scale)
+/* Whether a scale may leave the sum. `rest` is the indices of what it scales: if it has one of its
+ * own, the sum gets that much smaller. */
+static bool take_scale(tl_factoring *f, const tl_expr *scale, tl_index_mask rest, bool divides)
 {
-    if (tl_scale_bits(scale) > p->scale_bits_left)
+    bool is_paid = (scale->indices & ~rest) || (divides && tl_is_softmax_total(scale));
+    double bits = f->scale_bits + tl_scale_bits(scale);
+    if (bits > f->scale_bits && (!tl_may_move_scales(f->graph) ||
+                                 bits > (is_paid ? TL_PAID_SCALE_BITS : TL_HARMLESS_SCALE_BITS)))
         return false;
-    p->scale_bits_left -= tl_scale_bits(scale);
-    p->moved++;
+    f->scale_bits = bits;
     return true;
 }
 
-static void part_factor(tl_factoring *f, parting *p, const tl_expr *factor);
+/* A maximum of sums rounds alike wherever the offset is added, but LOGSUMEXP does not. */
+static bool may_leave(tl_factoring *f, const parting *p, const tl_expr *factor, tl_index_mask rest)
+{
+    if (p->reduction.reducer == TL_REDUCE_LOGSUMEXP)
+        return factor->indices & ~rest;
+    return p->op != TL_OP_MUL || (factor->op != TL_OP_CONST && !tl_is_scale(p->op, factor)) ||
+           take_scale(f, factor, rest, false);
+}
+
+static void part_factor(tl_factoring *f, parting *p, const tl_expr *factor, tl_index_mask rest);
 
 /* False if the formula is no product, and so was left alone. */
 static bool part_formula(tl_factoring *f, parting *p, const tl_expr *formula)
 {
     bool multiplies = p->op == TL_OP_MUL;
     if (formula->op == p->op && tl_is_product(formula)) {
+        tl_index_mask reduced = 0;
         for (int i = 0; i < formula->count; i++)
-            part_factor(f, p, formula->args[i]);
+            reduced |=
+                formula->args[i]->indices & p->reduction.bound ? formula->args[i]->indices : 0;
+        for (int i = 0; i < formula->count; i++)
+            part_factor(f, p, formula->args[i], reduced);
     } else if (multiplies && formula->op == TL_OP_NEG) {
         p->constant = -p->constant;
         p->moved++;
-        part_factor(f, p, formula->args[0]);
-    } else if (multiplies && formula->op == TL_OP_DIV && !(formula->args[1]->indices & p->bound) &&
-               take_scale(p, formula->args[1])) {
+        part_factor(f, p, formula->args[0], formula->indices);
+    } else if (multiplies && formula->op == TL_OP_DIV &&
+               !(formula->args[1]->indices & p->reduction.bound) &&
+               take_scale(f, formula->args[1], formula->args[0]->indices, true)) {
         TL_PUSH(f->arena, p->divisors, formula->args[1]);
-        part_factor(f, p, formula->args[0]);
+        p->moved++;
+        part_factor(f, p, formula->args[0], formula->indices);
     } else {
         return false;
     }
     return true;
 }
 
-static void part_factor(tl_factoring *f, parting *p, const tl_expr *factor)
+/* Taking a product apart regroups what is left of it with its neighbours. */
+static bool must_stay_whole(tl_op op, const tl_expr *formula)
+{
+    for (int i = 0; formula->op == op && i < formula->count; i++)
+        if (tl_is_scale(op, formula->args[i]) &&
+            (op != TL_OP_MUL || tl_scale_bits(formula->args[i]) > TL_HARMLESS_SCALE_BITS))
+            return true;
+    return false;
+}
+
+static void part_factor(tl_factoring *f, parting *p, const tl_expr *factor, tl_index_mask rest)
 {
     int inside = p->inside.count, moved = p->moved;
-    if (p->op == TL_OP_MUL && factor->op == TL_OP_CONST) {
-        if (take_scale(p, factor))
+    if (factor->indices & p->reduction.bound) {
+        const tl_expr *formula = open_if_useful(f, factor);
+        if (!must_stay_whole(p->op, formula))
+            part_formula(f, p, formula);
+    } else if (may_leave(f, p, factor, rest)) {
+        if (p->op == TL_OP_MUL && factor->op == TL_OP_CONST)
             p->constant *= factor->value;
-    } else if (factor->indices & p->bound) {
-        part_formula(f, p, open_if_useful(f, factor));
-    } else {
-        TL_PUSH(f->arena, p->outside, factor);
+        else
+            TL_PUSH(f->arena, p->outside, factor);
         p->moved++;
     }
     if (p->moved == moved) {
@@ -173,10 +178,8 @@ static void part_factor(tl_factoring *f, parting *p, const tl_expr *factor)
 static const tl_expr *hoist_factors(tl_factoring *f, tl_reduction r, const tl_expr *formula)
 {
     tl_graph *graph = f->graph;
-    parting p = {.op = r.reducer == TL_REDUCE_SUM ? TL_OP_MUL : formula->op,
-                 .bound = r.bound,
-                 .constant = 1,
-                 .scale_bits_left = tl_movable_scale_bits(graph)};
+    parting p = {
+        .op = r.reducer == TL_REDUCE_SUM ? TL_OP_MUL : formula->op, .reduction = r, .constant = 1};
     if (!tl_distributes(p.op, r.reducer) || !part_formula(f, &p, formula) || p.moved == 0 ||
         p.inside.count == 0)
         return NULL;
@@ -210,7 +213,9 @@ static const tl_expr *reduce_own_indices(tl_factoring *f, tl_reduction r, const 
         for (int j = 0; j < product->count; j++)
             others |= j != i ? product->args[j]->indices : 0;
         tl_index_mask own = r.bound & factor->indices & ~others;
-        if (!own || !((others & ~factor->indices) || tl_traits_of(f, factor)))
+        if (!own ||
+            !((others & ~factor->indices) ||
+              (tl_traits_of(f, factor) & (must_stay_whole(product->op, product) ? TL_JOINS : ~0))))
             continue;
         const tl_expr **args =
             tl_arena_copy(f->arena, product->args, (size_t)product->count, sizeof *args);
@@ -227,14 +232,14 @@ static const tl_expr *reduce_own_indices(tl_factoring *f, tl_reduction r, const 
 static const tl_expr *reduce_premise(tl_factoring *f, tl_reduction r, const tl_expr *step)
 {
     tl_graph *graph = f->graph;
-    const tl_expr *test = tl_look_through(graph, f->host, step->args[0]);
+    const tl_expr *test = tl_formula_behind(graph, f->host, step->args[0]);
     if (test->op != TL_OP_LE)
         return NULL;
     const tl_expr *premise = test->args[0], *threshold = test->args[1];
     tl_index_mask own = r.bound & premise->indices &
                         ~(threshold->indices | step->args[1]->indices | step->args[2]->indices);
     /* Only a minimum or a maximum was already free to drop a NaN. */
-    tl_op op = tl_look_through(graph, f->host, premise)->op;
+    tl_op op = tl_formula_behind(graph, f->host, premise)->op;
     if (!own || !(tl_traits_of(f, premise) & TL_JOINS) || (op != TL_OP_MIN && op != TL_OP_MAX))
         return NULL;
     const tl_expr *ends[2];

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "optimizer/algebra/look.h"
+#include "optimizer/algebra/inline.h"
 
 enum { REPEATABLE_SIZE = 8 };
 
@@ -140,7 +140,7 @@ static const tl_expr *argument_of(tl_graph *graph, const tl_node *node, const tl
                                   tl_op function)
 {
     if (expr->tensor && expr->tensor->body && expr->tensor->body->op == function)
-        expr = tl_look_through(graph, node, expr);
+        expr = tl_formula_behind(graph, node, expr);
     return expr->op == function ? expr->args[0] : NULL;
 }
 

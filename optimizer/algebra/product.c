@@ -3,14 +3,16 @@
 #include <math.h>
 
 #include "ir/cost.h"
-#include "optimizer/algebra/look.h"
+#include "optimizer/algebra/inline.h"
+#include "optimizer/algebra/scales.h"
 #include "support/integer.h"
 
 enum {
     LOOK_AHEAD = 4,
-    GUESSED_SCALE_BITS = 16,
     FACTORS_PER_INDEX = 64, /* more are just a long elementwise chain, with no order to choose */
 };
+
+#define CLEAR_GAIN 1.5 /* the estimates are rough */
 
 tl_product tl_product_begin(tl_graph *graph, tl_arena *arena, const tl_node *host,
                             tl_reducer reducer)
@@ -21,7 +23,8 @@ tl_product tl_product_begin(tl_graph *graph, tl_arena *arena, const tl_node *hos
                           .index_capacity = host->index_count,
                           .op = reducer == TL_REDUCE_NONE ? TL_OP_MUL : TL_OP_CONST,
                           .most_factors = TL_FEW_FACTORS,
-                          .opens_reductions = true};
+                          .opens_reductions = true,
+                          .moves_scales = true};
     product.scope.reducer = reducer;
     return product;
 }
@@ -32,28 +35,41 @@ bool tl_is_product(const tl_expr *expr)
            (expr->count > 2 || expr->args[0] != expr->args[1]);
 }
 
-double tl_scale_bits(const tl_expr *scale)
-{
-    if (scale->op != TL_OP_CONST)
-        return GUESSED_SCALE_BITS;
-    return isnan(scale->value) ? INFINITY : fabs(log2(fabs(scale->value)));
-}
-
 static double scale_bits_in(const tl_expr *expr)
 {
     if (expr->op == TL_OP_DIV)
         return tl_scale_bits(expr->args[1]);
     double bits = 0;
-    for (int i = 0; expr->op == TL_OP_MUL && i < expr->count; i++)
-        if (expr->args[i]->op == TL_OP_CONST)
-            bits += tl_scale_bits(expr->args[i]);
+    for (int i = 0; expr->op == TL_OP_MUL && i < expr->count; i++) {
+        const tl_expr *factor = expr->args[i];
+        if (factor->op == TL_OP_CONST ||
+            (factor->op == TL_OP_DIV && tl_expr_is_const(factor->args[0], 1)))
+            bits += tl_scale_bits(factor);
+    }
     return bits;
+}
+
+static bool has_harmful_scale(const tl_product *p, const tl_expr *expr)
+{
+    for (int i = 0; tl_is_product(expr) && i < expr->count; i++)
+        if (tl_is_scale(expr->op, expr->args[i]) &&
+            (expr->op != TL_OP_MUL || expr->args[i]->op != TL_OP_CONST))
+            return true;
+    return scale_bits_in(expr) > 0 && p->scale_bits + scale_bits_in(expr) > TL_HARMLESS_SCALE_BITS;
 }
 
 static bool has_room_for_scales(const tl_product *p, const tl_expr *expr)
 {
-    double bits = scale_bits_in(expr), most = tl_movable_scale_bits(p->graph);
-    return bits == 0 || p->scale_bits + bits <= most || (p->scale_bits == 0 && bits < 2 * most);
+    double bits = scale_bits_in(expr);
+    if (bits > 0 && (!tl_may_move_scales(p->graph) || p->scale_bits + bits > TL_PAID_SCALE_BITS))
+        return false;
+    return p->moves_scales || !has_harmful_scale(p, expr);
+}
+
+static void count_scales(tl_product *p, const tl_expr *expr)
+{
+    p->has_scales |= has_harmful_scale(p, expr);
+    p->scale_bits += scale_bits_in(expr);
 }
 
 static bool is_own_product(const tl_product *p, const tl_expr *expr)
@@ -167,12 +183,12 @@ void tl_product_gather(tl_product *p, const tl_expr *expr)
             TL_PUSH(p->arena, waiting, open_load(p, next));
         } else if (tl_is_product(next)) {
             p->op = next->op;
-            p->scale_bits += scale_bits_in(next);
+            count_scales(p, next);
             for (int i = next->count - 1; i >= 0; i--)
                 TL_PUSH(p->arena, waiting, next->args[i]);
         } else {
             p->op = TL_OP_MUL;
-            p->scale_bits += scale_bits_in(next);
+            count_scales(p, next);
             TL_PUSH(p->arena, waiting, scale_of(p->graph, next));
             TL_PUSH(p->arena, waiting, next->args[0]);
         }
@@ -186,6 +202,7 @@ const tl_expr *tl_product_body(const tl_product *p)
 }
 
 typedef struct {
+    tl_prices prices;
     const tl_node *scope;
     tl_index_mask tensors[2 * TL_FEW_FACTORS], free;
     int count;
@@ -203,11 +220,10 @@ static tl_index_mask result_of(const sketch *s, int a, int b)
 
 static double step_seconds(const sketch *s, int a, int b)
 {
-    double cells = tl_mask_volume(s->scope, s->tensors[a]) +
-                   (a != b ? tl_mask_volume(s->scope, s->tensors[b]) : 0) +
-                   tl_mask_volume(s->scope, result_of(s, a, b));
-    return 2 * tl_mask_volume(s->scope, s->tensors[a] | s->tensors[b]) / TL_NOMINAL_FLOPS +
-           sizeof(float) * cells / TL_NOMINAL_BYTES;
+    return tl_price_of_step(&s->prices, tl_mask_volume(s->scope, s->tensors[a] | s->tensors[b]),
+                            tl_mask_volume(s->scope, s->tensors[a]),
+                            a != b ? tl_mask_volume(s->scope, s->tensors[b]) : 0,
+                            tl_mask_volume(s->scope, result_of(s, a, b)));
 }
 
 /* Prefers pairs with an index in common: a cheap outer product tends to cost dearly later. */
@@ -232,12 +248,13 @@ static double contract_cheapest_pair(sketch *s)
     return least;
 }
 
-double tl_contraction_seconds(const tl_node *scope, const tl_expr *const *factors, int count,
-                              tl_index_mask free)
+double tl_contraction_seconds(const tl_graph *graph, const tl_node *scope,
+                              const tl_expr *const *factors, int count, tl_index_mask free)
 {
-    sketch s = {.scope = scope, .free = free, .count = count};
+    sketch s = {.prices = tl_graph_prices(graph), .scope = scope, .free = free, .count = count};
     if (count > TL_COUNT(s.tensors) || scope->index_count > 63)
         return INFINITY;
+    s.prices.step = 0; /* `fuse` decides how many kernels there will be */
     for (int i = 0; i < count; i++)
         s.tensors[i] = factors[i]->indices;
     double seconds = 0;
@@ -251,9 +268,38 @@ double tl_contraction_seconds(const tl_node *scope, const tl_expr *const *factor
     return seconds;
 }
 
-double tl_node_contraction_seconds(const tl_node *node)
+double tl_node_contraction_seconds(const tl_graph *graph, const tl_node *node)
 {
     bool is_product = tl_is_product(node->body);
-    return tl_contraction_seconds(node, is_product ? node->body->args : &node->body,
+    return tl_contraction_seconds(graph, node, is_product ? node->body->args : &node->body,
                                   is_product ? node->body->count : 1, tl_first_indices(node->rank));
+}
+
+static double cells_of_factor(const tl_product *p, const tl_expr *factor)
+{
+    return factor->tensor ? tl_node_cells(factor->tensor)
+                          : tl_mask_volume(&p->scope, factor->indices);
+}
+
+/* With too many factors to estimate, reading each of them stands for the best order. */
+bool tl_product_saves_work(const tl_product *p, const tl_node *host)
+{
+    tl_prices prices = tl_graph_prices(p->graph);
+    tl_index_mask free = tl_first_indices(host->rank);
+    double after =
+        tl_contraction_seconds(p->graph, &p->scope, p->factors.items, p->factors.count, free);
+    if (!isfinite(after)) {
+        after = 0;
+        for (int i = 0; i < p->factors.count; i++)
+            after += tl_price_of_reading(&prices, cells_of_factor(p, p->factors.items[i]));
+    }
+    double reductions = 0, largest = 0;
+    for (int i = -1; i < p->opened.count; i++) {
+        const tl_node *node = i < 0 ? host : p->opened.items[i];
+        double seconds = tl_node_contraction_seconds(p->graph, node);
+        seconds = isfinite(seconds) ? seconds : tl_work_of(p->graph, node).seconds;
+        reductions += node->reducer != TL_REDUCE_NONE ? seconds : 0;
+        largest = fmax(largest, tl_node_cells(node));
+    }
+    return CLEAR_GAIN * after < fmax(reductions, tl_price_of_reading(&prices, largest));
 }

@@ -12,11 +12,12 @@ typedef struct {
     tl_op op; /* TL_OP_CONST until a product is met */
     tl_expr_list factors;
     tl_node_list opened; /* once for each load that was replaced */
-    double scale_bits;
+    double scale_bits;   /* of the constants and divisors among the factors */
+    bool has_scales;     /* that are not known to be harmless; see scales.h */
 
     /* The caller may change these before it gathers. */
     int most_factors;
-    bool opens_reductions;
+    bool opens_reductions, moves_scales;
     const tl_node *shared; /* is opened although it has other readers */
 } tl_product;
 
@@ -29,21 +30,15 @@ tl_product tl_product_begin(tl_graph *graph, tl_arena *arena, const tl_node *hos
  * are products or reductions of the same semiring. */
 void tl_product_gather(tl_product *product, const tl_expr *expr);
 
+/* Whether contracting the factors in a good order is clearly less work than the host and the
+ * tensors opened in it are now. Elementwise steps count little, since `fuse` merges them anyway. */
+bool tl_product_saves_work(const tl_product *product, const tl_node *host);
+
 /* The factors' product. */
 const tl_expr *tl_product_body(const tl_product *product);
 
 /* An associative operation, but not a square, whose halves are best kept together. */
 bool tl_is_product(const tl_expr *expr);
-
-/* How far multiplying or dividing by this may move an exponent; a guess, if it is no constant. */
-double tl_scale_bits(const tl_expr *scale);
-
-/* Scales often keep a long chain of products in range, so a rewrite moves only this much of them.
- * In a type with little range, it moves none. */
-static inline double tl_movable_scale_bits(const tl_graph *graph)
-{
-    return graph->dtype == TL_F16 || graph->dtype == TL_FP8 ? 0 : 32;
-}
 
 /* The mask of indices 0..count-1. */
 static inline tl_index_mask tl_first_indices(int count)
@@ -53,8 +48,8 @@ static inline tl_index_mask tl_first_indices(int count)
 
 /* A rough time for contracting a few factors in a good order, down to the `free` indices. Infinite
  * if there are too many factors or indices to tell. */
-double tl_contraction_seconds(const tl_node *scope, const tl_expr *const *factors, int count,
-                              tl_index_mask free);
+double tl_contraction_seconds(const tl_graph *graph, const tl_node *scope,
+                              const tl_expr *const *factors, int count, tl_index_mask free);
 
 /* Likewise for a node as it stands. */
-double tl_node_contraction_seconds(const tl_node *node);
+double tl_node_contraction_seconds(const tl_graph *graph, const tl_node *node);

@@ -2,50 +2,110 @@
  * TL_SEEDS=1000 runs more of them, and TL_SEEDS=17+1 runs seed 17 alone. */
 #include <stdlib.h>
 
+#include "backends/cpu/core_model.h"
 #include "tests/harness/programs.h"
 #include "tests/harness/random_programs.h"
 
-/* Each program runs at every level; the seeds take the ways of running in turn. */
-static void check_levels(const tl_backend *backend, const tl_context_options *ways, int way_count,
-                         seed_range seeds)
+/* A machine so small, and with other ways to run a product so cheap, that these small programs
+ * meet what large ones do on a real one. */
+static run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t seed)
 {
-    static const char *const levels[] = {"none", "basic", "standard", "aggressive"};
-    for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
-        run_settings settings[TL_COUNT(levels)];
-        for (int i = 0; i < TL_COUNT(levels); i++) {
-            tl_context_options way = ways[(seed + (uint64_t)i) % (uint64_t)way_count];
-            settings[i] = (run_settings){
-                levels[i], backend, way, {.threads = way.threads, .search_seconds = 0.002}};
-        }
-        char *text = random_program(seed);
-        check_agrees_each(text, settings, TL_COUNT(settings));
-        free(text);
+    *core = tl_x86_core;
+    core->thread_cycles = 20;
+    if (seed % 3 == 0)
+        core->min_part_terms = core->min_part_work = 3;
+    if (seed % 2) {
+        core->min_blas_work = core->min_blas_side = 2;
+        core->blas_efficiency = 100;
+    } else {
+        core->min_regrouped_work = core->min_regrouped_side = 1;
+        core->matrix_overhead = core->copy_cycles = 0;
     }
+    way.context = (tl_context_options){
+        .threads = 3, .l1_bytes = 256, .l2_bytes = 2048, .l3_bytes = 64, .core = core};
+    way.optimizer.threads = 3;
+    way.optimizer.machine = tl_nominal_core;
+    way.optimizer.machine.cache_bytes = 64;
+    way.optimizer.machine.cache_speedup = 100;
+    way.optimizer.machine.min_row_cells = 1;
+    way.optimizer.machine.step_seconds = 1e-12;
+    return way;
 }
 
-static bool can_run_haswell(void)
+static coverage check_programs(const tl_backend *backend, char *(*write)(uint64_t), int count)
 {
-#ifdef __x86_64__
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#else
-    return false;
-#endif
+    static const char *const levels[] = {"none", "basic", "standard", "aggressive"};
+    coverage seen = {0};
+    seed_range seeds = random_seeds(count);
+    for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
+        tl_core_model core;
+        int threads = seed % 3 ? 3 : 1;
+        run_settings plain = {.pipeline = levels[seed % TL_COUNT(levels)],
+                              .backend = backend,
+                              .context.threads = threads,
+                              .optimizer = {.threads = threads, .search_seconds = 0.002},
+                              .seen = &seen};
+        run_settings ways[] = {plain, on_tiny_machine(plain, &core, seed)};
+        ways[1].pipeline = "standard";
+        char *text = write(seed);
+        check_agrees_each(text, ways, TL_COUNT(ways));
+        free(text);
+    }
+    check_coverage(&seen);
+    return seen;
 }
 
 static void cpu_agrees(void)
 {
-    const tl_context_options ways[] = {{.threads = 1},
-                                       {.threads = 3},
-                                       {.threads = 2, .l3_bytes = 64},
-                                       {.threads = 3, .cpu_name = "haswell"}};
-    check_levels(&tl_backend_cpu, ways, TL_COUNT(ways) - !can_run_haswell(), random_seeds(16));
+    coverage seen = check_programs(&tl_backend_cpu, random_program, 40);
+    CHECK(seen.blocks > 0 && seen.regroupings > 0 && seen.splits > 0 && seen.blas_calls > 0);
 }
 
 static void blas_agrees(void)
 {
-    const tl_context_options ways[] = {{.threads = 1}, {.threads = 3}};
-    seed_range seeds = random_seeds(6);
-    check_levels(&tl_backend_blas, ways, TL_COUNT(ways), seeds);
+    coverage seen = check_programs(&tl_backend_blas, random_program, 16);
+    CHECK(seen.blocks > 0 && seen.blas_calls > 0);
 }
 
-TEST_MAIN(TEST(cpu_agrees), TEST(blas_agrees))
+static void deep_programs_agree(void)
+{
+    coverage seen = check_programs(&tl_backend_cpu, deep_program, 4);
+    CHECK(seen.blocks > 0 && seen.not_verified == 0);
+    seen = check_programs(&tl_backend_blas, deep_program, 2);
+    CHECK(seen.blas_calls > 0 && seen.not_verified == 0);
+}
+
+/* A ring of matrices with chords, whose intermediates are far larger than its inputs. */
+static char *ring_network(uint64_t seed)
+{
+    char *text = NULL;
+    int length = asprintf(&text,
+                          "index a, c, e : %d; index b, d, f : %d\n"
+                          "Y[%s] = %s A[a, b] B[b, c] C[c, d] D[d, e] E[e, f] F[f, a] G[a, d] H[b, "
+                          "e] K[c, f] L[a, c] M[b, d]",
+                          (int)(6 + seed % 7), (int)(8 + seed % 5), seed % 3 ? "a" : "b, e",
+                          seed % 2 ? "" : "0.5");
+    REQUIRE(length > 0);
+    return text;
+}
+
+static void sliced_networks_agree(void)
+{
+    coverage seen = {0};
+    seed_range seeds = random_seeds(6);
+    for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
+        run_settings way = {.pipeline = "standard",
+                            .backend = seed % 4 == 3 ? &tl_backend_blas : &tl_backend_cpu,
+                            .context.threads = 3,
+                            .optimizer = {.threads = 1, .memory_limit = 12000},
+                            .seen = &seen};
+        char *text = ring_network(seed);
+        check_agrees(text, way);
+        free(text);
+    }
+    check_coverage(&seen);
+    CHECK(seen.slices > 0);
+}
+
+TEST_MAIN(TEST(cpu_agrees), TEST(blas_agrees), TEST(deep_programs_agree),
+          TEST(sliced_networks_agree))

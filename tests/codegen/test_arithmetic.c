@@ -66,7 +66,7 @@ static function compile(int op, tl_dtype dtype, bool is_vector, const double *co
     e.builder = LLVMCreateBuilderInContext(e.context);
     tl_llvm_set_target(e.module, machine);
     emit_function(&e, op, is_vector, constant);
-    REQUIRE_OK(tl_llvm_verify(e.module, &diag), &diag);
+    REQUIRE_OK(tl_llvm_finish(e.module, &diag), &diag);
     for (LLVMValueRef f = LLVMGetFirstFunction(e.module); f; f = LLVMGetNextFunction(f))
         CHECK(!LLVMIsDeclaration(f) || LLVMGetIntrinsicID(f));
 
@@ -170,13 +170,29 @@ static void functions_are_accurate(void)
             }
             bool is_periodic = op == TL_OP_SIN || op == TL_OP_COS;
             for (int j = 0; j < TL_COUNT(specials); j++)
-                if (!is_periodic || fabs(specials[j]) != 1e30)
+                if (!is_periodic || fabs(specials[j]) != 1e30) /* those have a test of their own */
                     check_value(&f, op, specials[j], 0, op == TL_OP_GELU ? 64 : cases[i].epsilons);
             if (op == TL_OP_EXP)
                 CHECK(call(&f, 0, 0) == 1 && call(&f, -1e30, 0) == 0 &&
                       call(&f, -INFINITY, 0) == 0);
             LLVMOrcDisposeLLJIT(f.jit);
         }
+}
+
+static void huge_angles_are_reduced(void)
+{
+    tl_random random = {3};
+    for (int form = 0; form < 8; form++) {
+        tl_op op = form & 4 ? TL_OP_COS : TL_OP_SIN;
+        function f = compile(op, form & 1 ? TL_F64 : TL_F32, form & 2, NULL);
+        for (int exponent = 45; exponent <= (f.is_f64 ? DBL_MAX_EXP : FLT_MAX_EXP); exponent++) {
+            double a = ldexp((float)between(&random, -0.999, 0.999), exponent);
+            a = f.is_f64 ? a * between(&random, 0.9, 1) : a;
+            CHECK_NEAR(call(&f, a, 0), (double)exactly(op, a, 0),
+                       3 * (f.is_f64 ? DBL_EPSILON : FLT_EPSILON));
+        }
+        LLVMOrcDisposeLLJIT(f.jit);
+    }
 }
 
 static void powers_follow_libm(void)
@@ -244,5 +260,5 @@ static void simple_operations_are_exact(void)
     }
 }
 
-TEST_MAIN(TEST(functions_are_accurate), TEST(powers_follow_libm), TEST(narrow_types_round_to_even),
-          TEST(simple_operations_are_exact))
+TEST_MAIN(TEST(functions_are_accurate), TEST(huge_angles_are_reduced), TEST(powers_follow_libm),
+          TEST(narrow_types_round_to_even), TEST(simple_operations_are_exact))

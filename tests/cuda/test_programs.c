@@ -13,6 +13,7 @@
 static bool is_real;
 static int device_count, launches;
 static int64_t cache_bytes;      /* that the optimizer blocks for */
+static coverage *seen;           /* set while programs are random */
 static tl_context *kept_open[2]; /* a real device is slow to start again */
 
 static void check_on_gpu(const char *text, const char *pipeline, int number)
@@ -20,7 +21,10 @@ static void check_on_gpu(const char *text, const char *pipeline, int number)
     run_settings settings = {.pipeline = pipeline,
                              .backend = &tl_backend_cuda,
                              .context.device = number % device_count,
-                             .optimizer.cache_bytes = cache_bytes};
+                             .optimizer.machine = tl_nominal_core,
+                             .seen = seen};
+    if (cache_bytes)
+        settings.optimizer.machine.cache_bytes = (double)cache_bytes;
     check_agrees(text, settings);
     double_report report = double_inspect();
     launches += report.launches;
@@ -79,12 +83,21 @@ static void examples_agree_at_reduced_sizes(void)
 
 static void random_programs_agree(void)
 {
+    coverage counts = {0};
+    seen = &counts;
     seed_range seeds = random_seeds(is_real ? 100 : 16);
     for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
         char *text = random_program(seed);
         check_on_gpu(text, seed % 4 ? "standard" : "none", (int)(seed / 4));
         free(text);
     }
+    seen = NULL;
+    check_coverage(&counts);
+}
+
+static bool has_parts(const tl_node *node)
+{
+    return node->rank > 0 && strcmp(node->indices[0].name, "part") == 0;
 }
 
 /* Checks a program whose listing has a step like `kind: detail`. */
@@ -95,10 +108,11 @@ static void check_kernel(const char *expected, const char *text)
     char steps[4096] = "";
     tl_module *module = compile_program(text);
     tl_graph *graph = optimize_copy(module->graph, "standard", NULL);
-    REQUIRE_OK(tl_backend_cuda.explain(NULL, graph, &listing, &diag), &diag);
+    REQUIRE_OK(tl_backend_cuda.explain(&(tl_context_options){0}, graph, &listing, &diag), &diag);
     for (int i = 0; i < listing.count; i++)
-        snprintf(steps + strlen(steps), sizeof steps - strlen(steps), "%s: %s\n",
-                 listing.steps[i].kernel, listing.steps[i].detail);
+        snprintf(steps + strlen(steps), sizeof steps - strlen(steps), "%s: %s%s\n",
+                 listing.steps[i].kernel, listing.steps[i].detail,
+                 has_parts(listing.steps[i].node) ? ", two stages" : "");
     CHECK_CONTAINS(steps, expected);
     tl_graph_destroy(listing.graph);
     tl_graph_destroy(graph);

@@ -17,11 +17,11 @@ static void check_kernel_count(const tl_graph *graph, const char *ptx)
 {
     tl_diag diag;
     tl_listing listing;
-    REQUIRE_OK(tl_backend_cuda.explain(NULL, graph, &listing, &diag), &diag);
+    REQUIRE_OK(tl_backend_cuda.explain(&(tl_context_options){0}, graph, &listing, &diag), &diag);
     int kernels = 0;
     for (int i = 0; i < listing.count; i++)
         if (strcmp(listing.steps[i].kernel, "gemm") != 0)
-            kernels += 1 + count_of(listing.steps[i].detail, "two stages");
+            kernels += 1;
     CHECK(count_of(ptx, ".entry ") == kernels && count_of(ptx, ".version ") == 1);
     tl_graph_destroy(listing.graph);
 }
@@ -35,7 +35,8 @@ static void check_assembles(const char *text)
     tl_graph *graph = optimize_copy(module->graph, "standard", NULL);
     FILE *out = open_memstream(&ptx, &length);
     REQUIRE(out);
-    REQUIRE_OK(tl_backend_cuda.emit(NULL, graph, TL_EMIT_PTX, out, &diag), &diag);
+    REQUIRE_OK(tl_backend_cuda.emit(&(tl_context_options){0}, graph, TL_EMIT_PTX, out, &diag),
+               &diag);
     fclose(out);
     check_kernel_count(graph, ptx);
 

@@ -17,7 +17,8 @@ static void read_array(FILE *file, bool is_f64)
         cells *= (uint64_t)header.shape[axis];
     tl_tensor tensor = {.cells = (int64_t)cells, .is_f64 = is_f64};
     tensor.data = malloc(tl_tensor_bytes(&tensor) + 1);
-    insist(tl_npy_read_values(file, "fuzz.npy", &header, &tensor, &diag), &diag, "reading values");
+    insist(tl_npy_read_values(file, "fuzz.npy", &header, &(tl_sink){.tensor = tensor}, &diag),
+           &diag, "reading values");
     free(tensor.data);
 }
 

@@ -6,6 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { ALL_SKIPPED = 77 };
+
+static unsigned skipped;
+
+void skip_test(const char *reason)
+{
+    printf("SKIPPED, as %s: nothing ", reason);
+    skipped++;
+}
+
 int run_tests(const test_case *tests, size_t count, int argc, char **argv)
 {
     if (CU_initialize_registry() != CUE_SUCCESS)
@@ -17,8 +27,9 @@ int run_tests(const test_case *tests, size_t count, int argc, char **argv)
     CU_basic_set_mode(CU_BRM_VERBOSE);
     CU_basic_run_tests();
     bool passed = CU_get_number_of_failures() == 0 && CU_get_number_of_tests_run() > 0;
+    bool has_run_any = CU_get_number_of_tests_run() > skipped;
     CU_cleanup_registry();
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    return !passed ? EXIT_FAILURE : has_run_any ? EXIT_SUCCESS : ALL_SKIPPED;
 }
 
 void record_failure(const char *file, int line, const char *format, ...)
@@ -64,4 +75,14 @@ void require_ok(tl_status status, const tl_diag *diag, const char *file, int lin
         return;
     record_failure(file, line, "status %d: %s", status, diag->text);
     abandon_test();
+}
+
+bool is_x86(void)
+{
+#ifdef __x86_64__
+    return true;
+#else
+    skip_test("it needs LLVM's x86-64 target");
+    return false;
+#endif
 }

@@ -22,6 +22,10 @@ int run_tests(const test_case *tests, size_t count, int argc, char **argv);
         return run_tests(tests, sizeof tests / sizeof *tests, argc, argv);                         \
     }
 
+/* Says why a test cannot run on this machine. If none could, the exit status is 77. */
+void skip_test(const char *reason);
+bool is_x86(void); /* and if not, skips the test */
+
 void record_failure(const char *file, int line, const char *format, ...) TL_PRINTF(3, 4);
 _Noreturn void abandon_test(void);
 void check_that(bool holds, const char *condition, const char *file, int line);

@@ -1,78 +1,163 @@
+#include <string.h>
+
 #include "backends/run_once.h"
 #include "tests/harness/programs.h"
 
-typedef struct {
-    tl_module *module;
-    tl_tensors inputs;
-    tl_verifier *verifier;
-} subject;
-
-static tl_status run_and_verify(const subject *program, tl_context *context, tl_finished_run run,
-                                tl_diag *diag)
+subject subject_of(tl_module *module)
 {
+    tl_diag diag;
+    subject program = {.module = module};
+    REQUIRE_OK(tl_module_load_inputs(module, &program.inputs, &diag), &diag);
+    REQUIRE_OK(
+        tl_verifier_create(module->graph, &program.inputs, 0, NULL, &program.verifier, &diag),
+        &diag);
+    return program;
+}
+
+void subject_free(subject *program)
+{
+    tl_verifier_destroy(program->verifier);
+    tl_tensors_free(&program->inputs);
+    tl_module_destroy(program->module);
+}
+
+tl_context_options fixed_host(tl_context_options options)
+{
+    options.threads = options.threads ? options.threads : 2;
+    options.l1_bytes = options.l1_bytes ? options.l1_bytes : 32 << 10;
+    options.l2_bytes = options.l2_bytes ? options.l2_bytes : 1 << 20;
+    options.l3_bytes = options.l3_bytes ? options.l3_bytes : 32 << 20;
+    return options;
+}
+
+static bool has_region(const tl_graph *graph)
+{
+    for (int i = 0; i < graph->nodes.count; i++)
+        if (graph->nodes.items[i]->region)
+            return true;
+    return false;
+}
+
+static tl_status note_pass(const tl_pass *pass, const tl_graph *graph, bool changed, double seconds,
+                           void *context, tl_diag *diag)
+{
+    (void)seconds, (void)diag;
+    coverage *seen = context;
+    seen->slices += changed && strcmp(pass->name, "order") == 0 && has_region(graph);
+    seen->blocks += changed && strcmp(pass->name, "block") == 0 && has_region(graph);
+    seen->regroupings += changed && strcmp(pass->name, "regroup") == 0;
+    seen->splits += changed && strcmp(pass->name, "split") == 0;
+    return TL_OK;
+}
+
+static tl_status note_plan(const run_settings *way, const tl_graph *graph, tl_diag *diag)
+{
+    tl_context_options options = way->context;
+    options.watch = (tl_pass_watch){note_pass, way->seen};
+    tl_listing listing;
+    TL_TRY(way->backend->explain(&options, graph, &listing, diag));
+    for (int i = 0; i < listing.count; i++)
+        way->seen->blas_calls += strstr(listing.steps[i].detail, "OpenBLAS") != NULL;
+    tl_graph_destroy(listing.graph);
+    return TL_OK;
+}
+
+typedef struct {
+    tl_graph *graph;
+    tl_context *context;
+    tl_exec *exec;
     tl_tensors outputs;
-    tl_verification verification;
-    run.outputs = &outputs;
-    TL_TRY(tl_tensors_alloc(&outputs, &run.graph->outputs, run.graph->dtype, diag));
-    tl_status status = context->backend->compile(context, run.graph, &run.exec, diag);
-    if (status == TL_OK)
-        status = tl_exec_once(run.exec, &program->inputs, &outputs, diag);
-    if (status == TL_OK)
-        status = tl_verify(program->verifier, &run, &verification, diag);
-    context->backend->destroy(run.exec);
-    tl_tensors_free(&outputs);
-    if (status == TL_OK && verification.verdict == TL_VERDICT_WRONG)
-        return tl_fail(diag, TL_ERR_VERIFY, "%s", verification.explanation);
+} resources;
+
+static tl_status run_with(resources *r, const subject *program, const run_settings *way,
+                          tl_verification *verification, tl_diag *diag)
+{
+    tl_pipeline pipeline;
+    TL_TRY(tl_pipeline_parse(way->pipeline, &pipeline, diag));
+    if (way->last_pass)
+        pipeline.passes[pipeline.count++] = way->last_pass;
+    TL_TRY(tl_graph_clone(program->module->graph, &r->graph, diag));
+    TL_TRY(tl_optimize(r->graph, &pipeline, &way->optimizer, way->seen ? note_pass : NULL,
+                       way->seen, diag));
+    if (way->seen)
+        TL_TRY(note_plan(way, r->graph, diag));
+    TL_TRY(way->backend->open(&way->context, &r->context, diag));
+    TL_TRY(way->backend->compile(r->context, r->graph, &r->exec, diag));
+    TL_TRY(tl_tensors_alloc(&r->outputs, &r->graph->outputs, r->graph->dtype, diag));
+    TL_TRY(tl_exec_once(r->exec, &program->inputs, &r->outputs, diag));
+    if (way->tamper)
+        way->tamper(r->exec, &r->outputs, way->tamper_argument);
+    tl_finished_run run = {r->exec,   &r->outputs,     r->graph,
+                           &pipeline, &way->optimizer, &way->context};
+    return tl_verify(program->verifier, &run, verification, diag);
+}
+
+static run_settings with_defaults(run_settings way)
+{
+    way.pipeline = way.pipeline ? way.pipeline : "none";
+    way.backend = way.backend ? way.backend : &tl_backend_reference;
+    way.context = fixed_host(way.context);
+    return way;
+}
+
+tl_status run_and_verify(const subject *program, run_settings settings,
+                         tl_verification *verification, tl_diag *diag)
+{
+    run_settings way = with_defaults(settings);
+    resources r = {0};
+    tl_status status = run_with(&r, program, &way, verification, diag);
+    if (r.exec)
+        way.backend->destroy(r.exec);
+    if (r.context)
+        way.backend->close(r.context);
+    tl_tensors_free(&r.outputs);
+    tl_graph_destroy(r.graph);
     return status;
 }
 
-static tl_status try_settings(const subject *program, const run_settings *settings, tl_diag *diag)
+static bool agrees(const subject *program, run_settings way, tl_diag *diag)
 {
-    tl_pipeline pipeline;
-    TL_TRY(tl_pipeline_parse(settings->pipeline, &pipeline, diag));
-    tl_graph *graph;
-    TL_TRY(tl_graph_clone(program->module->graph, &graph, diag));
-    tl_finished_run run = {NULL, NULL, graph, &pipeline, &settings->optimizer, &settings->context};
-    tl_context *context;
-    tl_status status = tl_optimize(graph, &pipeline, &settings->optimizer, NULL, NULL, diag);
-    if (status == TL_OK)
-        status = settings->backend->open(&settings->context, &context, diag);
-    if (status == TL_OK) {
-        status = run_and_verify(program, context, run, diag);
-        settings->backend->close(context);
+    tl_verification verification;
+    if (run_and_verify(program, way, &verification, diag) != TL_OK)
+        return false;
+    tl_diag_set(diag, (tl_span){0}, "%s", verification.explanation);
+    if (way.seen && verification.verdict == TL_VERDICT_NOT_VERIFIED) {
+        way.seen->not_verified++;
+        return true;
     }
-    tl_graph_destroy(graph);
-    return status;
+    if (way.seen)
+        way.seen->verified++;
+    return verification.verdict == TL_VERDICT_VERIFIED;
 }
 
 bool check_agrees_each(const char *text, const run_settings *settings, int count)
 {
     tl_diag diag;
-    subject program = {.module = compile_program(text)};
-    REQUIRE_OK(tl_module_load_inputs(program.module, &program.inputs, &diag), &diag);
-    REQUIRE_OK(tl_verifier_create(program.module->graph, &program.inputs, 0, NULL,
-                                  &program.verifier, &diag),
-               &diag);
-    bool agrees = true;
-    for (int i = 0; i < count && agrees; i++) {
-        run_settings way = settings[i];
-        way.pipeline = way.pipeline ? way.pipeline : "none";
-        way.backend = way.backend ? way.backend : &tl_backend_reference;
-        agrees = try_settings(&program, &way, &diag) == TL_OK;
-        if (agrees)
-            CHECK(agrees);
+    subject program = subject_of(compile_program(text));
+    bool all_agree = true;
+    for (int i = 0; i < count && all_agree; i++) {
+        run_settings way = with_defaults(settings[i]);
+        all_agree = agrees(&program, way, &diag);
+        if (all_agree)
+            CHECK(all_agree);
         else
             FAIL("--passes %s -b %s --threads %d --cpu %s: %s\n%s", way.pipeline, way.backend->name,
                  way.context.threads, way.context.cpu_name ? way.context.cpu_name : "native",
                  diag.text, text);
     }
-    tl_verifier_destroy(program.verifier);
-    tl_tensors_free(&program.inputs);
-    tl_module_destroy(program.module);
-    return agrees;
+    subject_free(&program);
+    return all_agree;
 }
 
 bool check_agrees(const char *text, run_settings settings)
 {
     return check_agrees_each(text, &settings, 1);
+}
+
+void check_coverage(const coverage *seen)
+{
+    printf("[%d verified, %d not; %d blocked, %d sliced, %d regrouped, %d split, %d BLAS calls] ",
+           seen->verified, seen->not_verified, seen->blocks, seen->slices, seen->regroupings,
+           seen->splits, seen->blas_calls);
+    CHECK(seen->verified >= 3 * seen->not_verified && seen->verified > 0);
 }

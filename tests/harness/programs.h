@@ -19,16 +19,47 @@ tl_graph *optimize_copy(const tl_graph *graph, const char *pipeline,
 tl_tensors run_graph(const tl_backend *backend, const tl_context_options *options,
                      const tl_graph *graph, const tl_tensors *inputs);
 
+/* With threads and caches of its own where it has none, so that a plan is the same on any host. */
+tl_context_options fixed_host(tl_context_options options);
+
+/* How many runs reached each part of the compiler. */
+typedef struct {
+    int verified, not_verified;
+    int blocks, slices, regroupings, splits, blas_calls;
+} coverage;
+
+/* Prints it, and checks that most runs were verified. */
+void check_coverage(const coverage *seen);
+
 /* One way to run a program. Zero or NULL is always the default. */
 typedef struct {
     const char *pipeline;      /* "none" */
     const tl_backend *backend; /* the reference */
     tl_context_options context;
     tl_optimizer_options optimizer;
+    coverage *seen; /* is added to; a run that cannot be verified is then counted, and no failure */
+
+    /* For tests of the verifier: one more pass, and a hand on the results before they are checked.
+     */
+    const tl_pass *last_pass;
+    void (*tamper)(tl_exec *exec, const tl_tensors *outputs, void *argument);
+    void *tamper_argument;
 } run_settings;
 
-/* Checks that the program, run in each of these ways, gives what the reference makes of its
- * unoptimized graph, within the verifier's tolerance. A failure shows the program. */
+/* A module, which it takes over, with its inputs and its verifier. */
+typedef struct {
+    tl_module *module;
+    tl_tensors inputs;
+    tl_verifier *verifier;
+} subject;
+
+subject subject_of(tl_module *module);
+void subject_free(subject *program);
+
+tl_status run_and_verify(const subject *program, run_settings settings,
+                         tl_verification *verification, tl_diag *diag);
+
+/* Checks that the program, run in each of these ways, is verified. A failure shows the program. */
 bool check_agrees_each(const char *text, const run_settings *settings, int count);
 
 /* check_agrees(text, (run_settings){.pipeline = "cse", .backend = &tl_backend_cpu}) */

@@ -7,6 +7,9 @@
 /* The text, which the caller frees. Its first line is a comment with the seed. */
 char *random_program(uint64_t seed);
 
+/* Likewise, a chain of up to 23 layers with large scales, divisors and offsets. */
+char *deep_program(uint64_t seed);
+
 /* The seeds for a test to run: first..end-1. */
 typedef struct {
     uint64_t first, end;

@@ -6,7 +6,8 @@ tl_tensors run_graph(const tl_backend *backend, const tl_context_options *option
 {
     tl_diag diag;
     tl_context *context;
-    REQUIRE_OK(backend->open(options ? options : &(tl_context_options){0}, &context, &diag), &diag);
+    tl_context_options fixed = fixed_host(options ? *options : (tl_context_options){0});
+    REQUIRE_OK(backend->open(&fixed, &context, &diag), &diag);
     tl_tensors outputs;
     tl_status status = tl_run_once(context, graph, inputs, &outputs, &diag);
     backend->close(context);

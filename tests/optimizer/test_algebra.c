@@ -100,6 +100,7 @@ static void flatten_stops_where_it_must(void)
     stays("flatten", "Y[i, k] = (SUM j. A[i, j] B[j, k]) M[i, k]");
     stays("flatten", "Y[i] = a[i] + b[i] + c[i] + d[i]");
     stays("flatten", "T[i] = SUM j. A[i, j]; s = T[i] x[i]");
+    stays("flatten", "t[i] = A[i, j] x[j] / 20; y[i] = B[i, j] t[j]");
 }
 
 static void flatten_weighs_shared_tensors(void)
@@ -117,8 +118,14 @@ static void flatten_weighs_shared_tensors(void)
 
 static void factor_hoists(void)
 {
-    becomes("factor", "P[i, j] = E[i, j] / s[i]; O[i, k] = P[i, j] V[j, k]",
-            "%[i, k] = SUM j. E[i, j] * V[j, k]; O[i, k] = %[i, k] / s[i]");
+    becomes(
+        "factor", "P[i, j] = SOFTMAX j. S[i, j]; O[i, k] = P[i, j] V[j, k]",
+        "%[i] = MAX j. S[i, j]; %[i, j] = exp(S[i, j] - %[i]); %[i, k] = SUM j. %[i, j] * V[j, k]; "
+        "%[i] = SUM j. %[i, j]; O[i, k] = %[i, k] / %[i]");
+    becomes("factor", "y[i] = SUM j. (x[j] / s[i])", "% = SUM j. x[j]; y[i] = % / s[i]");
+    stays("factor", "P[i, j] = E[i, j] / s[i]; O[i, k] = P[i, j] V[j, k]");
+    stays("factor", "P[i, j] = E[i, j] exp(s[i]); O[i, k] = P[i, j] V[j, k]");
+    stays("factor", "y[i] = LOGSUMEXP j. A[i, j] - top[i]");
     becomes("factor", "T[i, j] = -2 * A[i, j]; y[i] = T[i, j] x[j]",
             "%[i] = SUM j. A[i, j] * x[j]; y[i] = %[i] * -2");
     becomes("factor", "y[i] = SUM j. x[i]", "y[i] = x[i] * 20");
@@ -128,7 +135,7 @@ static void factor_hoists(void)
             "%[j] = abs(x[j]); % = MIN j. %[j]; s = sqrt(%)");
     becomes("factor", "y[i] = A[i, j] B[j, k]",
             "%[j] = SUM k. B[j, k]; y[i] = SUM j. A[i, j] * %[j]");
-    stays("factor", "s = MIN j. sqrt(x[j])");
+    stays("factor", "input x[j] ~ uniform(0, 1); s = MIN j. sqrt(x[j])");
     stays("factor", "y[i] = MAX j. b[i] A[i, j]");
     stays("factor", "y[i] = SUM j. exp(A[i, j])");
     stays("factor", "index none : 0; y[i] = SUM none. A[i, none] / 0");
@@ -146,7 +153,9 @@ static void factor_collects_and_distributes(void)
             "y[p] = %[p] + %[p]");
     stays("factor", "Y[i, k] = A[i, j] B[j, k] + A[j, i] C[j, k]");
     stays("factor", "Y[i, k] = SUM j. A[i, j] (B[j, k] + C[j, k])");
-    stays("factor", "y[i] = SUM j. (a[i] - b[j]) (c[i] - b[j])");
+    stays("factor", "index p, q : 1000; y[p] = SUM q. (a[p] - b[q]) w[q]");
+    stays("factor", "index p, q : 1000; y[p] = SUM q. (a[p] + b[q]) w[q]");
+    stays("factor", "index p, q, r : 100; y[p] = ((SUM q. A[p, q] B[q, r]) - C[p, r]) x[r]");
 }
 
 static void factor_makes_contractions_of_logic(void)

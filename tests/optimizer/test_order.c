@@ -112,7 +112,7 @@ static void odd_products_keep_their_values(void)
 {
     static const char *const programs[] = {
         "index i, j, k : 5; index z : 0; Y[i,k] = A[i,z] B[z,j] C[j,k] x[k]",
-        "index i, j, k : 5; index z : 0; Y[z,k] = A[z,i] B[i,j] C[j,k]",
+        "index i, j, k : 5; index z : 0; Y[z,k] = A[z,i] B[i,j] C[j,k]; y[k] = SUM z. Y[z,k]",
         "index i, j : 5; index z : 0; s = MAX i, j, z. A[i,j] + x[i] + y[j] + w[z]",
         "index i, j, k : 6; index u : 1; Y[i,u] = A[i,j] B[j,k] C[k,u]",
         "index i, j, k : 6; index u : 7; y[i] = SUM j, k, u. A[i,j] B[j,k] x[k]",
@@ -156,8 +156,9 @@ static void random_products_keep_their_values_and_cost_no_more(void)
         tl_optimizer_options options = {
             .objective = (tl_objective)(seed / 3 % 3), .aggressive = seed % 2, .threads = 2};
         check_agrees(text, (run_settings){.pipeline = ordering, .optimizer = options});
-        CHECK(optimize(text, ordering, &for_flops).cost.log2_multiply_adds <=
-              optimize(text, "none", NULL).cost.log2_multiply_adds + 1e-9);
+        if (optimize(text, ordering, &for_flops).cost.log2_multiply_adds >
+            optimize(text, "none", NULL).cost.log2_multiply_adds + 1e-9)
+            FAIL("ordering adds arithmetic to %s", text);
         free(text);
     }
 }

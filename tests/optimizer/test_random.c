@@ -134,7 +134,7 @@ static shuffle random_order(tl_random *random)
     return order;
 }
 
-static void check_every_order(char *text, uint64_t seed)
+static void check_every_order(char *text, uint64_t seed, coverage *seen)
 {
     int pass_count, count = 0;
     const tl_pass *passes = tl_passes(&pass_count);
@@ -150,25 +150,45 @@ static void check_every_order(char *text, uint64_t seed)
     }
     /* A tiny cache makes `block` act on these small tensors, and a tiny memory makes `order` slice.
      */
-    for (int i = 0; i < count; i++)
-        settings[i].optimizer = (tl_optimizer_options){.cache_bytes = seed % 4 == 0 ? 0 : 256,
-                                                       .memory_limit = seed % 3 == 0 ? 4096 : 0};
+    tl_machine machine = tl_nominal_core;
+    if (seed % 4 != 0) {
+        machine.cache_bytes = 256;
+        machine.min_row_cells = 2;
+        machine.step_seconds = 1e-10;
+    }
+    for (int i = 0; i < count; i++) {
+        settings[i].optimizer =
+            (tl_optimizer_options){.machine = machine, .memory_limit = seed % 3 == 0 ? 4096 : 0};
+        settings[i].seen = seen;
+    }
     check_agrees_each(text, settings, count);
     free(text);
 }
 
+static coverage check_programs(char *(*write)(uint64_t), int count)
+{
+    coverage seen = {0};
+    seed_range seeds = random_seeds(count);
+    for (uint64_t seed = seeds.first; seed < seeds.end; seed++)
+        check_every_order(write(seed), seed, &seen);
+    check_coverage(&seen);
+    return seen;
+}
+
 static void general_programs_keep_their_values(void)
 {
-    seed_range seeds = random_seeds(60);
-    for (uint64_t seed = seeds.first; seed < seeds.end; seed++)
-        check_every_order(random_program(seed), seed);
+    CHECK(check_programs(random_program, 60).blocks > 0);
 }
 
 static void algebraic_programs_keep_their_values(void)
 {
-    seed_range seeds = random_seeds(60);
-    for (uint64_t seed = seeds.first; seed < seeds.end; seed++)
-        check_every_order(algebraic_program(seed), seed);
+    CHECK(check_programs(algebraic_program, 60).blocks > 0);
 }
 
-TEST_MAIN(TEST(general_programs_keep_their_values), TEST(algebraic_programs_keep_their_values))
+static void deep_programs_keep_their_values(void)
+{
+    CHECK(check_programs(deep_program, 8).not_verified == 0);
+}
+
+TEST_MAIN(TEST(general_programs_keep_their_values), TEST(algebraic_programs_keep_their_values),
+          TEST(deep_programs_keep_their_values))

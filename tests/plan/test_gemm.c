@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backends/plan/gemm.h"
+#include "ir/edit.h"
 #include "support/random.h"
 #include "tests/harness/programs.h"
 
@@ -11,18 +12,14 @@ typedef struct {
     tl_gemm last;
 } outcome;
 
-static bool always(double batch, double m, double n, double k)
-{
-    return batch * m * n * k > 0;
-}
-
 static tl_status isolate_and_match(void *context, tl_diag *diag)
 {
     (void)diag;
     outcome *o = context;
     tl_plan plan;
-    tl_plan_prepare(o->graph);
-    tl_gemm_isolate(o->graph, always, false);
+    tl_graph_pair_factors(o->graph);
+    tl_gemm_isolate(o->graph, &(tl_gemm_rules){.product_cost = 1000});
+    tl_graph_sort(o->graph);
     tl_plan_build(o->graph, &plan);
     o->steps = plan.steps.count;
     for (int i = 0; i < plan.steps.count; i++) {

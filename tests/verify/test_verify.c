@@ -1,91 +1,51 @@
 /* The verifier passes right results and catches wrong ones. */
 #include <glob.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "support/integer.h"
 #include "tests/harness/programs.h"
-#include "verify/verify_cells.h"
+#include "verify/expectation.h"
 
-/* A program with a right result, which a test may spoil. */
-typedef struct {
-    tl_module *module;
-    tl_tensors inputs, outputs;
-    tl_verifier *verifier;
-    tl_graph *optimized;
-    const tl_backend *backend;
-} trial;
-
-static trial begin_module(tl_module *module, const tl_backend *backend)
+static tl_verification verify(const subject *program, run_settings way)
 {
     tl_diag diag;
-    trial t = {.module = module, .backend = backend};
-    REQUIRE_OK(tl_module_load_inputs(module, &t.inputs, &diag), &diag);
-    REQUIRE_OK(tl_verifier_create(module->graph, &t.inputs, 0, NULL, &t.verifier, &diag), &diag);
-    t.optimized = optimize_copy(module->graph, "standard", NULL);
-    t.outputs = run_graph(backend, NULL, t.optimized, &t.inputs);
-    return t;
-}
-
-static trial begin(const char *text)
-{
-    return begin_module(compile_program(text), &tl_backend_reference);
-}
-
-static void end(trial *t)
-{
-    tl_verifier_destroy(t->verifier);
-    tl_graph_destroy(t->optimized);
-    tl_tensors_free(&t->inputs);
-    tl_tensors_free(&t->outputs);
-    tl_module_destroy(t->module);
-}
-
-static tl_verification verify(const trial *t, const tl_tensors *outputs)
-{
-    tl_diag diag;
-    tl_pipeline pipeline;
-    tl_context_options options = {0};
-    tl_exec exec;
-    tl_finished_run run = {&exec,   outputs, t->optimized, &pipeline, &(tl_optimizer_options){0},
-                           &options};
-    REQUIRE_OK(tl_pipeline_parse("standard", &pipeline, &diag), &diag);
-    REQUIRE_OK(t->backend->open(&options, &exec.context, &diag), &diag);
     tl_verification verification;
-    REQUIRE_OK(tl_verify(t->verifier, &run, &verification, &diag), &diag);
-    t->backend->close(exec.context);
+    way.pipeline = way.pipeline ? way.pipeline : "standard";
+    REQUIRE_OK(run_and_verify(program, way, &verification, &diag), &diag);
     CHECK(isfinite(verification.max_error) && isfinite(verification.tolerance));
     return verification;
 }
 
+static tl_verification verify_text(const char *text, run_settings way)
+{
+    subject program = subject_of(compile_program(text));
+    tl_verification verification = verify(&program, way);
+    subject_free(&program);
+    return verification;
+}
+
+static void set_first_cell(tl_exec *exec, const tl_tensors *outputs, void *value)
+{
+    (void)exec;
+    tl_tensor_set(&outputs->items[0], 0, *(double *)value);
+}
+
+static tl_verdict verdict_on(const char *text, double value)
+{
+    return verify_text(text, (run_settings){.tamper = set_first_cell, .tamper_argument = &value})
+        .verdict;
+}
+
 static bool accepts(const char *text, double value)
 {
-    trial t = begin(text);
-    tl_tensor_set(&t.outputs.items[0], 0, value);
-    bool ok = verify(&t, &t.outputs).verdict != TL_VERDICT_WRONG;
-    end(&t);
-    return ok;
+    return verdict_on(text, value) != TL_VERDICT_WRONG;
 }
 
 /* Faults */
 
-enum { DROPPED_TERM, LAST_ROW, LAST_COLUMN, TRANSPOSED, ZEROS, ONE_NAN, FAULT_COUNT };
-
-/* The last reduction stops one short. */
-static tl_tensors run_with_dropped_term(const trial *t)
-{
-    tl_graph *graph = optimize_copy(t->module->graph, "standard,-block", NULL);
-    for (int i = graph->nodes.count - 1; i >= 0; i--) {
-        tl_node *node = graph->nodes.items[i];
-        if (node->reducer != TL_REDUCE_NONE) {
-            node->indices[node->index_count - 1].extent--;
-            break;
-        }
-    }
-    tl_tensors outputs = run_graph(t->backend, NULL, graph, &t->inputs);
-    tl_graph_destroy(graph);
-    return outputs;
-}
+enum { LAST_ROW, LAST_COLUMN, TRANSPOSED, ZEROS, ONE_NAN, FAULT_COUNT };
 
 static double spoilt_cell(int fault, const tl_tensor *right, int64_t cell, int64_t columns)
 {
@@ -99,55 +59,48 @@ static double spoilt_cell(int fault, const tl_tensor *right, int64_t cell, int64
     return is_lost ? 0 : tl_tensor_get(right, cell);
 }
 
-static tl_tensors spoil(const trial *t, int fault)
-{
-    if (fault == DROPPED_TERM)
-        return run_with_dropped_term(t);
-    tl_diag diag;
-    tl_tensors wrong;
-    const tl_graph *graph = t->module->graph;
-    REQUIRE_OK(tl_tensors_alloc(&wrong, &graph->outputs, graph->dtype, &diag), &diag);
-    for (int i = 0; i < wrong.count; i++) {
-        const tl_node *output = graph->outputs.items[i];
-        int64_t columns = output->rank ? output->indices[output->rank - 1].extent : 1;
-        for (int64_t cell = 0; cell < wrong.items[i].cells; cell++)
-            tl_tensor_set(&wrong.items[i], cell,
-                          spoilt_cell(fault, &t->outputs.items[i], cell, columns));
-    }
-    return wrong;
-}
+typedef struct {
+    int kind;
+    bool is_visible; /* it may change nothing, as when it clears a row of zeros */
+} fault;
 
-/* A fault may change nothing, as when it clears a row of zeros. */
-static bool is_visible(const tl_tensor *right, const tl_tensor *wrong)
+static void spoil(tl_exec *exec, const tl_tensors *outputs, void *argument)
 {
-    double size = 0;
-    for (int64_t cell = 0; cell < right->cells; cell++)
-        size = fmax(size, fabs(tl_tensor_get(right, cell)));
-    for (int64_t cell = 0; cell < right->cells; cell++)
-        if (!(fabs(tl_tensor_get(wrong, cell) - tl_tensor_get(right, cell)) <= 1e-3 * size))
-            return true;
-    return false;
+    fault *f = argument;
+    const tl_node *output = exec->listing.graph->outputs.items[0];
+    const tl_tensor *result = &outputs->items[0];
+    int64_t columns = output->rank ? output->indices[output->rank - 1].extent : 1;
+    tl_tensor right = *result;
+    right.data = malloc(tl_tensor_bytes(result));
+    REQUIRE(right.data != NULL);
+    memcpy(right.data, result->data, tl_tensor_bytes(result));
+    double limit = 1e-3 * tl_largest_finite(&right);
+    for (int64_t cell = 0; cell < result->cells; cell++) {
+        tl_tensor_set(result, cell, spoilt_cell(f->kind, &right, cell, columns));
+        f->is_visible |=
+            !(fabs(tl_tensor_get(result, cell) - tl_tensor_get(&right, cell)) <= limit);
+    }
+    free(right.data);
 }
 
 /* Returns how many of the faults were visible. */
 static int check_faults(const char *name, tl_module *module, const tl_backend *backend,
                         const char *method)
 {
-    trial t = begin_module(module, backend);
-    tl_verification right = verify(&t, &t.outputs);
-    if (right.verdict == TL_VERDICT_WRONG || right.cells == 0 || strcmp(right.method, method) != 0)
+    subject program = subject_of(module);
+    tl_verification right = verify(&program, (run_settings){.backend = backend});
+    if (right.verdict != TL_VERDICT_VERIFIED || strcmp(right.method, method) != 0)
         FAIL("%s, %s: %s", name, right.method, right.explanation);
     int visible = 0;
-    for (int fault = 0; fault < FAULT_COUNT; fault++) {
-        tl_tensors wrong = spoil(&t, fault);
-        if (is_visible(&t.outputs.items[0], &wrong.items[0])) {
-            visible++;
-            if (verify(&t, &wrong).verdict != TL_VERDICT_WRONG)
-                FAIL("%s: fault %d was not caught", name, fault);
-        }
-        tl_tensors_free(&wrong);
+    for (int kind = 0; kind < FAULT_COUNT; kind++) {
+        fault f = {.kind = kind};
+        tl_verification wrong = verify(
+            &program, (run_settings){.backend = backend, .tamper = spoil, .tamper_argument = &f});
+        visible += f.is_visible;
+        if (f.is_visible && wrong.verdict != TL_VERDICT_WRONG)
+            FAIL("%s: fault %d was not caught", name, kind);
     }
-    end(&t);
+    subject_free(&program);
     return visible;
 }
 
@@ -178,38 +131,112 @@ static void catches_faults_in_every_example(void)
                                         &tl_backend_reference, "full");
         free(text);
     }
-    CHECK(visible >= 4 * found.gl_pathc);
+    CHECK(visible >= 3 * found.gl_pathc);
     globfree(&found);
 }
 
-static void check_faults_at_full_size(const char *path, const char *method)
+/* The last reduction stops one short. */
+static tl_status drop_term(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
+                           tl_diag *diag)
 {
-    char *text = read_program(path);
-    CHECK(check_faults(path, compile_program(text), &tl_backend_cpu, method) >= 4);
-    free(text);
+    (void)options, (void)diag;
+    for (int i = graph->nodes.count - 1; i >= 0 && !*changed; i--) {
+        tl_node *node = graph->nodes.items[i];
+        *changed = node->reducer != TL_REDUCE_NONE;
+        if (*changed)
+            node->indices[node->index_count - 1].extent--;
+    }
+    return TL_OK;
 }
 
-static void catches_faults_by_sampling(void)
+static const tl_pass dropping_pass = {"drop", "", drop_term};
+
+/* Too many cells to keep, but each is cheap. */
+#define WIDE "index i, k : 3000; index j : 2\nC[i, k] = A[i, j] B[j, k]"
+
+static void raise_one_cell(tl_exec *exec, const tl_tensors *outputs, void *argument)
 {
-    check_faults_at_full_size("examples/gnn.tl", "sampled");
+    (void)exec, (void)argument;
+    tl_tensor_set(&outputs->items[0], 3000 * 1234 + 77,
+                  tl_tensor_get(&outputs->items[0], 3000 * 1234 + 77) + 0.01);
 }
 
-static void a_thin_sample_misses_no_cell(void)
+static void a_sample_misses_no_cell(void)
 {
-    char *text = read_program("examples/matvec_chain.tl");
-    trial t = begin_module(compile_program(text), &tl_backend_cpu);
-    tl_verification right = verify(&t, &t.outputs);
-    CHECK(right.verdict != TL_VERDICT_WRONG && strcmp(right.method, "sampled and reduced") == 0);
-    tl_tensor *result = &t.outputs.items[0];
-    tl_tensor_set(result, 123, tl_tensor_get(result, 123) + 1000);
-    CHECK_CONTAINS(verify(&t, &t.outputs).explanation, "[123]");
-    end(&t);
-    free(text);
+    subject program = subject_of(compile_program(WIDE));
+    tl_verification right = verify(&program, (run_settings){.backend = &tl_backend_cpu});
+    CHECK(right.verdict == TL_VERDICT_VERIFIED && strcmp(right.method, "sampled") == 0);
+    CHECK(right.cells < 100000 && right.second_run_cells == 9000000 && right.step_cells > 0);
+    tl_verification wrong =
+        verify(&program, (run_settings){.backend = &tl_backend_cpu, .tamper = raise_one_cell});
+    CHECK(wrong.verdict == TL_VERDICT_WRONG);
+    CHECK_CONTAINS(wrong.explanation, "C[1234, 77] is ");
+    subject_free(&program);
 }
+
+/* As written it takes 10^14 operations, and a sample no fewer. */
+#define COSTLY                                                                                     \
+    "index a, b, c, d, e, f, g : 100\ns = (SUM a, b, c, d, e, f, g. A[a] B[b] C[c] D[d] E[e] "     \
+    "F[f] G[g] (P[a, b] Q[c, d]) R[e, f, g] S[a, g])"
 
 static void catches_faults_by_reducing(void)
 {
-    check_faults_at_full_size("examples/trace3.tl", "reduced");
+    subject program = subject_of(compile_program(COSTLY));
+    run_settings way = {.backend = &tl_backend_cpu};
+    tl_verification right = verify(&program, way);
+    CHECK(right.verdict == TL_VERDICT_VERIFIED && strcmp(right.method, "reduced") == 0);
+    CHECK(right.second_run_cells == 1);
+    way.last_pass = &dropping_pass;
+    CHECK_CONTAINS(verify(&program, way).explanation, "at reduced extents");
+
+    way = (run_settings){.backend = &tl_backend_cpu,
+                         .tamper = set_first_cell,
+                         .tamper_argument = &(double){INFINITY}};
+    tl_verification overflowed = verify(&program, way);
+    CHECK(overflowed.verdict == TL_VERDICT_NOT_VERIFIED);
+    CHECK_CONTAINS(overflowed.explanation, "s is inf, but a run in f64");
+    subject_free(&program);
+}
+
+/* Only while the extents are reduced. */
+static tl_status break_graph(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
+                             tl_diag *diag)
+{
+    (void)options, (void)diag;
+    *changed = graph->inputs.items[0]->indices[0].extent < 100;
+    if (*changed)
+        graph->nodes.items[0]->indices[0].extent = -1;
+    return TL_OK;
+}
+
+static void an_invalid_graph_is_no_lack_of_memory(void)
+{
+    static const tl_pass breaking_pass = {"break", "", break_graph};
+    subject program = subject_of(compile_program(COSTLY));
+    tl_verification verification;
+    tl_diag diag;
+    run_settings way = {
+        .pipeline = "standard", .backend = &tl_backend_cpu, .last_pass = &breaking_pass};
+    CHECK(run_and_verify(&program, way, &verification, &diag) == TL_ERR_INTERNAL);
+    CHECK_CONTAINS(diag.text, "invalid graph");
+    subject_free(&program);
+}
+
+static tl_verification verify_logistic_map(const char *rate)
+{
+    char text[4096] = "index i : 100; input X0[i] ~ uniform(0.1, 0.9)\n";
+    for (int step = 0; step < 60; step++)
+        snprintf(text + strlen(text), sizeof text - strlen(text),
+                 "X%d[i] = %s X%d[i] (1 - X%d[i])\n", step + 1, rate, step, step);
+    return verify_text(text, (run_settings){.backend = &tl_backend_cpu});
+}
+
+static void depth_is_verified_and_chaos_is_not(void)
+{
+    tl_verification stable = verify_logistic_map("2.9"), chaotic = verify_logistic_map("4");
+    CHECK(stable.verdict == TL_VERDICT_VERIFIED && stable.cells == 100 && stable.tolerance < 1e-4);
+    CHECK(chaotic.verdict == TL_VERDICT_NOT_VERIFIED && chaotic.step_cells > 0);
+    CHECK_CONTAINS(chaotic.explanation, "rounding in f32 alone can change most of X60");
 }
 
 static void a_long_product_of_truths_is_checked(void)
@@ -224,11 +251,11 @@ static void a_large_rule_needs_little_memory(void)
     tl_diag diag;
     tl_module *module = compile_program(
         "index x, y, z : 1000\nHolds[x] = FORALL y, z. r(x, y) AND r(y, z) -> r(x, z)");
-    tl_expectation expected = {0};
-    REQUIRE_OK(tl_expectation_plan(&expected, module->graph, 0, &diag), &diag);
-    CHECK(!tl_expectation_is_affordable(&expected));
+    tl_expectation expected;
+    REQUIRE_OK(tl_expectation_plan(&expected, module->graph, NULL, 0, NULL, &diag), &diag);
+    CHECK(!tl_expectation_fits(&expected, 1));
     CHECK(tl_expectation_narrow(&expected));
-    CHECK(expected.sample.peak_cells * sizeof(tl_estimate) < 1e6);
+    CHECK(expected.sample.peak_cells * sizeof(double) < 1e6);
     tl_expectation_release(&expected);
     tl_module_destroy(module);
 }
@@ -238,8 +265,7 @@ static void samples_are_distinct_and_start_with_the_ends(void)
     for (int64_t extent = 3; extent < 50; extent++) {
         bool seen[50] = {0};
         for (int64_t slot = 0; slot < extent - 1; slot++) {
-            int64_t position =
-                tl_sample_position(&(tl_sample){.seed = 7}, extent, extent - 1, slot);
+            int64_t position = tl_spread_position(7, extent, extent - 1, slot);
             REQUIRE(position >= 0 && position < extent && !seen[position]);
             CHECK(slot > 1 || position == slot * (extent - 1));
             seen[position] = true;
@@ -251,49 +277,32 @@ static void samples_are_distinct_and_start_with_the_ends(void)
 
 static void catches_one_term_in_a_thousand(void)
 {
-    trial t = begin("index i : 1000\ns = a(i) b(i)");
-    const float *a = t.inputs.items[0].data, *b = t.inputs.items[1].data;
-    float sum = 0, *result = t.outputs.items[0].data;
-    for (int i = 0; i < 1000; i++)
-        sum += a[i] * b[i];
-    *result = sum;
-    CHECK(verify(&t, &t.outputs).verdict != TL_VERDICT_WRONG);
-    *result = sum - 0.005F;
-    tl_verification verification = verify(&t, &t.outputs);
-    CHECK(verification.verdict == TL_VERDICT_WRONG &&
-          verification.max_error > verification.tolerance);
-    CHECK_CONTAINS(verification.explanation, "s is ");
-    end(&t);
+    tl_verification wrong =
+        verify_text("index i : 1000\ns = a(i) b(i)", (run_settings){.last_pass = &dropping_pass});
+    CHECK(wrong.verdict == TL_VERDICT_WRONG && wrong.max_error > wrong.tolerance);
+    CHECK_CONTAINS(wrong.explanation, "s is ");
 }
 
+/* As OpenBLAS may add them. */
 static void allows_for_equal_terms_rounding_alike(void)
 {
     float sum = 0;
-    for (int i = 0; i < 100000; i++)
+    for (int i = 0; i < 2000; i++)
         sum += 0.3F;
-    CHECK(accepts("index i : 100000\ninput a = 0.3\ns = SUM i. a + 0 * i", sum));
+    CHECK(accepts("index i : 2000\ninput a = 0.3\ns = SUM i. a + 0 * i", sum));
 }
 
-static void allows_for_multiplying_out(void)
+static void does_not_allow_for_multiplying_out(void)
 {
     const char *text = "input a = 1000.001\ninput b = 1000\ninput c = 0.7\ny = (a - b) c";
     volatile float first = 1000.001F * 0.7F, second = 1000 * 0.7F;
-    CHECK(accepts(text, first - second));
-    CHECK(!accepts(text, 0.01));
+    CHECK(accepts(text, (1000.001F - 1000) * 0.7F));
+    CHECK(!accepts(text, first - second));
 }
 
 static void allows_for_logic_rewritten_as_sums(void)
 {
     CHECK(accepts("input v = 0.3\ninput c = 0\ny = 1 - v c", 1 - 0x1p-24));
-}
-
-static void allows_for_merging_nested_sums(void)
-{
-    float sum = 0;
-    for (int i = 0; i < 300 * 300; i++)
-        sum += 0.3F;
-    CHECK(
-        accepts("index i, j : 300\ninput a = 0.3\nt[i] = SUM j. a + 0 * j\ns = SUM i. t[i]", sum));
 }
 
 static void follows_the_type(void)
@@ -324,7 +333,7 @@ static void a_close_comparison_may_go_either_way(void)
 
 static void knows_the_types_range(void)
 {
-    CHECK(accepts("input x = 100\ny = exp(x)", INFINITY));
+    CHECK(verdict_on("input x = 100\ny = exp(x)", INFINITY) == TL_VERDICT_NOT_VERIFIED);
     CHECK(!accepts("dtype f64\ninput x = 100\ny = exp(x)", INFINITY));
     CHECK(accepts("input x = -100\ny = exp(x)", 0));
     CHECK(!accepts("input x = -50\ny = exp(x)", 0));
@@ -340,12 +349,12 @@ static void follows_the_rules_for_nan(void)
     CHECK(!accepts("input x = 0\ny = exp(log(x))", 0.5));
 }
 
-TEST_MAIN(TEST(catches_faults_in_every_example), TEST(catches_faults_by_sampling),
-          TEST(a_thin_sample_misses_no_cell), TEST(catches_faults_by_reducing),
-          TEST(a_long_product_of_truths_is_checked), TEST(a_large_rule_needs_little_memory),
+TEST_MAIN(TEST(catches_faults_in_every_example), TEST(a_sample_misses_no_cell),
+          TEST(catches_faults_by_reducing), TEST(an_invalid_graph_is_no_lack_of_memory),
+          TEST(depth_is_verified_and_chaos_is_not), TEST(a_long_product_of_truths_is_checked),
+          TEST(a_large_rule_needs_little_memory),
           TEST(samples_are_distinct_and_start_with_the_ends), TEST(catches_one_term_in_a_thousand),
-          TEST(allows_for_equal_terms_rounding_alike), TEST(allows_for_multiplying_out),
-          TEST(allows_for_logic_rewritten_as_sums), TEST(allows_for_merging_nested_sums),
-          TEST(follows_the_type), TEST(logic_and_counts_are_exact),
-          TEST(a_close_comparison_may_go_either_way), TEST(knows_the_types_range),
-          TEST(follows_the_rules_for_nan))
+          TEST(allows_for_equal_terms_rounding_alike), TEST(does_not_allow_for_multiplying_out),
+          TEST(allows_for_logic_rewritten_as_sums), TEST(follows_the_type),
+          TEST(logic_and_counts_are_exact), TEST(a_close_comparison_may_go_either_way),
+          TEST(knows_the_types_range), TEST(follows_the_rules_for_nan))

@@ -7,85 +7,6 @@
 #include "backends/cpu/emit/writer.h"
 #include "ir/edit.h"
 
-/* Values that a loop or a branch hands on. */
-typedef struct {
-    LLVMValueRef *values;
-    int count;
-} carried;
-
-/* The current block has just branched to this one. */
-static void open_scope(tl_writer *w, LLVMBasicBlockRef block)
-{
-    w->scopes[w->depth].block = LLVMGetInsertBlock(w->e.builder);
-    w->scopes[++w->depth].id = ++w->scopes_opened;
-    LLVMPositionBuilderAtEnd(w->e.builder, block);
-}
-
-static void close_scope(tl_writer *w, LLVMBasicBlockRef next)
-{
-    w->depth--;
-    LLVMPositionBuilderAtEnd(w->e.builder, next);
-}
-
-static LLVMValueRef start_phi(tl_writer *w, LLVMValueRef value, LLVMBasicBlockRef from)
-{
-    LLVMValueRef phi = LLVMBuildPhi(w->e.builder, LLVMTypeOf(value), "");
-    LLVMAddIncoming(phi, &value, &from, 1);
-    return phi;
-}
-
-typedef struct {
-    int index;
-    LLVMBasicBlockRef head;
-    LLVMValueRef *phis;
-} open_loop;
-
-/* Every loop runs at least once. */
-static open_loop begin_loop(tl_writer *w, tl_nest_loop spec, carried state)
-{
-    LLVMValueRef from =
-        spec.from ? tl_write(w, spec.from, 0, TL_FORM_POSITION) : LLVMConstNull(w->integer);
-    open_loop loop = {spec.index, tl_writer_new_block(w),
-                      TL_NEW(w->arena, LLVMValueRef, state.count)};
-    LLVMBasicBlockRef before = LLVMGetInsertBlock(w->e.builder);
-    LLVMBuildBr(w->e.builder, loop.head);
-    open_scope(w, loop.head);
-    w->depth_of[spec.index] = w->depth;
-    w->counter[spec.index] = start_phi(w, from, before);
-    for (int i = 0; i < state.count; i++)
-        state.values[i] = loop.phis[i] = start_phi(w, state.values[i], before);
-    return loop;
-}
-
-/* The freeze costs nothing, but hides the induction from LLVM's strength reduction, which would
- * take most of the compile time to find what the cursors already do. */
-static LLVMValueRef carry_on(tl_writer *w, LLVMValueRef phi, LLVMValueRef next)
-{
-    LLVMBasicBlockRef last = LLVMGetInsertBlock(w->e.builder);
-    next = LLVMBuildFreeze(w->e.builder, next, "");
-    LLVMAddIncoming(phi, &next, &last, 1);
-    return next;
-}
-
-static void end_loop(tl_writer *w, open_loop loop, carried state, int64_t step, int64_t end)
-{
-    LLVMBuilderRef builder = w->e.builder;
-    LLVMBasicBlockRef last = LLVMGetInsertBlock(builder), after = tl_writer_new_block(w);
-    LLVMValueRef next =
-        LLVMBuildNSWAdd(builder, w->counter[loop.index], tl_emit_integer(w->integer, step), "");
-    next = carry_on(w, w->counter[loop.index], next);
-    for (; w->cursors.count > 0; w->cursors.count--) {
-        tl_cursor cursor = w->cursors.items[w->cursors.count - 1];
-        carry_on(w, cursor.phi, tl_write_advance(w, cursor.cell, cursor.phi, cursor.stride * step));
-    }
-    for (int i = 0; i < state.count; i++)
-        LLVMAddIncoming(loop.phis[i], &state.values[i], &last, 1);
-    LLVMBuildCondBr(builder,
-                    LLVMBuildICmp(builder, LLVMIntNE, next, tl_emit_integer(w->integer, end), ""),
-                    loop.head, after);
-    close_scope(w, after);
-}
-
 static int point_count(const tl_writer *w, tl_index_mask indices)
 {
     int count = 1;
@@ -103,11 +24,12 @@ static LLVMValueRef write_in_lanes(tl_writer *w, const tl_expr *expr, tl_point p
 static LLVMValueRef identity(const tl_writer *w)
 {
     const tl_nest *nest = w->nest;
-    LLVMTypeRef type = nest->step.body->is_word ? w->word : w->real;
+    LLVMTypeRef type = nest->step.body->is_word      ? w->word
+                       : nest->has_wide_accumulators ? LLVMDoubleTypeInContext(w->e.context)
+                                                     : w->real;
     if (nest->vector != TL_NO_INDEX)
         type = LLVMVectorType(type, (unsigned)nest->lanes);
-    return nest->step.body->is_word ? LLVMConstNull(type)
-                                    : tl_emit_real(type, tl_reducer_identity(nest->step.reducer));
+    return tl_reducer_start(w, type);
 }
 
 static LLVMValueRef accumulate(tl_writer *w, LLVMValueRef so_far, tl_point point)
@@ -117,7 +39,8 @@ static LLVMValueRef accumulate(tl_writer *w, LLVMValueRef so_far, tl_point point
         LLVMValueRef a = write_in_lanes(w, step->body->args[0], point);
         return tl_emit_add_dot2(&w->e, so_far, a, write_in_lanes(w, step->body->args[1], point));
     }
-    return tl_emit_combine(&w->e, step->reducer, so_far, write_in_lanes(w, step->body, point));
+    LLVMValueRef term = tl_convert(w, write_in_lanes(w, step->body, point), LLVMTypeOf(so_far));
+    return tl_emit_combine(&w->e, step->reducer, so_far, term);
 }
 
 static void write_prefetches(tl_writer *w, bool in_reduction)
@@ -129,7 +52,7 @@ static void write_prefetches(tl_writer *w, bool in_reduction)
     }
 }
 
-static void write_turn(tl_writer *w, carried sums)
+static void write_turn(tl_writer *w, tl_carried sums)
 {
     bool is_along_reduction = tl_vector_is_bound(w->nest);
     for (tl_point point = 0; point < point_count(w, w->in_tile); point++) {
@@ -144,7 +67,7 @@ static void write_turn(tl_writer *w, carried sums)
 }
 
 /* Whole turns in a loop, then what is left under a mask. */
-static void write_turns_along_lanes(tl_writer *w, carried sums)
+static void write_turns_along_lanes(tl_writer *w, tl_carried sums)
 {
     const tl_nest *nest = w->nest;
     int64_t extent = nest->step.indices[nest->vector].extent,
@@ -152,25 +75,32 @@ static void write_turns_along_lanes(tl_writer *w, carried sums)
     int64_t whole = extent > step ? extent / step * step : 0;
     if (whole > 0) {
         w->cells_left = step;
-        open_loop loop = begin_loop(w, (tl_nest_loop){.index = nest->vector}, sums);
+        tl_open_loop loop =
+            tl_begin_loop(w, (tl_nest_loop){.index = nest->vector}, step, whole, sums);
         write_turn(w, sums);
         write_prefetches(w, true);
-        end_loop(w, loop, sums, step, whole);
+        tl_end_loop(w, &loop);
     }
     if (whole == extent)
         return;
     LLVMBasicBlockRef rest = tl_writer_new_block(w);
     LLVMBuildBr(w->e.builder, rest);
-    open_scope(w, rest);
+    tl_open_scope(w, rest);
     w->depth_of[nest->vector] = w->depth;
     w->counter[nest->vector] = tl_emit_integer(w->integer, whole);
     w->cells_left = extent - whole;
     write_turn(w, sums);
     write_prefetches(w, true);
-    close_scope(w, LLVMGetInsertBlock(w->e.builder));
+    tl_close_scope(w, LLVMGetInsertBlock(w->e.builder));
 }
 
-static void write_bound_loops(tl_writer *w, int level, carried sums)
+static tl_open_loop begin_level(tl_writer *w, int level, tl_carried state)
+{
+    tl_nest_loop spec = w->nest->loops[level];
+    return tl_begin_loop(w, spec, 1, w->nest->step.indices[spec.index].extent, state);
+}
+
+static void write_bound_loops(tl_writer *w, int level, tl_carried sums)
 {
     const tl_nest *nest = w->nest;
     if (level == nest->loop_count) {
@@ -179,9 +109,9 @@ static void write_bound_loops(tl_writer *w, int level, carried sums)
     } else if (nest->loops[level].index == nest->vector) {
         write_turns_along_lanes(w, sums);
     } else {
-        open_loop loop = begin_loop(w, nest->loops[level], sums);
+        tl_open_loop loop = begin_level(w, level, sums);
         write_bound_loops(w, level + 1, sums);
-        end_loop(w, loop, sums, 1, nest->step.indices[loop.index].extent);
+        tl_end_loop(w, &loop);
     }
 }
 
@@ -208,10 +138,12 @@ static LLVMValueRef is_reduction_wanted(tl_writer *w, int points)
     return tl_emit_intrinsic(&w->e, "llvm.vector.reduce.or", &type, 1, &any, 1);
 }
 
-static void write_reduction(tl_writer *w, int level, carried sums)
+static void write_reduction(tl_writer *w, int level, tl_carried sums)
 {
     for (int i = 0; i < sums.count; i++)
         sums.values[i] = identity(w);
+    if (w->nest->flush.turns)
+        tl_clear_totals(w, sums);
     LLVMValueRef is_wanted = is_reduction_wanted(w, sums.count);
     w->hoists = true;
     if (!is_wanted) {
@@ -222,14 +154,14 @@ static void write_reduction(tl_writer *w, int level, carried sums)
     LLVMBasicBlockRef before = LLVMGetInsertBlock(w->e.builder), work = tl_writer_new_block(w),
                       after = tl_writer_new_block(w);
     LLVMBuildCondBr(w->e.builder, is_wanted, work, after);
-    open_scope(w, work);
+    tl_open_scope(w, work);
     write_bound_loops(w, level, sums);
     w->hoists = false;
     LLVMBasicBlockRef last = LLVMGetInsertBlock(w->e.builder);
     LLVMBuildBr(w->e.builder, after);
-    close_scope(w, after);
+    tl_close_scope(w, after);
     for (int i = 0; i < sums.count; i++) {
-        LLVMValueRef phi = start_phi(w, identity(w), before);
+        LLVMValueRef phi = tl_start_phi(w, identity(w), before);
         LLVMAddIncoming(phi, &sums.values[i], &last, 1);
         sums.values[i] = phi;
     }
@@ -261,53 +193,24 @@ static LLVMValueRef final_value(tl_writer *w, tl_point point)
                                        : write_in_lanes(w, epilogue, point);
 }
 
-static void write_ending(tl_writer *w, carried sums)
+static void write_ending(tl_writer *w, tl_carried sums)
 {
     int step = tl_vector_is_bound(w->nest) ? w->nest->vectors : 1;
     for (tl_point point = 0; tl_vector_is_bound(w->nest) && point < sums.count; point += step)
         sums.values[point] = combine_lanes(w, &sums.values[point]);
+    for (tl_point point = 0; w->nest->has_wide_accumulators && point < sums.count; point += step)
+        sums.values[point] = tl_convert(w, sums.values[point],
+                                        tl_emit_type_like(LLVMTypeOf(sums.values[point]), w->real));
     w->reduced = sums.values;
     tl_write_results(w, final_value, sums.count, step);
 }
 
-/* Accumulators that have seen nothing, for the first block to add to. */
-static LLVMValueRef fresh_partials(tl_writer *w, int count)
+static void write_block_ending(tl_writer *w, tl_carried sums)
 {
-    LLVMValueRef *values = TL_NEW(w->arena, LLVMValueRef, count);
-    for (int i = 0; i < count; i++)
-        values[i] = identity(w);
-    LLVMValueRef all = LLVMConstArray2(LLVMTypeOf(values[0]), values, (uint64_t)count);
-    LLVMValueRef global = LLVMAddGlobal(w->e.module, LLVMTypeOf(all), "");
-    LLVMSetInitializer(global, all);
-    LLVMSetGlobalConstant(global, true);
-    LLVMSetLinkage(global, LLVMPrivateLinkage);
-    return global;
-}
-
-/* Adding whole blocks' results, rather than carrying one sum on, keeps long sums accurate. */
-static void write_block_ending(tl_writer *w, carried sums)
-{
-    const tl_nest *nest = w->nest;
-    LLVMBuilderRef builder = w->e.builder;
-    LLVMTypeRef type = LLVMTypeOf(sums.values[0]);
-    LLVMValueRef kept = tl_write_address(w, nest->partial, 0);
-    LLVMValueRef earlier = LLVMBuildSelect(builder, tl_write(w, nest->is_first, 0, TL_FORM_TRUTH),
-                                           fresh_partials(w, sums.count), kept, "");
-    for (int i = 0; i < sums.count; i++)
-        sums.values[i] =
-            tl_emit_combine(&w->e, nest->step.reducer, sums.values[i],
-                            tl_write_load(w, type, tl_write_advance(w, type, earlier, i)));
-    LLVMBasicBlockRef keep = tl_writer_new_block(w), finish = tl_writer_new_block(w),
-                      after = tl_writer_new_block(w);
-    LLVMBuildCondBr(builder, tl_write(w, nest->is_last, 0, TL_FORM_TRUTH), finish, keep);
-    open_scope(w, keep);
-    for (int i = 0; i < sums.count; i++)
-        tl_write_store(w, sums.values[i], tl_write_advance(w, type, kept, i));
-    LLVMBuildBr(builder, after);
-    LLVMPositionBuilderAtEnd(builder, finish);
+    LLVMBasicBlockRef after = tl_keep_partials(w, sums);
     write_ending(w, sums);
-    LLVMBuildBr(builder, after);
-    close_scope(w, after);
+    LLVMBuildBr(w->e.builder, after);
+    tl_close_scope(w, after);
 }
 
 static LLVMValueRef body_value(tl_writer *w, tl_point point)
@@ -324,15 +227,17 @@ static void write_tile(tl_writer *w, int level)
         tl_write_results(w, body_value, point_count(w, w->in_tile), 1);
         return;
     }
-    carried sums = {.count = point_count(w, ~(nest->unrolled & nest->bound))};
+    tl_carried sums = {.count = point_count(w, ~(nest->unrolled & nest->bound))};
     sums.values = TL_NEW(w->arena, LLVMValueRef, sums.count);
     int bytes =
-        nest->lanes *
+        nest->lanes * (1 + nest->has_wide_partials) *
         tl_element_size(nest->partial ? nest->partial->tensor->element : TL_REAL, w->e.dtype);
     for (int at = 0; nest->partial && at < sums.count * bytes; at += TL_CACHE_LINE)
         tl_write_prefetch_of(w, tl_write_advance(w, LLVMInt8TypeInContext(w->e.context),
                                                  tl_write_address(w, nest->partial, 0), at));
     write_reduction(w, level, sums);
+    if (nest->flush.turns)
+        tl_add_totals(w, sums);
     if (nest->partial)
         write_block_ending(w, sums);
     else
@@ -346,9 +251,9 @@ static void write_free_loops(tl_writer *w, int level)
         write_tile(w, level);
         return;
     }
-    open_loop loop = begin_loop(w, nest->loops[level], (carried){0});
+    tl_open_loop loop = begin_level(w, level, (tl_carried){0});
     write_free_loops(w, level + 1);
-    end_loop(w, loop, (carried){0}, 1, nest->step.indices[loop.index].extent);
+    tl_end_loop(w, &loop);
 }
 
 static void add_digit(tl_writer *w, int index, int count)

@@ -41,6 +41,7 @@ typedef struct {
     bool hoists;                               /* more than positions */
     TL_LIST(tl_cursor) cursors;
     const LLVMValueRef *reduced; /* by point */
+    LLVMValueRef totals;         /* see tl_flush */
     tl_map made;
 } tl_writer;
 
@@ -75,6 +76,40 @@ int tl_writer_depth(const tl_writer *w, const tl_expr *expr);
 tl_bookmark tl_writer_go_out(tl_writer *w, int depth);
 void tl_writer_return(tl_writer *w, tl_bookmark mark);
 
+/* loops.c */
+
+/* Values that a loop or a branch hands on. */
+typedef struct {
+    LLVMValueRef *values;
+    int count;
+} tl_carried;
+
+typedef struct {
+    int index;
+    int64_t step, end;
+    LLVMBasicBlockRef head;
+    tl_carried state;
+    LLVMValueRef *phis, stop; /* `stop` is NULL unless the loop flushes */
+} tl_open_loop;
+
+void tl_open_scope(tl_writer *w, LLVMBasicBlockRef block); /* just after a branch to it */
+void tl_close_scope(tl_writer *w, LLVMBasicBlockRef next);
+LLVMValueRef tl_start_phi(tl_writer *w, LLVMValueRef value, LLVMBasicBlockRef from);
+
+/* Every loop runs at least once. */
+tl_open_loop tl_begin_loop(tl_writer *w, tl_nest_loop spec, int64_t step, int64_t end,
+                           tl_carried state);
+void tl_end_loop(tl_writer *w, const tl_open_loop *loop);
+
+/* totals.c */
+void tl_clear_totals(tl_writer *w, tl_carried sums);
+void tl_flush_sums(tl_writer *w, tl_carried sums);
+void tl_add_totals(tl_writer *w, tl_carried sums);
+
+/* Adds the earlier blocks' accumulators to these, and stores them unless this block is the last.
+ * Writing goes on in a scope for the last, which must end with a branch to the block returned. */
+LLVMBasicBlockRef tl_keep_partials(tl_writer *w, tl_carried sums);
+
 /* memory.c */
 LLVMValueRef tl_write_argument(tl_writer *w, int parameter, int place, LLVMTypeRef type);
 LLVMValueRef tl_write_base_address(tl_writer *w, const tl_expr *read, tl_point point);
@@ -93,6 +128,19 @@ void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int 
 static inline LLVMBasicBlockRef tl_writer_new_block(tl_writer *w)
 {
     return LLVMAppendBasicBlockInContext(w->e.context, w->function, "");
+}
+
+static inline LLVMValueRef tl_convert(tl_writer *w, LLVMValueRef real, LLVMTypeRef type)
+{
+    return LLVMTypeOf(real) == type ? real : LLVMBuildFPCast(w->e.builder, real, type, "");
+}
+
+/* An accumulator of that type that has seen nothing. */
+static inline LLVMValueRef tl_reducer_start(const tl_writer *w, LLVMTypeRef type)
+{
+    tl_reducer reducer = w->nest->step.reducer;
+    return reducer == TL_REDUCE_BIT_OR ? LLVMConstNull(type)
+                                       : tl_emit_real(type, tl_reducer_identity(reducer));
 }
 
 static inline int tl_digit(const tl_writer *w, tl_point point, int index)

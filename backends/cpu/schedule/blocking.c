@@ -1,5 +1,9 @@
-/* A task is one block of the free indices, and goes through the blocks of the bound ones. The sizes
- * come from a search over a model of the traffic past the core's own cache. */
+/* Cuts a step into blocks that stay in the core's cache, by a search over a model of the traffic.
+ * A task is one block of the free indices, and goes through the blocks of the bound ones:
+ *
+ *     for i, k, j: C[i, k] += A[i, j] B[j, k]       reads all of B again for each row of tiles
+ *     for each task (I, K): for J: block(I, K, J)   reads B's block once for all the rows in I
+ */
 #include "backends/cpu/schedule/blocking.h"
 
 #include <math.h>
@@ -7,13 +11,19 @@
 #include "support/integer.h"
 
 enum {
-    SEEK_BYTES = 256,        /* what a jump in memory costs */
-    CALL_CYCLES = 150,       /* of one block */
-    THREAD_CYCLES = 12000,   /* the least work that is worth a thread */
-    MOST_TERMS = 1 << 13,    /* in one accumulator, which bounds its rounding error */
-    MOST_PARTIALS = 4 << 20, /* bytes of accumulators kept between blocks */
-    MOST_OPERANDS = 16,
+    MAX_TERMS = 1 << 13,         /* in one block of a reduction */
+    MAX_PARTIAL_BYTES = 4 << 20, /* of accumulators kept between blocks */
+    MAX_OPERANDS = 16,
+    NEAR_OPERAND_DISCOUNT =
+        16, /* on the size of one that is in cache, when choosing whose order to follow */
+    SEARCH_ROUNDS = 3,
 };
+
+/* Sort keys that put free indices outside bound ones, and the leading tensor's outside the rest. */
+enum { FREE_KEY = 1000, LEADER_KEY = 100 };
+
+#define NEARLY_BEST 1.03 /* of the cycles with everything in cache: no cut could do much better */
+#define IMPROVEMENT 0.999
 
 /* A tensor as the step walks it. */
 typedef struct {
@@ -26,10 +36,11 @@ typedef struct {
 
 typedef struct {
     const tl_problem *problem;
+    const tl_core_model *core;
     const tl_tiling *tiling;
     tl_index_mask free, bound;
     int count; /* the result first */
-    operand operands[MOST_OPERANDS];
+    operand operands[MAX_OPERANDS];
 } model;
 
 static int64_t extent_of(const model *m, int index)
@@ -61,12 +72,13 @@ static void add_operand(model *m, const tl_expr *read)
 static void describe(model *m, const tl_problem *problem, const tl_tiling *tiling)
 {
     m->problem = problem;
+    m->core = problem->target->core;
     m->tiling = tiling;
     m->free = tl_free_indices(&problem->step);
     m->bound = tl_bound_indices(&problem->step);
     m->count = 0;
     add_operand(m, problem->result);
-    for (int i = 0; i < problem->reads.count && m->count < MOST_OPERANDS; i++)
+    for (int i = 0; i < problem->reads.count && m->count < MAX_OPERANDS; i++)
         add_operand(m, problem->reads.items[i]);
 }
 
@@ -78,7 +90,7 @@ static const operand *leader(const model *m)
     for (int i = 0; i < m->count; i++) {
         const operand *o = &m->operands[i];
         bool is_near = o->pack_cycles > 0 || (i == 0 && m->problem->result->tensor->is_local);
-        double weight = o->bytes / (is_near ? 16 : 1);
+        double weight = o->bytes / (is_near ? NEAR_OPERAND_DISCOUNT : 1);
         if (weight > heaviest) {
             best = o;
             heaviest = weight;
@@ -95,8 +107,9 @@ static double depth_key(const model *m, const operand *lead, int index)
     double any_stride = 0;
     for (int i = m->count - 1; i >= 0; i--)
         any_stride = m->operands[i].stride[index] > 0 ? m->operands[i].stride[index] : any_stride;
-    double key = lead->stride[index] > 0 ? 100 + log2(lead->stride[index]) : log2(1 + any_stride);
-    return m->free & tl_index_bit(index) ? 1000 + key : key;
+    double key =
+        lead->stride[index] > 0 ? LEADER_KEY + log2(lead->stride[index]) : log2(1 + any_stride);
+    return m->free & tl_index_bit(index) ? FREE_KEY + key : key;
 }
 
 static tl_blocking whole(const model *m)
@@ -204,13 +217,13 @@ static double operand_cycles(const model *m, const tl_blocking *b, const operand
     } else if (o != m->operands) {
         loads *= blocks_along(b, m->bound & ~o->indices);
     }
-    double waste =
-        TL_CACHE_LINE / run_bytes(m, b, o, 0, 0) + SEEK_BYTES / run_bytes(m, b, o, 0, SEEK_BYTES);
-    double moving = o->bytes * (1 + waste) / TL_MEMORY_BYTES_PER_CYCLE;
+    double waste = TL_CACHE_LINE / run_bytes(m, b, o, 0, 0) +
+                   m->core->seek_bytes / run_bytes(m, b, o, 0, m->core->seek_bytes);
+    double moving = o->bytes * (1 + waste) / m->core->memory_bytes_per_cycle;
     if (o->is_cached)
-        moving /= 8;
+        moving /= m->core->cache_speedup;
     else if (o->pack_cycles == 0) /* the arithmetic goes on meanwhile */
-        moving /= 3;
+        moving /= m->core->overlap_speedup;
     return loads * (moving + o->pack_cycles);
 }
 
@@ -227,26 +240,28 @@ static double cost(const model *m, const tl_blocking *b)
     TL_EACH_INDEX (index, m->free)
         partials *= block_cells(m, b, index);
 
-    double cache = (double)m->problem->target->l2_bytes, excess = fmax(1, terms / MOST_TERMS);
+    double cache = (double)m->problem->target->l2_bytes, excess = fmax(1, terms / MAX_TERMS);
     double tasks = blocks_along(b, m->free), bound_blocks = blocks_along(b, m->bound);
     if (bound_blocks > 1) {
         bool lanes_are_kept = m->tiling->innermost == m->tiling->tile.vector;
         partials *= lanes_are_kept ? m->tiling->tile.cells[m->tiling->innermost] : 1;
-        double moving =
-            tasks * partials / TL_MEMORY_BYTES_PER_CYCLE / (partials > cache / 4 ? 1 : 6);
+        double moving = tasks * partials / m->core->memory_bytes_per_cycle /
+                        (partials > cache / 4 ? 1 : m->core->partials_speedup);
         cycles += (bound_blocks - 1) * (m->tiling->tile_cycles + moving);
         resident += fmin(partials, cache / 8);
-        excess *= fmax(1, partials / MOST_PARTIALS);
+        excess *= fmax(1, partials / MAX_PARTIAL_BYTES);
     }
-    excess *= fmax(1, resident / (0.55 * cache));
-    cycles += tasks * bound_blocks * CALL_CYCLES * (1 + m->tiling->pack_count);
+    excess *= fmax(1, resident / (m->core->usable_l2_share * cache));
+    cycles += tasks * bound_blocks * m->core->call_cycles * (1 + m->tiling->pack_count);
 
     /* Threads finish up to one task apart, whatever the plan. */
     double share = 1;
     TL_EACH_INDEX (index, m->free)
         share *= (double)b->block[index] / (double)b->tiles[index];
     if (b->threads > 1)
-        share = fmax(share, 1.0 / b->threads) + share * (fmod(tasks, b->threads) == 0 ? 0.1 : 0.4);
+        share = fmax(share, 1.0 / b->threads) + share * (fmod(tasks, b->threads) == 0
+                                                             ? m->core->even_imbalance
+                                                             : m->core->uneven_imbalance);
     else
         share = 1;
     return cycles * share * excess;
@@ -259,7 +274,7 @@ static bool improve(const model *m, tl_blocking *b, int index, double *least)
     for (int64_t block = tiles;; block = tl_even_part(tiles, block - 1 - block / 4)) {
         b->block[index] = block;
         double cycles = cost(m, b);
-        if (cycles < *least * 0.999) {
+        if (cycles < *least * IMPROVEMENT) {
             *least = cycles;
             best = block;
         }
@@ -295,7 +310,7 @@ static double search(const model *m, tl_blocking *b, tl_index_mask blockable)
 {
     double least = descend(m, b, blockable);
     bool changed = true;
-    for (int round = 0; changed && round < 3; round++) {
+    for (int round = 0; changed && round < SEARCH_ROUNDS; round++) {
         changed = false;
         TL_EACH_INDEX (index, blockable)
             changed |= improve(m, b, index, &least);
@@ -325,16 +340,16 @@ tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tilin
     for (int i = 0; i < m.count; i++)
         cycles += operand_cycles(&m, &b, &m.operands[i]);
     b.cycles = cycles;
-    if (cycles < 2 * THREAD_CYCLES)
+    if (cycles < 2 * m.core->thread_cycles)
         return b;
-    b.threads = (int)fmin(threads, cycles / THREAD_CYCLES);
+    b.threads = (int)fmin(threads, cycles / m.core->thread_cycles);
 
     /* Cutting the reduction has a price of its own that a search would not cross in small steps. */
     static const int64_t cut_terms[] = {1024, 256, 32};
     tl_index_mask cuttable = m.bound & ~tiling->tile.unrolled & ~tl_index_bit(tiling->tile.vector);
     tl_blocking best = b;
     double least = search(&m, &best, m.free);
-    for (int i = 0; i < TL_COUNT(cut_terms) && least * b.threads > 1.03 * cycles; i++) {
+    for (int i = 0; i < TL_COUNT(cut_terms) && least * b.threads > NEARLY_BEST * cycles; i++) {
         tl_blocking cut = b;
         if (!cut_reduction(&cut, cuttable, cut_terms[i]))
             continue;

@@ -1,4 +1,10 @@
-/* Applies a tiling and a blocking to a step, by splitting its indices. */
+/* Applies a tiling and a blocking to a step, by splitting its indices. With tiles of 6 in blocks of
+ * 10 tiles, an index i of 200 positions becomes
+ *
+ *     i = 6 (origin + tile) + row
+ *
+ * where the runtime moves `origin` from block to block, the kernel loops over `tile`, and `row` is
+ * written out. A part of the body that is to be packed becomes a routine of its own. */
 #include "backends/cpu/schedule/kernel.h"
 
 #include <string.h>
@@ -6,6 +12,7 @@
 #include "backends/cpu/schedule/blocking.h"
 #include "backends/cpu/schedule/prefetch.h"
 #include "backends/cpu/schedule/streaming.h"
+#include "backends/cpu/schedule/summation.h"
 #include "ir/cost.h"
 #include "support/integer.h"
 
@@ -235,7 +242,7 @@ static void add_pack(builder *b, tl_nest *nest, const tl_expr *original,
 static void keep_partials(builder *b, tl_nest *nest)
 {
     tl_graph *graph = b->set->graph;
-    int64_t cells = (int64_t)nest->vectors * nest->lanes;
+    int64_t cells = (int64_t)nest->vectors * nest->lanes * (1 + nest->has_wide_partials);
     TL_EACH_INDEX (index, nest->unrolled & ~nest->bound)
         cells *= nest->step.indices[index].extent;
     tl_int_list layout = {0};
@@ -311,6 +318,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     tl_nest *nest = build_nest(b, positions);
     for (int i = 0; i < b->tiling.pack_count; i++)
         add_pack(b, nest, b->tiling.packs[i].part, positions);
+    tl_summation_plan(&b->problem, kernel->blocks_per_task, nest);
     if (kernel->blocks_per_task > 1)
         keep_partials(b, nest);
     nest->is_streamed = b->may_stream && tl_writes_whole_lines(graph, nest);

@@ -5,9 +5,10 @@
  * `origins`. */
 #pragma once
 
+#include "backends/cpu/core_model.h"
 #include "backends/plan/plan.h"
 
-enum { TL_NO_INDEX = -1, TL_CACHE_LINE = 64, TL_TILING_CHOICES = 3 };
+enum { TL_NO_INDEX = -1, TL_TILING_CHOICES = 3 };
 
 /* Visits the members of an index mask, lowest first. */
 #define TL_EACH_INDEX(index, mask)                                                                 \
@@ -31,6 +32,14 @@ typedef struct {
     int64_t distance;
 } tl_prefetch;
 
+/* After every so many turns of one bound index's loop, the accumulators are added to totals on the
+ * stack and start again from 0. All zero is never. */
+typedef struct {
+    int index;
+    int64_t turns;
+    bool is_wide; /* the totals of f32 sums are f64 */
+} tl_flush;
+
 typedef struct {
     tl_step step;           /* its `rank` means nothing here */
     const tl_expr *result;  /* a READ of the cell that is written */
@@ -47,6 +56,10 @@ typedef struct {
     /* Where the reduction is done a block at a time: a READ of where this tile's accumulators are
      * kept in between, and whether this block is the first and the last. */
     const tl_expr *partial, *is_first, *is_last;
+    bool has_wide_partials; /* they are f64, each in two cells */
+
+    tl_flush flush;
+    bool has_wide_accumulators; /* f64, for a product of f32 terms */
 
     TL_LIST(tl_prefetch) prefetches;
 

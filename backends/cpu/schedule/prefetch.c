@@ -1,6 +1,10 @@
 /* The hardware follows a few streams that move forwards within a page, and only just ahead of them.
  * So a nest asks for what it will want next: for a stretch of memory, a little in each turn of its
- * reduction, which hides the traffic behind the arithmetic; or else for a later tile's rows. */
+ * reduction, which hides the traffic behind the arithmetic; or else for a later tile's rows.
+ *
+ *     for b: for j: use A[b, j, :]
+ *     becomes   for b: for j: prefetch A[b + 1, j, :]; use A[b, j, :]
+ */
 #include "backends/cpu/schedule/prefetch.h"
 
 #include <math.h>

@@ -19,8 +19,6 @@ tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_
 double tl_problem_bytes(const tl_problem *problem, const tl_expr *read);
 bool tl_problem_is_cached(const tl_problem *problem, const tl_expr *read);
 
-enum { TL_MEMORY_BYTES_PER_CYCLE = 4 }; /* from beyond the core's own cache */
-
 static inline int tl_cell_bytes(const tl_graph *graph, const tl_expr *expr)
 {
     return tl_element_size(expr->is_word ? TL_WORD : TL_REAL, graph->dtype);

@@ -1,3 +1,5 @@
+/* A plain store first reads the line that it lands in. A streaming one goes straight to memory, so
+ * y[i] = a[i] + b[i] on large vectors moves three lines for each of y's, and not four. */
 #include "backends/cpu/schedule/streaming.h"
 
 #include "backends/cpu/schedule/problem.h"

@@ -1,5 +1,9 @@
-/* The model core starts two vector operations and two loads a cycle, and an operation's result
- * comes a few cycles later. */
+/* Counts what one tile asks of the core in each turn of its reduction, and turns that into cycles.
+ * For C[i, k] = A[i, j] B[j, k] with 8 lanes along k:
+ *
+ *     tile i:1 x k:8     1 multiply-add, 2 loads    5.0 cycles: each waits for the one before
+ *     tile i:6 x k:16   12 multiply-adds, 8 loads   8.0 cycles, for 12 times the work
+ */
 #include "backends/cpu/schedule/tile_cost.h"
 
 #include <math.h>
@@ -7,21 +11,19 @@
 #include "ir/cost.h"
 #include "support/integer.h"
 
-#define SCALAR_LOAD_CYCLES 0.55
-#define VECTOR_LOAD_CYCLES 1.5 /* most come from L2 */
-
 enum {
-    RESULT_CYCLES = 5,
-    LONG_LOOP = 8,
-    L1_WAYS = 8,
-    PAGE = 4096,
-    MOST_INSTRUCTIONS = 1200, /* in one tile, before decoding them holds it up */
-    INSTRUCTION_CYCLES = 300, /* compiling one, spread over the runs of a benchmark */
+    LONG_LOOP = 8,          /* turns, for a loop to be worth making innermost */
+    MIN_PACKED_ROW = 4,     /* cells, to be transposed rather than gathered */
+    MIN_GATHERED_TURNS = 4, /* of a reduction, for its gathers to be packed even without reuse */
+    MAX_TEMPORARIES = 10,
+    NEIGHBOUR_BYTES = 8,   /* a stride at which rows share their cache lines */
+    BENCHMARK_RUNS = 1000, /* over which the time to compile is spread, at the most */
 };
 
 /* One candidate being priced. */
 typedef struct {
     const tl_problem *problem;
+    const tl_core_model *core;
     tl_tiling tiling;
     tl_index_mask looped; /* the bound indices that are loops */
     double turns;         /* of those loops, for one tile */
@@ -81,7 +83,7 @@ static bool is_compact(const model *m, const tl_expr *read)
 {
     const tl_tile *tile = &m->tiling.tile;
     double l1_bytes = (double)m->problem->target->l1_bytes;
-    if (!(read->indices & m->looped) || bytes_of(m, read) <= 0.6 * l1_bytes)
+    if (!(read->indices & m->looped) || bytes_of(m, read) <= m->core->usable_l1_share * l1_bytes)
         return true;
     double row_bytes = 2 * TL_CACHE_LINE;
     if (spans_lanes(tile, read->indices))
@@ -90,19 +92,19 @@ static bool is_compact(const model *m, const tl_expr *read)
     double lines = tl_tile_copies(tile, read->indices) * tiles_along(m, read->indices & m->looped);
     double stride = stride_bytes(m, read, m->tiling.innermost);
     return stride <= row_bytes || (lines * TL_CACHE_LINE <= l1_bytes / 4 &&
-                                   (fmod(stride, PAGE / 4.0) != 0 || lines <= L1_WAYS));
+                                   (fmod(stride, TL_PAGE / 4.0) != 0 || lines <= m->core->l1_ways));
 }
 
 static double scalar_read_cycles(const model *m, const tl_expr *read)
 {
     const tl_tile *tile = &m->tiling.tile;
-    double cycles = is_compact(m, read) ? SCALAR_LOAD_CYCLES : 3;
+    double cycles = is_compact(m, read) ? m->core->scalar_load : m->core->far_scalar_load;
     TL_EACH_INDEX (index, read->indices & tile->unrolled) {
         double stride = stride_bytes(m, read, index);
-        if (stride <= 8)
-            cycles = SCALAR_LOAD_CYCLES + (cycles - SCALAR_LOAD_CYCLES) / tile->cells[index];
-        else if (fmod(stride, PAGE / 2.0) == 0 && tile->cells[index] >= L1_WAYS - 1)
-            cycles += 1; /* the rows evict each other */
+        if (stride <= NEIGHBOUR_BYTES)
+            cycles = m->core->scalar_load + (cycles - m->core->scalar_load) / tile->cells[index];
+        else if (fmod(stride, TL_PAGE / 2.0) == 0 && tile->cells[index] >= m->core->l1_ways - 1)
+            cycles += m->core->conflicting_load; /* the rows evict each other */
     }
     return cycles;
 }
@@ -116,6 +118,8 @@ static double unused_share(const model *m, const tl_expr *read, tl_access access
     return fmax(0, 1 - cells * tl_cell_bytes(m->problem->graph, read) / TL_CACHE_LINE);
 }
 
+/* The operations are shuffles: two to merge each piece of a spread vector, and for a transposition
+ * two rounds of two, after joining its 16-byte pieces. */
 static void add_access(const model *m, const tl_expr *read, double count, demand *d)
 {
     tl_access access = classify(m, read);
@@ -125,19 +129,22 @@ static void add_access(const model *m, const tl_expr *read, double count, demand
         d->load_cycles += count * scalar_read_cycles(m, read);
         break;
     case TL_ACCESS_CONTIGUOUS:
-        d->load_cycles += count * (VECTOR_LOAD_CYCLES + (is_compact(m, read) ? 0 : 0.5));
+        d->load_cycles +=
+            count * (m->core->vector_load + (is_compact(m, read) ? 0 : m->core->far_vector_extra));
         break;
     case TL_ACCESS_SPREAD:
-        d->load_cycles += count * (read == m->problem->result ? VECTOR_LOAD_CYCLES : spread);
+        d->load_cycles += count * (read == m->problem->result ? m->core->vector_load : spread);
         d->operations += count * 2 * fmax(1, spread - 1);
         break;
     case TL_ACCESS_TRANSPOSED:
         d->load_cycles += count * lanes / 4 * (1 + unused_share(m, read, access)) *
-                          (read == m->problem->result ? 1.5 : 1);
+                          (read == m->problem->result ? m->core->transposed_store_factor : 1);
         d->operations += count * (4 + lanes / 4);
         break;
     case TL_ACCESS_SCATTERED:
-        d->load_cycles += count * lanes * (read == m->problem->result ? 2.5 : 1.5);
+        d->load_cycles +=
+            count * lanes *
+            (read == m->problem->result ? m->core->scattered_lane : m->core->gathered_lane);
         d->operations += count * lanes / 2;
     }
 }
@@ -154,19 +161,23 @@ static void add_packed_read(const tl_expr *read, void *context)
     const model *m = estimate->m;
     bool has_row = false;
     TL_EACH_INDEX (index, read->indices)
-        has_row |= tl_access_stride(read->args[0], index) == 1 && extent_of(m, index) >= 4;
+        has_row |=
+            tl_access_stride(read->args[0], index) == 1 && extent_of(m, index) >= MIN_PACKED_ROW;
     tl_access_kind kind = classify(m, read).kind;
-    estimate->cycles += kind == TL_ACCESS_CONTIGUOUS ? 1.5 : has_row ? 6 : 20;
+    estimate->cycles += kind == TL_ACCESS_CONTIGUOUS ? m->core->packed_plain
+                        : has_row                    ? m->core->packed_transposed
+                                                     : m->core->packed_gathered;
 }
 
 static double pack_cycles(const model *m, const tl_expr *part)
 {
     const tl_tile *tile = &m->tiling.tile;
-    pack_estimate estimate = {m, 1 + tl_expr_latency(part) / 2};
+    pack_estimate estimate = {m, 1 + tl_expr_latency(part) / m->core->vector_operations_per_cycle};
     tl_expr_visit_loads(part, add_packed_read, &estimate);
     double values = tl_tile_copies(tile, part->indices) * tiles_along(m, part->indices);
-    double per_value =
-        spans_lanes(tile, part->indices) ? 1 : 4.0 / m->problem->target->vector_bytes;
+    double per_value = spans_lanes(tile, part->indices)
+                           ? 1
+                           : (double)sizeof(float) / m->problem->target->vector_bytes;
     return values * per_value * estimate.cycles;
 }
 
@@ -178,16 +189,18 @@ static bool is_worth_packing(const model *m, const tl_expr *part)
         return false;
     double reuse = tiles_along(m, tl_free_indices(step) & ~part->indices);
     if (part->op != TL_OP_READ || !tl_expr_is_const(part->args[1], 1))
-        return reuse >= (spans_lanes(&m->tiling.tile, part->indices) ? 3 : 1.5);
+        return reuse >= (spans_lanes(&m->tiling.tile, part->indices)
+                             ? m->core->reuse_of_vector_formula
+                             : m->core->reuse_of_scalar_formula);
     switch (classify(m, part).kind) {
     case TL_ACCESS_SCALAR:
-        return !is_compact(m, part) && reuse >= 3;
+        return !is_compact(m, part) && reuse >= m->core->reuse_of_far_scalar;
     case TL_ACCESS_CONTIGUOUS:
-        return !is_compact(m, part) && reuse >= 7;
+        return !is_compact(m, part) && reuse >= m->core->reuse_of_far_vector;
     case TL_ACCESS_SCATTERED:
-        return reuse >= 2 || m->turns >= 4;
+        return reuse >= m->core->reuse_of_shuffled || m->turns >= MIN_GATHERED_TURNS;
     default:
-        return reuse >= 2;
+        return reuse >= m->core->reuse_of_shuffled;
     }
 }
 
@@ -216,7 +229,7 @@ static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
         d->held += count;
     } else if (in_loop && try_packing(m, expr)) {
         d->load_cycles +=
-            count * (spans_lanes(tile, indices) ? VECTOR_LOAD_CYCLES : SCALAR_LOAD_CYCLES);
+            count * (spans_lanes(tile, indices) ? m->core->vector_load : m->core->scalar_load);
     } else if (expr->op == TL_OP_READ) {
         add_access(m, expr, count, d);
         add_demand(m, expr->args[1], in_loop, d);
@@ -230,10 +243,11 @@ static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
     }
 }
 
-static double cycles_of(demand d)
+static double cycles_of(const tl_core_model *core, demand d)
 {
-    return fmax(d.operations / 2, d.load_cycles) + 0.2 * fmin(d.operations / 2, d.load_cycles) +
-           0.5;
+    double arithmetic = d.operations / core->vector_operations_per_cycle;
+    return fmax(arithmetic, d.load_cycles) +
+           core->unhidden_share * fmin(arithmetic, d.load_cycles) + core->turn_cycles;
 }
 
 static bool fuses_with_reducer(const tl_step *step)
@@ -282,7 +296,7 @@ static double spare_registers(const model *m, double accumulators)
     double temporaries =
         fuses_with_reducer(step) && m->tiling.pack_count + 2 >= step->body->size - 1
             ? 1
-            : fmin(10, 1 + tl_expr_latency(step->body) / 2);
+            : fmin(MAX_TEMPORARIES, 1 + tl_expr_latency(step->body) / 2);
     return m->problem->target->registers - accumulators - shared - temporaries;
 }
 
@@ -297,9 +311,10 @@ static double memory_cycles(const model *m)
         if (tl_problem_is_cached(problem, read))
             continue;
         TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
-            streams *= stride_bytes(m, read, index) > PAGE / 4.0 ? m->tiling.tile.cells[index] : 1;
-        cycles += bytes_of(m, read) / TL_MEMORY_BYTES_PER_CYCLE *
-                  (1 + 0.015 * fmax(0, streams - 4) +
+            streams *=
+                stride_bytes(m, read, index) > TL_PAGE / 4.0 ? m->tiling.tile.cells[index] : 1;
+        cycles += bytes_of(m, read) / m->core->memory_bytes_per_cycle *
+                  (1 + m->core->stream_slowdown * fmax(0, streams - m->core->free_streams) +
                    (m->looped ? 0 : unused_share(m, read, classify(m, read))));
     }
     return cycles;
@@ -308,7 +323,8 @@ static double memory_cycles(const model *m)
 double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling)
 {
     const tl_step *step = &problem->step;
-    model m = {.problem = problem, .tiling = {.tile = tiling->tile}};
+    const tl_core_model *core = problem->target->core;
+    model m = {.problem = problem, .core = core, .tiling = {.tile = tiling->tile}};
     const tl_tile *tile = &m.tiling.tile;
     tl_index_mask free = tl_free_indices(step), bound = tl_bound_indices(step);
     m.looped = bound & ~tile->unrolled;
@@ -333,16 +349,20 @@ double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling)
         return INFINITY;
     turn.load_cycles += fmax(0, turn.held - spare);
     ending.load_cycles += turn.held;
-    double turn_cycles = m.looped ? fmax(cycles_of(turn), RESULT_CYCLES) : 0;
+    double turn_cycles = m.looped ? fmax(cycles_of(core, turn), core->result_cycles) : 0;
     double loop_starts = m.looped ? m.turns / tiles_along(&m, tl_index_bit(m.tiling.innermost)) : 0;
     double tiles = tiles_along(&m, free);
-    m.tiling.tile_cycles = tiles * (cycles_of(ending) + (m.looped ? 8 + accumulators / 4 : 1));
-    m.tiling.cycles = m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + 3 * loop_starts);
+    m.tiling.tile_cycles = tiles * (cycles_of(core, ending) +
+                                    (m.looped ? core->reduction_cycles + accumulators / 4 : 1));
+    m.tiling.cycles =
+        m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + core->loop_cycles * loop_starts);
     *tiling = m.tiling;
 
-    double total = tiling->cycles * fmax(1, size / MOST_INSTRUCTIONS), memory = memory_cycles(&m);
+    double total = tiling->cycles * fmax(1, size / core->max_tile_instructions),
+           memory = memory_cycles(&m);
     for (int i = 0; i < tiling->pack_count; i++)
-        total += tiling->packs[i].cycles + 50;
-    total = fmax(total, memory) + 0.5 * fmin(total, memory);
-    return total + (size + 40 * tiling->pack_count) * fmin(INSTRUCTION_CYCLES, total / 1000);
+        total += tiling->packs[i].cycles + core->pack_start;
+    total = fmax(total, memory) + core->unhidden_memory_share * fmin(total, memory);
+    return total + (size + core->pack_instructions * tiling->pack_count) *
+                       fmin(core->instruction_cycles, total / BENCHMARK_RUNS);
 }

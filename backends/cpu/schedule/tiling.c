@@ -1,3 +1,10 @@
+/* Searches for a step's register tile: an index to lie across the vector lanes, and others to write
+ * out, so that each value loaded is used several times. With 16 registers of 8 lanes:
+ *
+ *     for i, k, j: C[i, k] += A[i, j] B[j, k]
+ *     becomes   for each 6 x 16 of C, held in 12 registers:
+ *                   for j: 2 loads of B, 6 of A, and 12 multiply-adds
+ */
 #include "backends/cpu/schedule/tiling.h"
 
 #include <math.h>

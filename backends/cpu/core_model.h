@@ -1,0 +1,61 @@
+/* The model of a CPU core by which kernels are scheduled: every tuned number, with its unit.
+ * Those marked *fitted* were adjusted until the model ranked the examples' candidate kernels as
+ * their times did, on Zen 4 and Zen 5. The rest are from the makers' manuals. */
+#pragma once
+
+enum { TL_CACHE_LINE = 64, TL_PAGE = 4096 };
+
+typedef struct tl_core_model {
+    /* Arithmetic */
+    double vector_operations_per_cycle;
+    double result_cycles;    /* before an operation's result can be used */
+    double turn_cycles;      /* of a loop's own counting and branching, in each turn; fitted */
+    double loop_cycles;      /* to enter an inner loop; fitted */
+    double reduction_cycles; /* to start and end one tile's reduction; fitted */
+    double unhidden_share;   /* of loads or arithmetic, whichever is less, that the other does not
+                                hide */
+
+    /* Cycles to move one value or vector, all fitted. *Far* is from beyond L1. */
+    double scalar_load, far_scalar_load, conflicting_load;
+    double vector_load, far_vector_extra;
+    double gathered_lane, scattered_lane;
+    double transposed_store_factor; /* over a transposed load */
+
+    /* Packing: cycles for each vector's worth, by how it is read; and for each pack. Fitted. */
+    double packed_plain, packed_transposed, packed_gathered, pack_start;
+    /* How often a value must be reused for packing to pay. Fitted. */
+    double reuse_of_scalar_formula, reuse_of_vector_formula, reuse_of_far_scalar,
+        reuse_of_far_vector, reuse_of_shuffled;
+
+    /* Caches and memory */
+    int l1_ways;
+    double usable_l1_share, usable_l2_share; /* the rest is lost to conflicts; fitted */
+    double memory_bytes_per_cycle;           /* from beyond the core's own cache */
+    double cache_speedup;                    /* over that, for an operand that is in L2; fitted */
+    double partials_speedup;                 /* likewise for accumulators, which go both ways */
+    double overlap_speedup;                  /* for an operand that is read during the arithmetic */
+    double unhidden_memory_share;            /* as `unhidden_share`; fitted */
+    double free_streams, stream_slowdown;    /* each further stream costs that share; fitted */
+    double seek_bytes;                       /* what a jump in memory costs; fitted */
+
+    /* Code */
+    double max_tile_instructions; /* before decoding them holds a tile up */
+    double instruction_cycles;    /* to compile one, spread over the runs of a benchmark */
+    double pack_instructions;     /* what one more function counts as */
+    double call_cycles;           /* of one block */
+
+    /* Threads */
+    double thread_cycles;                    /* the least work that is worth one */
+    double even_imbalance, uneven_imbalance; /* in tasks, as they do or do not go round evenly */
+    double min_part_terms, min_part_work; /* in one cell of a split reduction's part, and in all */
+
+    /* Other ways to run a product */
+    double blas_efficiency; /* the share of the peak that OpenBLAS reaches on a large one */
+    double min_blas_work,
+        min_blas_side;      /* multiply-adds and extents below which its overhead tells */
+    double matrix_overhead; /* a plain product's cycles by this model, over those at the peak */
+    double copy_cycles;     /* for each cell, to regroup an operand */
+    double min_regrouped_work, min_regrouped_side;
+} tl_core_model;
+
+extern const tl_core_model tl_x86_core;

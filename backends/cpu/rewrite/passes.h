@@ -1,0 +1,7 @@
+/* The passes that only the CPU wants. Their state is the tl_cpu_program. */
+#pragma once
+
+#include "backends/cpu/program.h"
+#include "backends/plan/rewrites.h"
+
+tl_pass_fn tl_pass_bf16_pairs, tl_pass_regroup, tl_pass_cpu_split, tl_pass_openblas;

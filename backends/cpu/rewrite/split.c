@@ -1,0 +1,54 @@
+/* Splits a reduction that has too few results to go round the threads, or very many terms. */
+#include <math.h>
+
+#include "backends/cpu/rewrite/passes.h"
+#include "ir/cost.h"
+
+enum {
+    MAX_TERMS = 1 << 20,
+    MAX_BLAS_TERMS = 1 << 13, /* OpenBLAS adds a matrix-vector product's terms one by one */
+    FEW_RESULTS = 64,         /* for each thread */
+    FEW_TILES = 1 << 16,      /* results for each thread, likewise, in a lopsided product */
+    LOPSIDED = 32,
+    PARTS_PER_THREAD = 4,
+};
+
+/* The cells of the smaller of two factors. Threads that share out the results all read one of the
+ * two whole, while threads that share out the terms read a part of each. */
+static double smaller_factor(const tl_node *node)
+{
+    const tl_expr *body = node->body;
+    if (body->tensor || body->count != 2)
+        return 0;
+    return fmin(tl_mask_volume(node, body->args[0]->indices),
+                tl_mask_volume(node, body->args[1]->indices));
+}
+
+static int64_t wanted_parts(const tl_node *node, const tl_cpu_program *program)
+{
+    const tl_core_model *core = program->target.core;
+    int threads = program->threads;
+    bool for_blas = program->always_blas;
+    double terms = tl_node_volume(node, node->rank, node->index_count), cells = tl_node_cells(node);
+    double parts = ceil(terms / (for_blas && cells < MAX_BLAS_TERMS ? MAX_BLAS_TERMS : MAX_TERMS));
+    bool is_short_of_results =
+        cells < FEW_RESULTS * threads ||
+        (cells < FEW_TILES * threads && smaller_factor(node) > LOPSIDED * cells);
+    if (threads > 1 && !node->region && is_short_of_results) {
+        double most = fmin(terms * cells / core->min_part_work, terms / core->min_part_terms);
+        parts = fmax(parts, fmin(PARTS_PER_THREAD * threads, most));
+    }
+    return (int64_t)fmin(parts, MAX_TERMS);
+}
+
+tl_status tl_pass_cpu_split(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
+                            tl_diag *diag)
+{
+    (void)diag;
+    const tl_cpu_program *program = options->backend_state;
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        *changed |= tl_split_reduction(graph, node, wanted_parts(node, program));
+    }
+    return TL_OK;
+}

@@ -1,0 +1,25 @@
+#include "ir/machine.h"
+
+#include <math.h>
+
+const tl_machine tl_nominal_core = {
+    .operations_per_second = 80e9, /* two 8-lane multiply-adds a cycle, at 2.5 GHz */
+    .bytes_per_second = 10e9,
+    .cache_bytes = 1 << 20,
+    .cache_speedup = 5,
+    .step_seconds = 50e-9,
+    .min_row_cells = 64,
+};
+
+tl_prices tl_machine_prices(const tl_machine *machine, tl_dtype dtype)
+{
+    double size = tl_dtype_describe(dtype)->value_size;
+    return (tl_prices){
+        .step = machine->step_seconds,
+        .multiply_add = 2 * size / sizeof(float) / machine->operations_per_second,
+        .near_cell = size / (machine->cache_speedup * machine->bytes_per_second),
+        .far_cell = size / machine->bytes_per_second,
+        .cache_cells = machine->cache_bytes / size,
+        .ceiling = INFINITY,
+    };
+}

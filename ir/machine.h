@@ -1,0 +1,24 @@
+/* The model of a machine that stands behind every cost in the optimizer. A back end gives it, and
+ * the graph carries it. It is rough on purpose: it has to rank plans, not to predict times. */
+#pragma once
+
+#include "ir/dtype.h"
+#include "support/prices.h"
+
+/* The rates are those of one *worker*: a CPU core, or a whole GPU. */
+typedef struct {
+    double operations_per_second; /* simple ones in f32; a multiply-add is two */
+    double bytes_per_second;      /* from main memory */
+    double cache_bytes;           /* that the worker has to itself */
+    double cache_speedup;         /* over main memory */
+    double step_seconds;          /* to start a kernel */
+    double min_row_cells;         /* a block with shorter rows wastes most of each vector */
+} tl_machine;
+
+/* A recent x86-64 core. It is a graph's machine until the optimizer is given another. */
+extern const tl_machine tl_nominal_core;
+
+enum { TL_HUGE_IN_CACHES = 64 }; /* a tensor past this is avoided even at some cost in time */
+
+/* In seconds, for values of that type. Every estimate of a step's time goes through these. */
+tl_prices tl_machine_prices(const tl_machine *machine, tl_dtype dtype);

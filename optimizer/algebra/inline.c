@@ -1,0 +1,64 @@
+#include "optimizer/algebra/inline.h"
+
+enum { SMALL_FORMULA = 64, MOST_COPIES = 8 };
+
+bool tl_can_inline(const tl_node *reader, const tl_expr *expr)
+{
+    return expr->op == TL_OP_LOAD && !tl_node_is_input(expr->tensor) && !expr->tensor->region &&
+           tl_load_is_inside(reader, expr);
+}
+
+bool tl_load_is_direct(const tl_expr *load)
+{
+    for (int axis = 0; axis < load->count; axis++)
+        if (load->args[axis]->op != TL_OP_INDEX && load->args[axis]->op != TL_OP_CONST)
+            return false;
+    return true;
+}
+
+const tl_expr *tl_formula_behind(tl_graph *graph, const tl_node *reader, const tl_expr *expr)
+{
+    for (int step = 0; step < MOST_COPIES && tl_can_inline(reader, expr); step++) {
+        if (!tl_node_is_elementwise(expr->tensor) || expr->tensor->body->size > SMALL_FORMULA)
+            break;
+        const tl_expr *formula = tl_load_expand(graph, expr);
+        if (formula->size > SMALL_FORMULA)
+            break;
+        expr = formula;
+    }
+    return expr;
+}
+
+const tl_expr *tl_complement(tl_graph *graph, const tl_node *reader, const tl_expr *expr)
+{
+    const tl_expr *formula = tl_formula_behind(graph, reader, expr);
+    return tl_is_complement(formula) ? formula->args[1] : tl_not(graph, expr);
+}
+
+bool tl_node_take_over(tl_graph *graph, tl_node *node)
+{
+    const tl_expr *load = node->body;
+    if (!tl_node_is_elementwise(node) || node->region || !tl_can_inline(node, load))
+        return false;
+    const tl_node *source = load->tensor;
+    if (!tl_node_is_exclusive(source) || !tl_load_is_direct(load) ||
+        tl_node_cells(node) > tl_node_cells(source))
+        return false;
+
+    int bound_count = source->index_count - source->rank;
+    tl_index *indices = TL_NEW(&graph->arena, tl_index, node->rank + bound_count);
+    const tl_expr **positions = TL_NEW(&graph->arena, const tl_expr *, source->index_count);
+    for (int i = 0; i < node->rank; i++)
+        indices[i] = node->indices[i];
+    for (int i = 0; i < source->rank; i++)
+        positions[i] = load->args[i];
+    for (int i = 0; i < bound_count; i++) {
+        indices[node->rank + i] = source->indices[source->rank + i];
+        positions[source->rank + i] = tl_index_of(graph, node->rank + i);
+    }
+    node->indices = indices;
+    node->index_count = node->rank + bound_count;
+    tl_node_define(graph, node, source->reducer, tl_expr_substitute(graph, source->body, positions),
+                   tl_expr_substitute(graph, source->epilogue, positions));
+    return true;
+}

@@ -1,0 +1,131 @@
+/* Programs that lead the CPU back end down each of its schedules. Plans are checked for named CPUs,
+ * which needs none of them; values, for each class of CPU that this machine can run. */
+#include <string.h>
+
+#include "tests/harness/programs.h"
+
+static const struct {
+    const char *text, *kind, *detail; /* of a step, in f32 */
+} schedules[] = {
+    {"index i : 131; index j : 77; index k : 203\nC[i,k] = relu(A[i,j] B[j,k] + b[k])", "tile", ""},
+    {"index i : 167; index j : 50; index k : 101\nC[i,k] = tanh(A[i,j] B[k,j])", "tile", "packed"},
+    {"index i : 29; index j : 9001; index k : 70\nC[i,k] = A[i,j] B[j,k] + 1", "tile", ""},
+    {"index i : 150; index j : 60; index k : 80\nC[i,k] = MIN j. A[i,j] + B[j,k]", "tile", ""},
+    {"index a, b, c, d, e, f, g, h, i, j, k, l, m, n : 3\n"
+     "T[a,f,b,g,c,h,d,i,e] = A[j,a,k,b,l,c,m,d,n,e] B[f,n,g,m,h,l,i,k,j]",
+     "tile", "."},
+    {"index i : 203; index j : 1001\ny[i] = A[i,j] x[j]", "dot", ""},
+    {"index i : 1200007\ns = x[i] y[i]", "dot", ""},
+    {"index i : 133; index j : 259\nT[j,i] = A[i,j] + B[j,i]", "map", " x "},
+    {"index n : 1001; index c : 2\ny[n] = A[n,c] B[n,c]", "tile", "n:"},
+    {"index n : 1001; index c : 7\ny[n] = A[n,c] w[c]", "tile", "n:"},
+    {"index n : 1001; index c : 3\nY[n,c] = 2 A[c,n]", "map", "c:3"},
+    {"index b : 301; index i, j, k : 3\nC[b,i,k] = A[b,i,j] B[b,k,j]", "tile", ""},
+    {"index o : 9; index c : 5; index y, x : 37; index p, q : 3\ninput X[c,y,x] ~ normal(0, 1)\n"
+     "Y[o,y,x] = W[o,c,p,q] X[c, y + p - 1, x + q - 1]",
+     "tile", ""},
+    {"index p : 70; index d : 19; index v : 50\ninput E[v,d] ~ normal(0, 1)\n"
+     "Y[d,p] = E[token[p], d] + R[p / 4, (d + p) % 7]",
+     "map", "lanes"},
+    {"index q, p : 150; index d : 24\nS[q,p] = IF p <= q THEN Q[q,d] K[p,d] ELSE -1", "tile", ""},
+    {"strategy hard_boolean\nindex x, y, z : 150\ninput e[x,y] ~ bernoulli(0.05)\n"
+     "R[x,z] = EXISTS y. e(x,y) AND e(y,z)",
+     "tile", ""},
+};
+
+/* For results that outgrow a tiny cache. Most SSE tiles are narrower than a cache line, so SSE
+ * streams only the first. */
+static const struct {
+    const char *text, *kind;
+} streamed[] = {
+    {"dtype f64; index i : 300; index j : 256\nY[i,j] = SOFTMAX j. A[i,j]", "map"},
+    {"index i : 100016\ny[i] = a[i] + 2 b[i]", "map"},
+    {"index i, k : 384; index j : 9\nC[i,k] = relu(A[i,j] B[j,k])", "tile"},
+};
+
+static run_settings settings_for(const char *cpu_name, bool streams)
+{
+    tl_context_options context = {
+        .threads = 3, .cpu_name = cpu_name, .l3_bytes = streams ? 1 << 16 : 0};
+    return (run_settings){.pipeline = "standard",
+                          .backend = &tl_backend_cpu,
+                          .context = fixed_host(context),
+                          .optimizer.threads = 3};
+}
+
+static void check_plan(run_settings way, const char *text, const char *kind, const char *detail)
+{
+    tl_module *module = compile_program(text);
+    tl_graph *graph = optimize_copy(module->graph, way.pipeline, &way.optimizer);
+    tl_listing listing;
+    tl_diag diag;
+    REQUIRE_OK(tl_backend_cpu.explain(&way.context, graph, &listing, &diag), &diag);
+    bool found = false;
+    for (int i = 0; i < listing.count; i++)
+        found |= !strcmp(listing.steps[i].kernel, kind) && strstr(listing.steps[i].detail, detail);
+    CHECK(listing.count > 0);
+    if (!found)
+        FAIL("no %s step with \"%s\" on %s for %s", kind, detail, way.context.cpu_name, text);
+    tl_graph_destroy(listing.graph);
+    tl_graph_destroy(graph);
+    tl_module_destroy(module);
+}
+
+static void plans_take_each_schedule(void)
+{
+    const char *const cpu_names[] = {"haswell", "znver3", "znver4", "skylake-avx512"};
+    if (!is_x86())
+        return;
+    for (int c = 0; c < TL_COUNT(cpu_names); c++) {
+        for (int i = 0; i < TL_COUNT(schedules); i++)
+            check_plan(settings_for(cpu_names[c], false), schedules[i].text, schedules[i].kind,
+                       schedules[i].detail);
+        for (int i = 0; i < TL_COUNT(streamed); i++)
+            check_plan(settings_for(cpu_names[c], true), streamed[i].text, streamed[i].kind,
+                       "streamed");
+    }
+    check_plan(settings_for("x86-64", true), streamed[0].text, streamed[0].kind, "streamed");
+}
+
+static void check_values(const char *cpu_name, const char *dtype)
+{
+    tl_device_info info;
+    tl_diag why_not;
+    if (tl_backend_cpu.probe(&(tl_context_options){.cpu_name = cpu_name}, &info, &why_not) !=
+        TL_OK) {
+        skip_test(why_not.text);
+        return;
+    }
+    for (int i = 0; i < TL_COUNT(schedules); i++) {
+        char text[512];
+        snprintf(text, sizeof text, "dtype %s\n%s", dtype, schedules[i].text);
+        check_agrees(text, settings_for(cpu_name, false));
+    }
+    for (int i = 0; cpu_name && i < TL_COUNT(streamed); i++)
+        check_agrees(streamed[i].text, settings_for(cpu_name, true));
+}
+
+static void values_are_right_on_this_cpu(void)
+{
+    check_values(NULL, "f32");
+    check_values(NULL, "f64");
+}
+
+static void values_are_right_on_sse(void)
+{
+    check_values("x86-64", "f32");
+}
+
+static void values_are_right_on_avx2(void)
+{
+    check_values("haswell", "f32");
+}
+
+static void values_are_right_on_avx512(void)
+{
+    check_values("skylake-avx512", "f32");
+}
+
+TEST_MAIN(TEST(plans_take_each_schedule), TEST(values_are_right_on_this_cpu),
+          TEST(values_are_right_on_sse), TEST(values_are_right_on_avx2),
+          TEST(values_are_right_on_avx512))

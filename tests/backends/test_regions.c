@@ -1,0 +1,102 @@
+/* Regions and the pool on many threads. CI also runs these under ThreadSanitizer. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/cpu/pool.h"
+#include "backends/plan/plan.h"
+#include "tests/harness/programs.h"
+
+/* A small cache makes regions, with uneven last blocks, out of small tensors. */
+static void regions_are_right_on_any_number_of_threads(void)
+{
+    const char *text = "index h : 3; index q, p : 101; index d : 20\n"
+                       "P[h,q,p] = SOFTMAX p. IF p <= q THEN Q[h,q,d] K[h,p,d] ELSE -inf\n"
+                       "O[h,q,d] = P[h,q,p] V[h,p,d]";
+    for (int threads = 1; threads <= 64; threads *= 8)
+        for (int is_blas = 0; is_blas < 2; is_blas++) {
+            coverage seen = {0};
+            run_settings way = {.pipeline = "standard",
+                                .backend = is_blas ? &tl_backend_blas : &tl_backend_cpu,
+                                .context.threads = threads,
+                                .optimizer.machine = tl_nominal_core,
+                                .seen = &seen};
+            way.optimizer.machine.cache_bytes = 1 << 15;
+            check_agrees(text, way);
+            CHECK(seen.blocks == 1 && seen.verified == 1 && (seen.blas_calls > 0) == is_blas);
+        }
+}
+
+static bool overlap(const tl_stage *stage, int64_t a, int64_t b)
+{
+    int64_t first[2], second[2];
+    tl_stage_origins(stage, a, first);
+    tl_stage_origins(stage, b, second);
+    for (int i = 0; i < 2; i++)
+        if (llabs(first[i] - second[i]) >= stage->region->loops[i].block)
+            return false;
+    return true;
+}
+
+/* OpenBLAS clears its result and then adds to it, so two threads must never write one cell. */
+static void blocks_that_overlap_share_a_group(void)
+{
+    enum { BLOCKS = 4 * 3, GROUPS = 3 * 2 };
+    tl_region region = {2, (tl_loop[]){{10, 3}, {11, 4}}, {0}};
+    tl_stage stage = {.region = &region, .block_count = BLOCKS, .group_count = GROUPS};
+    int64_t group_of[BLOCKS], found = 0;
+    memset(group_of, -1, sizeof group_of);
+    for (int64_t group = 0; group < GROUPS; group++)
+        for (int64_t i = 0, block; (block = tl_stage_group_block(&stage, group, i)) >= 0;
+             i++, found++) {
+            REQUIRE(block < BLOCKS && group_of[block] < 0);
+            group_of[block] = group;
+        }
+    REQUIRE(found == BLOCKS);
+    for (int64_t a = 0; a < BLOCKS; a++)
+        for (int64_t b = 0; b < BLOCKS; b++)
+            CHECK(overlap(&stage, a, b) == (group_of[a] == group_of[b]));
+}
+
+enum { TASKS = 97, ROUNDS = 300, POOL_THREADS = 5 };
+
+static void count_tasks(const void *job, tl_tasks *tasks)
+{
+    int *counts = *(int *const *)job;
+    for (int64_t task; tl_tasks_take(tasks, &task);)
+        counts[task]++;
+}
+
+static void *use_pool(void *counts)
+{
+    tl_pool *pool;
+    tl_diag diag;
+    if (tl_pool_open(POOL_THREADS, NULL, &pool, &diag) != TL_OK)
+        return NULL;
+    for (int round = 0; round < ROUNDS; round++)
+        tl_pool_run(pool, 1 + round % POOL_THREADS, TASKS, count_tasks, (const void *)&counts);
+    tl_pool_close(pool);
+    return pool;
+}
+
+static void callers_share_a_pool_and_each_task_runs_once(void)
+{
+    int counts[3][TASKS] = {0};
+    pthread_t callers[3];
+    tl_pool *shared;
+    tl_diag diag;
+    REQUIRE_OK(tl_pool_open(POOL_THREADS, NULL, &shared, &diag), &diag);
+    for (int i = 0; i < 3; i++)
+        REQUIRE(pthread_create(&callers[i], NULL, use_pool, counts[i]) == 0);
+    for (int i = 0; i < 3; i++) {
+        void *used;
+        pthread_join(callers[i], &used);
+        CHECK(used == shared);
+        for (int task = 0; task < TASKS; task++)
+            CHECK(counts[i][task] == ROUNDS);
+    }
+    tl_pool_close(shared);
+}
+
+TEST_MAIN(TEST(regions_are_right_on_any_number_of_threads), TEST(blocks_that_overlap_share_a_group),
+          TEST(callers_share_a_pool_and_each_task_runs_once))

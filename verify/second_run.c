@@ -1,0 +1,109 @@
+#include "verify/second_run.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "backends/run_once.h"
+#include "ir/cost.h"
+#include "support/host.h"
+
+/* The passes that only save memory. */
+#define PLAIN_PASSES "dce,fuse,block"
+
+/* The program as written is affordable within these, or within so many times the optimized one. */
+#define PLAIN_SECONDS 1.5 /* on one nominal core */
+#define PLAIN_BYTES 0x1p29
+#define PLAIN_MULTIPLE 6.0
+
+#define MIN_ROUNDINGS 512.0 /* a tolerance is at least this many of the largest value */
+
+static tl_status copy_in_f64(const tl_graph *graph, tl_graph **copy, tl_cost *cost,
+                             const char *passes, const tl_optimizer_options *options, tl_diag *diag)
+{
+    tl_pipeline pipeline;
+    TL_TRY(tl_pipeline_parse(passes, &pipeline, diag));
+    TL_TRY(tl_graph_clone(graph, copy, diag));
+    (*copy)->dtype = TL_F64;
+    TL_TRY(tl_optimize(*copy, &pipeline, options, NULL, NULL, diag));
+    return tl_graph_cost(*copy, cost, diag);
+}
+
+typedef struct {
+    tl_graph *plain, *optimized;
+    tl_tensors widened;
+    tl_context *context;
+} resources;
+
+static tl_status choose_graph(resources *r, const tl_graph *unoptimized,
+                              const tl_finished_run *first, const tl_graph **graph, tl_diag *diag)
+{
+    tl_cost plain, optimized;
+    TL_TRY(copy_in_f64(unoptimized, &r->plain, &plain, PLAIN_PASSES, first->optimizer, diag));
+    TL_TRY(copy_in_f64(first->graph, &r->optimized, &optimized, "none", first->optimizer, diag));
+    tl_host host;
+    tl_host_describe(&host);
+    double memory = host.memory_bytes / 2;
+    if (first->optimizer->memory_limit > 0)
+        memory = fmin(memory, fmax(PLAIN_BYTES, first->optimizer->memory_limit));
+    bool is_affordable =
+        plain.work.seconds <= fmax(PLAIN_SECONDS, PLAIN_MULTIPLE * optimized.work.seconds) &&
+        plain.peak_bytes <= fmin(memory, fmax(PLAIN_BYTES, PLAIN_MULTIPLE * optimized.peak_bytes));
+    *graph = is_affordable ? r->plain : r->optimized;
+    return is_affordable || optimized.peak_bytes <= memory ? TL_OK : tl_fail_memory(diag);
+}
+
+static tl_status compute(resources *r, const tl_graph *unoptimized, const tl_tensors *inputs,
+                         const tl_finished_run *first, tl_tensors *outputs, tl_diag *diag)
+{
+    const tl_graph *graph;
+    TL_TRY(choose_graph(r, unoptimized, first, &graph, diag));
+    if (unoptimized->dtype != TL_F64) {
+        TL_TRY(tl_tensors_alloc(&r->widened, &graph->inputs, TL_F64, diag));
+        for (int i = 0; i < inputs->count; i++)
+            for (int64_t cell = 0; cell < inputs->items[i].cells; cell++)
+                tl_tensor_set(&r->widened.items[i], cell, tl_tensor_get(&inputs->items[i], cell));
+        inputs = &r->widened;
+    }
+    const tl_context_options *like = first->context_options;
+    tl_context_options options = {
+        .threads = like->threads, .cpus = like->cpus, .cancel = like->cancel};
+    TL_TRY(tl_backend_cpu.open(&options, &r->context, diag));
+    return tl_run_once(r->context, graph, inputs, outputs, diag);
+}
+
+tl_status tl_second_run_compute(const tl_graph *unoptimized, const tl_tensors *inputs,
+                                const tl_finished_run *first, tl_tensors *outputs, tl_diag *diag)
+{
+    resources r = {0};
+    tl_status status = compute(&r, unoptimized, inputs, first, outputs, diag);
+    tl_backend_cpu.close(r.context);
+    tl_tensors_free(&r.widened);
+    tl_graph_destroy(r.plain);
+    tl_graph_destroy(r.optimized);
+    return status;
+}
+
+tl_difference tl_second_run_compare(const tl_tensor *result, const tl_tensor *second,
+                                    tl_dtype dtype, double share)
+{
+    const double *expected = second->data;
+    double largest = tl_largest_finite(second);
+    share = fmax(2 * share, MIN_ROUNDINGS * tl_unit_roundoff(dtype));
+    double tolerance = fmax(fmin(share * largest, tl_useful_tolerance(dtype, largest)),
+                            tl_useful_tolerance(dtype, 0));
+    tl_difference difference = {.worst.tolerance = tolerance};
+    for (int64_t cell = 0; cell < second->cells; cell++) {
+        double got = tl_tensor_get(result, cell), error = fabs(got - expected[cell]);
+        bool agrees = tl_value_agrees(got, expected[cell], tolerance);
+        if (!isfinite(error))
+            error = agrees ? 0 : DBL_MAX;
+        difference.suspects += !agrees;
+        if (error > difference.worst.error)
+            difference.worst = (tl_tally){.cell = cell,
+                                          .got = got,
+                                          .expected = expected[cell],
+                                          .error = error,
+                                          .tolerance = tolerance};
+    }
+    return difference;
+}
