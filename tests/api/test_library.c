@@ -1,5 +1,6 @@
 /* The public API, through the shared library. */
 #include <math.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -192,6 +193,26 @@ static void logs_notes_once_unless_quiet(void)
     }
 }
 
+static void logs_what_loading_the_inputs_finds(void)
+{
+    static const char text[] = "input x[i] = [1, 1e300]\ny[i] = 2 x[i]";
+    tl_error error;
+    int lines = 0;
+    tl_config *config = CONFIG("iterations", "1");
+    tl_config_set_log(config, count_line, &lines);
+    tl_compiled *program = compile_with(text, config);
+    MUST(tl_compiled_run(program, &error));
+    tl_bench *bench;
+    MUST(tl_bench_create(program, &bench, &error));
+    MUST(tl_bench_execution(bench, NULL, &error));
+    CHECK(lines == 1);
+    char *json = render(bench, TL_RENDER_JSON);
+    CHECK_CONTAINS(json, "\"notes\": [\n");
+    free(json);
+    tl_bench_destroy(bench);
+    tl_compiled_destroy(program);
+}
+
 /* The tolerance grows with the values, so it shows which ones were verified. */
 static void times_on_the_bound_inputs(void)
 {
@@ -226,6 +247,11 @@ static tl_status count_call(const tl_invocation *call, void *argument)
 
 static void times_a_function_on_two_contexts(void)
 {
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0 && CPU_COUNT(&cpus) < 2) {
+        skip_test("it needs two CPUs");
+        return;
+    }
     tl_error error;
     tally seen = {0};
     tl_config *config =
@@ -294,6 +320,7 @@ TEST_MAIN(TEST(lists_inputs_and_outputs), TEST(runs_on_the_callers_buffers),
           TEST(takes_buffers_aligned_only_to_a_cell), TEST(supplies_what_is_not_bound),
           TEST(says_where_a_program_is_wrong), TEST(refuses_wrong_settings),
           TEST(refuses_wrong_buffers), TEST(refuses_what_cannot_fit), TEST(times_each_phase),
-          TEST(takes_the_commands_other_settings), TEST(logs_notes_once_unless_quiet),
-          TEST(times_on_the_bound_inputs), TEST(times_a_function_on_two_contexts),
-          TEST(a_function_may_end_its_benchmark), TEST(names_the_best_precision))
+          TEST(takes_the_commands_other_settings), TEST(logs_what_loading_the_inputs_finds),
+          TEST(logs_notes_once_unless_quiet), TEST(times_on_the_bound_inputs),
+          TEST(times_a_function_on_two_contexts), TEST(a_function_may_end_its_benchmark),
+          TEST(names_the_best_precision))

@@ -11,8 +11,11 @@
 /* Only the test's own thread fails, so that the count is the same every time. */
 static _Thread_local long allocations_left = -1;
 
+static _Atomic long allocations; /* on any thread */
+
 static bool is_refused(void)
 {
+    allocations++;
     if (allocations_left < 0)
         return false;
     return allocations_left-- == 0;
@@ -99,4 +102,22 @@ static void compiling_does_not_grow(void)
     CHECK(bytes_in_use() < before + 10000);
 }
 
-TEST_MAIN(TEST(a_failed_allocation_is_an_error), TEST(compiling_does_not_grow))
+static void a_run_with_new_buffers_allocates_nothing(void)
+{
+    tl_error error;
+    float x[2][2] = {{1, 3}, {6, 2}}, y[2][2];
+    tl_compiled *program = compile_with("index i, j : 2\ny[i] = x[i] / SUM j. x[j]", NULL);
+    long before = 0;
+    for (int i = 0; i < 10; i++) {
+        before = i == 1 ? allocations : before;
+        MUST(tl_compiled_bind(program, "x", x[i % 2], sizeof *x, &error));
+        MUST(tl_compiled_bind(program, "y", y[i % 2], sizeof *y, &error));
+        MUST(tl_compiled_run(program, &error));
+    }
+    CHECK(before > 0 && allocations == before);
+    CHECK(y[0][0] == 0.25F && y[1][0] == 0.75F);
+    tl_compiled_destroy(program);
+}
+
+TEST_MAIN(TEST(a_run_with_new_buffers_allocates_nothing), TEST(a_failed_allocation_is_an_error),
+          TEST(compiling_does_not_grow))

@@ -236,24 +236,25 @@ static void contexts_run_together_on_their_own_cores(void)
 {
     tl_host host;
     tl_host_describe(&host);
-    int count = host.cpu_count > 1 ? 2 : 1;
+    if (host.cpu_count < 2) {
+        skip_test("it needs two CPUs");
+        return;
+    }
     meeting m = {.is_in_order = {true, true}};
     tl_timed_function function = {"meet", "7", meet, &m, .elements = 1000};
     tl_settings settings = settings_for("", &tl_backend_cpu);
-    settings.context_count = count;
+    settings.context_count = 2;
     tl_result *result;
     tl_diag diag;
     REQUIRE_OK(tl_benchmark_function(&settings, &function, &arena, &result, NULL, &diag), &diag);
-    CHECK(m.calls[count - 1] == 7 && m.is_in_order[0] && m.is_in_order[1]);
+    CHECK(m.calls[1] == 7 && m.is_in_order[0] && m.is_in_order[1]);
     CPU_AND(&m.cpus[0], &m.cpus[0], &m.cpus[1]);
     CHECK(CPU_COUNT(&m.cpus[0]) == 0);
     CHECK_CONTAINS(result->heading.id, "meet/input_id:7");
     const tl_context_times *contexts = result->execution->contexts.items;
-    CHECK_NEAR(
-        result->execution->times.times_ms.items[1],
-        fmax(contexts[0].times.times_ms.items[1], contexts[count - 1].times.times_ms.items[1]), 0);
-    CHECK_NEAR(result->execution->elements_per_s * result->execution->times.median_ms, 1e6 * count,
-               1e-3);
+    CHECK_NEAR(result->execution->times.times_ms.items[1],
+               fmax(contexts[0].times.times_ms.items[1], contexts[1].times.times_ms.items[1]), 0);
+    CHECK_NEAR(result->execution->elements_per_s * result->execution->times.median_ms, 2e6, 1e-3);
     CHECK(isnan(result->execution->gflops));
 }
 

@@ -58,10 +58,13 @@ static void contexts_are_each_timed_and_verified(void)
 {
     tl_host host;
     tl_host_describe(&host);
-    int count = host.cpu_count > 1 ? 2 : 1;
-    command_result r = run_shell("tlbench " PRODUCT " --contexts %d --json" BRIEFLY, count);
+    if (host.cpu_count < 2) {
+        skip_test("it needs two CPUs");
+        return;
+    }
+    command_result r = run_shell("tlbench " PRODUCT " --contexts 2 --json" BRIEFLY);
     CHECK_STATUS(r, 0);
-    CHECK(json_array_size(json_at(r.json, "execution.contexts")) == (size_t)count);
+    CHECK(json_array_size(json_at(r.json, "execution.contexts")) == 2);
     CHECK(json_is_true(json_at(r.json, "backends.0.verification.ok")));
     r = run_shell("taskset -c %d tlbench " PRODUCT " --contexts cpu,cpu", host.cpus[0]);
     CHECK_STATUS(r, 1);

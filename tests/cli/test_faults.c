@@ -113,10 +113,12 @@ static void a_failed_allocation_gets_a_message(void)
     CHECK_CONTAINS(text_at(r.json, "error.message"), "out of memory");
 }
 
-/* The limit rises until the command has room. AddressSanitizer cannot start under any. */
+/* The limit rises until the command has room. */
 static void a_limit_on_address_space_ends_in_a_result_or_a_message(void)
 {
-#ifndef __SANITIZE_ADDRESS__
+#ifdef __SANITIZE_ADDRESS__
+    skip_test("AddressSanitizer cannot start under such a limit");
+#else
     int status = 1;
     for (int mebibytes = 300; status == 1 && mebibytes < 2000; mebibytes += 50) {
         command_result r = run_shell(

@@ -1,6 +1,9 @@
 /* A program written against the release's header calls every function of today's library. */
 #include <string.h>
 
+/* First, so that its guard keeps today's header out. */
+#include "tests/release/0.1.0/tlbench/tlbench.h"
+
 #include "tests/api/helpers.h"
 #include "tests/release/layout.h"
 

@@ -103,6 +103,39 @@ class Schema(InScratchFolder):
         self.assertFalse(validator.is_valid(result))
 
 
+class Verification(InScratchFolder):
+    def test_a_chaotic_map_is_timed_but_not_verified(self) -> None:
+        steps = "".join(f"X{k + 1}[i] = 4 X{k}[i] (1 - X{k}[i])\n" for k in range(60))
+        Path("map.tl").write_text("index i : 16\nX0[i] = sigmoid(s[i])\n" + steps)
+        suite = write("s.json", {"benchmarks": [{"file": "map.tl"}]})
+        quick = ["-n", "2", "--batch", "1", "--warmup", "0", "--no-roofline", "-b", "cpu"]
+        for kind, words, entry_of in (
+            ("result", ["map.tl"], lambda d: d["backends"][0]),
+            ("results", ["suite", suite], lambda d: d["results"][0]["backends"][0]),
+            ("comparison", ["compare", "map.tl", "-O0", "-O1"], lambda d: d["variants"][1]),
+            ("precision", ["precision", "map.tl", "--dtype", "f32,f16"], lambda d: d["precisions"][0]),
+        ):
+            with self.subTest(kind):
+                required = document(kind, *words, *quick, "--require-verified", status=3)
+                check = entry_of(required)["verification"]
+                self.assertIsNone(check["ok"])
+                self.assertNotEqual(check["method"], "skipped")
+                self.assertEqual(entry_of(required)["execution"]["iterations"], 2)
+                said = f"not verified: {check['reason']}"
+                self.assertIn(said, tlbench(*words, *quick).stdout)
+                self.assertIn(said, Page(write("required.json", required)).text)
+        document("result", *PROGRAM, *quick, "--require-verified")
+
+    def test_what_loading_the_inputs_finds_is_reported(self) -> None:
+        Path("x.csv").write_text("0,1\n1,1e300\n")
+        program = ["-e", "index i : 2; y[i] = 2 x[i]", "--input", "x=x.csv"]
+        quick = ["-n", "1", "--no-roofline"]
+        for words in (["run"], quick, ["compare", "-O0", "-O1", *quick]):
+            done = tlbench(*words, *program, "-b", "reference", "--json")
+            (note,) = json.loads(done.stdout)["notes"]
+            self.assertEqual(done.stderr.count(note), 1)
+
+
 class Suites(InScratchFolder):
     def test_lists_and_runs_the_built_in_ones(self) -> None:
         names = {suite["name"] for suite in document("suites", "suite")["suites"]}
