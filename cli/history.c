@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/files.h"
+#include "cli/messages.h"
 #include "cli/output.h"
 #include "results/json/json.h"
 

@@ -5,6 +5,7 @@
 #include "bench/watch.h"
 #include "cli/files.h"
 #include "cli/help.h"
+#include "cli/messages.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/signals.h"

@@ -6,6 +6,7 @@
 
 #include "bench/suite/drift.h"
 #include "cli/files.h"
+#include "cli/messages.h"
 #include "cli/output.h"
 #include "results/json/json.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/output.h"
+#include "cli/messages.h"
 #include "support/clock.h"
 #include "support/units.h"
 

@@ -1,6 +1,7 @@
 #include "results/render/html/report.h"
 #include "cli/commands.h"
 #include "cli/files.h"
+#include "cli/messages.h"
 #include "cli/output.h"
 #include "results/json/json.h"
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "bench/suite/fields.h"
 #include "bench/suite/sweep.h"
 #include "driver/source_file.h"
 #include "results/json/values.h"
@@ -19,111 +20,34 @@ typedef struct {
     bool built_in;
 } suite_file;
 
-typedef enum { TEXT, WHOLE, NUMBER, LIST, TEXTS, SIZES, PATHS, SETTING } field_kind;
-
-typedef struct {
-    const char *name;
-    field_kind kind;
-} suite_field;
-
 typedef struct {
     tl_arena *arena;
     tl_batch *batch;
     const tl_options *options;
-    const suite_field *benchmark_fields;
+    const tl_suite_field *benchmark_fields;
     tl_map entries; /* a job's title and type, to the benchmark that made it, as text */
 } suite_loader;
 
-static const suite_field suite_fields[] = {{"name", TEXT},         {"description", TEXT},
-                                           {"benchmarks", LIST},   {"include", TEXTS},
-                                           {"duration_s", NUMBER}, {0}};
+static const tl_suite_field suite_fields[] = {
+    {"name", TL_FIELD_TEXT},     {"description", TL_FIELD_TEXT},  {"benchmarks", TL_FIELD_LIST},
+    {"include", TL_FIELD_TEXTS}, {"duration_s", TL_FIELD_NUMBER}, {0}};
 
 /* A benchmark's own fields, and then the options of the table that a suite may set. */
-static const suite_field *benchmark_fields(tl_arena *arena)
+static const tl_suite_field *benchmark_fields(tl_arena *arena)
 {
-    static const suite_field own[] = {{"name", TEXT},    {"description", TEXT}, {"file", TEXT},
-                                      {"program", TEXT}, {"einsum", TEXT},      {"sizes", SIZES},
-                                      {"sweep", TEXTS},  {"inputs", PATHS}};
+    static const tl_suite_field own[] = {{"name", TL_FIELD_TEXT},   {"description", TL_FIELD_TEXT},
+                                         {"file", TL_FIELD_TEXT},   {"program", TL_FIELD_TEXT},
+                                         {"einsum", TL_FIELD_TEXT}, {"sizes", TL_FIELD_SIZES},
+                                         {"sweep", TL_FIELD_TEXTS}, {"inputs", TL_FIELD_PATHS}};
     int count;
     const tl_option *table = tl_option_table(&count);
-    suite_field *fields = TL_NEW(arena, suite_field, TL_COUNT(own) + count + 1),
-                *next = fields + TL_COUNT(own);
+    tl_suite_field *fields = TL_NEW(arena, tl_suite_field, TL_COUNT(own) + count + 1),
+                   *next = fields + TL_COUNT(own);
     memcpy(fields, own, sizeof own);
     for (const tl_option *option = table; option < table + count; option++)
         if (option->uses & TL_FOR_SUITE_FILE)
-            *next++ = (suite_field){option->name, SETTING};
+            *next++ = (tl_suite_field){option->name, TL_FIELD_SETTING};
     return fields;
-}
-
-static bool has_kind(json_t *value, field_kind kind)
-{
-    bool all = true;
-    switch (kind) {
-    case TEXT:
-        return json_is_string(value) &&
-               strlen(json_string_value(value)) == json_string_length(value);
-    case WHOLE:
-        return json_is_integer(value) && json_integer_value(value) >= 0;
-    case SETTING:
-        return json_is_number(value) || json_is_boolean(value) || has_kind(value, TEXT);
-    case NUMBER:
-        return json_is_number(value) && json_number_value(value) >= 0;
-    case LIST:
-        return json_is_array(value);
-    case TEXTS:
-        for (size_t i = 0; i < json_array_size(value); i++)
-            all &= has_kind(json_array_get(value, i), TEXT);
-        return json_is_array(value) ? all : has_kind(value, TEXT);
-    default:
-        for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
-            all &= has_kind(json_object_iter_value(at), kind == SIZES ? WHOLE : TEXT);
-        return json_is_object(value) && all;
-    }
-}
-
-static tl_status fail_unknown_field(tl_arena *arena, const char *key, const suite_field *fields,
-                                    const char *place, tl_diag *diag)
-{
-    tl_suggestion suggestion = {.typed = key};
-    const char *known = "";
-    for (; fields->name; fields++) {
-        tl_suggestion_offer(&suggestion, fields->name);
-        known = tl_arena_printf(arena, "%s%s%s", known, *known ? ", " : "", fields->name);
-    }
-    tl_diag_set(diag, (tl_span){0}, "%s has the unknown field '%s'", place, key);
-    if (suggestion.best)
-        tl_advise(diag, "did you mean '%s'?", suggestion.best);
-    else
-        tl_advise(diag, "the fields are %s", known);
-    return TL_ERR_INPUT;
-}
-
-static tl_status check_fields(tl_arena *arena, json_t *object, const suite_field *fields,
-                              const char *place, tl_diag *diag)
-{
-    static const char *const wanted[] = {[TEXT] = "a string",
-                                         [WHOLE] = "a whole number",
-                                         [NUMBER] = "a number of seconds",
-                                         [SETTING] = "a string or a number",
-                                         [LIST] = "an array",
-                                         [TEXTS] = "a string or an array of strings",
-                                         [SIZES] = "an object of whole numbers, like {\"n\": 64}",
-                                         [PATHS] = "an object of files, like {\"A\": \"a.npy\"}"};
-    if (!json_is_object(object))
-        return tl_fail(diag, TL_ERR_INPUT, "%s must be an object, like {\"file\": \"a.tl\"}",
-                       place);
-    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
-        const char *key = json_object_iter_key(at);
-        const suite_field *known = fields;
-        while (known->name && strcmp(known->name, key) != 0)
-            known++;
-        if (!known->name)
-            return fail_unknown_field(arena, key, fields, place, diag);
-        if (!has_kind(json_object_iter_value(at), known->kind))
-            return tl_fail(diag, TL_ERR_INPUT, "in %s, '%s' must be %s", place, key,
-                           wanted[known->kind]);
-    }
-    return TL_OK;
 }
 
 /* A copy that outlasts the document, or NULL. */
@@ -219,7 +143,7 @@ static tl_status read_settings(const suite_loader *loader, const json_t *entry, 
 static tl_status check_entry(const suite_loader *loader, json_t *entry, const char *place,
                              tl_diag *diag)
 {
-    TL_TRY(check_fields(loader->arena, entry, loader->benchmark_fields, place, diag));
+    TL_TRY(tl_check_fields(loader->arena, entry, loader->benchmark_fields, place, diag));
     bool has_file = json_object_get(entry, "file");
     if (has_file + !!json_object_get(entry, "program") + !!json_object_get(entry, "einsum") != 1)
         return tl_fail(diag, TL_ERR_INPUT, "%s needs exactly one of 'file', 'program' and 'einsum'",
@@ -348,7 +272,7 @@ static tl_status read_suite(suite_loader *loader, suite_file file, json_t *docum
 {
     tl_arena *arena = loader->arena;
     const char *place = tl_arena_printf(arena, "the suite '%s'", file.path);
-    TL_TRY(check_fields(arena, document, suite_fields, place, diag));
+    TL_TRY(tl_check_fields(arena, document, suite_fields, place, diag));
     *suite =
         (tl_suite){.name = either(text_of(arena, document, "name"), tl_path_stem(arena, file.path)),
                    .description = either(text_of(arena, document, "description"), ""),

@@ -26,6 +26,14 @@ tl_shown tl_show_rate(double rate)
     return shown;
 }
 
+tl_shown tl_show_ratio(double ratio)
+{
+    tl_shown shown = tl_show_number(ratio);
+    if (ratio >= 0.1 && ratio < 100)
+        snprintf(shown.text, sizeof shown.text, "%.*f", ratio < 10 ? 2 : 1, ratio);
+    return shown;
+}
+
 static tl_shown show_in_percent(double fraction, int decimals)
 {
     tl_shown shown = dash;

@@ -22,6 +22,9 @@ typedef struct tl_section {
     void (*write)(tl_page *page);
 } tl_section;
 
+#define TL_PAGE_TABLE "<div class=\"card\"><table>\n"
+#define TL_PAGE_END_TABLE "</table></div>\n"
+
 /* Like fprintf, but every %s is escaped, so that nobody's text can become markup. It knows %s, %d,
  * %.Nf, %.Ng and %%. */
 void tl_page_put(tl_page *page, const char *format, ...) TL_PRINTF(2, 3);

@@ -7,8 +7,6 @@
 
 enum { MAX_DOTS = 120 };
 
-#define TABLE "<div class=\"card\"><table>\n"
-#define END_TABLE "</table></div>\n"
 #define STRIP "<svg class=\"strip\" role=\"img\">"
 
 /* A logarithmic scale across a row's drawing, in percent. What lies outside stays at the edge. */
@@ -37,73 +35,6 @@ static void put_band(tl_page *page, double from, double to)
 static void put_tick(tl_page *page, double x, const char *text)
 {
     tl_page_put(page, "<text x=\"%.2f%%\" y=\"17\" text-anchor=\"middle\">%s</text>", x, text);
-}
-
-static tl_shown show_ratio(double ratio)
-{
-    tl_shown shown = tl_show_number(ratio);
-    if (ratio >= 0.1 && ratio < 100)
-        snprintf(shown.text, sizeof shown.text, "%.*f", ratio < 10 ? 2 : 1, ratio);
-    return shown;
-}
-
-static void put_problem(tl_page *page, int *count, const char *name, const char *what)
-{
-    if ((*count)++ == 0)
-        tl_page_put(page, TABLE);
-    tl_page_put(page, "<tr><td><b>%s</b></td><td class=\"slower wide\">%s</td></tr>\n", name, what);
-}
-
-static void put_unverified(tl_page *page, int *count, const char *id, const char *where,
-                           const tl_check_result *check)
-{
-    if (check && *check->reason)
-        put_problem(page, count, id,
-                    tl_arena_printf(page->arena, "%s not verified: %s", where, check->reason));
-}
-
-static void put_regressions(tl_page *page, int *count, const tl_gate_verdict *gate)
-{
-    for (int i = 0; i < gate->comparisons.count; i++) {
-        const tl_gate_comparison *item = &gate->comparisons.items[i];
-        if (item->tripped)
-            put_problem(page, count, item->of.id,
-                        tl_arena_printf(page->arena, "%s× the time of the baseline '%s' on %s",
-                                        show_ratio(item->ratio).text, gate->baseline,
-                                        item->of.backend));
-    }
-}
-
-static void put_problems_of(tl_page *page, int *count, const tl_document *document)
-{
-    const tl_batch_result *batch = document->batch;
-    const tl_comparison *comparison = document->comparison;
-    const tl_precision_table *precision = document->precision;
-    for (int i = 0; batch && i < batch->failed.count; i++)
-        put_problem(page, count, batch->failed.items[i].name, batch->failed.items[i].message);
-    if (document->gate)
-        put_regressions(page, count, document->gate);
-    for (int i = 0; comparison && i < comparison->variants.count; i++) {
-        const tl_variant_result *variant = &comparison->variants.items[i];
-        put_unverified(page, count, comparison->heading.id, variant->name, &variant->verification);
-    }
-    for (int i = 0; precision && i < precision->precisions.count; i++) {
-        const tl_precision_row *row = &precision->precisions.items[i];
-        put_unverified(page, count, row->problem.name, row->dtype, row->verification);
-    }
-}
-
-void tl_section_problems(tl_page *page)
-{
-    int count = 0;
-    for (int i = 0; i < page->documents.count; i++)
-        put_problems_of(page, &count, &page->documents.items[i]);
-    for (int i = 0; i < page->shown.count; i++) {
-        const tl_figure *figure = &page->shown.items[i];
-        put_unverified(page, &count, figure->id, figure->backend, &figure->entry->verification);
-    }
-    if (count > 0)
-        tl_page_put(page, END_TABLE);
 }
 
 /* The first two cells of a figure's row. */
@@ -166,8 +97,9 @@ void tl_section_samples(tl_page *page)
     if (page->shown.count == 0)
         return;
     strip_scale scale = sample_scale(page->shown);
-    tl_page_put(page, TABLE "<tr><th>Benchmark</th><th>Back end</th><th class=\"n\">Median</th>"
-                            "<th class=\"plot\">" STRIP);
+    tl_page_put(page,
+                TL_PAGE_TABLE "<tr><th>Benchmark</th><th>Back end</th><th class=\"n\">Median</th>"
+                              "<th class=\"plot\">" STRIP);
     put_tick(page, place(scale, scale.low), tl_arena_printf(page->arena, "%.2f×", scale.low));
     put_tick(page, place(scale, 1), "median");
     put_tick(page, place(scale, scale.high), tl_arena_printf(page->arena, "%.2f×", scale.high));
@@ -188,7 +120,7 @@ void tl_section_samples(tl_page *page)
                     tl_show_number(figure->execution->gbytes_per_s).text,
                     strcmp(check, "verified") == 0 ? "same" : "slower", check);
     }
-    tl_page_put(page, END_TABLE);
+    tl_page_put(page, TL_PAGE_END_TABLE);
 }
 
 static void put_phases(tl_page *page, const tl_figure *figure)
@@ -217,7 +149,7 @@ void tl_section_phases(tl_page *page)
 {
     if (page->shown.count == 0)
         return;
-    tl_page_put(page, TABLE "<tr><th>Benchmark</th><th>Back end</th><th></th>");
+    tl_page_put(page, TL_PAGE_TABLE "<tr><th>Benchmark</th><th>Back end</th><th></th>");
     for (int phase = 0; phase < TL_PHASE_COUNT; phase++)
         tl_page_put(page, "<th class=\"n\"><span class=\"key p%d\">%s</span></th>", phase,
                     tl_phase_name((tl_phase)phase));
@@ -227,7 +159,7 @@ void tl_section_phases(tl_page *page)
         put_phases(page, &page->shown.items[i]);
         tl_page_put(page, "</tr>\n");
     }
-    tl_page_put(page, END_TABLE);
+    tl_page_put(page, TL_PAGE_END_TABLE);
 }
 
 static strip_scale ratio_scale(const tl_comparison *comparison)
@@ -262,10 +194,11 @@ static void put_variant(tl_page *page, const tl_variant_result *variant, strip_s
                     place(scale, ratio));
     tl_page_put(page, "</svg></td><td class=\"n\">");
     if (ratio > 0)
-        tl_page_put(page, "<b>%s×</b>", show_ratio(ratio).text);
+        tl_page_put(page, "<b>%s×</b>", tl_show_ratio(ratio).text);
     tl_page_put(page, "</td><td class=\"n\">");
     if (high > low)
-        tl_page_put(page, "<small>%s to %s</small>", show_ratio(low).text, show_ratio(high).text);
+        tl_page_put(page, "<small>%s to %s</small>", tl_show_ratio(low).text,
+                    tl_show_ratio(high).text);
     tl_page_put(page, "</td><td class=\"word %s\">%s</td></tr>\n", style,
                 !(ratio > 0)  ? tl_variant_status_names[variant->status]
                 : is_baseline ? "baseline"
@@ -279,7 +212,7 @@ void tl_section_comparisons(tl_page *page)
         if (!comparison || comparison->variants.count == 0)
             continue;
         strip_scale scale = ratio_scale(comparison);
-        tl_page_put(page, TABLE "<caption>");
+        tl_page_put(page, TL_PAGE_TABLE "<caption>");
         tl_page_benchmark(page, comparison->heading.id, comparison->heading.dtype);
         tl_page_put(page, "</caption>\n<tr><th>Variant</th><th class=\"n\">Optimization</th>"
                           "<th class=\"n\">Execution</th><th class=\"plot\">" STRIP);
@@ -288,12 +221,12 @@ void tl_section_comparisons(tl_page *page)
         for (int end = 0; end < TL_COUNT(ends); end++)
             if (fabs(place(scale, ends[end]) - place(scale, 1)) > 12)
                 put_tick(page, place(scale, ends[end]),
-                         tl_arena_printf(page->arena, "%s×", show_ratio(ends[end]).text));
+                         tl_arena_printf(page->arena, "%s×", tl_show_ratio(ends[end]).text));
         tl_page_put(page, "</svg></th><th class=\"n\">Ratio</th><th class=\"n\">Interval</th>"
                           "<th>Verdict</th></tr>\n");
         for (int j = 0; j < comparison->variants.count; j++)
             put_variant(page, &comparison->variants.items[j], scale, j == 0);
-        tl_page_put(page, END_TABLE);
+        tl_page_put(page, TL_PAGE_END_TABLE);
     }
 }
 
@@ -302,9 +235,9 @@ void tl_section_ranking(tl_page *page)
     tl_ranking ranking = tl_ranking_find(page->arena, page->newest);
     if (ranking.count == 0)
         return;
-    tl_page_put(page,
-                TABLE "<tr><th>Back end</th><th>Device</th><th></th>"
-                      "<th class=\"n\">Over the best</th><th class=\"n\">Fastest in</th></tr>\n");
+    tl_page_put(page, TL_PAGE_TABLE
+                "<tr><th>Back end</th><th>Device</th><th></th>"
+                "<th class=\"n\">Over the best</th><th class=\"n\">Fastest in</th></tr>\n");
     for (int i = 0; i < ranking.count; i++) {
         const tl_standing *standing = &ranking.items[i];
         int colour = tl_page_colour(page, standing->backend, standing->device);
@@ -316,9 +249,9 @@ void tl_section_ranking(tl_page *page)
             "<td class=\"n\"><b>%s×</b></td><td class=\"n\">%d of %d</td></tr>\n",
             standing->device, colour,
             fmin(100, 100 * standing->slowdown / ranking.items[ranking.count - 1].slowdown),
-            show_ratio(standing->slowdown).text, (int)standing->wins, (int)standing->benchmarks);
+            tl_show_ratio(standing->slowdown).text, (int)standing->wins, (int)standing->benchmarks);
     }
-    tl_page_put(page, END_TABLE);
+    tl_page_put(page, TL_PAGE_END_TABLE);
 }
 
 static const char *key_machine(tl_arena *arena, const tl_figure *figure)
@@ -334,13 +267,13 @@ void tl_section_machines(tl_page *page)
     tl_figure_groups machines = tl_figures_group(page->arena, page->timed, key_machine);
     if (machines.count == 0)
         return;
-    tl_page_put(page, TABLE "<tr><th>Host</th><th>CPU</th><th>System</th><th>tlbench</th>"
-                            "<th>LLVM</th><th>BLAS kernel</th></tr>\n");
+    tl_page_put(page, TL_PAGE_TABLE "<tr><th>Host</th><th>CPU</th><th>System</th><th>tlbench</th>"
+                                    "<th>LLVM</th><th>BLAS kernel</th></tr>\n");
     for (int i = 0; i < machines.count; i++) {
         const tl_environment *on = machines.items[i].items->result->heading.environment;
         tl_page_put(page,
                     "<tr><td>%s</td><td>%s</td><td>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>\n",
                     on->host, on->cpu, on->os, on->tlbench, on->llvm, on->blas_kernel);
     }
-    tl_page_put(page, END_TABLE);
+    tl_page_put(page, TL_PAGE_END_TABLE);
 }
