@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/compiled.h"
+#include "api/look_ups.h"
 #include "bench/benchmarker.h"
 #include "bench/function.h"
 
@@ -12,6 +13,7 @@ struct tl_bench {
     /* Of a program. */
     tl_benchmarker *benchmarker;
     tl_program_inputs inputs; /* the program's own list may change under it */
+    tl_arena converted;       /* its look-ups */
 
     /* Of a function. */
     tl_timed_function function;
@@ -30,10 +32,30 @@ void tl_bench_destroy(tl_bench *bench)
     free(bench->inputs.tensors.items);
     free((void *)bench->function.name);
     free((void *)bench->function.input_id);
+    tl_arena_release(&bench->converted);
     tl_arena_release(&bench->arena);
     tl_samples_free(&bench->samples);
     tl_config_destroy(bench->config);
     free(bench);
+}
+
+typedef struct {
+    tl_bench *bench;
+    const tl_compiled *program;
+} binding;
+
+/* The program converts into its own buffers again whenever it runs. */
+static tl_status keep_converted(void *context, tl_diag *diag)
+{
+    (void)diag;
+    const binding *b = context;
+    for (int i = 0; i < b->bench->inputs.tensors.count; i++) {
+        tl_tensor *tensor = &b->bench->inputs.tensors.items[i];
+        if (tl_array_is_converted(&b->program->inputs.arrays[i]))
+            tensor->data = tl_arena_copy(&b->bench->converted, tensor->data, (size_t)tensor->cells,
+                                         sizeof(int64_t));
+    }
+    return TL_OK;
 }
 
 /* Without any bound input, the Benchmarker loads its own when it needs them. */
@@ -52,6 +74,7 @@ static tl_status use_bound_inputs(tl_bench *bench, tl_compiled *program, tl_diag
     if (!bench->inputs.tensors.items)
         return tl_fail_memory(diag);
     memcpy(bench->inputs.tensors.items, inputs->items, bytes);
+    TL_TRY(tl_arena_guard(&bench->converted, keep_converted, &(binding){bench, program}, diag));
     bench->config->options.settings.inputs = &bench->inputs;
     return TL_OK;
 }
@@ -142,6 +165,7 @@ static tl_status sample_function(tl_bench *bench, tl_phase phase, tl_diag *diag)
 {
     if (phase != TL_PHASE_EXECUTION)
         return tl_fail(diag, TL_ERR_INPUT, "a function has no %s to time", tl_phase_name(phase));
+    tl_arena_release(&bench->converted);
     tl_arena_release(&bench->arena);
     tl_samples_free(&bench->samples);
     return tl_benchmark_function(&bench->config->options.settings, &bench->function, &bench->arena,

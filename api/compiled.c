@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/tensors.h"
+#include "api/look_ups.h"
+#include "support/pages.h"
 #include "support/spelling.h"
 
 static tl_graph *graph_of(const tl_compiled *program)
@@ -16,6 +17,8 @@ static tl_status list_arrays(tl_graph *graph, const tl_node_list *nodes, tl_arra
 {
     list->arrays = TL_NEW(&graph->arena, tl_array, nodes->count);
     list->tensors = (tl_tensors){TL_NEW(&graph->arena, tl_tensor, nodes->count), nodes->count};
+    list->own_wholes = TL_NEW(&graph->arena, void *, nodes->count);
+    list->own_reals = TL_NEW(&graph->arena, void *, nodes->count);
     for (int i = 0; i < nodes->count; i++) {
         const tl_node *node = nodes->items[i];
         if (tl_node_cells(node) > 0x1p53)
@@ -24,9 +27,13 @@ static tl_status list_arrays(tl_graph *graph, const tl_node_list *nodes, tl_arra
         for (int axis = 0; axis < node->rank; axis++)
             shape[axis] = node->indices[axis].extent;
         int64_t cells = (int64_t)tl_node_cells(node);
-        size_t cell_size = (size_t)tl_element_size(TL_REAL, graph->dtype);
-        list->arrays[i] = (tl_array){node->name, node->rank, shape, cells, cell_size, NULL};
-        list->tensors.items[i] = (tl_tensor){NULL, cells, graph->dtype == TL_F64};
+        list->arrays[i] = (tl_array){node->name,
+                                     node->rank,
+                                     shape,
+                                     cells,
+                                     (size_t)tl_real_size(graph),
+                                     .is_look_up = node->type == TL_I64};
+        list->tensors.items[i] = (tl_tensor){NULL, cells, node->type};
     }
     return TL_OK;
 }
@@ -69,6 +76,10 @@ void tl_compiled_destroy(tl_compiled *program)
 {
     if (!program)
         return;
+    for (int i = 0; program->inputs.own_reals && i < program->inputs.tensors.count; i++) {
+        free(program->inputs.own_wholes[i]);
+        free(program->inputs.own_reals[i]);
+    }
     tl_runner_close(&program->runner);
     tl_config_destroy(program->config);
     free(program);
@@ -89,27 +100,49 @@ const tl_array *tl_compiled_output(const tl_compiled *program, int number)
     return array_at(&program->outputs, number);
 }
 
-static void point_at(tl_array_list *list, int number, void *data)
-{
-    list->arrays[number].data = list->tensors.items[number].data = data;
-}
-
 static size_t bytes_of(const tl_array *array)
 {
     return (size_t)array->cells * array->cell_size;
 }
 
-static tl_status bind_array(tl_array_list *list, int number, void *data, size_t bytes,
-                            tl_diag *diag)
+/* Makes `array`, which has its data, the list's one of that number. */
+static tl_status install(tl_array_list *list, int number, tl_array array, tl_diag *diag)
 {
-    const tl_array *array = &list->arrays[number];
-    if (bytes != bytes_of(array))
-        return tl_fail(diag, TL_ERR_INPUT, "%s takes %zu bytes, not %zu", array->name,
-                       bytes_of(array), bytes);
-    if ((!data && bytes > 0) || (uintptr_t)data % array->cell_size != 0)
-        return tl_fail(diag, TL_ERR_INPUT, "the buffer for %s is null or misaligned", array->name);
-    point_at(list, number, data);
+    tl_tensor *tensor = &list->tensors.items[number];
+    void **own = &list->own_wholes[number];
+    if (tl_array_is_converted(&array) && !*own) {
+        *own = tl_pages_alloc(tl_tensor_bytes(tensor));
+        if (!*own)
+            return tl_fail_memory(diag);
+    }
+    tensor->data = tl_array_is_converted(&array) ? *own : array.data;
+    list->arrays[number] = array;
     return TL_OK;
+}
+
+typedef struct {
+    void *data;
+    size_t bytes;
+    bool is_whole;
+} buffer;
+
+static tl_status bind_array(const tl_compiled *program, tl_array_list *list, int number,
+                            buffer given, tl_diag *diag)
+{
+    tl_array array = list->arrays[number];
+    if (given.is_whole && !array.is_look_up)
+        return tl_fail(diag, TL_ERR_INPUT, "%s is not a look-up, so it takes reals", array.name);
+    array.data = given.data;
+    array.is_whole = given.is_whole;
+    array.cell_size = !given.is_whole ? (size_t)tl_real_size(graph_of(program))
+                      : given.bytes == (size_t)array.cells * sizeof(int32_t) ? sizeof(int32_t)
+                                                                             : sizeof(int64_t);
+    if (given.bytes != bytes_of(&array))
+        return tl_fail(diag, TL_ERR_INPUT, "%s takes %zu bytes%s, not %zu", array.name,
+                       bytes_of(&array), given.is_whole ? ", or half as many" : "", given.bytes);
+    if ((!given.data && given.bytes > 0) || (uintptr_t)given.data % array.cell_size != 0)
+        return tl_fail(diag, TL_ERR_INPUT, "the buffer for %s is null or misaligned", array.name);
+    return install(list, number, array, diag);
 }
 
 static tl_status fail_unknown_array(tl_array_list *const lists[2], const char *name, tl_diag *diag)
@@ -124,24 +157,32 @@ static tl_status fail_unknown_array(tl_array_list *const lists[2], const char *n
     return status;
 }
 
-static tl_status bind(tl_compiled *program, const char *name, void *data, size_t bytes,
-                      tl_diag *diag)
+static tl_status bind(tl_compiled *program, const char *name, buffer given, tl_diag *diag)
 {
     tl_array_list *const lists[] = {&program->inputs, &program->outputs};
     program->are_all_apart = false;
     for (int side = 0; side < TL_COUNT(lists); side++)
         for (int i = 0; i < lists[side]->tensors.count; i++)
             if (strcmp(name, lists[side]->arrays[i].name) == 0)
-                return bind_array(lists[side], i, data, bytes, diag);
+                return bind_array(program, lists[side], i, given, diag);
     return fail_unknown_array(lists, name, diag);
 }
 
-/* Its messages hold no fraction, so it need not change the locale. */
+/* Their messages hold no fraction, so these two need not change the locale. */
 tl_status tl_compiled_bind(tl_compiled *program, const char *name, void *data, size_t bytes,
                            tl_error *error)
 {
     tl_diag diag;
-    return tl_report_status(bind(program, name, data, bytes, &diag), &diag, NULL, error);
+    return tl_report_status(bind(program, name, (buffer){data, bytes, false}, &diag), &diag, NULL,
+                            error);
+}
+
+tl_status tl_compiled_bind_whole(tl_compiled *program, const char *name, void *data, size_t bytes,
+                                 tl_error *error)
+{
+    tl_diag diag;
+    return tl_report_status(bind(program, name, (buffer){data, bytes, true}, &diag), &diag, NULL,
+                            error);
 }
 
 static bool lacks_data(const tl_array_list *list)
@@ -152,28 +193,57 @@ static bool lacks_data(const tl_array_list *list)
     return false;
 }
 
+/* The caller sees its own look-up as reals, like any other input, if they can hold it. */
+static tl_status show_look_up(const tl_graph *graph, const tl_tensor *own, void **own_reals,
+                              tl_array *array, tl_diag *diag)
+{
+    tl_tensor reals = {.cells = own->cells, .type = tl_real_type(graph)};
+    free(*own_reals);
+    reals.data = *own_reals = tl_pages_alloc(tl_tensor_bytes(&reals));
+    if (!reals.data)
+        return tl_fail_memory(diag);
+    array->is_whole = !tl_look_up_as_reals(own, &reals);
+    array->data = array->is_whole ? own->data : reals.data;
+    array->cell_size = (size_t)tl_type_size(array->is_whole ? own->type : reals.type);
+    return TL_OK;
+}
+
 /* Uses the runner's own tensors where nothing is bound, and frees the rest. */
-static void fill_gaps(tl_array_list *list, const tl_tensors *own)
+static tl_status fill_gaps(const tl_compiled *program, tl_array_list *list, const tl_tensors *own,
+                           tl_diag *diag)
 {
     for (int i = 0; i < own->count; i++) {
-        void **data = &own->items[i].data;
-        if (list->arrays[i].data) {
-            free(*data);
-            *data = NULL;
-        } else {
-            point_at(list, i, *data);
+        tl_array array = list->arrays[i];
+        if (!array.data) {
+            array.data = own->items[i].data;
+            if (array.is_look_up)
+                TL_TRY(show_look_up(graph_of(program), &own->items[i], &list->own_reals[i], &array,
+                                    diag));
+            TL_TRY(install(list, i, array, diag));
+        }
+        if (array.data != own->items[i].data) {
+            free(own->items[i].data);
+            own->items[i].data = NULL;
         }
     }
+    return TL_OK;
+}
+
+static tl_status convert_look_ups(const tl_array_list *inputs, tl_diag *diag)
+{
+    for (int i = 0; i < inputs->tensors.count; i++)
+        if (tl_array_is_converted(&inputs->arrays[i]))
+            TL_TRY(tl_look_up_convert(&inputs->arrays[i], &inputs->tensors.items[i], diag));
+    return TL_OK;
 }
 
 tl_status tl_compiled_load_inputs(tl_compiled *program, tl_diag *diag)
 {
-    const tl_tensors *own = &program->runner.program.inputs.tensors;
-    if (program->runner.program.has_inputs || !lacks_data(&program->inputs))
-        return TL_OK;
-    TL_TRY(tl_program_load_inputs(&program->runner.program, diag));
-    fill_gaps(&program->inputs, own);
-    return TL_OK;
+    if (lacks_data(&program->inputs)) {
+        TL_TRY(tl_program_load_inputs(&program->runner.program, diag));
+        TL_TRY(fill_gaps(program, &program->inputs, &program->runner.program.inputs.tensors, diag));
+    }
+    return convert_look_ups(&program->inputs, diag);
 }
 
 static tl_status allocate_outputs(tl_compiled *program, tl_diag *diag)
@@ -181,9 +251,8 @@ static tl_status allocate_outputs(tl_compiled *program, tl_diag *diag)
     tl_tensors *own = &program->runner.outputs;
     if (own->items || !lacks_data(&program->outputs))
         return TL_OK;
-    TL_TRY(tl_outputs_alloc(own, graph_of(program), diag));
-    fill_gaps(&program->outputs, own);
-    return TL_OK;
+    TL_TRY(tl_tensors_alloc(own, &graph_of(program)->outputs, diag));
+    return fill_gaps(program, &program->outputs, own, diag);
 }
 
 static tl_status check_apart(const tl_array *output, const tl_array_list *list, tl_diag *diag)
@@ -207,6 +276,8 @@ static tl_status run(tl_compiled *program, tl_diag *diag)
         TL_TRY(check_apart(&program->outputs.arrays[i], &program->outputs, diag));
     }
     program->are_all_apart = true;
+    if (program->has_run) /* loading has done it for the first run */
+        TL_TRY(convert_look_ups(&program->inputs, diag));
     return tl_executable_call(&program->runner.executable, &program->inputs.tensors,
                               &program->outputs.tensors, NULL, diag);
 }

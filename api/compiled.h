@@ -3,10 +3,11 @@
 #include "api/config.h"
 #include "driver/runner.h"
 
-/* The inputs, or the outputs. Each array's data is its tensor's. */
+/* The inputs, or the outputs. Each array's data is its tensor's, unless it is converted. */
 typedef struct {
     tl_array *arrays;
     tl_tensors tensors;
+    void **own_wholes, **own_reals; /* of each look-up; NULL until they are needed */
 } tl_array_list;
 
 struct tl_compiled {
@@ -17,7 +18,7 @@ struct tl_compiled {
     bool are_all_apart; /* the buffers have been checked since the last one changed */
 };
 
-/* Gives every input that is not bound the program's own values. */
+/* Gives every input that is not bound the program's own values, and converts look-ups. */
 tl_status tl_compiled_load_inputs(tl_compiled *program, tl_diag *diag);
 
 static inline const tl_source *tl_compiled_source(const tl_compiled *program)

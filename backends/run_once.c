@@ -13,7 +13,7 @@ tl_status tl_exec_once(tl_exec *exec, const tl_tensors *inputs, const tl_tensors
 tl_status tl_run_once(tl_context *context, const tl_graph *graph, const tl_tensors *inputs,
                       tl_tensors *outputs, tl_diag *diag)
 {
-    TL_TRY(tl_tensors_alloc(outputs, &graph->outputs, graph->dtype, diag));
+    TL_TRY(tl_tensors_alloc(outputs, &graph->outputs, diag));
     tl_exec *exec;
     tl_status status = context->backend->compile(context, graph, &exec, diag);
     if (status == TL_OK) {

@@ -63,7 +63,7 @@ static tl_status bind_instance(tl_engine *engine, int number, void *argument, tl
         inputs = &instance->inputs;
     }
     if (!instance->outputs.items)
-        TL_TRY(tl_outputs_alloc(&instance->outputs, b->optimized->graph, diag));
+        TL_TRY(tl_tensors_alloc(&instance->outputs, &b->optimized->graph->outputs, diag));
     tl_tensors_poison(&instance->outputs);
     return tl_executable_bind(&instance->executable, inputs, &instance->outputs, diag);
 }
@@ -155,7 +155,7 @@ static tl_status list_profile(void *context, tl_diag *diag)
     for (int i = 0; i < p->listing->count; i++) {
         const tl_listed_step *step = &p->listing->steps[i];
         double seconds = tl_samples_median(&p->series.parts[i]);
-        double flops = tl_node_work(step->node, p->listing->graph->dtype).flops;
+        double flops = tl_node_work(p->listing->graph, step->node).flops;
         TL_PUSH(&p->arena, p->profile,
                 (tl_profile_step){.name = tl_text_copy(&p->arena, step->node->name),
                                   .kernel = tl_text_copy(&p->arena, step->kernel),

@@ -60,7 +60,7 @@ tl_status tl_executable_call(const tl_executable *executable, const tl_tensors *
 tl_status tl_engine_compute(tl_engine *engine, const tl_graph *graph, const tl_tensors *inputs,
                             tl_tensors *outputs, tl_diag *diag)
 {
-    TL_TRY(tl_outputs_alloc(outputs, graph, diag));
+    TL_TRY(tl_tensors_alloc(outputs, &graph->outputs, diag));
     tl_executable executable;
     tl_status status = tl_executable_create(&executable, engine, graph, diag);
     if (status == TL_OK)

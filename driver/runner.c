@@ -72,7 +72,7 @@ static tl_status compute(tl_runner *runner, tl_diag *diag)
     TL_TRY(tl_check_time(&runner->optimized, &runner->engine, diag));
     TL_TRY(tl_program_load_inputs(program, diag));
     TL_TRY(generate_code(runner, diag));
-    TL_TRY(tl_outputs_alloc(&runner->outputs, program->module->graph, diag));
+    TL_TRY(tl_tensors_alloc(&runner->outputs, &program->module->graph->outputs, diag));
     tl_monitor_activity(program->settings.monitor, "execution",
                         tl_target_show(&runner->engine.target).text);
     TL_TRY(tl_executable_call(&runner->executable, &program->inputs.tensors, &runner->outputs, NULL,

@@ -6,11 +6,6 @@
 
 #include "support/pages.h"
 
-tl_status tl_outputs_alloc(tl_tensors *outputs, const tl_graph *graph, tl_diag *diag)
-{
-    return tl_tensors_alloc(outputs, &graph->outputs, graph->dtype, diag);
-}
-
 void tl_tensors_poison(const tl_tensors *tensors)
 {
     for (int i = 0; i < tensors->count; i++)

@@ -3,9 +3,6 @@
 
 #include "ir/tensor.h"
 
-/* One for each of the graph's outputs. The values are not set. */
-tl_status tl_outputs_alloc(tl_tensors *outputs, const tl_graph *graph, tl_diag *diag);
-
 /* Fills them with NaN, so that a cell that nothing writes cannot pass for right. */
 void tl_tensors_poison(const tl_tensors *tensors);
 

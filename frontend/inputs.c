@@ -120,10 +120,11 @@ static tl_status load_table(const tl_array *array, tl_sink *sink, tl_diag *diag)
     return tl_table_load(array->filling->file->table, array->node, members, sink, diag);
 }
 
-static tl_status check_positions(const tl_array *array, const tl_tensor *tensor, tl_diag *diag)
+static tl_status check_positions(const tl_array *array, const tl_sink *sink, tl_diag *diag)
 {
-    for (int64_t cell = 0; cell < tensor->cells; cell++) {
-        double value = tl_tensor_get(tensor, cell);
+    for (int64_t cell = 0; cell < sink->tensor.cells; cell++) {
+        bool is_lost = sink->lost_count > 0 && cell == sink->lost_cell;
+        double value = is_lost ? sink->lost_value : tl_tensor_get(&sink->tensor, cell);
         if (value >= 0 && value < (double)array->position_limit && value == floor(value))
             continue;
         char shown[TL_NUMBER_BYTES];
@@ -169,10 +170,12 @@ static tl_status load_input(tl_program *program, tl_array *array, const tl_tenso
     else
         tl_fill_random(tensor, array->node, program->seed, filling->distribution,
                        filling->parameters);
+    if (is_look_up)
+        return check_positions(array, &sink, diag);
     if (sink.lost_count > 0 && !array->is_loaded)
         warn_of_lost_values(program, array, &sink);
     array->is_loaded = true;
-    return is_look_up ? check_positions(array, tensor, diag) : TL_OK;
+    return TL_OK;
 }
 
 typedef struct {
@@ -197,7 +200,7 @@ static tl_status load_all(void *context, tl_diag *diag)
 tl_status tl_module_load_inputs(const tl_module *module, tl_tensors *inputs, tl_diag *diag)
 {
     tl_program *program = module->details;
-    TL_TRY(tl_tensors_alloc(inputs, &module->graph->inputs, module->graph->dtype, diag));
+    TL_TRY(tl_tensors_alloc(inputs, &module->graph->inputs, diag));
     tl_status status = tl_arena_guard(&program->arena, load_all, &(loading){program, inputs}, diag);
     if (status != TL_OK)
         tl_tensors_free(inputs);

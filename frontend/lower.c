@@ -69,10 +69,15 @@ static tl_node *make_node(lowerer *l, const char *name, tl_int_list axes, step f
     return node;
 }
 
+static bool is_leaf(const tl_expr *expr)
+{
+    return expr->count == 0 || expr->tensor;
+}
+
 /* The leaf that stands for a step in a later one. */
 static const tl_expr *leaf(lowerer *l, step formula)
 {
-    if (formula.bound.count == 0 && formula.body->op <= TL_OP_LOAD)
+    if (formula.bound.count == 0 && is_leaf(formula.body))
         return formula.body;
     tl_int_list axes = indices_in(l, formula.body, formula.bound);
     return tl_load_at(l->graph, make_node(l, NULL, axes, formula), axes.items);
@@ -115,6 +120,11 @@ static void check_range(tl_program *program, double number, tl_span span)
 }
 
 static const tl_expr *lower_leaf(lowerer *l, const tl_term *term);
+
+static const tl_expr *as_real(tl_graph *graph, const tl_expr *leaf)
+{
+    return leaf->tensor && leaf->type == TL_I64 ? tl_cast(graph, leaf, tl_real_type(graph)) : leaf;
+}
 
 /* Arithmetic on numbers alone is worked out, since a subscript divides by a constant. */
 static const tl_expr *combine_positions(lowerer *l, tl_op op, const tl_expr *a, const tl_expr *b)
@@ -282,7 +292,7 @@ static step lower_binder(lowerer *l, const tl_term *term)
         [TL_BIND_MEAN] = TL_REDUCE_SUM, [TL_BIND_LOGSUMEXP] = TL_REDUCE_LOGSUMEXP};
     if (term->binder == TL_BIND_SOFTMAX)
         return lower_softmax(l, term);
-    if (term->binder >= TL_BIND_EXISTS)
+    if (term->binder == TL_BIND_EXISTS || term->binder == TL_BIND_FORALL)
         return lower_quantifier(l, term);
     const tl_term *body = term->args.items[0];
     tl_reducer reducer = reducers[term->binder];
@@ -317,14 +327,27 @@ static const tl_expr *lower_operator(lowerer *l, const tl_term *term)
 
 static step lower(lowerer *l, const tl_term *term)
 {
-    if (term->kind == TL_TERM_PRODUCT)
+    const tl_expr *body;
+    switch (term->kind) {
+    case TL_TERM_PRODUCT:
         return lower_product(l, term, (tl_variable_list){0});
-    if (term->kind == TL_TERM_BINDER)
+    case TL_TERM_BINDER:
         return lower_binder(l, term);
-    if (term->kind == TL_TERM_SUM || (term->kind >= TL_TERM_AND && term->kind <= TL_TERM_IMPLIES))
+    case TL_TERM_SUM:
+    case TL_TERM_AND:
+    case TL_TERM_OR:
+    case TL_TERM_IMPLIES:
         return lower_chain(l, term);
-    const tl_expr *body =
-        term->kind <= TL_TERM_REFERENCE ? lower_leaf(l, term) : lower_operator(l, term);
+    case TL_TERM_NUMBER:
+    case TL_TERM_INDEX:
+    case TL_TERM_MEMBER:
+    case TL_TERM_SIZE:
+    case TL_TERM_REFERENCE:
+        body = as_real(l->graph, lower_leaf(l, term));
+        break;
+    default:
+        body = lower_operator(l, term);
+    }
     return reduce(l, TL_REDUCE_SUM, term->summed, elementwise(body, term->span), term->span);
 }
 
@@ -357,13 +380,16 @@ static void add_input(tl_program *program, tl_array *input)
                        .name = input->axis_names[axis] ? input->axis_names[axis]->text : "_"};
     input->node = tl_graph_add_input(graph, input->name->text, axes, input->rank);
     input->node->span = input->span;
+    if (input->position_limit != TL_UNSIZED)
+        input->node->type = TL_I64;
 }
 
 static tl_node *copy_of(tl_graph *graph, tl_node *input)
 {
     tl_node *copy = tl_graph_add_node(graph, input->name, input->indices, input->rank, input->rank);
     copy->span = input->span;
-    tl_node_define(graph, copy, TL_REDUCE_NONE, tl_load_at(graph, input, NULL), NULL);
+    tl_node_define(graph, copy, TL_REDUCE_NONE, as_real(graph, tl_load_at(graph, input, NULL)),
+                   NULL);
     return copy;
 }
 

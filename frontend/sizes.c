@@ -9,7 +9,6 @@
 #include "support/integer.h"
 
 enum { DEFAULT_SIZE = 100, MOST_LISTED = 12 };
-#define EXACT_IN_F32 (1 << 24)
 
 typedef struct {
     const tl_term *reference;
@@ -218,13 +217,10 @@ static void size_the_rest(sizer *s)
     }
 }
 
-static void check_look_up(tl_program *program, const tl_term *look_up, int64_t size)
+static void limit_look_up(const tl_term *look_up, int64_t size)
 {
     int64_t *limit = &look_up->symbol->array->position_limit;
     *limit = *limit == TL_UNSIZED ? size : tl_min(*limit, size);
-    if (*limit > EXACT_IN_F32 && program->module.graph->dtype != TL_F64)
-        tl_refuse(program, look_up->span, "use --dtype f64",
-                  "f32 cannot hold every position on an axis of %" PRId64, size);
 }
 
 static void check_subscripts(tl_program *program, const tl_term *reference)
@@ -233,7 +229,7 @@ static void check_subscripts(tl_program *program, const tl_term *reference)
         const tl_term *subscript = reference->args.items[axis];
         int64_t size = tl_axis_of(reference, axis)->size;
         if (subscript->kind == TL_TERM_REFERENCE) {
-            check_look_up(program, subscript, size);
+            limit_look_up(subscript, size);
             continue;
         }
         double position = range_of(program, subscript).low;

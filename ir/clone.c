@@ -7,6 +7,11 @@ typedef struct {
     tl_map names;     /* the original's pointer to its copy, as many indices share one name */
 } cloner;
 
+static tl_type clone_type(const cloner *c, tl_type type)
+{
+    return type == tl_real_type(c->from) ? tl_real_type(c->to) : type;
+}
+
 static const tl_expr *clone_expr(cloner *c, const tl_expr *expr)
 {
     if (!expr)
@@ -20,6 +25,8 @@ static const tl_expr *clone_expr(cloner *c, const tl_expr *expr)
                      .index = expr->index,
                      .count = expr->count,
                      .tensor = expr->tensor ? c->copies[expr->tensor->id] : NULL};
+    if (expr->op == TL_OP_REDUCED || expr->op == TL_OP_CAST)
+        model.index = (int)clone_type(c, (tl_type)expr->index);
     return tl_expr_like(c->to, &model, tl_pop_arguments(c->to, expr->count));
 }
 
@@ -53,7 +60,7 @@ static tl_node *clone_node(cloner *c, const tl_node *node)
     copy->id = node->id;
     copy->position = node->position;
     copy->span = node->span;
-    copy->element = node->element;
+    copy->type = clone_type(c, node->type);
     copy->is_boolean = node->is_boolean;
     copy->is_truth = node->is_truth;
     copy->reducer = node->reducer;
@@ -87,7 +94,12 @@ static tl_status clone_graph(void *context, tl_diag *diag)
 
 tl_status tl_graph_clone(const tl_graph *graph, tl_graph **copy, tl_diag *diag)
 {
-    cloner c = {.from = graph, .to = tl_graph_create(graph->dtype)};
+    return tl_graph_clone_as(graph, graph->dtype, copy, diag);
+}
+
+tl_status tl_graph_clone_as(const tl_graph *graph, tl_dtype dtype, tl_graph **copy, tl_diag *diag)
+{
+    cloner c = {.from = graph, .to = tl_graph_create(dtype)};
     *copy = NULL;
     if (!c.to)
         return tl_fail_memory(diag);

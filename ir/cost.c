@@ -98,7 +98,6 @@ enum { REMEMBERED_TENSORS = 32 };
 
 typedef struct {
     const tl_node *reader;
-    tl_dtype dtype;
     tl_prices prices;
     double bytes, seconds;
     int count;
@@ -124,13 +123,13 @@ static void count_load(const tl_expr *load, void *context)
     }
     double cells = fmin(t->read[slot].cells_left, tl_mask_volume(t->reader, load->indices));
     t->read[slot].cells_left -= cells;
-    t->bytes += cells * tl_element_size(tensor->element, t->dtype);
+    t->bytes += cells * tl_type_size(tensor->type);
     t->seconds += tl_price_of_reading(&t->prices, cells);
 }
 
-double tl_node_bytes(const tl_node *node, tl_dtype dtype)
+double tl_node_bytes(const tl_node *node)
 {
-    double bytes = tl_element_size(node->element, dtype);
+    double bytes = tl_type_size(node->type);
     for (int i = 0; i < node->rank; i++) {
         const tl_index *axis = &node->indices[i];
         bool is_blocked = node->is_local && axis->loop;
@@ -140,10 +139,10 @@ double tl_node_bytes(const tl_node *node, tl_dtype dtype)
     return bytes;
 }
 
-tl_work tl_work_of(const tl_graph *graph, const tl_node *node)
+tl_work tl_node_work(const tl_graph *graph, const tl_node *node)
 {
-    traffic t = {.reader = node, .dtype = graph->dtype, .prices = tl_graph_prices(graph)};
-    t.bytes = node->is_local ? 0 : tl_node_bytes(node, graph->dtype);
+    traffic t = {.reader = node, .prices = tl_graph_prices(graph)};
+    t.bytes = node->is_local ? 0 : tl_node_bytes(node);
     tl_expr_visit_loads(node->body, count_load, &t);
     tl_expr_visit_loads(node->epilogue, count_load, &t);
     tally total = node_operations(node);
@@ -176,10 +175,10 @@ double *tl_graph_bytes_held(tl_arena *arena, const tl_graph *graph)
     double *held = TL_NEW(arena, double, graph->nodes.count + 1);
     double *freed = TL_NEW(arena, double, graph->nodes.count + 1);
     for (int i = 0; i < graph->inputs.count; i++)
-        always += tl_node_bytes(graph->inputs.items[i], graph->dtype);
+        always += tl_node_bytes(graph->inputs.items[i]);
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = graph->nodes.items[i];
-        double bytes = tl_node_bytes(node, graph->dtype);
+        double bytes = tl_node_bytes(node);
         if (node->is_output || (node->is_constant && !node->is_local)) {
             always += bytes;
             continue;
@@ -204,10 +203,10 @@ double tl_graph_peak_bytes(tl_arena *arena, const tl_graph *graph)
     return peak;
 }
 
-static void consider_largest(const tl_node *node, tl_dtype dtype, tl_cost *cost)
+static void consider_largest(const tl_node *node, tl_cost *cost)
 {
-    double bytes = tl_node_bytes(node, dtype);
-    double cells = bytes / tl_element_size(node->element, dtype);
+    double bytes = tl_node_bytes(node);
+    double cells = bytes / tl_type_size(node->type);
     cost->log2_largest_tensor = fmax(cost->log2_largest_tensor, log2(fmax(cells, 1)));
     if (bytes < cost->largest_bytes)
         return;
@@ -230,11 +229,11 @@ static tl_status add_up(void *context, tl_diag *diag)
     tl_cost *cost = job->cost;
     double products = 0;
     for (int i = 0; i < graph->inputs.count; i++)
-        consider_largest(graph->inputs.items[i], graph->dtype, cost);
+        consider_largest(graph->inputs.items[i], cost);
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = graph->nodes.items[i];
-        tl_work work = tl_work_of(graph, node);
-        consider_largest(node, graph->dtype, cost);
+        tl_work work = tl_node_work(graph, node);
+        consider_largest(node, cost);
         cost->work.seconds = finite_or_largest(cost->work.seconds + work.seconds);
         if (node->is_constant) /* it is no part of an execution, though it takes time once */
             continue;
@@ -275,9 +274,4 @@ tl_status tl_graph_cost(const tl_graph *graph, tl_cost *cost, tl_diag *diag)
     tl_status status = tl_arena_guard(&job.arena, add_up, &job, diag);
     tl_arena_release(&job.arena);
     return status;
-}
-
-tl_work tl_node_work(const tl_node *node, tl_dtype dtype)
-{
-    return tl_work_of(&(tl_graph){.dtype = dtype, .machine = tl_nominal_core}, node);
 }

@@ -20,8 +20,7 @@ typedef struct {
 } tl_cost;
 
 /* Of one node, run as a single loop nest. */
-tl_work tl_work_of(const tl_graph *graph, const tl_node *node);
-tl_work tl_node_work(const tl_node *node, tl_dtype dtype);
+tl_work tl_node_work(const tl_graph *graph, const tl_node *node);
 
 static inline tl_prices tl_graph_prices(const tl_graph *graph)
 {
@@ -29,7 +28,7 @@ static inline tl_prices tl_graph_prices(const tl_graph *graph)
 }
 
 /* What a node holds: one block, if it is local to a region. */
-double tl_node_bytes(const tl_node *node, tl_dtype dtype);
+double tl_node_bytes(const tl_node *node);
 
 /* The position of the last node that needs this one's memory. */
 int tl_node_last_use(const tl_node *node);

@@ -7,18 +7,31 @@
 #include "support/integer.h"
 #include "support/spelling.h"
 
-static const tl_dtype_info dtypes[TL_DTYPE_COUNT] = {
+static const tl_dtype_info dtypes[] = {
     [TL_F32] = {"f32", 4, 4, 24, -126, FLT_MAX},
     [TL_F64] = {"f64", 8, 8, 53, -1022, DBL_MAX},
     [TL_F16] = {"f16", 4, 2, 11, -14, 65504},
     [TL_BF16] = {"bf16", 4, 2, 8, -126, 0x1.fep127},
     [TL_TF32] = {"tf32", 4, 4, 11, -126, 0x1.ffcp127},
     [TL_FP8] = {"fp8", 4, 1, 4, -6, 448},
+    [TL_I64] = {"i64", .value_size = 8, .operand_size = 8},
+    [TL_BITS] = {"bits", .value_size = 4, .operand_size = 4},
+    [TL_BF16_PAIR] = {"bf16x2", .value_size = 4, .operand_size = 4},
 };
 
 const tl_dtype_info *tl_dtype_describe(tl_dtype dtype)
 {
     return &dtypes[dtype];
+}
+
+const char *tl_type_name(tl_type type)
+{
+    return dtypes[type].name;
+}
+
+int tl_type_size(tl_type type)
+{
+    return dtypes[type].operand_size;
 }
 
 tl_status tl_dtype_parse(const char *name, tl_dtype *dtype, tl_diag *diag)

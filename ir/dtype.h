@@ -1,12 +1,29 @@
-/* Number types. Values are f64 under TL_F64 and f32 under every other type; the narrow ones round
- * only the operands of sums of products. */
+/* The types of tensors and expressions, and the *dtype* by which lowering chooses among them. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "support/diag.h"
 
-typedef enum { TL_F32, TL_F64, TL_F16, TL_BF16, TL_TF32, TL_FP8, TL_DTYPE_COUNT } tl_dtype;
+typedef enum {
+    TL_F32,
+    TL_F64,
+
+    /* Narrow types. Their values are read, and worked on, as f32. */
+    TL_F16,
+    TL_BF16,
+    TL_TF32,
+    TL_FP8,
+
+    TL_I64,       /* whole numbers: positions and look-ups */
+    TL_BITS,      /* 32 truths */
+    TL_BF16_PAIR, /* two bf16 values, the first in the low half */
+} tl_type;
+
+/* What `--dtype` names: one of the floating types. A program's reals are f64 under TL_F64 and f32
+ * under the others, and a narrow one rounds only the operands of sums of products. */
+typedef tl_type tl_dtype;
+#define TL_DTYPE_COUNT (TL_FP8 + 1)
 
 typedef struct {
     const char *name;
@@ -20,9 +37,23 @@ typedef struct {
 const tl_dtype_info *tl_dtype_describe(tl_dtype dtype);
 tl_status tl_dtype_parse(const char *name, tl_dtype *dtype, tl_diag *diag);
 
-static inline bool tl_dtype_is_narrow(tl_dtype dtype)
+const char *tl_type_name(tl_type type);
+int tl_type_size(tl_type type); /* bytes of a stored cell */
+
+static inline bool tl_type_is_word(tl_type type)
 {
-    return dtype != TL_F32 && dtype != TL_F64;
+    return type == TL_BITS || type == TL_BF16_PAIR;
+}
+
+static inline bool tl_type_is_narrow(tl_type type)
+{
+    return type == TL_F16 || type == TL_BF16 || type == TL_TF32 || type == TL_FP8;
+}
+
+/* The type of the values that are read from such cells. Of a dtype, that is the program's reals. */
+static inline tl_type tl_widened(tl_type type)
+{
+    return tl_type_is_narrow(type) ? TL_F32 : type;
 }
 
 /* The nearest operand of that type. fp8 is E4M3, which has no infinity and so saturates. */

@@ -37,15 +37,7 @@ static bool is_boolean(const tl_expr *expr)
     }
 }
 
-static bool is_word(const tl_expr *expr)
-{
-    if (expr->tensor)
-        return expr->tensor->element == TL_WORD;
-    return expr->op == TL_OP_BIT || expr->op == TL_OP_BIT_AND || expr->op == TL_OP_PAIR ||
-           (expr->op == TL_OP_REDUCED && expr->index);
-}
-
-static bool keeps_positions(const tl_expr *expr)
+static bool keeps_whole(const tl_expr *expr)
 {
     switch (expr->op) {
     case TL_OP_CONST:
@@ -64,23 +56,38 @@ static bool keeps_positions(const tl_expr *expr)
     }
 }
 
-static void derive_properties(tl_expr *expr)
+static tl_type type_of(const tl_graph *graph, const tl_expr *expr)
+{
+    if (expr->tensor)
+        return tl_widened(expr->tensor->type);
+    if (expr->op == TL_OP_REDUCED || expr->op == TL_OP_CAST)
+        return tl_widened((tl_type)expr->index);
+    if (expr->op == TL_OP_BIT || expr->op == TL_OP_BIT_AND)
+        return TL_BITS;
+    if (expr->op == TL_OP_PAIR)
+        return TL_BF16_PAIR;
+    bool is_whole = keeps_whole(expr);
+    for (int i = 0; i < expr->count; i++)
+        is_whole &= expr->args[i]->type == TL_I64;
+    return is_whole ? TL_I64 : tl_real_type(graph);
+}
+
+static void derive_properties(const tl_graph *graph, tl_expr *expr)
 {
     int64_t size = 1;
     expr->indices = expr->op == TL_OP_INDEX ? tl_index_bit(expr->index) : 0;
     expr->is_boolean = is_boolean(expr);
-    expr->is_word = is_word(expr);
-    expr->is_position = keeps_positions(expr);
+    expr->type = type_of(graph, expr);
     expr->uses_reduced = expr->op == TL_OP_REDUCED;
     expr->uses_tensors = expr->tensor != NULL;
     for (int i = 0; i < expr->count; i++) {
         const tl_expr *arg = expr->args[i];
         expr->indices |= arg->indices;
-        expr->is_position &= arg->is_position;
         expr->uses_reduced |= arg->uses_reduced;
         expr->uses_tensors |= arg->uses_tensors;
         size += arg->size - (expr->tensor ? 1 : 0);
     }
+    expr->is_position = expr->type == TL_I64 && !expr->uses_tensors;
     expr->size = (int)tl_min(size, INT_MAX);
 }
 
@@ -103,7 +110,7 @@ const tl_expr *tl_expr_like(tl_graph *graph, const tl_expr *model, const tl_expr
     tl_expr *expr =
         tl_map_intern(&graph->arena, &graph->expressions, draft, bytes, offsetof(tl_expr, value));
     if (expr->size == 0) /* it is new */
-        derive_properties(expr);
+        derive_properties(graph, expr);
     return expr;
 }
 
@@ -123,8 +130,13 @@ const tl_expr *tl_index_of(tl_graph *graph, int index)
 
 const tl_expr *tl_reduced(tl_graph *graph, tl_reducer reducer)
 {
-    tl_expr model = {.op = TL_OP_REDUCED, .index = reducer == TL_REDUCE_BIT_OR};
-    return tl_expr_like(graph, &model, NULL);
+    tl_type type = reducer == TL_REDUCE_BIT_OR ? TL_BITS : tl_real_type(graph);
+    return tl_expr_like(graph, &(tl_expr){.op = TL_OP_REDUCED, .index = (int)type}, NULL);
+}
+
+const tl_expr *tl_cast(tl_graph *graph, const tl_expr *a, tl_type type)
+{
+    return tl_expr_like(graph, &(tl_expr){.op = TL_OP_CAST, .index = (int)type, .count = 1}, &a);
 }
 
 const tl_expr *tl_apply(tl_graph *graph, tl_op op, const tl_expr *const *args, int count)

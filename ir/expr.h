@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#include "ir/dtype.h"
 #include "ir/op.h"
 #include "support/arena.h"
 
@@ -19,17 +20,17 @@ typedef uint64_t tl_index_mask;
 typedef struct tl_expr {
     tl_index_mask indices; /* those it uses */
     int size;              /* operations and leaves as a tree; a plain load counts as one */
+    tl_type type;          /* never a narrow one */
     bool is_boolean;       /* known to be 0 or 1 */
-    bool is_word;
-    bool is_position;  /* whole-number arithmetic on indices, which reads no tensor */
-    bool uses_reduced; /* contains TL_OP_REDUCED */
+    bool is_position;      /* whole, and reads no tensor; it may also stand where a real does */
+    bool uses_reduced;     /* contains TL_OP_REDUCED */
     bool uses_tensors;
 
     /* From here on is what makes it this expression. */
     double value;    /* of a CONST; the highest value of an ORIGIN */
     tl_node *tensor; /* of a LOAD or a READ */
     tl_op op;
-    int index; /* of an INDEX; the loop of an ORIGIN; 1 if a REDUCED is a word */
+    int index; /* of an INDEX; the loop of an ORIGIN; the type of a REDUCED, or that a CAST is to */
     int count;
     const struct tl_expr *args[];
 } tl_expr;
@@ -52,10 +53,18 @@ const tl_expr *tl_binary(tl_graph *graph, tl_op op, const tl_expr *a, const tl_e
 const tl_expr *tl_if(tl_graph *graph, const tl_expr *condition, const tl_expr *a, const tl_expr *b);
 const tl_expr *tl_not(tl_graph *graph, const tl_expr *a); /* 1 - a */
 
+/* From a look-up to a real, or from a real to the nearest value of the graph's narrow type. */
+const tl_expr *tl_cast(tl_graph *graph, const tl_expr *a, tl_type type);
+
+static inline bool tl_expr_is_rounding(const tl_expr *expr)
+{
+    return expr->op == TL_OP_CAST && tl_type_is_narrow((tl_type)expr->index);
+}
+
 /* An associative operation on one argument is that argument. */
 const tl_expr *tl_apply(tl_graph *graph, tl_op op, const tl_expr *const *args, int count);
 
-/* A subscript is a position, or a load from an input: a look-up. */
+/* A subscript is a position, or a load from an input of whole numbers: a look-up. */
 const tl_expr *tl_load(tl_graph *graph, tl_node *tensor, const tl_expr *const *subscripts);
 
 /* A load at plain indices; NULL stands for 0, 1, 2, ... */

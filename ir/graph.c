@@ -29,6 +29,7 @@ tl_node *tl_graph_add_node(tl_graph *graph, const char *name, const tl_index *in
     tl_node *node = TL_NEW(arena, tl_node, 1);
     node->id = graph->id_count++;
     node->name = name ? tl_arena_strdup(arena, name) : tl_arena_printf(arena, "%%%d", node->id);
+    node->type = tl_real_type(graph);
     node->rank = rank;
     node->index_count = index_count;
     node->indices = tl_arena_copy(arena, indices, (size_t)index_count, sizeof *indices);
@@ -70,8 +71,8 @@ void tl_node_define(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl
     node->reducer = reducer;
     node->body = body;
     node->epilogue = epilogue;
-    if ((epilogue ? epilogue : body)->is_word)
-        node->element = TL_WORD;
+    if (tl_type_is_word((epilogue ? epilogue : body)->type))
+        node->type = (epilogue ? epilogue : body)->type;
     node->is_boolean |= epilogue ? epilogue->is_boolean : reduces_to_boolean(node);
 }
 
@@ -84,10 +85,4 @@ double tl_node_volume(const tl_node *node, int first, int end)
         volume *= (double)node->indices[i].extent;
     }
     return volume;
-}
-
-int tl_element_size(tl_element element, tl_dtype dtype)
-{
-    const tl_dtype_info *type = tl_dtype_describe(dtype);
-    return element == TL_WORD ? 4 : element == TL_NARROW ? type->operand_size : type->value_size;
 }

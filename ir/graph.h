@@ -12,12 +12,6 @@
 #include "ir/machine.h"
 #include "support/map.h"
 
-typedef enum {
-    TL_REAL,
-    TL_WORD,   /* 32 bits to a cell */
-    TL_NARROW, /* stored in the operand type, read as a real; only back ends make these */
-} tl_element;
-
 typedef struct {
     int64_t extent;
     const char *name; /* for people only: two indices of a node may share one */
@@ -44,7 +38,7 @@ struct tl_node {
     int id; /* unique in its graph, and below graph->id_count */
     const char *name;
     tl_span span;
-    tl_element element;
+    tl_type type;          /* of its stored cells */
     int rank, index_count; /* the first `rank` indices are free, and the axes; the rest are bound */
     tl_index *indices;
     tl_reducer reducer;      /* NONE exactly when no index is bound */
@@ -66,7 +60,7 @@ struct tl_node {
 
 struct tl_graph {
     tl_arena arena;
-    tl_dtype dtype;
+    tl_dtype dtype;       /* set before any node or expression is made */
     tl_machine machine;   /* that it is being optimized for */
     tl_node_list inputs;  /* no pass adds, drops, moves or reshapes one */
     tl_node_list outputs; /* likewise; distinct, real, and never inputs */
@@ -90,8 +84,11 @@ void tl_graph_destroy(tl_graph *graph); /* accepts NULL */
 /* A copy of a sorted graph that shares nothing with it. Needs no guard. */
 tl_status tl_graph_clone(const tl_graph *graph, tl_graph **copy, tl_diag *diag);
 
+/* Likewise, as if it had been lowered under another dtype. */
+tl_status tl_graph_clone_as(const tl_graph *graph, tl_dtype dtype, tl_graph **copy, tl_diag *diag);
+
 /* These copy the name and the array of indices, but not the indices' names, which must last as
- * long as the graph. A node without a name is called %ID. */
+ * long as the graph. A node without a name is called %ID. Its type is real until it is set. */
 tl_node *tl_graph_add_input(tl_graph *graph, const char *name, const tl_index *axes, int rank);
 tl_node *tl_graph_add_node(tl_graph *graph, const char *name, const tl_index *indices, int rank,
                            int index_count);
@@ -124,4 +121,13 @@ static inline double tl_node_cells(const tl_node *node)
     return tl_node_volume(node, 0, node->rank);
 }
 
-int tl_element_size(tl_element element, tl_dtype dtype);
+/* The type of the program's reals, and its size in bytes. */
+static inline tl_type tl_real_type(const tl_graph *graph)
+{
+    return tl_widened(graph->dtype);
+}
+
+static inline int tl_real_size(const tl_graph *graph)
+{
+    return tl_type_size(tl_real_type(graph));
+}

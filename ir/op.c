@@ -39,7 +39,7 @@ static const tl_op_info ops[TL_OP_COUNT] = {
     [TL_OP_BIT] = {"bit", 2, .latency = 2},
     [TL_OP_BIT_AND] = {"&", 2, 1, .infix = true, .commutative = true},
     [TL_OP_ANY] = {"any", 1, .latency = 1},
-    [TL_OP_ROUND] = {"round", 1, .latency = 3},
+    [TL_OP_CAST] = {"cast", 1, .latency = 3},
     [TL_OP_PAIR] = {"pair", 2, .latency = 6},
     [TL_OP_DOT2] = {"dot2", 2, 1, .commutative = true},
     [TL_OP_READ] = {.name = "read", .arity = 2},

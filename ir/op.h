@@ -43,13 +43,14 @@ typedef enum {
 
     TL_OP_IF, /* (c, a, b): a if c is 1, b if c is 0, else ca + (1-c)b */
 
+    TL_OP_CAST, /* see tl_cast */
+
     /* A word holds 32 bits. */
     TL_OP_BIT,     /* (truth, position 0..31): the word with that bit set if truth is not 0 */
     TL_OP_BIT_AND, /* of two words */
     TL_OP_ANY,     /* 1 if a word is not zero, else 0 */
 
     /* Only back ends make these, in their own copy of a graph. */
-    TL_OP_ROUND,  /* to the graph's operand type */
     TL_OP_PAIR,   /* (a, b): a word of two bf16 values, a in the low half */
     TL_OP_DOT2,   /* of two such words: the sum of the two products */
     TL_OP_READ,   /* (offset, guard): the cell at a flat offset, or 0 where the guard is 0 */
@@ -82,6 +83,12 @@ static inline bool tl_op_is_comparison(tl_op op)
     return op >= TL_OP_EQ && op <= TL_OP_GE;
 }
 
+/* Whether it is a function of its real arguments' values alone. */
+static inline bool tl_op_is_arithmetic(tl_op op)
+{
+    return op >= TL_OP_ADD && op <= TL_OP_IF;
+}
+
 const char *tl_reducer_name(tl_reducer reducer);
 
 /* The result over nothing. */
@@ -91,5 +98,11 @@ double tl_reducer_identity(tl_reducer reducer);
  * sums of products, max-min, min-max, max-plus, min-plus and logsumexp-plus. */
 bool tl_distributes(tl_op product, tl_reducer reducer);
 
-/* The operation that SUM, PROD, MAX or MIN repeats. */
+/* Whether it just repeats one arithmetic operation, and which. */
+static inline bool tl_reducer_is_plain(tl_reducer reducer)
+{
+    return reducer == TL_REDUCE_SUM || reducer == TL_REDUCE_PROD || reducer == TL_REDUCE_MAX ||
+           reducer == TL_REDUCE_MIN;
+}
+
 tl_op tl_reducer_op(tl_reducer reducer);

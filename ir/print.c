@@ -109,7 +109,10 @@ static void print_bare(const printer *p, const tl_expr *expr)
     } else if (info->infix) {
         print_infix(p, expr);
     } else {
-        fputs(expr->tensor ? expr->tensor->name : info->name, p->out);
+        fputs(expr->tensor             ? expr->tensor->name
+              : expr->op == TL_OP_CAST ? tl_type_name((tl_type)expr->index)
+                                       : info->name,
+              p->out);
         if (expr->count > 0)
             print_arguments(p, expr, expr->op == TL_OP_LOAD ? '[' : '(',
                             expr->op == TL_OP_LOAD ? ']' : ')');

@@ -33,6 +33,11 @@ static bool is_listed(const validator *v, const tl_node *node)
     return node->id >= 0 && node->id < v->graph->id_count && v->records[node->id].node == node;
 }
 
+static bool fits(const validator *v, const tl_expr *expr, tl_type type)
+{
+    return expr->type == type || (expr->is_position && type == tl_real_type(v->graph));
+}
+
 static tl_status check_arity(const validator *v, const tl_expr *expr)
 {
     TL_TRY(require(v, expr->op < TL_OP_COUNT, "has an unknown operation"));
@@ -97,13 +102,17 @@ static tl_status check_operation(validator *v, const tl_expr *expr)
                        "uses a bound index in its epilogue");
     case TL_OP_REDUCED:
         TL_TRY(require(v, v->in_epilogue, "uses its reduction's result outside the epilogue"));
-        return require(v, expr->is_word == node->body->is_word,
+        return require(v, fits(v, node->body, expr->type),
                        "takes its reduction's result for the wrong type");
     case TL_OP_LOAD:
         TL_TRY(check_operand(v, expr->tensor));
-        TL_TRY(require(v, expr->is_word == (expr->tensor->element == TL_WORD),
+        TL_TRY(require(v, expr->type == tl_widened(expr->tensor->type),
                        "loads a tensor as the wrong type"));
         return check_subscripts(v, expr);
+    case TL_OP_CAST:
+        return require(
+            v, expr->index == (int)v->graph->dtype || expr->index == (int)tl_real_type(v->graph),
+            "has a cast to a type that is not the graph's");
     case TL_OP_READ:
         return check_operand(v, expr->tensor);
     case TL_OP_FLOOR_DIV:
@@ -116,12 +125,21 @@ static tl_status check_operation(validator *v, const tl_expr *expr)
     }
 }
 
+static tl_type argument_type(const validator *v, const tl_expr *expr)
+{
+    if (expr->tensor || (expr->op == TL_OP_CAST && !tl_expr_is_rounding(expr)))
+        return TL_I64;
+    if (expr->op == TL_OP_BIT_AND || expr->op == TL_OP_ANY)
+        return TL_BITS;
+    return expr->op == TL_OP_DOT2 ? TL_BF16_PAIR : tl_real_type(v->graph);
+}
+
 static tl_status check_expr(validator *v, const tl_expr *expr)
 {
     TL_TRY(check_arity(v, expr));
-    bool takes_words = expr->op == TL_OP_BIT_AND || expr->op == TL_OP_ANY || expr->op == TL_OP_DOT2;
     for (int i = 0; i < expr->count; i++) {
-        TL_TRY(require(v, expr->args[i]->is_word == takes_words, "mixes words and reals"));
+        TL_TRY(require(v, expr->op == TL_OP_READ || fits(v, expr->args[i], argument_type(v, expr)),
+                       "gives an operation an argument of the wrong type"));
         TL_TRY(check_expr(v, expr->args[i]));
     }
     return check_operation(v, expr);
@@ -135,11 +153,15 @@ static tl_status check_formula(validator *v)
     if (node->reducer == TL_REDUCE_NONE)
         TL_TRY(require(v, !node->epilogue, "has an epilogue but no reducer"));
     else
-        TL_TRY(require(v, node->body->is_word == (node->reducer == TL_REDUCE_BIT_OR),
+        TL_TRY(require(v,
+                       fits(v, node->body,
+                            node->reducer == TL_REDUCE_BIT_OR ? TL_BITS : tl_real_type(v->graph)),
                        "has a reducer for the wrong type"));
     const tl_expr *result = node->epilogue ? node->epilogue : node->body;
-    TL_TRY(require(v, result->is_word == (node->element == TL_WORD), "stores the wrong type"));
-    TL_TRY(require(v, !result->is_word || !node->is_boolean, "is both a word and Boolean"));
+    TL_TRY(require(v, node->type != TL_I64 && fits(v, result, tl_widened(node->type)),
+                   "stores the wrong type"));
+    TL_TRY(require(v, !tl_type_is_word(node->type) || !node->is_boolean,
+                   "is both a word and Boolean"));
 
     v->operands = 0;
     v->in_epilogue = false;
@@ -245,9 +267,10 @@ static tl_status record_results(validator *v, const tl_node_list *results, bool 
         TL_TRY(require(v, is_listed(v, node) && !tl_node_is_input(node),
                        "is a result but not a computed node of the graph"));
         if (are_outputs)
-            TL_TRY(require(
-                v, node->is_output && node->element == TL_REAL && !v->records[node->id].is_result,
-                "is an output, so it must be marked, real and listed once"));
+            TL_TRY(require(v,
+                           node->is_output && node->type == tl_real_type(v->graph) &&
+                               !v->records[node->id].is_result,
+                           "is an output, so it must be marked, real and listed once"));
         v->records[node->id].is_result = true;
     }
     return TL_OK;

@@ -47,14 +47,9 @@ static const member *find_member(const group *g, const tl_node *node)
     return NULL;
 }
 
-static double bytes_of(const group *g, const tl_node *node)
-{
-    return tl_node_bytes(node, g->graph->dtype);
-}
-
 static bool is_large(const group *g, const tl_node *node)
 {
-    return bytes_of(g, node) > g->graph->machine.cache_bytes;
+    return tl_node_bytes(node) > g->graph->machine.cache_bytes;
 }
 
 /* Whether it is large, or made of something large in a few steps, like a row's statistics. */
@@ -134,7 +129,7 @@ static double traffic_avoided(const group *g)
     for (int i = 0; i < g->count; i++) {
         const tl_node *node = g->members[i].node;
         if (i > 0 && is_large(g, node))
-            bytes += bytes_of(g, node) * (1 + node->readers.count);
+            bytes += tl_node_bytes(node) * (1 + node->readers.count);
         for (int j = 0; j < node->operands.count; j++) {
             const tl_node *operand = node->operands.items[j];
             bool is_read_again = false;
@@ -143,7 +138,7 @@ static double traffic_avoided(const group *g)
                 is_read_again |= other && other < &g->members[i];
             }
             if (is_read_again && !find_member(g, operand) && is_large(g, operand))
-                bytes += bytes_of(g, operand);
+                bytes += tl_node_bytes(operand);
         }
     }
     return bytes;
@@ -164,17 +159,17 @@ static void note_outsider(const tl_expr *load, void *context)
         if (has_loop(s->g->loops, loop) && !tl_expr_uses_index(load, s->reader->axis[loop]))
             lacked |= (uint32_t)1 << loop;
     if (lacked && p->outsider_count < TL_MAX_OUTSIDERS && !find_member(s->g, load->tensor))
-        p->outsiders[p->outsider_count++] = (tl_outsider){bytes_of(s->g, load->tensor), lacked};
+        p->outsiders[p->outsider_count++] = (tl_outsider){tl_node_bytes(load->tensor), lacked};
 }
 
 static void describe_member(const group *g, const member *m, tl_block_problem *p)
 {
     const tl_node *node = m->node;
-    double bytes = m > g->members ? bytes_of(g, node) : 0;
+    double bytes = m > g->members ? tl_node_bytes(node) : 0;
     p->largest_bytes = fmax(p->largest_bytes, bytes);
     for (int i = 0; i < node->operands.count; i++)
         if (find_member(g, node->operands.items[i]))
-            bytes += bytes_of(g, node->operands.items[i]);
+            bytes += tl_node_bytes(node->operands.items[i]);
     p->working_bytes = fmax(p->working_bytes, bytes);
     bool is_walked_in_rows = is_large(g, node);
     for (int loop = 0; is_walked_in_rows && loop < g->loop_count; loop++)
@@ -252,7 +247,7 @@ static void find_split_index(const tl_expr *load, void *context)
     split_search *s = context;
     const tl_node *tensor = load->tensor;
     if (!tl_node_is_input(tensor) && !tensor->is_output && !tensor->region &&
-        bytes_of(s->g, tensor) > TL_HUGE_IN_CACHES * s->g->graph->machine.cache_bytes &&
+        tl_node_bytes(tensor) > TL_HUGE_IN_CACHES * s->g->graph->machine.cache_bytes &&
         tensor->rank > 1 && tl_load_is_plain(load) &&
         !(load->indices & (tl_index_bit(s->reader->rank) - 1)))
         s->index = load->args[0]->index;

@@ -14,7 +14,8 @@ static const double clear_gain = 1.5;
 
 static bool can_host(const tl_node *node)
 {
-    return !node->region && !node->body->is_word && tl_node_volume(node, 0, node->index_count) > 0;
+    return !node->region && !tl_type_is_word(node->body->type) &&
+           tl_node_volume(node, 0, node->index_count) > 0;
 }
 
 static void define_as(tl_graph *graph, tl_node *node, const tl_product *product)

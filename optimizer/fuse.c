@@ -51,11 +51,6 @@ static int formula_size(const tl_node *node)
     return node->body->size + (node->epilogue ? node->epilogue->size : 0);
 }
 
-static double bytes_of(const fuser *f, const tl_node *node)
-{
-    return tl_node_bytes(node, f->graph->dtype);
-}
-
 static double seconds_to_move(const fuser *f, double bytes)
 {
     return tl_price_of_reading(&f->prices, bytes / tl_dtype_describe(f->graph->dtype)->value_size);
@@ -85,13 +80,13 @@ static double evaluations(fuser *f, const tl_node *producer, const tl_node *read
 
 static bool pays_to_inline(fuser *f, const tl_node *producer)
 {
-    double times = 0, cells = tl_node_cells(producer), bytes = bytes_of(f, producer);
+    double times = 0, cells = tl_node_cells(producer), bytes = tl_node_bytes(producer);
     for (int i = 0; i < producer->readers.count; i++)
         times += evaluations(f, producer, producer->readers.items[i]);
     if (isinf(times))
         return false;
     /* A huge tensor made from small ones is worth some repeated work to be rid of. */
-    double operand_bytes = tl_work_of(f->graph, producer).bytes - bytes;
+    double operand_bytes = tl_node_work(f->graph, producer).bytes - bytes;
     if (bytes > fmax(TL_HUGE_IN_CACHES * f->graph->machine.cache_bytes, 2 * operand_bytes) &&
         times <= 2 * PACKING_REPEATS * cells)
         return true;
@@ -198,8 +193,8 @@ static void become_epilogue(fuser *f, tl_node *node)
 static void write_out_short_reduction(fuser *f, tl_node *node)
 {
     if (!is_intermediate(node) || !node->epilogue || node->index_count != node->rank + 1 ||
-        node->reducer > TL_REDUCE_MIN || node->load_count > 1 ||
-        bytes_of(f, node) <= f->graph->machine.cache_bytes)
+        !tl_reducer_is_plain(node->reducer) || node->load_count > 1 ||
+        tl_node_bytes(node) <= f->graph->machine.cache_bytes)
         return;
     const tl_node *reader = node->readers.items[0];
     int64_t terms = node->indices[node->rank].extent;

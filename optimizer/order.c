@@ -131,8 +131,7 @@ tl_status tl_pass_order(tl_graph *graph, const tl_optimizer_options *options, bo
         tl_node *node = graph->nodes.items[i];
         if (!is_product(node))
             continue;
-        *changed |=
-            order_product(&o, node, (limit - taken[i]) / tl_element_size(TL_REAL, graph->dtype));
+        *changed |= order_product(&o, node, (limit - taken[i]) / tl_real_size(graph));
         tl_arena_release(o.arena);
         TL_TRY(tl_pass_poll(options, diag));
     }

@@ -82,7 +82,8 @@ static bool simplify_formula(tl_graph *graph, tl_node *node, bool is_compared)
 
 static bool drop_empty_reduction(tl_graph *graph, tl_node *node)
 {
-    if (node->body->is_word || tl_node_volume(node, node->rank, node->index_count) != 0)
+    if (tl_type_is_word(node->body->type) ||
+        tl_node_volume(node, node->rank, node->index_count) != 0)
         return false;
     node->index_count = node->rank;
     tl_node_define(graph, node, node->reducer, tl_const(graph, tl_reducer_identity(node->reducer)),

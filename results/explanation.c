@@ -29,11 +29,11 @@ static tl_status write_formula(FILE *out, const void *node, tl_diag *diag)
     return TL_OK;
 }
 
-static tl_status describe_step(tl_arena *arena, const tl_listed_step *listed, tl_dtype dtype,
+static tl_status describe_step(tl_arena *arena, const tl_listed_step *listed, const tl_graph *graph,
                                tl_explained_step *step, tl_diag *diag)
 {
     const tl_node *node = listed->node;
-    tl_work work = tl_node_work(node, dtype);
+    tl_work work = tl_node_work(graph, node);
     *step = (tl_explained_step){.name = tl_text_copy(arena, node->name),
                                 .kernel = tl_text_copy(arena, listed->kernel),
                                 .detail = tl_text_copy(arena, listed->detail),
@@ -61,7 +61,7 @@ tl_status tl_describe_explained(tl_arena *arena, const tl_explained *explained,
                                     .outputs = describe_tensors(arena, &graph->outputs)};
     for (int i = 0; i < explained->listing.count; i++) {
         tl_explained_step step;
-        TL_TRY(describe_step(arena, &explained->listing.steps[i], graph->dtype, &step, diag));
+        TL_TRY(describe_step(arena, &explained->listing.steps[i], graph, &step, diag));
         TL_PUSH(arena, explanation->steps, step);
     }
     return tl_describe_program(arena, &runner->program, &explanation->heading, diag);

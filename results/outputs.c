@@ -42,7 +42,7 @@ tl_shown tl_show_value(double value, int digits)
 
 tl_shown tl_output_show_exactly(const tl_output *output, int64_t cell)
 {
-    bool is_double = output->tensor->is_f64;
+    bool is_double = output->tensor->type == TL_F64;
     double value = tl_tensor_get(output->tensor, cell);
     tl_shown shown = tl_show_value(value, is_double ? 15 : 7);
     double read = is_double ? strtod(shown.text, NULL) : strtof(shown.text, NULL);

@@ -33,3 +33,8 @@ void tl_advise(tl_diag *diag, const char *format, ...)
     format_into(diag->advice, sizeof diag->advice, format, args);
     va_end(args);
 }
+
+tl_status tl_status_public(tl_status status)
+{
+    return status == TL_ERR_MEMORY || status == TL_ERR_INTERNAL ? TL_ERR_INPUT : status;
+}

@@ -6,10 +6,7 @@
 #include "tlbench/status.h"
 
 /* The status as callers of the library and the command see it. */
-static inline tl_status tl_status_public(tl_status status)
-{
-    return status == TL_ERR_MEMORY || status == TL_ERR_INTERNAL ? TL_ERR_INPUT : status;
-}
+tl_status tl_status_public(tl_status status);
 
 #define TL_PRINTF(string, first) __attribute__((format(printf, string, first)))
 

@@ -85,7 +85,7 @@ tl_status tl_reduced_program_make(tl_reduced_program *reduced, const tl_graph *o
 {
     TL_TRY(shrink(reduced, original, cancel, diag));
     const tl_node_list *nodes = &reduced->graph->inputs;
-    TL_TRY(tl_tensors_alloc(&reduced->inputs, nodes, original->dtype, diag));
+    TL_TRY(tl_tensors_alloc(&reduced->inputs, nodes, diag));
     for (int i = 0; i < nodes->count; i++)
         copy_corner(original->inputs.items[i], &inputs->items[i], nodes->items[i],
                     &reduced->inputs.items[i]);

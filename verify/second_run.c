@@ -22,8 +22,7 @@ static tl_status copy_in_f64(const tl_graph *graph, tl_graph **copy, tl_cost *co
 {
     tl_pipeline pipeline;
     TL_TRY(tl_pipeline_parse(passes, &pipeline, diag));
-    TL_TRY(tl_graph_clone(graph, copy, diag));
-    (*copy)->dtype = TL_F64;
+    TL_TRY(tl_graph_clone_as(graph, TL_F64, copy, diag));
     TL_TRY(tl_optimize(*copy, &pipeline, options, NULL, NULL, diag));
     return tl_graph_cost(*copy, cost, diag);
 }
@@ -58,7 +57,7 @@ static tl_status compute(resources *r, const tl_graph *unoptimized, const tl_ten
     const tl_graph *graph;
     TL_TRY(choose_graph(r, unoptimized, first, &graph, diag));
     if (unoptimized->dtype != TL_F64) {
-        TL_TRY(tl_tensors_alloc(&r->widened, &graph->inputs, TL_F64, diag));
+        TL_TRY(tl_tensors_alloc(&r->widened, &graph->inputs, diag));
         for (int i = 0; i < inputs->count; i++)
             for (int64_t cell = 0; cell < inputs->items[i].cells; cell++)
                 tl_tensor_set(&r->widened.items[i], cell, tl_tensor_get(&inputs->items[i], cell));

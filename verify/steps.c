@@ -47,9 +47,7 @@ static box block_of(checker *c, const tl_node *tensor, bool is_cut)
 static tl_view view_of(checker *c, const tl_node *tensor, const void *cells)
 {
     box stored = block_of(c, tensor, tensor->is_local);
-    bool holds_words = tensor->element == TL_WORD;
-    return (tl_view){.cells = {(void *)cells, 0, c->graph->dtype == TL_F64 && !holds_words},
-                     .holds_words = holds_words,
+    return (tl_view){.cells = {(void *)cells, 0, tensor->type},
                      .numbers = TL_REAL_NUMBERS,
                      .counts = stored.counts,
                      .origins = stored.origins};
@@ -107,7 +105,7 @@ static tl_tally tally_cells(const checker *c, const tl_view *result, const tl_po
             rest /= positions[axis].count;
             stride *= result->counts[axis];
         }
-        tl_tally_add(&tally, &c->expected, at, at, tl_view_get(result, stored));
+        tl_tally_add(&tally, &c->expected, at, at, tl_tensor_get(&result->cells, stored));
     }
     tally.cell = tl_grid_cell(node, positions, tally.cell);
     return tally;

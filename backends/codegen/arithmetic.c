@@ -175,7 +175,7 @@ static LLVMValueRef emit_unary(const tl_emitter *e, tl_op op, LLVMValueRef a)
     case TL_OP_ANY:
         return real_of_truth(e, LLVMBuildIsNotNull(e->builder, a, ""));
     default:
-        assert(op == TL_OP_ROUND);
+        assert(op == TL_OP_CAST);
         return tl_emit_round(e, a);
     }
 }

@@ -45,7 +45,7 @@ LLVMValueRef tl_emit_combine(const tl_emitter *e, tl_reducer reducer, LLVMValueR
 LLVMValueRef tl_emit_add_dot2(const tl_emitter *e, LLVMValueRef so_far, LLVMValueRef a,
                               LLVMValueRef b);
 
-/* TL_OP_ROUND and TL_OP_PAIR. */
+/* A cast to the narrow type, and TL_OP_PAIR. */
 LLVMValueRef tl_emit_round(const tl_emitter *e, LLVMValueRef real);
 LLVMValueRef tl_emit_pair(const tl_emitter *e, LLVMValueRef low, LLVMValueRef high);
 

@@ -40,7 +40,7 @@ static short_rounding round_short(const tl_emitter *e, LLVMValueRef real)
 LLVMValueRef tl_emit_round(const tl_emitter *e, LLVMValueRef real)
 {
     const tl_dtype_info *type = tl_dtype_describe(e->dtype);
-    if (!tl_dtype_is_narrow(e->dtype))
+    if (!tl_type_is_narrow(e->dtype))
         return real;
     if (has_float_range(e->dtype))
         return from_bits(e, bitwise(e, round_bits(e, real, type->operand_digits), LLVMAnd,

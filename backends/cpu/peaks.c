@@ -21,7 +21,7 @@ static tl_status build_products(void *context, tl_diag *diag)
     tl_index copy = {.extent = 16 * t->threads, .name = "copy"};
     tl_index again = {.extent = 64, .name = "again"}, i = {.extent = 6, .name = "i"};
     tl_index j = {.extent = 64, .name = "j"};
-    tl_index k = {.extent = 256 / tl_element_size(TL_REAL, graph->dtype), .name = "k"};
+    tl_index k = {.extent = 256 / tl_real_size(graph), .name = "k"};
     tl_node *a = tl_graph_add_input(graph, "A", (tl_index[]){again, i, j}, 3);
     tl_node *b = tl_graph_add_input(graph, "B", (tl_index[]){j, k}, 2);
     tl_node *c = tl_graph_add_node(graph, "C", (tl_index[]){copy, i, k, again, j}, 3, 5);
@@ -61,8 +61,8 @@ typedef struct {
 static tl_status time_best_run(tl_context *context, const tl_graph *graph, resources *r,
                                double *best, tl_diag *diag)
 {
-    TL_TRY(tl_tensors_alloc(&r->inputs, &graph->inputs, graph->dtype, diag));
-    TL_TRY(tl_tensors_alloc(&r->outputs, &graph->outputs, graph->dtype, diag));
+    TL_TRY(tl_tensors_alloc(&r->inputs, &graph->inputs, diag));
+    TL_TRY(tl_tensors_alloc(&r->outputs, &graph->outputs, diag));
     for (int i = 0; i < r->inputs.count; i++)
         for (int64_t cell = 0; cell < r->inputs.items[i].cells; cell++)
             tl_tensor_set(&r->inputs.items[i], cell, 0.5);

@@ -19,7 +19,7 @@ static bool is_blas_faster(const tl_cpu_program *p, const tl_gemm *gemm, const t
         return false;
     for (int i = 0; i < gemm->batch_count; i++)
         work *= (double)gemm->batches[i].extent;
-    double lanes = p->target.vector_bytes / (double)tl_element_size(TL_REAL, p->plan.graph->dtype);
+    double lanes = p->target.vector_bytes / (double)tl_real_size(p->plan.graph);
     return !p->target.has_fma ||
            work / (core->vector_operations_per_cycle * lanes * core->blas_efficiency) <
                kernel->arithmetic_cycles;

@@ -27,8 +27,8 @@ typedef struct {
 
 static tl_status prepare_candidates(trials *t, int steps, tl_diag *diag)
 {
-    TL_TRY(tl_tensors_alloc(&t->inputs, &t->graph->inputs, t->graph->dtype, diag));
-    TL_TRY(tl_tensors_alloc(&t->outputs, &t->graph->outputs, t->graph->dtype, diag));
+    TL_TRY(tl_tensors_alloc(&t->inputs, &t->graph->inputs, diag));
+    TL_TRY(tl_tensors_alloc(&t->outputs, &t->graph->outputs, diag));
     for (int i = 0; i < t->inputs.count; i++)
         memset(t->inputs.items[i].data, 0, tl_tensor_bytes(&t->inputs.items[i]));
     int *methods = TL_NEW(&t->arena, int, steps);

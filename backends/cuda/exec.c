@@ -140,7 +140,7 @@ static tl_cu_address address_of(const cuda_exec *x, const tl_node *tensor)
 
 static tl_cu_address start_of(const cuda_exec *x, const tl_matrix *matrix)
 {
-    int size = tl_element_size(matrix->tensor->element, x->base.listing.graph->dtype);
+    int size = tl_type_size(matrix->tensor->type);
     return address_of(x, matrix->tensor) +
            (tl_cu_address)(size * tl_matrix_start(matrix, x->origins));
 }
@@ -356,7 +356,7 @@ tl_status tl_cuda_inspect(tl_exec *exec, tl_step_observer *observer, void *argum
 {
     cuda_exec *x = (cuda_exec *)exec;
     const tl_plan *plan = &x->program.plan;
-    if (tl_dtype_is_narrow(plan->graph->dtype))
+    if (tl_type_is_narrow(plan->graph->dtype))
         return TL_OK;
     TL_TRY(get_ready(x, diag));
     for (const tl_stage *stage = plan->stages.items;

@@ -1,6 +1,7 @@
 /* A step's expressions at one position of its indices. */
 #include <math.h>
 
+#include "backends/codegen/expression.h"
 #include "backends/cuda/builder.h"
 #include "ir/edit.h"
 
@@ -39,64 +40,8 @@ static LLVMTypeRef integer_for(const tl_kernel_builder *k, double reach)
     return LLVMIntTypeInContext(k->e->context, reach <= INT32_MAX ? 32 : 64);
 }
 
-static LLVMValueRef whole_value(const tl_kernel_builder *k, tl_point *point, const tl_expr *expr,
-                                LLVMTypeRef type);
-
-static LLVMValueRef whole_operation(const tl_kernel_builder *k, tl_point *point,
-                                    const tl_expr *expr, LLVMTypeRef type)
-{
-    LLVMValueRef value = whole_value(k, point, expr->args[0], type);
-    if (expr->op == TL_OP_NEG)
-        return tl_emit_position_op(k->e, TL_OP_NEG, value, NULL);
-    for (int i = 1; i < expr->count; i++) {
-        LLVMValueRef next = whole_value(k, point, expr->args[i], type);
-        /* Knowing that nothing wraps, LLVM folds constants into addresses. */
-        if (expr->is_position && expr->op == TL_OP_ADD)
-            value = LLVMBuildNSWAdd(k->e->builder, value, next, "");
-        else if (expr->is_position && expr->op == TL_OP_MUL)
-            value = LLVMBuildNSWMul(k->e->builder, value, next, "");
-        else
-            value = tl_emit_position_op(k->e, expr->op, value, next);
-    }
-    return value;
-}
-
-static LLVMValueRef whole_value(const tl_kernel_builder *k, tl_point *point, const tl_expr *expr,
-                                LLVMTypeRef type)
-{
-    LLVMBuilderRef b = k->e->builder;
-    switch (expr->op) {
-    case TL_OP_CONST:
-        return tl_emit_integer(type, (int64_t)fmax(-0x1p62, fmin(expr->value, 0x1p62)));
-    case TL_OP_INDEX:
-        return LLVMBuildIntCast2(b, point->indices[expr->index], type, true, "");
-    case TL_OP_ORIGIN:
-        return LLVMBuildIntCast2(
-            b, LLVMGetParam(k->function, (unsigned)(k->kernel->tensors.count + expr->index)), type,
-            true, "");
-    case TL_OP_ADD:
-    case TL_OP_SUB:
-    case TL_OP_MUL:
-    case TL_OP_NEG:
-    case TL_OP_FLOOR_DIV:
-    case TL_OP_MOD:
-        return whole_operation(k, point, expr, type);
-    default:
-        return LLVMBuildFPToSI(b, tl_point_value(k, point, expr), type, "");
-    }
-}
-
-static LLVMValueRef offset_value(const tl_kernel_builder *k, tl_point *point, const tl_expr *offset)
-{
-    return whole_value(k, point, offset, integer_for(k, reach_of(k, offset)));
-}
-
-static LLVMTypeRef stored_type(const tl_kernel_builder *k, const tl_node *tensor)
-{
-    if (tensor->element == TL_NARROW)
-        return tl_emit_narrow_type(k->e);
-    return tensor->element == TL_WORD ? k->word : k->real;
-}
+static LLVMValueRef emit_at(const tl_kernel_builder *k, tl_point *point, const tl_expr *expr,
+                            tl_reading reading);
 
 static LLVMValueRef address_of(const tl_kernel_builder *k, const tl_node *tensor,
                                LLVMValueRef offset)
@@ -104,31 +49,8 @@ static LLVMValueRef address_of(const tl_kernel_builder *k, const tl_node *tensor
     unsigned parameter = 0;
     while (k->kernel->tensors.items[parameter] != tensor)
         parameter++;
-    return LLVMBuildInBoundsGEP2(k->e->builder, stored_type(k, tensor),
+    return LLVMBuildInBoundsGEP2(k->e->builder, tl_emit_type(k->e, tensor->type),
                                  LLVMGetParam(k->function, parameter), &offset, 1, "");
-}
-
-static LLVMValueRef comparison(const tl_kernel_builder *k, tl_point *point, const tl_expr *expr)
-{
-    double reach = fmax(reach_of(k, expr->args[0]), reach_of(k, expr->args[1]));
-    LLVMValueRef sides[2];
-    for (int i = 0; i < 2; i++)
-        sides[i] = reach < 0x1p62 ? whole_value(k, point, expr->args[i], integer_for(k, reach))
-                                  : tl_point_value(k, point, expr->args[i]);
-    return tl_emit_compare(k->e, expr->op, sides[0], sides[1]);
-}
-
-/* Of an expression that is 0 or 1, as an i1. */
-static LLVMValueRef truth_value(const tl_kernel_builder *k, tl_point *point, const tl_expr *expr)
-{
-    if (tl_op_is_comparison(expr->op))
-        return comparison(k, point, expr);
-    if (expr->op == TL_OP_MIN && expr->count == 2) {
-        LLVMValueRef first = truth_value(k, point, expr->args[0]);
-        return LLVMBuildAnd(k->e->builder, first, truth_value(k, point, expr->args[1]), "");
-    }
-    return tl_emit_compare(k->e, TL_OP_NE, tl_point_value(k, point, expr),
-                           tl_emit_real(k->real, 0));
 }
 
 static LLVMValueRef zero_unless(const tl_kernel_builder *k, LLVMValueRef guard, LLVMValueRef value)
@@ -141,67 +63,80 @@ static LLVMValueRef zero_unless(const tl_kernel_builder *k, LLVMValueRef guard, 
 static LLVMValueRef read_value(const tl_kernel_builder *k, tl_point *point, const tl_expr *read)
 {
     LLVMValueRef guard =
-        tl_expr_is_const(read->args[1], 1) ? NULL : truth_value(k, point, read->args[1]);
-    LLVMValueRef offset = zero_unless(k, guard, offset_value(k, point, read->args[0]));
-    LLVMValueRef value = LLVMBuildLoad2(k->e->builder, stored_type(k, read->tensor),
+        tl_expr_is_const(read->args[1], 1) ? NULL : emit_at(k, point, read->args[1], TL_AS_TRUTH);
+    LLVMValueRef offset = zero_unless(k, guard, emit_at(k, point, read->args[0], TL_AS_WHOLE));
+    LLVMValueRef value = LLVMBuildLoad2(k->e->builder, tl_emit_type(k->e, read->tensor->type),
                                         address_of(k, read->tensor, offset), "");
-    if (read->tensor->element == TL_NARROW)
+    if (tl_type_is_narrow(read->tensor->type))
         value = tl_emit_widen(k->e, value);
     return zero_unless(k, guard, value);
 }
 
-static LLVMValueRef operation_value(const tl_kernel_builder *k, tl_point *point,
-                                    const tl_expr *expr)
+typedef struct {
+    tl_expr_emitter base;
+    const tl_kernel_builder *k;
+    tl_point *point;
+} place;
+
+static LLVMValueRef emit_argument(const tl_expr_emitter *x, const tl_expr *argument,
+                                  tl_reading reading)
 {
-    LLVMValueRef args[3] = {0};
-    const tl_op_info *op = tl_op_describe(expr->op);
-    for (int i = 0; i < op->arity; i++)
-        args[i] = expr->op == TL_OP_BIT && i == 1 ? whole_value(k, point, expr->args[i], k->word)
-                                                  : tl_point_value(k, point, expr->args[i]);
-    args[0] = tl_emit_op(k->e, expr->op, args);
-    for (int i = op->arity; i < expr->count; i++) {
-        args[1] = tl_point_value(k, point, expr->args[i]);
-        args[0] = tl_emit_op(k->e, expr->op, args);
-    }
-    return args[0];
+    const place *at = (const place *)x;
+    return emit_at(at->k, at->point, argument, reading);
 }
 
-static LLVMValueRef work_out(const tl_kernel_builder *k, tl_point *point, const tl_expr *expr)
+static LLVMValueRef emit_leaf(const tl_expr_emitter *x, const tl_expr *leaf)
 {
-    LLVMBuilderRef b = k->e->builder;
-    if (expr->op == TL_OP_CONST)
-        return tl_emit_real(k->real, expr->value);
-    if (expr->op == TL_OP_REDUCED)
-        return point->reduced;
-    if (expr->op == TL_OP_READ)
-        return read_value(k, point, expr);
-    if (expr->is_position && reach_of(k, expr) < 0x1p62)
-        return LLVMBuildSIToFP(b, offset_value(k, point, expr), k->real, "");
-    if (tl_op_is_comparison(expr->op))
-        return LLVMBuildSelect(b, comparison(k, point, expr), tl_emit_real(k->real, 1),
-                               tl_emit_real(k->real, 0), "");
-    if (expr->op == TL_OP_IF && expr->args[0]->is_boolean) {
-        LLVMValueRef condition = truth_value(k, point, expr->args[0]);
-        LLVMValueRef chosen = tl_point_value(k, point, expr->args[1]);
-        return LLVMBuildSelect(b, condition, chosen, tl_point_value(k, point, expr->args[2]), "");
-    }
-    return operation_value(k, point, expr);
+    const place *at = (const place *)x;
+    const tl_kernel_builder *k = at->k;
+    if (leaf->op == TL_OP_READ)
+        return read_value(k, at->point, leaf);
+    if (leaf->op == TL_OP_REDUCED)
+        return at->point->reduced;
+    LLVMValueRef position =
+        leaf->op == TL_OP_INDEX
+            ? at->point->indices[leaf->index]
+            : LLVMGetParam(k->function, (unsigned)(k->kernel->tensors.count + leaf->index));
+    return LLVMBuildIntCast2(k->e->builder, position, x->integer, true, "");
+}
+
+static LLVMValueRef *known_value(const tl_kernel_builder *k, tl_point *point, const tl_expr *expr,
+                                 tl_reading reading)
+{
+    intptr_t key[] = {(intptr_t)expr, reading};
+    return (LLVMValueRef *)tl_map_slot(k->scratch, &point->known, key, sizeof key);
+}
+
+static LLVMValueRef emit_at(const tl_kernel_builder *k, tl_point *point, const tl_expr *expr,
+                            tl_reading reading)
+{
+    LLVMValueRef value = *known_value(k, point, expr, reading);
+    if (value)
+        return value;
+    value = reading == TL_AS_TRUTH ? *known_value(k, point, expr, TL_AS_VALUE) : NULL;
+    if (value) /* it may be staged, and dear to work out again */
+        return tl_emit_compare(k->e, TL_OP_NE, value, LLVMConstNull(LLVMTypeOf(value)));
+    place at = {{.e = k->e,
+                 .indices = k->kernel->step.indices,
+                 .real = k->real,
+                 .integer = integer_for(k, reach_of(k, expr)),
+                 .argument = emit_argument,
+                 .leaf = emit_leaf},
+                k,
+                point};
+    value = tl_emit_expr(&at.base, expr, reading);
+    return *known_value(k, point, expr, reading) = value;
 }
 
 void tl_point_assume(const tl_kernel_builder *k, tl_point *point, const tl_expr *expr,
                      LLVMValueRef value)
 {
-    *tl_map_slot(k->scratch, &point->known, (const void *)&expr, sizeof expr) = value;
+    *known_value(k, point, expr, TL_AS_VALUE) = value;
 }
 
 LLVMValueRef tl_point_value(const tl_kernel_builder *k, tl_point *point, const tl_expr *expr)
 {
-    LLVMValueRef value = tl_map_get(&point->known, (const void *)&expr, sizeof expr);
-    if (!value) {
-        value = work_out(k, point, expr);
-        tl_point_assume(k, point, expr, value);
-    }
-    return value;
+    return emit_at(k, point, expr, TL_AS_VALUE);
 }
 
 void tl_point_store(const tl_kernel_builder *k, tl_point *point, LLVMValueRef value)
@@ -210,9 +145,9 @@ void tl_point_store(const tl_kernel_builder *k, tl_point *point, LLVMValueRef va
     point->reduced = value;
     if (step->epilogue)
         value = tl_point_value(k, point, step->epilogue);
-    if (step->node->element == TL_NARROW)
+    if (tl_type_is_narrow(step->node->type))
         value = tl_emit_narrow(k->e, value);
-    LLVMValueRef offset = offset_value(k, point, step->offset);
+    LLVMValueRef offset = emit_at(k, point, step->offset, TL_AS_WHOLE);
     LLVMBasicBlockRef after = tl_when_begin(k, point->is_inside);
     LLVMBuildStore(k->e->builder, value, address_of(k, step->node, offset));
     tl_when_end(k, after);
@@ -220,7 +155,7 @@ void tl_point_store(const tl_kernel_builder *k, tl_point *point, LLVMValueRef va
 
 LLVMTypeRef tl_value_type(const tl_kernel_builder *k, const tl_expr *expr)
 {
-    return expr->is_word ? k->word : k->real;
+    return tl_type_is_word(expr->type) ? k->word : k->real;
 }
 
 LLVMValueRef tl_emit_identity(const tl_kernel_builder *k, LLVMTypeRef type)

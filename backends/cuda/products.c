@@ -19,8 +19,7 @@ static bool is_wide(double batch, double m, double n, double k)
 
 bool tl_cublas_isolate(tl_graph *graph, int capability)
 {
-    bool is_narrow =
-        tl_dtype_is_narrow(graph->dtype) && tl_cuda_is_native(capability, graph->dtype);
+    bool is_narrow = tl_type_is_narrow(graph->dtype) && tl_cuda_is_native(capability, graph->dtype);
     return tl_gemm_isolate(graph, &(tl_gemm_rules){.wanted = is_wide,
                                                    .store_narrow = is_narrow,
                                                    .call_cost = CALL_COST,
@@ -29,7 +28,7 @@ bool tl_cublas_isolate(tl_graph *graph, int capability)
 
 static bool is_fp8(const tl_gemm *gemm, tl_dtype dtype)
 {
-    return dtype == TL_FP8 && gemm->a.tensor->element == TL_NARROW;
+    return dtype == TL_FP8 && tl_type_is_narrow(gemm->a.tensor->type);
 }
 
 /* A start is a sum of multiples of origins, and any origin may be odd. */
@@ -57,7 +56,7 @@ bool tl_cublas_takes(const tl_gemm *gemm, tl_dtype dtype)
 {
     double m = (double)gemm->m, n = (double)gemm->n, k = (double)gemm->k;
     double batch = (double)tl_gemm_product_count(gemm);
-    double gain = gemm->a.tensor->element == TL_NARROW ? TENSOR_CORE_GAIN : GAIN;
+    double gain = tl_type_is_narrow(gemm->a.tensor->type) ? TENSOR_CORE_GAIN : GAIN;
     return is_wide(batch, m, n, k) && (!is_fp8(gemm, dtype) || suits_fp8(gemm)) &&
            CALL_COST * (double)(tl_gemm_call_count(gemm) - 1) <= gain * batch * m * n * k;
 }
@@ -95,8 +94,7 @@ static call describe_call(const tl_gemm *g, tl_dtype dtype, tl_gemm_addresses at
     static const unsigned types[TL_DTYPE_COUNT] = {
         [TL_F32] = TL_CUDA_R_32F,   [TL_F64] = TL_CUDA_R_64F,  [TL_F16] = TL_CUDA_R_16F,
         [TL_BF16] = TL_CUDA_R_16BF, [TL_TF32] = TL_CUDA_R_32F, [TL_FP8] = TL_CUDA_R_8F_E4M3};
-    tl_dtype real = dtype == TL_F64 ? TL_F64 : TL_F32;
-    tl_dtype operand = g->a.tensor->element == TL_NARROW ? dtype : real;
+    tl_type real = tl_widened(dtype), operand = g->a.tensor->type;
     call c = {.first = transpose_of(&g->b, g->k, g->n, types[operand], at.b, batch.b_stride),
               .second = transpose_of(&g->a, g->m, g->k, types[operand], at.a, batch.a_stride),
               .result = transpose_of(&g->c, g->m, g->n, types[real], at.c, batch.c_stride),
@@ -176,13 +174,13 @@ static tl_status queue_fp8(const tl_cuda_context *context, const call *c, tl_dia
     return status;
 }
 
-static tl_gemm_addresses advance(const tl_gemm *gemm, tl_dtype dtype, tl_gemm_addresses at,
-                                 tl_gemm_batch batch, int64_t steps)
+static tl_gemm_addresses advance(const tl_gemm *gemm, tl_gemm_addresses at, tl_gemm_batch batch,
+                                 int64_t steps)
 {
-    int operand_size = tl_element_size(gemm->a.tensor->element, dtype);
+    int operand_size = tl_type_size(gemm->a.tensor->type);
     at.a += (tl_cu_address)(steps * batch.a_stride * operand_size);
     at.b += (tl_cu_address)(steps * batch.b_stride * operand_size);
-    at.c += (tl_cu_address)(steps * batch.c_stride * tl_element_size(TL_REAL, dtype));
+    at.c += (tl_cu_address)(steps * batch.c_stride * tl_type_size(gemm->c.tensor->type));
     return at;
 }
 
@@ -192,7 +190,7 @@ static tl_status queue_batch(const tl_cuda_context *context, const tl_gemm *gemm
     for (int64_t done = 0; done < batch.extent; done += LONGEST_BATCH) {
         tl_gemm_batch part = batch;
         part.extent = tl_min(LONGEST_BATCH, batch.extent - done);
-        call c = describe_call(gemm, dtype, advance(gemm, dtype, at, batch, done), part);
+        call c = describe_call(gemm, dtype, advance(gemm, at, batch, done), part);
         TL_TRY((is_fp8(gemm, dtype) ? queue_fp8 : queue_gemm)(context, &c, diag));
     }
     return TL_OK;
@@ -208,8 +206,7 @@ tl_status tl_cublas_queue(const tl_cuda_context *context, const tl_gemm *gemm, t
         int64_t rest = number;
         for (int i = gemm->batch_count - 1; i >= 0; i--)
             if (i != strided) {
-                start =
-                    advance(gemm, dtype, start, gemm->batches[i], rest % gemm->batches[i].extent);
+                start = advance(gemm, start, gemm->batches[i], rest % gemm->batches[i].extent);
                 rest /= gemm->batches[i].extent;
             }
         TL_TRY(queue_batch(context, gemm, dtype, start, batch, diag));

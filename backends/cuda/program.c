@@ -88,11 +88,11 @@ static tl_listed_step plan_step(planner *p, const tl_stage *stage, const tl_step
 static bool converts_input(const tl_step *step)
 {
     const tl_expr *read = step->body;
-    if (step->node->element != TL_NARROW || step->node->region || read->op != TL_OP_READ ||
+    if (!tl_type_is_narrow(step->node->type) || step->node->region || read->op != TL_OP_READ ||
         !tl_node_is_input(read->tensor) || read->args[0] != step->offset)
         return false;
     for (int i = 0; i < read->tensor->readers.count; i++)
-        if (read->tensor->readers.items[i]->element != TL_NARROW)
+        if (!tl_type_is_narrow(read->tensor->readers.items[i]->type))
             return false;
     return true;
 }

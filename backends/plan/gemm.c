@@ -158,7 +158,8 @@ static bool is_plain_read(const tl_expr *expr)
 bool tl_gemm_match(const tl_step *step, tl_gemm *gemm)
 {
     double scale = 1;
-    if (step->reducer != TL_REDUCE_SUM || step->node->element != TL_REAL ||
+    if (step->reducer != TL_REDUCE_SUM || tl_type_is_word(step->node->type) ||
+        tl_type_is_narrow(step->node->type) ||
         (step->epilogue && tl_gemm_peel_scale(step->epilogue, &scale)->op != TL_OP_REDUCED))
         return false;
     const tl_expr *product = tl_gemm_peel_inner_scale(step->body, &scale);
@@ -166,7 +167,7 @@ bool tl_gemm_match(const tl_step *step, tl_gemm *gemm)
         return false;
     const tl_expr *a = tl_gemm_peel_inner_scale(product->args[0], &scale);
     const tl_expr *b = tl_gemm_peel_inner_scale(product->args[1], &scale);
-    if (!is_plain_read(a) || !is_plain_read(b) || a->tensor->element != b->tensor->element)
+    if (!is_plain_read(a) || !is_plain_read(b) || a->tensor->type != b->tensor->type)
         return false;
 
     *gemm = (tl_gemm){.scale = scale,

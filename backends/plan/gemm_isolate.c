@@ -46,7 +46,7 @@ static double volume_of(const product *p, tl_int_list indices)
 
 static const tl_expr *without_rounding(const tl_expr *factor)
 {
-    return factor->op == TL_OP_ROUND ? factor->args[0] : factor;
+    return tl_expr_is_rounding(factor) ? factor->args[0] : factor;
 }
 
 static bool find_factors(product *p)
@@ -230,8 +230,8 @@ static int leader_of(const product *p, const arrangement *plan, int role)
 
 static bool is_stored_narrow(const product *p)
 {
-    return p->rules->store_narrow && p->factors[A]->op == TL_OP_ROUND &&
-           p->factors[B]->op == TL_OP_ROUND;
+    return p->rules->store_narrow && tl_expr_is_rounding(p->factors[A]) &&
+           tl_expr_is_rounding(p->factors[B]);
 }
 
 /* The batch goes first. The role of the innermost index stays last, so that copying is no
@@ -325,7 +325,7 @@ static arrangement arrange(const product *p, int copied)
 
 static bool is_same_copy(const tl_node *a, const tl_node *b)
 {
-    bool is_same = a->rank == b->rank && a->element == b->element;
+    bool is_same = a->rank == b->rank && a->type == b->type;
     for (int i = 0; is_same && i < a->rank; i++)
         is_same = a->indices[i].extent == b->indices[i].extent;
     return is_same;
@@ -336,12 +336,13 @@ static const tl_expr *copy_factor(const product *p, int side, tl_int_list axes, 
     const tl_expr *factor = p->factors[side], *source = without_rounding(factor);
     if (can_absorb(p, side))
         source = tl_load_expand(p->graph, source);
-    if (factor->op == TL_OP_ROUND && !is_narrow)
-        source = tl_unary(p->graph, TL_OP_ROUND, source);
+    if (tl_expr_is_rounding(factor) && !is_narrow)
+        source = tl_cast(p->graph, source, p->graph->dtype);
     const tl_expr *load =
         tl_extract_as(p->graph, p->node, source, TL_REDUCE_NONE, axes, (tl_int_list){0});
     tl_node *copy = load->tensor;
-    copy->element = is_narrow ? TL_NARROW : TL_REAL;
+    if (is_narrow)
+        copy->type = p->graph->dtype;
     if (is_copied_by_block(p, side))
         return load;
     copy->region = NULL;

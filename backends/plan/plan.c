@@ -43,7 +43,7 @@ static int64_t take_room(tl_arena *arena, room *r, int64_t bytes, int first_use,
 
 static tl_buffer *name_buffer(tl_plan *plan, const tl_node *node, tl_space space, int64_t at)
 {
-    int64_t bytes = (int64_t)tl_node_bytes(node, plan->graph->dtype);
+    int64_t bytes = (int64_t)tl_node_bytes(node);
     plan->buffers[node->id] = (tl_buffer){space, at, bytes};
     return &plan->buffers[node->id];
 }
@@ -169,10 +169,10 @@ bool tl_plan_is_possible(const tl_graph *graph)
 {
     double bytes = 0;
     for (int i = 0; i < graph->inputs.count; i++)
-        bytes += tl_node_bytes(graph->inputs.items[i], graph->dtype);
+        bytes += tl_node_bytes(graph->inputs.items[i]);
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = graph->nodes.items[i];
-        bytes += tl_node_bytes(node, graph->dtype);
+        bytes += tl_node_bytes(node);
         if (tl_node_volume(node, 0, node->index_count) > 0x1p52)
             return false;
     }

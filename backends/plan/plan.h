@@ -14,8 +14,7 @@ enum { TL_MAX_STEP_INDICES = 62 };
 /* One node as a loop nest, over one block if it is in a region. Its indices are its own: those of
  * extent 1 are gone, and neighbours that every access walks as one are merged. The free ones are in
  * the order of the result's axes. Each LOAD has become a READ, whose offset counts cells and whose
- * guard is the constant 1 unless it may fall outside. An offset is a position unless it holds a
- * look-up, whose real value must be made whole. */
+ * guard is the constant 1 unless it may fall outside. */
 typedef struct {
     tl_node *node;
     int rank, index_count;

@@ -42,8 +42,8 @@ static bool round_factors(tl_graph *graph, tl_node *node)
     if (node->reducer != TL_REDUCE_SUM || body->op != TL_OP_MUL || !body->args[0]->uses_tensors ||
         !body->args[1]->uses_tensors)
         return false;
-    body = tl_binary(graph, TL_OP_MUL, tl_unary(graph, TL_OP_ROUND, body->args[0]),
-                     tl_unary(graph, TL_OP_ROUND, body->args[1]));
+    body = tl_binary(graph, TL_OP_MUL, tl_cast(graph, body->args[0], graph->dtype),
+                     tl_cast(graph, body->args[1], graph->dtype));
     tl_node_define(graph, node, TL_REDUCE_SUM, body, node->epilogue);
     return true;
 }
@@ -80,7 +80,7 @@ tl_status tl_pass_narrow(tl_graph *graph, const tl_optimizer_options *options, b
                          tl_diag *diag)
 {
     (void)options, (void)diag;
-    for (int i = 0; tl_dtype_is_narrow(graph->dtype) && i < graph->nodes.count; i++)
+    for (int i = 0; tl_type_is_narrow(graph->dtype) && i < graph->nodes.count; i++)
         *changed |= round_factors(graph, graph->nodes.items[i]);
     return TL_OK;
 }
@@ -96,16 +96,16 @@ tl_status tl_backend_rewrite(const tl_backend *backend, tl_graph *graph, void *s
     return TL_OK;
 }
 
-static double local_bytes(const tl_region *region, tl_dtype dtype)
+static double local_bytes(const tl_region *region)
 {
     double bytes = 0;
     for (int i = 0; i < region->members.count; i++)
         if (region->members.items[i]->is_local)
-            bytes += tl_node_bytes(region->members.items[i], dtype);
+            bytes += tl_node_bytes(region->members.items[i]);
     return bytes;
 }
 
-static bool widen(tl_region *region, tl_dtype dtype, double bytes)
+static bool widen(tl_region *region, double bytes)
 {
     bool grew = false;
     for (int i = region->loop_count - 1; i >= 0; i--) {
@@ -113,7 +113,7 @@ static bool widen(tl_region *region, tl_dtype dtype, double bytes)
         while (loop->block < loop->extent) {
             int64_t fits = loop->block;
             loop->block = tl_even_part(loop->extent, 2 * fits);
-            if (loop->block == fits || local_bytes(region, dtype) > bytes) {
+            if (loop->block == fits || local_bytes(region) > bytes) {
                 loop->block = fits;
                 break;
             }
@@ -129,7 +129,7 @@ bool tl_widen_regions(tl_graph *graph, double bytes)
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
         if (node->region && node->region->members.items[0] == node)
-            grew |= widen(node->region, graph->dtype, bytes);
+            grew |= widen(node->region, bytes);
     }
     return grew;
 }

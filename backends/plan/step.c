@@ -63,7 +63,7 @@ static const tl_expr *flatten(const flattener *f, const tl_expr *expr)
         return f->in_tensor[expr->index];
     if (expr->op == TL_OP_LOAD && tl_node_cells(expr->tensor) == 0) {
         const tl_expr *zero = tl_const(f->graph, 0);
-        return expr->is_word ? tl_binary(f->graph, TL_OP_BIT, zero, zero) : zero;
+        return tl_type_is_word(expr->type) ? tl_binary(f->graph, TL_OP_BIT, zero, zero) : zero;
     }
     if (expr->op == TL_OP_LOAD)
         return tl_read(f->graph, expr->tensor, flat_offset(f, expr), flat_guard(f, expr));

@@ -36,7 +36,7 @@ static tl_status evaluate_node(job *j, const tl_node *node, tl_diag *diag)
                            .views = evaluation->views,
                            .noise = evaluation->noise,
                            .has_narrow_products =
-                               evaluation->noise && tl_dtype_is_narrow(dtype) && grid->feeds_sum,
+                               evaluation->noise && tl_type_is_narrow(dtype) && grid->feeds_sum,
                            .cancel = evaluation->cancel};
     evaluation->views[node->id].counts = grid->counts;
     TL_TRY(tl_evaluate_node(&scope, &evaluation->views[node->id], diag));

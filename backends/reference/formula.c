@@ -34,6 +34,8 @@ static double roundings_of(const tl_expr *expr)
     switch (expr->op) {
     case TL_OP_CONST:
         return (float)expr->value != expr->value;
+    case TL_OP_CAST:
+        return !tl_expr_is_rounding(expr);
     case TL_OP_INDEX:
     case TL_OP_ADD:
     case TL_OP_SUB:
@@ -188,7 +190,7 @@ void tl_formula_place(const tl_row *row, tl_formula *formula)
 
 static const double *read_contiguous(const tl_view *view, int64_t first, int lanes, double *out)
 {
-    if (view->cells.is_f64)
+    if (view->cells.type == TL_F64)
         return (const double *)view->cells.data + first;
     const float *cells = (const float *)view->cells.data + first;
     for (int lane = 0; lane < lanes; lane++)
@@ -217,12 +219,13 @@ static const double *evaluate_load(const tl_row *row, tl_formula *f, int lanes)
             base = add_slot(base, axis, &row->scope->positions[index], row->slots[index]);
         }
     }
-    if (base != OUTSIDE && f->is_contiguous && offsets == f->offsets && !view->holds_words)
+    bool is_real = view->cells.type == TL_F32 || view->cells.type == TL_F64;
+    if (base != OUTSIDE && f->is_contiguous && offsets == f->offsets && is_real)
         return read_contiguous(view, base + offsets[0], lanes, f->values);
     for (int lane = 0; lane < lanes; lane++)
         f->values[lane] = base == OUTSIDE || offsets[lane] == OUTSIDE
                               ? 0
-                              : tl_view_get(view, base + offsets[lane]);
+                              : tl_tensor_get(&view->cells, base + offsets[lane]);
     return f->values;
 }
 
@@ -247,9 +250,10 @@ static const double *evaluate_operation(const tl_row *row, tl_formula *f, int la
                      *c = tl_formula_evaluate(row, f->args[2]);
         for (int lane = 0; lane < lanes; lane++)
             f->values[lane] = tl_scalar_if(a[lane], b[lane], c[lane]);
-    } else if (op == TL_OP_ROUND) {
+    } else if (op == TL_OP_CAST) {
         for (int lane = 0; lane < lanes; lane++)
-            f->values[lane] = tl_dtype_round(row->scope->dtype, a[lane]);
+            f->values[lane] =
+                tl_expr_is_rounding(f->expr) ? tl_dtype_round(row->scope->dtype, a[lane]) : a[lane];
     } else if (f->expr->count == 1) {
         tl_row_apply(op, keeps_nan, a, a, f->values, lanes);
     } else {

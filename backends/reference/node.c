@@ -136,7 +136,7 @@ tl_status tl_evaluate_node(const tl_node_scope *scope, tl_view *result, tl_diag 
         status = tl_arena_guard(scope->arena, fill_cells, &j, diag);
     tl_arena_release(scope->arena);
     free(j.factors);
-    result->cells = (tl_tensor){j.cells, j.cell_count, true};
+    result->cells = (tl_tensor){j.cells, j.cell_count, TL_F64};
     result->numbers =
         node->epilogue ? tl_numbers_of(scope, node->epilogue) : tl_numbers_reduced(scope);
     return status;
@@ -183,7 +183,7 @@ static bool may_jump(const tl_expr *expr)
     if (!expr)
         return false;
     bool decides =
-        tl_op_is_comparison(expr->op) || expr->op == TL_OP_ROUND || expr->op == TL_OP_PAIR;
+        tl_op_is_comparison(expr->op) || tl_expr_is_rounding(expr) || expr->op == TL_OP_PAIR;
     for (int i = 0; i < expr->count; i++)
         if ((decides && !is_exact(expr->args[i])) || may_jump(expr->args[i]))
             return true;

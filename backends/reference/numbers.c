@@ -33,7 +33,7 @@ static tl_numbers numbers_of_arguments(const tl_node_scope *scope, const tl_expr
 
 tl_numbers tl_numbers_of(const tl_node_scope *scope, const tl_expr *expr)
 {
-    if (expr->is_boolean || expr->is_word)
+    if (expr->is_boolean || tl_type_is_word(expr->type))
         return TL_COUNTS;
     switch (expr->op) {
     case TL_OP_CONST:
@@ -52,6 +52,8 @@ tl_numbers tl_numbers_of(const tl_node_scope *scope, const tl_expr *expr)
     case TL_OP_FLOOR_DIV:
     case TL_OP_MOD:
         return numbers_of_arguments(scope, expr);
+    case TL_OP_CAST:
+        return tl_expr_is_rounding(expr) ? TL_REAL_NUMBERS : numbers_of_arguments(scope, expr);
     case TL_OP_POW:
         return tl_expr_is_const(expr->args[1], 2) ? numbers_of_arguments(scope, expr)
                                                   : TL_REAL_NUMBERS;

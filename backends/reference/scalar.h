@@ -3,7 +3,7 @@
 
 #include "ir/op.h"
 
-/* Any operation on one or two values but TL_OP_ROUND; `b` is ignored by the former. */
+/* Any operation on one or two values but TL_OP_CAST; `b` is ignored by the former. */
 double tl_scalar_apply(tl_op op, double a, double b);
 
 double tl_scalar_if(double condition, double a, double b);

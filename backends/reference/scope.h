@@ -12,19 +12,12 @@ typedef enum { TL_COUNTS, TL_WHOLE_NUMBERS, TL_REAL_NUMBERS } tl_numbers;
 /* A tensor's cells, or some of them, in row-major order. */
 typedef struct {
     tl_tensor cells;
-    bool holds_words;
     tl_numbers numbers;
     const int64_t *counts; /* along each axis */
     /* Where the counted positions start, for one block of a region. If this is NULL, an axis with
      * fewer than its extent is sampled, and only read by an index that is sampled alike. */
     const int64_t *origins;
 } tl_view;
-
-static inline double tl_view_get(const tl_view *view, int64_t cell)
-{
-    return view->holds_words ? ((const uint32_t *)view->cells.data)[cell]
-                             : tl_tensor_get(&view->cells, cell);
-}
 
 /* The positions that an index visits. A *slot* is a place in this list. */
 typedef struct {

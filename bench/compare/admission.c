@@ -126,11 +126,11 @@ static tl_variant_status judge_alone(const tl_variant *variant, tl_diag *why_not
                                                                        : TL_VARIANT_OK;
 }
 
-static double list_bytes(const tl_node_list *nodes, tl_dtype dtype)
+static double list_bytes(const tl_node_list *nodes)
 {
     double bytes = 0;
     for (int i = 0; i < nodes->count; i++)
-        bytes += tl_node_bytes(nodes->items[i], dtype);
+        bytes += tl_node_bytes(nodes->items[i]);
     return bytes;
 }
 
@@ -148,8 +148,7 @@ static void trim_to_memory(tl_comparer *comparer)
             double peak = variant->plan->optimized.cost.peak_bytes;
             total += peak;
             if (variant->compared == counted)
-                total -= list_bytes(&graph->inputs, graph->dtype) +
-                         list_bytes(&graph->outputs, graph->dtype);
+                total -= list_bytes(&graph->inputs) + list_bytes(&graph->outputs);
             if (counted && (!largest || peak >= largest->plan->optimized.cost.peak_bytes))
                 largest = variant;
             counted = variant->compared;

@@ -33,7 +33,7 @@ static void share(tl_tensors *views, const tl_tensors *earlier, bool needs_value
 static tl_status allocate(tl_comparer *comparer, tl_compared_program *compared, tl_diag *diag)
 {
     TL_TRY(tl_program_load_inputs(&compared->program, diag));
-    TL_TRY(tl_outputs_alloc(&compared->own_outputs, graph_of(compared), diag));
+    TL_TRY(tl_tensors_alloc(&compared->own_outputs, &graph_of(compared)->outputs, diag));
     compared->inputs = view_of(comparer, &compared->program.inputs.tensors);
     compared->outputs = view_of(comparer, &compared->own_outputs);
     for (int i = 0; comparer->programs.items[i] != compared; i++) {
@@ -75,7 +75,7 @@ static double difference_of(const tl_comparer *comparer, const tl_compared_progr
 static double rounding_of(const tl_compared_program *compared)
 {
     tl_dtype dtype = graph_of(compared)->dtype;
-    if (tl_dtype_is_narrow(dtype))
+    if (tl_type_is_narrow(dtype))
         return ldexp(4, -tl_dtype_describe(dtype)->operand_digits);
     return dtype == TL_F64 ? 1e-10 : 1e-4;
 }

@@ -59,8 +59,11 @@ bool tl_is_beyond_f32(double value)
 
 void tl_sink_put(tl_sink *sink, int64_t cell, double value)
 {
-    tl_tensor_set(&sink->tensor, cell, value);
-    if (!sink->tensor.is_f64 && tl_is_beyond_f32(value) && sink->lost_count++ == 0) {
+    tl_type type = sink->tensor.type;
+    bool is_lost = type == TL_I64 ? !(fabs(value) < 0x1p63) || value != floor(value)
+                                  : type == TL_F32 && tl_is_beyond_f32(value);
+    tl_tensor_set(&sink->tensor, cell, is_lost && type == TL_I64 ? -1 : value);
+    if (is_lost && sink->lost_count++ == 0) {
         sink->lost_cell = cell;
         sink->lost_value = value;
     }

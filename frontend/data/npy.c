@@ -207,8 +207,9 @@ tl_status tl_npy_read_values(FILE *file, const char *path, const tl_npy_header *
                              tl_sink *sink, tl_diag *diag)
 {
     const tl_tensor *tensor = &sink->tensor;
-    bool is_as_stored = header->kind == 'f' && header->size == (tensor->is_f64 ? 8 : 4) &&
-                        !header->is_swapped && !header->is_column_major;
+    bool is_as_stored = header->kind == (tensor->type == TL_I64 ? 'i' : 'f') &&
+                        header->size == tl_type_size(tensor->type) && !header->is_swapped &&
+                        !header->is_column_major;
     bool is_read = tensor->cells == 0 ||
                    (is_as_stored ? fread(tensor->data, tl_tensor_bytes(tensor), 1, file) == 1
                                  : convert_values(file, header, sink));
@@ -219,7 +220,7 @@ void tl_npy_write(FILE *out, const tl_node *node, const tl_tensor *tensor)
 {
     char text[128 + 20 * TL_MAX_RANK];
     int length = sprintf(text, "{'descr': '%cf%d', 'fortran_order': False, 'shape': (",
-                         native_order, tensor->is_f64 ? 8 : 4);
+                         native_order, tl_type_size(tensor->type));
     for (int axis = 0; axis < node->rank && axis < TL_MAX_RANK; axis++)
         length +=
             sprintf(text + length, "%s%" PRId64, axis ? ", " : "", node->indices[axis].extent);

@@ -38,7 +38,7 @@ static void narrow_bounds(bool is_f64, double *low, double *high)
 static void fill_uniform(tl_tensor tensor, tl_random random, double low, double high)
 {
     double least = low, most = high;
-    narrow_bounds(tensor.is_f64, &least, &most);
+    narrow_bounds(tensor.type == TL_F64, &least, &most);
     for (int64_t cell = 0; cell < tensor.cells; cell++) {
         double value = low + (high - low) * tl_random_unit(&random);
         value = value < least ? least : value;

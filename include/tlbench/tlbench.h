@@ -62,8 +62,10 @@ typedef struct {
     int rank;
     const int64_t *shape;
     int64_t cells;
-    size_t cell_size; /* sizeof(double) under the type f64, else sizeof(float) */
+    size_t cell_size; /* sizeof(double) under the type f64, else sizeof(float); unless is_whole */
     void *data;       /* the bound buffer, or after a run the library's own; else NULL */
+    int is_look_up;   /* an input whose values are positions, as `token` in `E[token[p], d]` */
+    int is_whole;     /* `data` holds signed integers: it was bound so, or floats cannot hold it */
 } tl_array;
 
 /* The text is in the .tl language, or in NumPy's einsum notation if `shapes` is set. */
@@ -79,6 +81,11 @@ const tl_array *tl_compiled_output(const tl_compiled *program, int number);
  * exactly the array's size. An input that is not bound has the values that the program gives it. */
 tl_status tl_compiled_bind(tl_compiled *program, const char *name, void *data, size_t bytes,
                            tl_error *error);
+
+/* Likewise for a look-up, with int64_t or int32_t cells; `bytes` says which. The first are used in
+ * place. The second, like reals, are converted in each run. A position outside its axis reads 0. */
+tl_status tl_compiled_bind_whole(tl_compiled *program, const char *name, void *data, size_t bytes,
+                                 tl_error *error);
 
 /* Computes the outputs from what the inputs hold now. The first run optimizes and generates code.
  */

@@ -215,7 +215,7 @@ static const tl_expr *simplify_function(tl_graph *graph, const tl_node *node, co
 const tl_expr *tl_apply_identities(tl_graph *graph, const tl_expr *expr, void *context)
 {
     const tl_identity_context *where = context;
-    if (expr->op < TL_OP_ADD || expr->op > TL_OP_IF)
+    if (!tl_op_is_arithmetic(expr->op))
         return expr;
     const tl_expr *folded = fold(graph, where->node, expr);
     if (folded != expr)

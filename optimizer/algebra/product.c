@@ -101,7 +101,7 @@ static bool is_own_reduction(const tl_product *p, const tl_node *node)
 
 static bool may_open(const tl_product *p, const tl_node *reader, const tl_expr *expr)
 {
-    if (expr->op != TL_OP_LOAD || expr->is_word)
+    if (expr->op != TL_OP_LOAD || tl_type_is_word(expr->type))
         return false;
     const tl_node *node = expr->tensor;
     return (tl_node_is_exclusive(node) || node == p->shared) &&
@@ -297,7 +297,7 @@ bool tl_product_saves_work(const tl_product *p, const tl_node *host)
     for (int i = -1; i < p->opened.count; i++) {
         const tl_node *node = i < 0 ? host : p->opened.items[i];
         double seconds = tl_node_contraction_seconds(p->graph, node);
-        seconds = isfinite(seconds) ? seconds : tl_work_of(p->graph, node).seconds;
+        seconds = isfinite(seconds) ? seconds : tl_node_work(p->graph, node).seconds;
         reductions += node->reducer != TL_REDUCE_NONE ? seconds : 0;
         largest = fmax(largest, tl_node_cells(node));
     }

@@ -228,7 +228,7 @@ static void narrow_types_round_to_even(void)
 {
     for (int dtype = TL_F16; dtype <= TL_FP8; dtype++)
         for (int form = 0; form < 4; form++) {
-            function f = compile(form & 1 ? TL_OP_ROUND : STORE_AND_LOAD, dtype, form & 2, NULL);
+            function f = compile(form & 1 ? TL_OP_CAST : STORE_AND_LOAD, dtype, form & 2, NULL);
             for (uint64_t high = 0; high < 1 << 20; high += high % 4096 < 8 ? 1 : 31) {
                 uint32_t bits = (uint32_t)(high << 12 | (high % 3 == 0)); /* many are ties */
                 float value;

@@ -19,7 +19,7 @@ static trial begin(const char *text)
     trial s = {.module = compile_program(text)};
     const tl_graph *graph = s.module->graph;
     REQUIRE_OK(tl_module_load_inputs(s.module, &s.inputs, &diag), &diag);
-    REQUIRE_OK(tl_tensors_alloc(&s.outputs, &graph->outputs, graph->dtype, &diag), &diag);
+    REQUIRE_OK(tl_tensors_alloc(&s.outputs, &graph->outputs, &diag), &diag);
     return s;
 }
 

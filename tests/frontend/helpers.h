@@ -102,7 +102,7 @@ static inline void check_round_trip(const outcome *first, tl_table_format tables
         again.outputs.count == first->outputs.count && !has_note(again.module, "is used for");
     for (int i = 0; is_same && i < again.outputs.count; i++) {
         const tl_tensor *a = &first->outputs.items[i], *b = &again.outputs.items[i];
-        is_same = a->cells == b->cells && a->is_f64 == b->is_f64 &&
+        is_same = a->cells == b->cells && a->type == b->type &&
                   memcmp(a->data, b->data, tl_tensor_bytes(a)) == 0;
     }
     CHECK(is_same);

@@ -4,7 +4,7 @@
 #include "frontend/data/data.h"
 #include "tests/fuzz/exercise.h"
 
-static void read_array(FILE *file, bool is_f64)
+static void read_array(FILE *file, tl_type type)
 {
     tl_npy_header header;
     tl_diag diag;
@@ -15,7 +15,7 @@ static void read_array(FILE *file, bool is_f64)
     uint64_t cells = 1; /* wraps only on its way to zero, since the values are all there */
     for (int axis = 0; axis < header.rank; axis++)
         cells *= (uint64_t)header.shape[axis];
-    tl_tensor tensor = {.cells = (int64_t)cells, .is_f64 = is_f64};
+    tl_tensor tensor = {.cells = (int64_t)cells, .type = type};
     tensor.data = malloc(tl_tensor_bytes(&tensor) + 1);
     insist(tl_npy_read_values(file, "fuzz.npy", &header, &(tl_sink){.tensor = tensor}, &diag),
            &diag, "reading values");
@@ -24,11 +24,12 @@ static void read_array(FILE *file, bool is_f64)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    for (int is_f64 = 0; is_f64 < 2; is_f64++) {
+    static const tl_type types[] = {TL_F32, TL_F64, TL_I64};
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
         FILE *file = fmemopen((void *)data, size, "rb");
         if (!file)
             return -1;
-        read_array(file, is_f64);
+        read_array(file, types[i]);
         fclose(file);
     }
     return 0;

@@ -83,7 +83,7 @@ static tl_status run_with(resources *r, const subject *program, const run_settin
         TL_TRY(note_plan(way, r->graph, diag));
     TL_TRY(way->backend->open(&way->context, &r->context, diag));
     TL_TRY(way->backend->compile(r->context, r->graph, &r->exec, diag));
-    TL_TRY(tl_tensors_alloc(&r->outputs, &r->graph->outputs, r->graph->dtype, diag));
+    TL_TRY(tl_tensors_alloc(&r->outputs, &r->graph->outputs, diag));
     TL_TRY(tl_exec_once(r->exec, &program->inputs, &r->outputs, diag));
     if (way->tamper)
         way->tamper(r->exec, &r->outputs, way->tamper_argument);

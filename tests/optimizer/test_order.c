@@ -170,9 +170,9 @@ static outcome squeeze(const char *text, double share, tl_optimizer_options *opt
     const tl_graph *graph = module->graph;
     double given = 0;
     for (int i = 0; i < graph->inputs.count; i++)
-        given += tl_node_bytes(graph->inputs.items[i], graph->dtype);
+        given += tl_node_bytes(graph->inputs.items[i]);
     for (int i = 0; i < graph->outputs.count; i++)
-        given += tl_node_bytes(graph->outputs.items[i], graph->dtype);
+        given += tl_node_bytes(graph->outputs.items[i]);
     tl_module_destroy(module);
     options->memory_limit =
         given + share * (optimize(text, ordering, options).cost.peak_bytes - given);

@@ -21,7 +21,7 @@ static tl_status spoil_step(tl_graph *graph, const tl_optimizer_options *options
     const tl_expr *result = node->reducer == TL_REDUCE_NONE ? node->body
                             : node->epilogue                ? node->epilogue
                                                             : tl_reduced(graph, node->reducer);
-    if (result->is_word)
+    if (tl_type_is_word(result->type))
         return TL_OK;
     result = tl_binary(graph, TL_OP_MUL, result, tl_const(graph, FAULT));
     *(node->reducer == TL_REDUCE_NONE ? &node->body : &node->epilogue) = result;

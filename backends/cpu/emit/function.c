@@ -17,14 +17,14 @@ static int point_count(const tl_writer *w, tl_index_mask indices)
 
 static LLVMValueRef write_in_lanes(tl_writer *w, const tl_expr *expr, tl_point point)
 {
-    return tl_write(w, expr, point,
-                    w->nest->vector == TL_NO_INDEX ? TL_FORM_VALUE : TL_FORM_WIDE_VALUE);
+    return (w->nest->vector == TL_NO_INDEX ? tl_write : tl_write_vector)(w, expr, point,
+                                                                         TL_FORM_VALUE);
 }
 
 static LLVMValueRef identity(const tl_writer *w)
 {
     const tl_nest *nest = w->nest;
-    LLVMTypeRef type = nest->step.body->is_word      ? w->word
+    LLVMTypeRef type = tl_type_is_word(nest->step.body->type) ? w->word
                        : nest->has_wide_accumulators ? LLVMDoubleTypeInContext(w->e.context)
                                                      : w->real;
     if (nest->vector != TL_NO_INDEX)
@@ -130,7 +130,7 @@ static LLVMValueRef is_reduction_wanted(tl_writer *w, int points)
     LLVMBuilderRef builder = w->e.builder;
     LLVMValueRef any = NULL;
     for (tl_point point = 0; point < points; point++) {
-        LLVMValueRef wants = tl_write(w, condition, point, TL_FORM_WIDE_TRUTH);
+        LLVMValueRef wants = tl_write_vector(w, condition, point, TL_FORM_TRUTH);
         wants = choice->args[1]->uses_reduced ? wants : LLVMBuildNot(builder, wants, "");
         any = any ? LLVMBuildOr(builder, any, wants, "") : wants;
     }
@@ -229,9 +229,8 @@ static void write_tile(tl_writer *w, int level)
     }
     tl_carried sums = {.count = point_count(w, ~(nest->unrolled & nest->bound))};
     sums.values = TL_NEW(w->arena, LLVMValueRef, sums.count);
-    int bytes =
-        nest->lanes * (1 + nest->has_wide_partials) *
-        tl_element_size(nest->partial ? nest->partial->tensor->element : TL_REAL, w->e.dtype);
+    int bytes = nest->lanes * (1 + nest->has_wide_partials) *
+                (nest->partial ? tl_type_size(nest->partial->type) : 0);
     for (int at = 0; nest->partial && at < sums.count * bytes; at += TL_CACHE_LINE)
         tl_write_prefetch_of(w, tl_write_advance(w, LLVMInt8TypeInContext(w->e.context),
                                                  tl_write_address(w, nest->partial, 0), at));
@@ -283,17 +282,17 @@ static void number_points(tl_writer *w)
 }
 
 /* Whether some position that differs across the lanes may not fit 32 bits. */
-static bool needs_long_lanes(const tl_writer *w, const tl_expr *expr, bool is_position)
+static bool needs_long_lanes(const tl_writer *w, const tl_expr *expr)
 {
     if (!expr)
         return false;
-    if (is_position || expr->is_position) {
+    if (expr->type == TL_I64) {
         tl_range range = tl_position_range(expr, w->nest->step.indices);
         if (range.low < INT32_MIN || range.high > INT32_MAX)
             return true;
     }
     for (int i = 0; tl_spans_lanes(w, expr) && i < expr->count; i++)
-        if (needs_long_lanes(w, expr->args[i], expr->op == TL_OP_READ && i == 0))
+        if (needs_long_lanes(w, expr->args[i]))
             return true;
     return false;
 }
@@ -302,13 +301,11 @@ LLVMValueRef tl_write_function(const tl_emitter *e, tl_arena *arena, const tl_ne
                                const char *name)
 {
     tl_writer w = {.e = *e, .arena = arena, .nest = nest};
-    w.real = e->dtype == TL_F64 ? LLVMDoubleTypeInContext(e->context)
-                                : LLVMFloatTypeInContext(e->context);
+    w.real = tl_emit_type(e, tl_widened(e->dtype));
     w.word = LLVMInt32TypeInContext(e->context);
     w.integer = LLVMInt64TypeInContext(e->context);
-    bool is_long = needs_long_lanes(&w, nest->step.body, false) ||
-                   needs_long_lanes(&w, nest->step.epilogue, false) ||
-                   needs_long_lanes(&w, nest->result, false);
+    bool is_long = needs_long_lanes(&w, nest->step.body) ||
+                   needs_long_lanes(&w, nest->step.epilogue) || needs_long_lanes(&w, nest->result);
     w.lane_integer = is_long ? w.integer : w.word;
     number_points(&w);
 

@@ -8,12 +8,12 @@ enum { MOST_LANES = 64, MOST_SIDE = TL_TRANSPOSED_BYTES / 4 };
 
 static LLVMTypeRef cell_type(const tl_writer *w, const tl_expr *read)
 {
-    return read->is_word ? w->word : w->real;
+    return tl_emit_type(&w->e, read->type);
 }
 
-static int cell_bytes(const tl_writer *w, const tl_expr *read)
+static int cell_bytes(const tl_expr *read)
 {
-    return tl_element_size(read->tensor->element, w->e.dtype);
+    return tl_type_size(read->tensor->type);
 }
 
 static LLVMTypeRef vector_type(const tl_writer *w, const tl_expr *read)
@@ -180,7 +180,7 @@ static LLVMValueRef lane_addresses(tl_writer *w, const tl_expr *read, tl_point p
 
 static tl_access classify(const tl_writer *w, const tl_expr *read, tl_point point, bool is_write)
 {
-    tl_access access = tl_access_classify(read, &w->tile, cell_bytes(w, read), is_write);
+    tl_access access = tl_access_classify(read, &w->tile, cell_bytes(read), is_write);
     bool needs_all_lanes = access.kind == TL_ACCESS_SPREAD || access.kind == TL_ACCESS_TRANSPOSED;
     if (needs_all_lanes && tl_lanes_in_use(w, point) < w->nest->lanes)
         access.kind = TL_ACCESS_SCATTERED;
@@ -209,7 +209,7 @@ static LLVMValueRef read_masked(tl_writer *w, const char *intrinsic, const tl_ex
 {
     LLVMValueRef mask = tl_lane_mask(w, point);
     if (is_guarded(read))
-        mask = LLVMBuildAnd(w->e.builder, tl_write(w, read->args[1], point, TL_FORM_WIDE_TRUTH),
+        mask = LLVMBuildAnd(w->e.builder, tl_write_vector(w, read->args[1], point, TL_FORM_TRUTH),
                             mask, "");
     LLVMTypeRef types[] = {vector_type(w, read), LLVMTypeOf(where)};
     LLVMValueRef args[] = {where, tl_emit_integer(w->word, 4), mask, LLVMConstNull(types[0])};
@@ -262,7 +262,7 @@ static tl_point square_of(const tl_writer *w, tl_point point, int across, int si
 static LLVMValueRef read_pieces(tl_writer *w, const tl_expr *read, tl_point square, int64_t stride,
                                 int first_lane, int lanes)
 {
-    int side = TL_TRANSPOSED_BYTES / cell_bytes(w, read), picks[MOST_LANES];
+    int side = TL_TRANSPOSED_BYTES / cell_bytes(read), picks[MOST_LANES];
     if (lanes == side)
         return tl_write_load(w, LLVMVectorType(cell_type(w, read), (unsigned)side),
                              address_past(w, read, square, first_lane * stride));
@@ -276,14 +276,15 @@ static LLVMValueRef read_pieces(tl_writer *w, const tl_expr *read, tl_point squa
 static LLVMValueRef read_transposed(tl_writer *w, const tl_expr *read, tl_point point,
                                     tl_access access)
 {
-    int side = TL_TRANSPOSED_BYTES / cell_bytes(w, read), unit = w->digit_unit[access.across];
+    int side = TL_TRANSPOSED_BYTES / cell_bytes(read), unit = w->digit_unit[access.across];
     tl_point square = square_of(w, point, access.across, side);
     LLVMValueRef rows[MOST_SIDE] = {0};
     for (int row = 0; row < side; row++)
         rows[row] = read_pieces(w, read, square, access.stride, row, w->nest->lanes);
     transpose_squares(w, rows, side);
     for (int row = 0; row < side; row++)
-        tl_writer_remember(w, read, square + row * unit, TL_FORM_VALUE, rows[row]);
+        tl_writer_remember(w, read, square + row * unit,
+                           read->type == TL_I64 ? TL_FORM_POSITION : TL_FORM_VALUE, rows[row]);
     return rows[(point - square) / unit];
 }
 
@@ -318,7 +319,7 @@ static void store_masked(tl_writer *w, const char *intrinsic, LLVMValueRef value
 static void store_transposed(tl_writer *w, tl_point_fn *value_at, tl_point point, tl_access access)
 {
     const tl_expr *result = w->nest->result;
-    int side = TL_TRANSPOSED_BYTES / cell_bytes(w, result), picks[MOST_SIDE];
+    int side = TL_TRANSPOSED_BYTES / cell_bytes(result), picks[MOST_SIDE];
     if (tl_digit(w, point, access.across) % side != 0)
         return;
     tl_point square = square_of(w, point, access.across, side);
@@ -361,7 +362,7 @@ static void make_streaming(tl_writer *w, LLVMValueRef store)
     LLVMMetadataRef one = LLVMValueAsMetadata(tl_emit_integer(w->word, 1));
     LLVMSetMetadata(store, LLVMGetMDKindIDInContext(context, kind, sizeof kind - 1),
                     LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &one, 1)));
-    LLVMSetAlignment(store, (unsigned)(w->nest->lanes * cell_bytes(w, w->nest->result)));
+    LLVMSetAlignment(store, (unsigned)(w->nest->lanes * cell_bytes(w->nest->result)));
 }
 
 /* A streaming store faults unless it is aligned, so a tile that starts mid-line stores plainly. */
@@ -430,10 +431,10 @@ void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address)
 void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count)
 {
     const tl_expr *read = prefetch->read;
-    tl_access access = tl_access_classify(read, &w->tile, cell_bytes(w, read), false);
+    tl_access access = tl_access_classify(read, &w->tile, cell_bytes(read), false);
     int lanes =
         access.kind == TL_ACCESS_SCALAR || access.kind == TL_ACCESS_CONTIGUOUS ? 1 : w->nest->lanes;
-    int64_t line = TL_CACHE_LINE / cell_bytes(w, read);
+    int64_t line = TL_CACHE_LINE / cell_bytes(read);
     int64_t distance = prefetch->distance;
     if (access.kind == TL_ACCESS_CONTIGUOUS)
         distance += (w->tile.cells[w->tile.vector] - 1) % line;

@@ -1,8 +1,5 @@
-/* Expressions as LLVM values. */
-#include <math.h>
-
+/* Where in a nest each value is made, and how it lies across the lanes. */
 #include "backends/cpu/emit/writer.h"
-#include "ir/edit.h"
 
 enum { MOST_LANES = 64 };
 
@@ -57,9 +54,10 @@ typedef struct {
     int depth, scope;
 } made_value;
 
-static made_value *find_made(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
+static made_value *find_made(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form,
+                             bool is_splat)
 {
-    intptr_t key[] = {(intptr_t)expr, tl_project(w, point, indices_of(w, expr)), form};
+    intptr_t key[] = {(intptr_t)expr, tl_project(w, point, indices_of(w, expr)), form, is_splat};
     void **slot = tl_map_slot(w->arena, &w->made, key, sizeof key);
     if (!*slot)
         *slot = TL_NEW(w->arena, made_value, 1);
@@ -69,7 +67,7 @@ static made_value *find_made(tl_writer *w, const tl_expr *expr, tl_point point, 
 void tl_writer_remember(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form,
                         LLVMValueRef value)
 {
-    *find_made(w, expr, point, form) = (made_value){value, w->depth, w->scopes[w->depth].id};
+    *find_made(w, expr, point, form, false) = (made_value){value, w->depth, w->scopes[w->depth].id};
 }
 
 LLVMValueRef tl_write_shuffle(tl_writer *w, LLVMValueRef a, LLVMValueRef b, const int *picks,
@@ -108,13 +106,6 @@ LLVMValueRef tl_lane_mask(const tl_writer *w, tl_point point)
     return LLVMConstVector(lanes, (unsigned)w->nest->lanes);
 }
 
-/* Whether it can be worked out in integers. */
-static bool is_whole(const tl_writer *w, const tl_expr *expr)
-{
-    tl_range range = tl_position_range(expr, w->nest->step.indices);
-    return range.low > -0x1p53 && range.high < 0x1p53;
-}
-
 static LLVMValueRef write_index(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
 {
     int index = expr->index;
@@ -126,154 +117,90 @@ static LLVMValueRef write_index(tl_writer *w, const tl_expr *expr, tl_point poin
     }
     if (!(w->in_tile & tl_index_bit(index)))
         return w->counter[index];
-    LLVMValueRef place = tl_emit_integer(w->integer, tl_coordinate(w, point, index));
-    return w->counter[index] ? LLVMBuildAdd(w->e.builder, w->counter[index], place, "") : place;
+    LLVMValueRef in_tile = tl_emit_integer(w->integer, tl_coordinate(w, point, index));
+    return w->counter[index] ? LLVMBuildAdd(w->e.builder, w->counter[index], in_tile, "") : in_tile;
 }
 
-static LLVMValueRef write_position(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
+typedef struct {
+    tl_expr_emitter base;
+    tl_writer *w;
+    tl_point point;
+    tl_form form;
+    bool is_vector;
+} place;
+
+static LLVMValueRef write_argument(const tl_expr_emitter *x, const tl_expr *argument,
+                                   tl_reading reading)
 {
-    LLVMBuilderRef builder = w->e.builder;
-    bool is_wide = form != TL_FORM_FIRST_POSITION;
-    if (expr->op == TL_OP_CONST)
-        return tl_emit_integer(w->integer, (int64_t)fmax(-0x1p62, fmin(expr->value, 0x1p62)));
-    if (expr->op == TL_OP_ORIGIN)
-        return tl_write_argument(w, 1, expr->index, w->integer);
-    if (expr->op == TL_OP_INDEX)
-        return write_index(w, expr, point, form);
-    if (expr->op == TL_OP_READ) { /* a look-up; its guard rejects what has no whole value */
-        LLVMValueRef real = tl_write(w, expr, point, TL_FORM_VALUE);
-        LLVMTypeRef type = tl_emit_type_like(LLVMTypeOf(real), w->integer);
-        return LLVMBuildFreeze(builder, LLVMBuildFPToSI(builder, real, type, ""), "");
-    }
-    tl_form operands = is_wide ? TL_FORM_WIDE_POSITION : TL_FORM_FIRST_POSITION;
-    LLVMValueRef result = tl_write(w, expr->args[0], point, operands);
-    if (expr->op == TL_OP_NEG)
-        return tl_emit_position_op(&w->e, TL_OP_NEG, result, NULL);
-    bool is_unsigned = (expr->op == TL_OP_FLOOR_DIV || expr->op == TL_OP_MOD) &&
-                       tl_position_range(expr->args[0], w->nest->step.indices).low >= 0;
-    for (int i = 1; i < expr->count; i++) {
-        LLVMValueRef next = tl_write(w, expr->args[i], point, operands);
-        result = !is_unsigned            ? tl_emit_position_op(&w->e, expr->op, result, next)
-                 : expr->op == TL_OP_MOD ? LLVMBuildURem(builder, result, next, "")
-                                         : LLVMBuildUDiv(builder, result, next, "");
-    }
-    return result;
+    const place *at = (const place *)x;
+    tl_form form = at->form == TL_FORM_FIRST_POSITION ? at->form : (tl_form)reading;
+    return (at->is_vector ? tl_write_vector : tl_write)(at->w, argument, at->point, form);
 }
 
-static LLVMValueRef write_truth(tl_writer *w, const tl_expr *expr, tl_point point)
+static LLVMValueRef write_leaf(const tl_expr_emitter *x, const tl_expr *leaf)
 {
-    bool is_wide = tl_spans_lanes(w, expr);
-    tl_form truths = is_wide ? TL_FORM_WIDE_TRUTH : TL_FORM_TRUTH;
-    const tl_expr *const *args = expr->args;
-    if (tl_op_is_comparison(expr->op)) {
-        tl_form form =
-            is_whole(w, args[0]) && is_whole(w, args[1]) ? TL_FORM_POSITION : TL_FORM_VALUE;
-        LLVMValueRef left = tl_write(w, args[0], point, form + is_wide);
-        return tl_emit_compare(&w->e, expr->op, left, tl_write(w, args[1], point, form + is_wide));
-    }
-    if (expr->is_boolean && expr->op == TL_OP_SUB)
-        return LLVMBuildNot(w->e.builder, tl_write(w, args[1], point, truths), "");
-    if (expr->is_boolean && tl_op_describe(expr->op)->commutative) {
-        LLVMOpcode connective = expr->op == TL_OP_MIN || expr->op == TL_OP_MUL ? LLVMAnd : LLVMOr;
-        LLVMValueRef result = tl_write(w, args[0], point, truths);
-        for (int i = 1; i < expr->count; i++)
-            result = LLVMBuildBinOp(w->e.builder, connective, result,
-                                    tl_write(w, args[i], point, truths), "");
-        return result;
-    }
-    LLVMValueRef value = tl_write(w, expr->op == TL_OP_ANY ? args[0] : expr, point, TL_FORM_VALUE);
-    return tl_emit_compare(&w->e, TL_OP_NE, value, LLVMConstNull(LLVMTypeOf(value)));
-}
-
-static LLVMValueRef write_bit(tl_writer *w, const tl_expr *expr, tl_point point, bool is_wide)
-{
-    LLVMBuilderRef builder = w->e.builder;
-    const tl_expr *place = expr->args[1];
-    LLVMValueRef truth = tl_write(w, expr->args[0], point, TL_FORM_TRUTH);
-    LLVMValueRef shift = tl_write(w, place, point, TL_FORM_POSITION);
-    LLVMTypeRef type = tl_emit_type_like(LLVMTypeOf(shift), w->word);
-    shift = LLVMBuildTruncOrBitCast(builder, shift, type, "");
-    LLVMValueRef bit = LLVMBuildShl(builder, tl_emit_integer(type, 1), shift, "");
-    if (is_wide && !tl_spans_lanes(w, place))
-        bit = tl_write_splat(w, bit);
-    return LLVMBuildSelect(builder, truth, bit, LLVMConstNull(LLVMTypeOf(bit)), "");
-}
-
-static LLVMValueRef write_value(tl_writer *w, const tl_expr *expr, tl_point point)
-{
-    bool is_wide = tl_spans_lanes(w, expr);
-    tl_form operands = TL_FORM_VALUE + is_wide, truths = TL_FORM_TRUTH + is_wide;
-    LLVMTypeRef type = is_wide ? LLVMVectorType(w->real, (unsigned)w->nest->lanes) : w->real;
-    switch (expr->op) {
-    case TL_OP_CONST:
-        return tl_emit_real(w->real, expr->value);
+    const place *at = (const place *)x;
+    switch (leaf->op) {
+    case TL_OP_INDEX:
+        return write_index(at->w, leaf, at->point, at->form);
+    case TL_OP_ORIGIN:
+        return tl_write_argument(at->w, 1, leaf->index, at->w->integer);
     case TL_OP_READ:
-        return tl_write_read(w, expr, point);
-    case TL_OP_REDUCED:
-        return w->reduced[point];
-    case TL_OP_BIT:
-        return write_bit(w, expr, point, is_wide);
+        return tl_write_read(at->w, leaf, at->point);
     default:
-        break;
+        return at->w->reduced[at->point];
     }
-    if (expr->op == TL_OP_ANY || tl_op_is_comparison(expr->op))
-        return LLVMBuildSelect(w->e.builder, tl_write(w, expr, point, TL_FORM_TRUTH),
-                               tl_emit_real(type, 1), tl_emit_real(type, 0), "");
-    /* Products and signs stay real, since they can give -0. */
-    if (expr->op == TL_OP_FLOOR_DIV || expr->op == TL_OP_MOD ||
-        (expr->op != TL_OP_MUL && expr->op != TL_OP_NEG && is_whole(w, expr)))
-        return LLVMBuildSIToFP(w->e.builder, tl_write(w, expr, point, TL_FORM_POSITION), type, "");
-
-    bool selects = expr->op == TL_OP_IF && expr->args[0]->is_boolean;
-    int arity = tl_op_describe(expr->op)->arity;
-    LLVMValueRef args[3] = {0};
-    for (int i = 0; i < arity; i++)
-        args[i] = tl_write(w, expr->args[i], point, selects && i == 0 ? truths : operands);
-    if (selects)
-        return LLVMBuildSelect(w->e.builder, args[0], args[1], args[2], "");
-    for (int i = arity; i < expr->count; i++) {
-        args[0] = tl_emit_op(&w->e, expr->op, args);
-        args[1] = tl_write(w, expr->args[i], point, operands);
-    }
-    return tl_emit_op(&w->e, expr->op, args);
 }
 
 static LLVMValueRef write_form(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
 {
-    switch (form) {
-    case TL_FORM_VALUE:
-        return write_value(w, expr, point);
-    case TL_FORM_POSITION:
-    case TL_FORM_FIRST_POSITION:
-        return write_position(w, expr, point, form);
-    case TL_FORM_TRUTH:
-        return write_truth(w, expr, point);
-    case TL_FORM_ADDRESS:
+    if (form == TL_FORM_ADDRESS)
         return tl_write_base_address(w, expr, point);
-    case TL_FORM_WIDE_POSITION: {
-        LLVMValueRef scalar = tl_write(w, expr, point, TL_FORM_POSITION);
-        return tl_write_splat(w,
-                              LLVMBuildTruncOrBitCast(w->e.builder, scalar, w->lane_integer, ""));
-    }
-    default:
-        return tl_write_splat(w, tl_write(w, expr, point, form - 1));
-    }
+    bool is_vector = form != TL_FORM_FIRST_POSITION && tl_spans_lanes(w, expr);
+    unsigned lanes = (unsigned)w->nest->lanes;
+    place at = {{.e = &w->e,
+                 .indices = w->nest->step.indices,
+                 .real = is_vector ? LLVMVectorType(w->real, lanes) : w->real,
+                 .integer = is_vector ? LLVMVectorType(w->lane_integer, lanes) : w->integer,
+                 .argument = write_argument,
+                 .leaf = write_leaf},
+                w,
+                point,
+                form,
+                is_vector};
+    return tl_emit_expr(&at.base, expr,
+                        form == TL_FORM_FIRST_POSITION ? TL_AS_WHOLE : (tl_reading)form);
+}
+
+static LLVMValueRef write_splat_of(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
+{
+    LLVMValueRef scalar = tl_write(w, expr, point, form);
+    if (form == TL_FORM_POSITION)
+        scalar = LLVMBuildTruncOrBitCast(w->e.builder, scalar, w->lane_integer, "");
+    return tl_write_splat(w, scalar);
+}
+
+static LLVMValueRef write_once(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form,
+                               bool is_splat)
+{
+    made_value *made = find_made(w, expr, point, form, is_splat);
+    if (made->value && made->depth <= w->depth && w->scopes[made->depth].id == made->scope)
+        return made->value;
+    tl_bookmark mark = tl_writer_go_out(w, tl_writer_depth(w, expr));
+    LLVMValueRef value = (is_splat ? write_splat_of : write_form)(w, expr, point, form);
+    *made = (made_value){value, w->depth, w->scopes[w->depth].id};
+    tl_writer_return(w, mark);
+    return value;
 }
 
 LLVMValueRef tl_write(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
 {
-    bool is_wide = tl_spans_lanes(w, expr);
-    if (is_wide &&
-        (form == TL_FORM_WIDE_VALUE || form == TL_FORM_WIDE_POSITION || form == TL_FORM_WIDE_TRUTH))
-        form--;
-    if (!is_wide && form == TL_FORM_POSITION)
+    if (form == TL_FORM_POSITION && !tl_spans_lanes(w, expr))
         form = TL_FORM_FIRST_POSITION;
-    made_value *made = find_made(w, expr, point, form);
-    if (made->value && made->depth <= w->depth && w->scopes[made->depth].id == made->scope)
-        return made->value;
-    tl_bookmark mark = tl_writer_go_out(w, tl_writer_depth(w, expr));
-    LLVMValueRef value = write_form(w, expr, point, form);
-    *made = (made_value){value, w->depth, w->scopes[w->depth].id};
-    tl_writer_return(w, mark);
-    return value;
+    return write_once(w, expr, point, form, false);
+}
+
+LLVMValueRef tl_write_vector(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
+{
+    return write_once(w, expr, point, form, !tl_spans_lanes(w, expr));
 }

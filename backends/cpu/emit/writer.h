@@ -5,7 +5,7 @@
  * from that, since a part of the body that lacks one of the tile's indices is shared along it. */
 #pragma once
 
-#include "backends/codegen/arithmetic.h"
+#include "backends/codegen/expression.h"
 #include "backends/cpu/schedule/access.h"
 
 /* A place in the tile: a number whose digits are the vector and the unrolled indices' positions. */
@@ -45,19 +45,19 @@ typedef struct {
     tl_map made;
 } tl_writer;
 
+/* The first three are vectors if the expression differs across the lanes, and else scalars. */
 typedef enum {
-    TL_FORM_VALUE,      /* a real or a word; a vector if it differs across the lanes */
-    TL_FORM_WIDE_VALUE, /* always a vector */
-    TL_FORM_POSITION,   /* an integer; likewise */
-    TL_FORM_WIDE_POSITION,
+    TL_FORM_VALUE = TL_AS_VALUE,
+    TL_FORM_POSITION = TL_AS_WHOLE,
+    TL_FORM_TRUTH = TL_AS_TRUTH,
     TL_FORM_FIRST_POSITION, /* in the first lane */
-    TL_FORM_TRUTH,          /* i1: whether it is not 0 */
-    TL_FORM_WIDE_TRUTH,
-    TL_FORM_ADDRESS, /* of a READ, but for the constant offset of a point */
+    TL_FORM_ADDRESS,        /* of a READ, but for the constant offset of a point */
 } tl_form;
 
 /* values.c */
 LLVMValueRef tl_write(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form);
+LLVMValueRef tl_write_vector(tl_writer *w, const tl_expr *expr, tl_point point,
+                             tl_form form); /* even if it is the same in each lane */
 void tl_writer_remember(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form,
                         LLVMValueRef value);
 bool tl_spans_lanes(const tl_writer *w, const tl_expr *expr);

@@ -14,7 +14,7 @@ static int choose_paired_index(const tl_node *node)
     if (node->reducer != TL_REDUCE_SUM || body->op != TL_OP_MUL || node->region)
         return -1;
     for (int side = 0; side < 2; side++)
-        if (body->args[side]->op != TL_OP_ROUND ||
+        if (!tl_expr_is_rounding(body->args[side]) ||
             tl_mask_volume(node, body->args[side]->indices) * PAIRING_REUSE >
                 tl_node_volume(node, 0, node->index_count))
             return -1;

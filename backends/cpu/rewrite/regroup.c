@@ -62,8 +62,7 @@ static double regrouped_cycles(const tl_kernel_set *kernels, const tl_node *node
         tl_mask_volume(node, g.columns) < core->min_regrouped_side)
         return INFINITY;
     const tl_expr *body = node->body;
-    double lanes =
-        kernels->target->vector_bytes / (double)tl_element_size(TL_REAL, kernels->graph->dtype);
+    double lanes = kernels->target->vector_bytes / (double)tl_real_size(kernels->graph);
     double operations = body->op == TL_OP_MUL && node->reducer == TL_REDUCE_SUM
                             ? 1
                             : 1 + tl_op_describe(body->op)->latency;

@@ -20,12 +20,12 @@
 static tl_node *stand_in(tl_kernel_set *set, int place, const tl_node *like)
 {
     tl_graph *graph = set->graph;
-    int key[] = {place, (int)like->element, like->is_boolean, like->is_local};
+    int key[] = {place, (int)like->type, like->is_boolean, like->is_local};
     void **slot = tl_map_slot(&graph->arena, &set->stand_ins, key, sizeof key);
     if (!*slot) {
         tl_node *node = *slot = TL_NEW(&graph->arena, tl_node, 1);
         *node = (tl_node){.position = place,
-                          .element = like->element,
+                          .type = like->type,
                           .is_boolean = like->is_boolean,
                           .is_local = like->is_local};
     }
@@ -148,9 +148,8 @@ static const tl_expr *add_buffer(builder *b, const tl_nest *nest, const tl_int_l
         cells *=
             tl_round_up(nest->step.indices[index].extent, index == nest->vector ? nest->lanes : 1);
     }
-    tl_node model = {.element = like->is_word ? TL_WORD : TL_REAL,
-                     .is_boolean = like->is_boolean,
-                     .is_local = true};
+    tl_node model = {
+        .type = tl_cell_type(graph, like), .is_boolean = like->is_boolean, .is_local = true};
     tl_node *buffer = stand_in(b->set, kernel->tensor_count + kernel->buffers.count, &model);
     TL_PUSH(&graph->arena, kernel->buffers, kernel->scratch_bytes);
     kernel->scratch_bytes += tl_round_up(cells * cell_bytes, TL_CACHE_LINE);
@@ -340,8 +339,7 @@ static tl_node *name_tensor(const naming *n, tl_node *tensor)
     if (place == n->tensors->count)
         TL_PUSH(&n->set->graph->arena, *n->tensors, tensor);
     tl_node like = *tensor;
-    like.is_local |=
-        tl_node_bytes(tensor, n->set->graph->dtype) <= (double)n->set->target->l2_bytes / 4;
+    like.is_local |= tl_node_bytes(tensor) <= (double)n->set->target->l2_bytes / 4;
     return stand_in(n->set, place, &like);
 }
 
@@ -363,7 +361,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
     general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_stand_in, &names);
 
     enum { FIXED_KEY = 10 };
-    bool may_stream = set->outgrows_caches && tl_pays_to_stream(graph, set->target, step->node);
+    bool may_stream = set->outgrows_caches && tl_pays_to_stream(set->target, step->node);
     int region_loops = step->node->region ? step->node->region->loop_count : 0;
     intptr_t key[FIXED_KEY + TL_MAX_STEP_INDICES] = {(intptr_t)general.node,
                                                      (intptr_t)general.body,

@@ -19,9 +19,15 @@ tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_
 double tl_problem_bytes(const tl_problem *problem, const tl_expr *read);
 bool tl_problem_is_cached(const tl_problem *problem, const tl_expr *read);
 
+/* A position is kept as the real that it stands for. */
+static inline tl_type tl_cell_type(const tl_graph *graph, const tl_expr *expr)
+{
+    return expr->is_position ? tl_real_type(graph) : expr->type;
+}
+
 static inline int tl_cell_bytes(const tl_graph *graph, const tl_expr *expr)
 {
-    return tl_element_size(expr->is_word ? TL_WORD : TL_REAL, graph->dtype);
+    return tl_type_size(tl_cell_type(graph, expr));
 }
 
 static inline tl_index_mask tl_free_indices(const tl_step *step)

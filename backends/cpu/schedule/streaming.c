@@ -7,7 +7,7 @@
 
 enum { MOST_TERMS = 64 }; /* with more for each cell, arithmetic hides the traffic anyway */
 
-bool tl_pays_to_stream(const tl_graph *graph, const tl_cpu_target *target, const tl_node *node)
+bool tl_pays_to_stream(const tl_cpu_target *target, const tl_node *node)
 {
     for (int i = 0; node->region && i < node->readers.count; i++)
         if (node->readers.items[i]->region == node->region)
@@ -15,7 +15,7 @@ bool tl_pays_to_stream(const tl_graph *graph, const tl_cpu_target *target, const
     double least_share = node->readers.count > 0 ? 1 : 0.25;
     return target->has_streaming_stores &&
            tl_node_volume(node, node->rank, node->index_count) <= MOST_TERMS &&
-           tl_node_bytes(node, graph->dtype) >= least_share * (double)target->l3_bytes;
+           tl_node_bytes(node) >= least_share * (double)target->l3_bytes;
 }
 
 bool tl_writes_whole_lines(const tl_graph *graph, const tl_nest *nest)

@@ -6,7 +6,7 @@
 #include "backends/cpu/target.h"
 
 /* Of a node in a graph that outgrows the caches. */
-bool tl_pays_to_stream(const tl_graph *graph, const tl_cpu_target *target, const tl_node *node);
+bool tl_pays_to_stream(const tl_cpu_target *target, const tl_node *node);
 
 /* Whether a tile that starts on a cache line fills every line that it touches. */
 bool tl_writes_whole_lines(const tl_graph *graph, const tl_nest *nest);

@@ -69,7 +69,7 @@ static void consider_vector(search *s, tl_tile tile, int index)
     int64_t extent = problem->step.indices[index].extent;
     tile.vector = index;
     tile.unrolled &= ~tl_index_bit(index);
-    tile.lanes = problem->target->vector_bytes / tl_element_size(TL_REAL, problem->graph->dtype);
+    tile.lanes = problem->target->vector_bytes / tl_real_size(problem->graph);
     while (tile.lanes > 2 && tile.lanes / 2 >= extent)
         tile.lanes /= 2;
     int most = problem->step.reducer ? MOST_VECTORS : MOST_VECTORS / 2;
