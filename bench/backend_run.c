@@ -83,6 +83,7 @@ void tl_backend_runs_free(tl_backend_runs *runs)
     for (tl_backend_run *run = runs->items; run && run < runs->items + runs->count; run++) {
         tl_backend_run_release(run);
         tl_group_free(&run->group);
+        tl_optimized_free(&run->own);
         tl_series_free(&run->codegen);
         tl_series_free(&run->execution);
         tl_arena_release(&run->profile_arena);

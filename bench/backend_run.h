@@ -19,6 +19,10 @@ typedef struct {
     tl_status status;       /* TL_OK unless it cannot be used, for the reason below */
     tl_diag reason;
 
+    /* Once it is admitted: the pipeline that is timed, or `own` if that is for another machine. */
+    const tl_optimized *optimized;
+    tl_optimized own;
+
     tl_series codegen, execution;
     tl_workload work;
     tl_verification verification;

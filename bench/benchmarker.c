@@ -59,10 +59,11 @@ static tl_sampler sampler_of(const tl_benchmarker *b, tl_phase phase, tl_trial_f
 static tl_status set_up(tl_benchmarker *b, const tl_settings *settings, tl_diag *diag)
 {
     TL_TRY(tl_program_open(&b->program, settings, diag));
-    tl_optimized_init(&b->pipeline.optimized, &b->program, &b->program.settings);
     TL_TRY(tl_backend_runs_plan(&b->runs, &b->program.settings, &b->program.host, diag));
-    /* A CPU context ends OpenBLAS's idle threads, whose spinning would disturb the first phases. */
     tl_backend_run *first = b->runs.items;
+    tl_optimized_init(&b->pipeline.optimized, &b->program, &b->program.settings,
+                      first->group.engines);
+    /* A CPU context ends OpenBLAS's idle threads, whose spinning would disturb the first phases. */
     return tl_group_threads(&first->group) > 0 ? tl_group_open(&first->group, diag) : TL_OK;
 }
 
@@ -156,27 +157,21 @@ static tl_status admit(tl_benchmarker *b, int backend, tl_backend_run **run, tl_
     return (*run)->status;
 }
 
-typedef struct {
-    tl_backend_run *run;
-    const tl_optimized *optimized;
-} codegen_job;
-
 static tl_status generate_once(void *subject, int batch, double *seconds, tl_diag *diag)
 {
     (void)batch;
-    const codegen_job *job = subject;
-    return tl_backend_run_compile(job->run, job->optimized, seconds, diag);
+    return tl_backend_run_compile(subject, seconds, diag);
 }
 
 tl_status tl_benchmark_codegen(tl_benchmarker *benchmarker, int backend, const tl_samples **samples,
                                tl_diag *diag)
 {
-    codegen_job job = {.optimized = &benchmarker->pipeline.optimized};
-    TL_TRY(admit(benchmarker, backend, &job.run, diag));
-    tl_sampler sampler = sampler_of(benchmarker, TL_PHASE_CODEGEN, generate_once, &job);
-    sampler.name = job.run->group.name;
-    *samples = &job.run->codegen.whole;
-    return tl_sampler_run(&sampler, &job.run->codegen, diag);
+    tl_backend_run *run;
+    TL_TRY(admit(benchmarker, backend, &run, diag));
+    tl_sampler sampler = sampler_of(benchmarker, TL_PHASE_CODEGEN, generate_once, run);
+    sampler.name = run->group.name;
+    *samples = &run->codegen.whole;
+    return tl_sampler_run(&sampler, &run->codegen, diag);
 }
 
 tl_status tl_benchmark_execution(tl_benchmarker *benchmarker, int backend,
@@ -187,11 +182,10 @@ tl_status tl_benchmark_execution(tl_benchmarker *benchmarker, int backend,
     tl_backend_run *run;
     TL_TRY(admit(benchmarker, backend, &run, diag));
     *samples = &run->execution.whole;
-    TL_TRY(tl_backend_run_bind(run, &benchmarker->pipeline.optimized, diag));
+    TL_TRY(tl_backend_run_bind(run, diag));
     TL_TRY(
         tl_backend_run_sample(run, &timing, settings->monitor, tl_backend_run_execute, run, diag));
-    TL_TRY(tl_backend_run_collect(run, &benchmarker->pipeline.optimized, &benchmarker->verifier,
-                                  diag));
+    TL_TRY(tl_backend_run_collect(run, &benchmarker->verifier, diag));
     if (settings->profile)
         TL_TRY(tl_backend_run_profile(run, &timing, settings->monitor, diag));
     TL_TRY(tl_backend_run_place(run, settings, diag));

@@ -12,12 +12,11 @@ static tl_status verify(tl_verifier **verifier, const tl_optimized *optimized,
         TL_TRY(tl_verifier_create(program->module->graph, &program->inputs.tensors,
                                   program->settings.source.seed, tl_monitor_cancel(monitor),
                                   verifier, diag));
-    tl_finished_run run = {.exec = executable->exec,
+    tl_finished_run run = {.executable = executable,
                            .outputs = outputs,
                            .graph = optimized->graph,
                            .pipeline = &optimized->pipeline,
-                           .optimizer = &optimized->options,
-                           .context_options = &engine->options};
+                           .optimizer = &optimized->options};
     return tl_verify(*verifier, &run, verification, diag);
 }
 

@@ -19,25 +19,40 @@ static tl_status check_limits(const tl_optimized *optimized, const tl_context_gr
     return TL_OK;
 }
 
+static tl_status choose_graph(tl_backend_run *run, const tl_optimized *shared, tl_diag *diag)
+{
+    if (run->optimized)
+        return TL_OK;
+    if (tl_optimized_suits(shared, run->group.engines)) {
+        run->optimized = shared;
+        return TL_OK;
+    }
+    run->own = tl_optimized_retarget(shared, run->group.engines);
+    TL_TRY(tl_optimized_ensure(&run->own, diag));
+    run->optimized = &run->own;
+    return TL_OK;
+}
+
 tl_status tl_backend_runs_admit(tl_backend_runs *runs, const tl_optimized *optimized, tl_diag *diag)
 {
     tl_monitor *monitor = optimized->program->settings.monitor;
+    for (int i = 0; i < runs->usable; i++)
+        TL_TRY(choose_graph(&runs->items[i], optimized, diag));
     tl_monitor_lock(monitor);
     for (tl_backend_run *run = runs->items; run < runs->items + runs->usable; run++) {
-        run->work = tl_workload_of(optimized);
-        run->status = check_limits(optimized, &run->group, &run->reason);
+        run->work = tl_workload_of(run->optimized);
+        run->status = check_limits(run->optimized, &run->group, &run->reason);
     }
     tl_monitor_unlock(monitor);
     return tl_backend_runs_check(runs, diag);
 }
 
-tl_status tl_backend_run_compile(tl_backend_run *run, const tl_optimized *optimized,
-                                 double *seconds, tl_diag *diag)
+tl_status tl_backend_run_compile(tl_backend_run *run, double *seconds, tl_diag *diag)
 {
     TL_TRY(tl_group_open(&run->group, diag));
     tl_executable executable;
     double start = tl_now();
-    TL_TRY(tl_executable_create(&executable, &run->group.engines[0], optimized->graph, diag));
+    TL_TRY(tl_executable_create(&executable, &run->group.engines[0], run->optimized->graph, diag));
     *seconds = tl_now() - start;
     if (run->instances[0].executable.exec)
         tl_executable_destroy(&executable);
@@ -46,30 +61,26 @@ tl_status tl_backend_run_compile(tl_backend_run *run, const tl_optimized *optimi
     return TL_OK;
 }
 
-typedef struct {
-    tl_backend_run *run;
-    const tl_optimized *optimized;
-} binding;
-
 /* On the engine's own thread, so that its pages lie near its cores. */
 static tl_status bind_instance(tl_engine *engine, int number, void *argument, tl_diag *diag)
 {
-    const binding *b = argument;
-    const tl_tensors *inputs = &b->optimized->program->inputs.tensors;
-    tl_instance *instance = &b->run->instances[number];
+    const tl_backend_run *run = argument;
+    const tl_tensors *inputs = &run->optimized->program->inputs.tensors;
+    tl_instance *instance = &run->instances[number];
     if (number > 0 && !tl_engine_is_gpu(engine)) {
         tl_tensors_free(&instance->inputs);
         TL_TRY(tl_tensors_copy(&instance->inputs, inputs, diag));
         inputs = &instance->inputs;
     }
     if (!instance->outputs.items)
-        TL_TRY(tl_tensors_alloc(&instance->outputs, &b->optimized->graph->outputs, diag));
+        TL_TRY(tl_tensors_alloc(&instance->outputs, &run->optimized->graph->outputs, diag));
     tl_tensors_poison(&instance->outputs);
     return tl_executable_bind(&instance->executable, inputs, &instance->outputs, diag);
 }
 
-tl_status tl_backend_run_bind(tl_backend_run *run, const tl_optimized *optimized, tl_diag *diag)
+tl_status tl_backend_run_bind(tl_backend_run *run, tl_diag *diag)
 {
+    const tl_optimized *optimized = run->optimized;
     TL_TRY(tl_program_load_inputs(optimized->program, diag));
     TL_TRY(tl_group_open(&run->group, diag));
     tl_monitor_activity(optimized->program->settings.monitor, "codegen", run->group.name);
@@ -77,7 +88,7 @@ tl_status tl_backend_run_bind(tl_backend_run *run, const tl_optimized *optimized
         if (!run->instances[i].executable.exec)
             TL_TRY(tl_executable_create(&run->instances[i].executable, &run->group.engines[i],
                                         optimized->graph, diag));
-    return tl_group_run(&run->group, bind_instance, &(binding){run, optimized}, diag);
+    return tl_group_run(&run->group, bind_instance, run, diag);
 }
 
 tl_status tl_backend_run_execute(tl_engine *engine, int number, int batch, void *argument,
@@ -103,9 +114,9 @@ static tl_status time_transfers(tl_backend_run *run, const tl_program *program,
     return TL_OK;
 }
 
-tl_status tl_backend_run_collect(tl_backend_run *run, const tl_optimized *optimized,
-                                 tl_verifier **verifier, tl_diag *diag)
+tl_status tl_backend_run_collect(tl_backend_run *run, tl_verifier **verifier, tl_diag *diag)
 {
+    const tl_optimized *optimized = run->optimized;
     tl_monitor *monitor = optimized->program->settings.monitor;
     for (int i = 0; i < run->group.count; i++) {
         const tl_instance *instance = &run->instances[i];

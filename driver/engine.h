@@ -30,6 +30,11 @@ tl_status tl_engine_flush(tl_engine *engine, tl_diag *diag);
 tl_status tl_engine_time(tl_engine *engine, tl_work_fn *work, void *argument, double *seconds,
                          tl_diag *diag);
 
+static inline tl_machine tl_engine_machine(const tl_engine *engine)
+{
+    return engine->target.backend->machine(&engine->options);
+}
+
 static inline bool tl_engine_is_gpu(const tl_engine *engine)
 {
     return engine->target.backend->is_gpu;

@@ -20,13 +20,17 @@ static tl_status dump(const tl_pass *pass, const tl_graph *graph, bool changed, 
     return TL_OK;
 }
 
-static tl_status check_dump(const char *name, const tl_pipeline *pipeline, tl_diag *diag)
+static tl_status check_dump(const char *name, const tl_runner *runner, tl_diag *diag)
 {
+    const tl_pipeline *pipeline = &runner->optimized.pipeline;
+    const tl_backend *backend = runner->engine.target.backend;
     tl_suggestion suggestion = {.typed = name};
-    for (int i = 0; i < pipeline->count; i++) {
-        if (strcmp(name, pipeline->passes[i]->name) == 0 || strcmp(name, "all") == 0)
+    for (int i = 0; i < pipeline->count + backend->pass_count; i++) {
+        const tl_pass *pass =
+            i < pipeline->count ? pipeline->passes[i] : &backend->passes[i - pipeline->count];
+        if (strcmp(name, pass->name) == 0 || strcmp(name, "all") == 0)
             return TL_OK;
-        tl_suggestion_offer(&suggestion, pipeline->passes[i]->name);
+        tl_suggestion_offer(&suggestion, pass->name);
     }
     tl_diag_set(diag, (tl_span){0}, "the pipeline has no pass '%s' to dump after", name);
     if (suggestion.best)
@@ -42,28 +46,31 @@ static tl_status open_program(tl_explained *e, const tl_settings *settings, cons
     TL_TRY(tl_runner_open(&e->runner, settings, diag));
     TL_TRY(tl_runner_configure(&e->runner, diag));
     for (int i = 0; i < dumps->count; i++)
-        TL_TRY(check_dump(dumps->passes[i], &e->runner.optimized.pipeline, diag));
+        TL_TRY(check_dump(dumps->passes[i], &e->runner, diag));
     return TL_OK;
 }
 
-static tl_status optimize(tl_explained *e, tl_dumps dumps, tl_diag *diag)
+static tl_status list_steps(tl_explained *e, tl_dumps *dumps, tl_diag *diag)
+{
+    const tl_engine *engine = &e->runner.engine;
+    tl_context_options options = engine->options;
+    options.watch = (tl_pass_watch){dump, dumps};
+    tl_listing listing;
+    TL_TRY(engine->target.backend->explain(&options, e->runner.optimized.graph, &listing, diag));
+    e->listing = listing;
+    return TL_OK;
+}
+
+/* Runs the pipeline, and the back end's passes too if their graphs or steps are wanted. */
+static tl_status optimize(tl_explained *e, tl_dumps dumps, bool wants_steps, tl_diag *diag)
 {
     const tl_monitor *monitor = e->runner.program.settings.monitor;
     double seconds;
     tl_monitor_activity(monitor, "optimization", "");
     tl_status status = tl_optimized_run(&e->runner.optimized, dump, &dumps, &seconds, diag);
     tl_monitor_progress(monitor, NULL);
-    return status;
-}
-
-static tl_status list_steps(tl_explained *e, tl_diag *diag)
-{
-    const tl_engine *engine = &e->runner.engine;
-    tl_listing listing;
-    TL_TRY(engine->target.backend->explain(&engine->options, e->runner.optimized.graph, &listing,
-                                           diag));
-    e->listing = listing;
-    return TL_OK;
+    return status == TL_OK && (wants_steps || dumps.count > 0) ? list_steps(e, &dumps, diag)
+                                                               : status;
 }
 
 tl_status tl_explain(const tl_settings *settings, const tl_dumps *dumps, tl_explained *explained,
@@ -71,8 +78,7 @@ tl_status tl_explain(const tl_settings *settings, const tl_dumps *dumps, tl_expl
 {
     *explained = (tl_explained){0};
     TL_TRY(open_program(explained, settings, dumps, diag));
-    TL_TRY(optimize(explained, *dumps, diag));
-    TL_TRY(list_steps(explained, diag));
+    TL_TRY(optimize(explained, *dumps, true, diag));
     return tl_graph_cost(explained->runner.program.module->graph, &explained->cost_before, diag);
 }
 
@@ -110,7 +116,7 @@ static tl_status emit(tl_explained *e, tl_settings settings, const tl_dumps *dum
     TL_TRY(open_program(e, &settings, dumps, diag));
     if (stage == TL_STAGE_TL)
         return tl_module_print(e->runner.program.module, out, diag);
-    TL_TRY(optimize(e, *dumps, diag));
+    TL_TRY(optimize(e, *dumps, stage == TL_STAGE_PLAN, diag));
     switch (stage) {
     case TL_STAGE_GRAPH:
         tl_print_graph(out, e->runner.optimized.graph);
@@ -118,7 +124,6 @@ static tl_status emit(tl_explained *e, tl_settings settings, const tl_dumps *dum
     case TL_STAGE_DOT:
         return tl_print_dot(out, e->runner.optimized.graph) ? TL_OK : tl_fail_memory(diag);
     case TL_STAGE_PLAN:
-        TL_TRY(list_steps(e, diag));
         print_plan(out, &e->listing);
         return TL_OK;
     case TL_STAGE_LLVM:

@@ -5,7 +5,8 @@
 #include "support/clock.h"
 #include "support/integer.h"
 
-void tl_optimized_init(tl_optimized *optimized, tl_program *program, const tl_settings *settings)
+void tl_optimized_init(tl_optimized *optimized, tl_program *program, const tl_settings *settings,
+                       const tl_engine *engine)
 {
     int contexts = (int)tl_max(1, tl_max(settings->context_count, settings->contexts.count));
     *optimized = (tl_optimized){.program = program, .pipeline = settings->pipeline};
@@ -15,8 +16,23 @@ void tl_optimized_init(tl_optimized *optimized, tl_program *program, const tl_se
         .objective = settings->objective,
         .memory_limit = isinf(settings->memory_limit) ? 0 : settings->memory_limit / contexts,
         .threads = (int)tl_max(1, settings->threads / contexts),
-        .cache_bytes = program->host.l2_bytes,
+        .machine = tl_engine_machine(engine),
         .cancel = tl_monitor_cancel(settings->monitor)};
+}
+
+bool tl_optimized_suits(const tl_optimized *optimized, const tl_engine *engine)
+{
+    tl_machine machine = tl_engine_machine(engine);
+    return tl_machine_equal(&machine, &optimized->options.machine);
+}
+
+tl_optimized tl_optimized_retarget(const tl_optimized *optimized, const tl_engine *engine)
+{
+    tl_optimized other = {.program = optimized->program,
+                          .pipeline = optimized->pipeline,
+                          .options = optimized->options};
+    other.options.machine = tl_engine_machine(engine);
+    return other;
 }
 
 void tl_optimized_free(tl_optimized *optimized)

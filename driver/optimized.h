@@ -1,6 +1,7 @@
 /* What a pipeline makes of a program. */
 #pragma once
 
+#include "driver/engine.h"
 #include "driver/program.h"
 #include "ir/cost.h"
 
@@ -14,8 +15,17 @@ typedef struct {
     tl_cost cost;
 } tl_optimized;
 
-/* For an open program. The settings are complete: its own, or a variant of them. */
-void tl_optimized_init(tl_optimized *optimized, tl_program *program, const tl_settings *settings);
+/* For an open program, and the engine's machine. The settings are complete: its own, or a variant
+ * of them. */
+void tl_optimized_init(tl_optimized *optimized, tl_program *program, const tl_settings *settings,
+                       const tl_engine *engine);
+
+/* Whether that engine has the machine that it is for. */
+bool tl_optimized_suits(const tl_optimized *optimized, const tl_engine *engine);
+
+/* The same pipeline and options, for that engine's machine. */
+tl_optimized tl_optimized_retarget(const tl_optimized *optimized, const tl_engine *engine);
+
 void tl_optimized_free(tl_optimized *optimized);
 
 /* Runs the pipeline on a fresh copy of the program's graph, and keeps the first that it makes.

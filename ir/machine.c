@@ -23,3 +23,11 @@ tl_prices tl_machine_prices(const tl_machine *machine, tl_dtype dtype)
         .ceiling = INFINITY,
     };
 }
+
+bool tl_machine_equal(const tl_machine *a, const tl_machine *b)
+{
+    return a->operations_per_second == b->operations_per_second &&
+           a->bytes_per_second == b->bytes_per_second && a->cache_bytes == b->cache_bytes &&
+           a->cache_speedup == b->cache_speedup && a->step_seconds == b->step_seconds &&
+           a->min_row_cells == b->min_row_cells;
+}

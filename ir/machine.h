@@ -22,3 +22,5 @@ enum { TL_HUGE_IN_CACHES = 64 }; /* a tensor past this is avoided even at some c
 
 /* In seconds, for values of that type. Every estimate of a step's time goes through these. */
 tl_prices tl_machine_prices(const tl_machine *machine, tl_dtype dtype);
+
+bool tl_machine_equal(const tl_machine *a, const tl_machine *b);

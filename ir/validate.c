@@ -65,7 +65,8 @@ static tl_status check_subscripts(const validator *v, const tl_expr *load)
 {
     for (int axis = 0; axis < load->count; axis++) {
         const tl_expr *subscript = load->args[axis];
-        bool is_look_up = subscript->tensor && tl_node_is_input(subscript->tensor);
+        bool is_look_up =
+            subscript->type == TL_I64 && subscript->tensor && tl_node_is_input(subscript->tensor);
         TL_TRY(require(v, subscript->is_position || is_look_up,
                        "has a subscript that is neither a position nor a look-up"));
     }
@@ -127,7 +128,7 @@ static tl_status check_operation(validator *v, const tl_expr *expr)
 
 static tl_type argument_type(const validator *v, const tl_expr *expr)
 {
-    if (expr->tensor || (expr->op == TL_OP_CAST && !tl_expr_is_rounding(expr)))
+    if (expr->op == TL_OP_CAST && !tl_expr_is_rounding(expr))
         return TL_I64;
     if (expr->op == TL_OP_BIT_AND || expr->op == TL_OP_ANY)
         return TL_BITS;
@@ -138,7 +139,7 @@ static tl_status check_expr(validator *v, const tl_expr *expr)
 {
     TL_TRY(check_arity(v, expr));
     for (int i = 0; i < expr->count; i++) {
-        TL_TRY(require(v, expr->op == TL_OP_READ || fits(v, expr->args[i], argument_type(v, expr)),
+        TL_TRY(require(v, expr->tensor || fits(v, expr->args[i], argument_type(v, expr)),
                        "gives an operation an argument of the wrong type"));
         TL_TRY(check_expr(v, expr->args[i]));
     }

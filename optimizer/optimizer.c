@@ -54,8 +54,6 @@ tl_status tl_optimize(tl_graph *graph, const tl_pipeline *pipeline,
     settings.aggressive |= pipeline->aggressive;
     if (options->machine.cache_bytes > 0)
         graph->machine = options->machine;
-    if (options->cache_bytes > 0)
-        graph->machine.cache_bytes = (double)options->cache_bytes;
     for (int i = 0; i < pipeline->count; i++)
         TL_TRY(tl_run_pass(graph, pipeline->passes[i], &settings,
                            &(tl_pass_watch){observer, context}, diag));

@@ -15,7 +15,6 @@ typedef struct {
     double memory_limit; /* bytes; 0 for none */
     int threads;         /* that will run the graph, and that the search may use */
     tl_machine machine;  /* as the back end gives it; all zero leaves the graph's own */
-    int64_t cache_bytes; /* if set, the machine's */
     const atomic_bool *cancel;
     void *backend_state; /* for a back end's own passes */
 } tl_optimizer_options;

@@ -1,5 +1,6 @@
 #include "results/inventory.h"
 
+#include "backends/registry.h"
 #include "driver/engine.h"
 
 static bool level_has(const char *level, const tl_pass *pass)
@@ -27,6 +28,13 @@ tl_pass_inventory tl_list_passes(tl_arena *arena)
                 TL_PUSH(arena, entry.levels, levels[i]);
         TL_PUSH(arena, inventory.passes, entry);
     }
+    const tl_backend *const *backends = tl_backends(&count);
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < backends[i]->pass_count; j++) {
+            const tl_pass *pass = &backends[i]->passes[j];
+            TL_PUSH(arena, inventory.backend_passes,
+                    (tl_backend_pass_entry){backends[i]->name, pass->name, pass->summary});
+        }
     return inventory;
 }
 

@@ -9,7 +9,12 @@ typedef struct {
 } tl_pass_entry;
 
 typedef struct {
+    const char *backend, *name, *summary;
+} tl_backend_pass_entry;
+
+typedef struct {
     TL_LIST(tl_pass_entry) passes;
+    TL_LIST(tl_backend_pass_entry) backend_passes; /* which always run, after the others */
 } tl_pass_inventory;
 
 tl_pass_inventory tl_list_passes(tl_arena *arena);

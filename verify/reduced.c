@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "backends/run_once.h"
 #include "support/integer.h"
 #include "support/random.h"
 
@@ -110,7 +109,8 @@ tl_status tl_reduced_program_check(tl_reduced_program *reduced, const tl_finishe
     tl_tensors outputs = {0};
     tl_status status = tl_optimize(graph, run->pipeline, &options, NULL, NULL, diag);
     if (status == TL_OK)
-        status = tl_run_once(run->exec->context, graph, &reduced->inputs, &outputs, diag);
+        status =
+            tl_engine_compute(run->executable->engine, graph, &reduced->inputs, &outputs, diag);
     if (status == TL_OK)
         status = tl_expectation_check(&reduced->expected, &outputs, verification, diag);
     if (verification->verdict != TL_VERDICT_VERIFIED) {

@@ -3,7 +3,6 @@
 #include <float.h>
 #include <math.h>
 
-#include "backends/run_once.h"
 #include "ir/cost.h"
 #include "support/host.h"
 
@@ -30,15 +29,17 @@ static tl_status copy_in_f64(const tl_graph *graph, tl_graph **copy, tl_cost *co
 typedef struct {
     tl_graph *plain, *optimized;
     tl_tensors widened;
-    tl_context *context;
+    tl_engine engine;
 } resources;
 
 static tl_status choose_graph(resources *r, const tl_graph *unoptimized,
                               const tl_finished_run *first, const tl_graph **graph, tl_diag *diag)
 {
     tl_cost plain, optimized;
-    TL_TRY(copy_in_f64(unoptimized, &r->plain, &plain, PLAIN_PASSES, first->optimizer, diag));
-    TL_TRY(copy_in_f64(first->graph, &r->optimized, &optimized, "none", first->optimizer, diag));
+    tl_optimizer_options options = *first->optimizer;
+    options.machine = tl_engine_machine(&r->engine);
+    TL_TRY(copy_in_f64(unoptimized, &r->plain, &plain, PLAIN_PASSES, &options, diag));
+    TL_TRY(copy_in_f64(first->graph, &r->optimized, &optimized, "none", &options, diag));
     tl_host host;
     tl_host_describe(&host);
     double memory = host.memory_bytes / 2;
@@ -63,19 +64,18 @@ static tl_status compute(resources *r, const tl_graph *unoptimized, const tl_ten
                 tl_tensor_set(&r->widened.items[i], cell, tl_tensor_get(&inputs->items[i], cell));
         inputs = &r->widened;
     }
-    const tl_context_options *like = first->context_options;
-    tl_context_options options = {
-        .threads = like->threads, .cpus = like->cpus, .cancel = like->cancel};
-    TL_TRY(tl_backend_cpu.open(&options, &r->context, diag));
-    return tl_run_once(r->context, graph, inputs, outputs, diag);
+    const tl_context_options *like = &first->executable->engine->options;
+    r->engine.options =
+        (tl_context_options){.threads = like->threads, .cpus = like->cpus, .cancel = like->cancel};
+    return tl_engine_compute(&r->engine, graph, inputs, outputs, diag);
 }
 
 tl_status tl_second_run_compute(const tl_graph *unoptimized, const tl_tensors *inputs,
                                 const tl_finished_run *first, tl_tensors *outputs, tl_diag *diag)
 {
-    resources r = {0};
+    resources r = {.engine.target.backend = &tl_backend_cpu};
     tl_status status = compute(&r, unoptimized, inputs, first, outputs, diag);
-    tl_backend_cpu.close(r.context);
+    tl_engine_close(&r.engine);
     tl_tensors_free(&r.widened);
     tl_graph_destroy(r.plain);
     tl_graph_destroy(r.optimized);

@@ -173,6 +173,7 @@ tl_status tl_verify(tl_verifier *verifier, const tl_finished_run *run,
         return status;
     if (verification->verdict == TL_VERDICT_WRONG)
         return TL_OK;
-    status = tl_check_steps(run->exec, verifier->seed, verifier->cancel, verification, diag);
+    status =
+        tl_check_steps(run->executable->exec, verifier->seed, verifier->cancel, verification, diag);
     return status == TL_ERR_MEMORY ? TL_OK : status;
 }

@@ -1,8 +1,7 @@
 /* Checks the result of an executable. docs/verification.md has the method and its reasons. */
 #pragma once
 
-#include "backends/backend.h"
-#include "optimizer/optimizer.h"
+#include "driver/executable.h"
 
 typedef enum {
     TL_VERDICT_SKIPPED,      /* no check was made */
@@ -24,12 +23,12 @@ typedef struct {
 
 /* An executable that has just run, and how it was made. */
 typedef struct {
-    tl_exec *exec;             /* still bound: the verifier runs it once more, to see its steps */
+    const tl_executable
+        *executable;           /* still bound: the verifier runs it once more, to see its steps */
     const tl_tensors *outputs; /* fetched from that run */
     const tl_graph *graph;     /* the optimized one that it was compiled from */
     const tl_pipeline *pipeline;
     const tl_optimizer_options *optimizer;
-    const tl_context_options *context_options;
 } tl_finished_run;
 
 /* Keeps the reference's values, so that many results of one program are cheap to check. */

@@ -121,7 +121,7 @@ static const char *name_variant(const entry_list *list, const tl_variant *varian
     return unique;
 }
 
-/* One plan serves every back end. */
+/* One plan serves the back ends of one machine. */
 static tl_status enter_plan(const entry_list *list, tl_compared_program *compared,
                             const named_pipeline *named, int threads, tl_diag *diag)
 {
@@ -129,18 +129,21 @@ static tl_status enter_plan(const entry_list *list, tl_compared_program *compare
     tl_settings settings = comparer->settings;
     settings.pipeline = named->pipeline;
     settings.threads = threads;
-    tl_timed_pipeline *plan = TL_NEW(&comparer->arena, tl_timed_pipeline, 1);
-    TL_PUSH(&comparer->arena, comparer->plans, plan);
-    tl_optimized_init(&plan->optimized, &compared->program, &settings);
+    tl_timed_pipeline *plan = NULL;
     for (int i = 0; i < list->targets.count; i++) {
+        tl_engine engine = tl_engine_for(&settings, list->targets.items[i]);
+        if (!plan || !tl_optimized_suits(&plan->optimized, &engine)) {
+            plan = TL_NEW(&comparer->arena, tl_timed_pipeline, 1);
+            TL_PUSH(&comparer->arena, comparer->plans, plan);
+            tl_optimized_init(&plan->optimized, &compared->program, &settings, &engine);
+        }
         tl_variant variant = {.left_out = named->left_out,
                               .compared = compared,
                               .plan = plan,
                               .status = TL_VARIANT_OK,
                               .estimate = NAN,
                               .difference = NAN};
-        TL_TRY(find_engine(comparer, tl_engine_for(&settings, list->targets.items[i]),
-                           &variant.engine, diag));
+        TL_TRY(find_engine(comparer, engine, &variant.engine, diag));
         variant.name = name_variant(list, &variant, named->name);
         TL_PUSH(&comparer->arena, comparer->variants, variant);
     }

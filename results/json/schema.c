@@ -296,8 +296,12 @@ const tl_record_type tl_stage_type = MEMBERS({SCHEMA}, {PLAIN(stage)}, {PLAIN(te
 static const tl_record_type pass = MEMBERS({PLAIN(name)}, {PLAIN(summary)}, {PLAIN(levels)});
 #undef T
 
+#define T tl_backend_pass_entry
+static const tl_record_type backend_pass = MEMBERS({PLAIN(backend)}, {PLAIN(name)}, {PLAIN(summary)});
+#undef T
+
 #define T tl_pass_inventory
-const tl_record_type tl_passes_type = MEMBERS({SCHEMA}, {LIST(passes, pass)});
+const tl_record_type tl_passes_type = MEMBERS({SCHEMA}, {LIST(passes, pass)}, {LIST(backend_passes, backend_pass)});
 #undef T
 
 #define T tl_device_entry

@@ -109,6 +109,10 @@ static void explain_never_refuses_for_size(void)
     CHECK(number_at(r.json, "outputs.0.shape.0") == 1048576);
     CHECK_NEAR(number_at(r.json, "cost.log2_multiply_adds"), 60, 0.01);
     CHECK(equals(text_at(r.json, "steps.0.operands.1"), "in1"));
+    r = run_shell(
+        "tlbench explain examples/matmul.tl --dtype f16 --emit graph --dump-after narrow");
+    CHECK_CONTAINS(r.out, "# after narrow\n");
+    CHECK_CONTAINS(r.out, "f16(A[");
     r = run_shell("tlbench explain examples/matvec_chain.tl -b cuda --dump-after order");
     CHECK_STATUS(r, 0);
     CHECK_CONTAINS(r.out, "# after order");

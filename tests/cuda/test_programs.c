@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/run_once.h"
+#include "driver/executable.h"
 #include "ir/cost.h"
 #include "tests/cuda/double/double.h"
 #include "tests/harness/programs.h"
@@ -201,7 +201,7 @@ static void large_programs_agree(void)
 typedef struct {
     const tl_graph *graph;
     const tl_tensors *inputs;
-    tl_context *context;
+    tl_engine engine;
     tl_tensors outputs;
     tl_status status;
     tl_diag diag;
@@ -210,7 +210,7 @@ typedef struct {
 static void *run_job(void *argument)
 {
     job *j = argument;
-    j->status = tl_run_once(j->context, j->graph, j->inputs, &j->outputs, &j->diag);
+    j->status = tl_engine_compute(&j->engine, j->graph, j->inputs, &j->outputs, &j->diag);
     return NULL;
 }
 
@@ -226,8 +226,9 @@ static void two_contexts_run_at_once(void)
     pthread_t threads[2];
     for (int i = 0; i < 2; i++) {
         jobs[i] = (job){.graph = module->graph, .inputs = &inputs};
-        tl_context_options options = {.device = i % device_count};
-        REQUIRE_OK(tl_backend_cuda.open(&options, &jobs[i].context, &diag), &diag);
+        jobs[i].engine =
+            (tl_engine){.target.backend = &tl_backend_cuda, .options.device = i % device_count};
+        REQUIRE_OK(tl_engine_open(&jobs[i].engine, &diag), &diag);
     }
     for (int i = 0; i < 2; i++)
         REQUIRE(pthread_create(&threads[i], NULL, run_job, &jobs[i]) == 0);
@@ -239,7 +240,7 @@ static void two_contexts_run_at_once(void)
             CHECK_NEAR(tl_tensor_get(jobs[i].outputs.items, cell),
                        tl_tensor_get(expected.items, cell), 1e-5);
         tl_tensors_free(&jobs[i].outputs);
-        tl_backend_cuda.close(jobs[i].context);
+        tl_engine_close(&jobs[i].engine);
     }
     CHECK(double_inspect().held == 0 && !double_inspect().violation[0]);
     tl_tensors_free(&expected);

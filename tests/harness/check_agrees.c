@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "backends/run_once.h"
 #include "tests/harness/programs.h"
 
 subject subject_of(tl_module *module)
@@ -64,8 +63,8 @@ static tl_status note_plan(const run_settings *way, const tl_graph *graph, tl_di
 
 typedef struct {
     tl_graph *graph;
-    tl_context *context;
-    tl_exec *exec;
+    tl_engine engine;
+    tl_executable executable;
     tl_tensors outputs;
 } resources;
 
@@ -81,14 +80,12 @@ static tl_status run_with(resources *r, const subject *program, const run_settin
                        way->seen, diag));
     if (way->seen)
         TL_TRY(note_plan(way, r->graph, diag));
-    TL_TRY(way->backend->open(&way->context, &r->context, diag));
-    TL_TRY(way->backend->compile(r->context, r->graph, &r->exec, diag));
+    TL_TRY(tl_executable_create(&r->executable, &r->engine, r->graph, diag));
     TL_TRY(tl_tensors_alloc(&r->outputs, &r->graph->outputs, diag));
-    TL_TRY(tl_exec_once(r->exec, &program->inputs, &r->outputs, diag));
+    TL_TRY(tl_executable_call(&r->executable, &program->inputs, &r->outputs, NULL, diag));
     if (way->tamper)
-        way->tamper(r->exec, &r->outputs, way->tamper_argument);
-    tl_finished_run run = {r->exec,   &r->outputs,     r->graph,
-                           &pipeline, &way->optimizer, &way->context};
+        way->tamper(r->executable.exec, &r->outputs, way->tamper_argument);
+    tl_finished_run run = {&r->executable, &r->outputs, r->graph, &pipeline, &way->optimizer};
     return tl_verify(program->verifier, &run, verification, diag);
 }
 
@@ -104,12 +101,10 @@ tl_status run_and_verify(const subject *program, run_settings settings,
                          tl_verification *verification, tl_diag *diag)
 {
     run_settings way = with_defaults(settings);
-    resources r = {0};
+    resources r = {.engine = {.target.backend = way.backend, .options = way.context}};
     tl_status status = run_with(&r, program, &way, verification, diag);
-    if (r.exec)
-        way.backend->destroy(r.exec);
-    if (r.context)
-        way.backend->close(r.context);
+    tl_executable_destroy(&r.executable);
+    tl_engine_close(&r.engine);
     tl_tensors_free(&r.outputs);
     tl_graph_destroy(r.graph);
     return status;

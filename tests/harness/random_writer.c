@@ -126,6 +126,7 @@ static void put_computed_subscript(writer *w, scope where, int extent)
         break;
     default:
         put(w, "pick%d[%c]", w->table_count++, a);
+        w->last_table_index = first;
     }
 }
 
@@ -161,7 +162,8 @@ static void put_load(writer *w, scope where, bool is_truth)
 
 /* Expressions */
 
-/* Writes a form, with a real for each $, a truth for each ?, and an index's position for each @. */
+/* Writes a form, with a real for each $, a truth for each ?, and a position or look-up for each @.
+ */
 static void put_form(writer *w, const char *form, scope where, int depth)
 {
     for (const char *c = form; *c; c++) {
@@ -169,6 +171,8 @@ static void put_form(writer *w, const char *form, scope where, int depth)
             put_real(w, where, depth - 1);
         else if (*c == '?')
             put_truth(w, where, depth - 1);
+        else if (*c == '@' && w->table_count > 0 && (where.usable >> w->last_table_index & 1))
+            put(w, "pick%d[%c]", w->table_count - 1, index_letter(w->last_table_index));
         else if (*c == '@')
             put(w, "%c", where.usable ? index_letter(any_index(w, where.usable)) : '1');
         else

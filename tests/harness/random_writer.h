@@ -22,7 +22,7 @@ typedef struct {
     FILE *declarations, *statements;
     int extents[INDEX_COUNT];
     random_tensor tensors[MOST_TENSORS]; /* number n is called Tn */
-    int tensor_count, table_count;
+    int tensor_count, table_count, last_table_index;
 } writer;
 
 /* The indices that an expression may use, and those of them that it should. */

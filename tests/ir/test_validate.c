@@ -78,7 +78,7 @@ static void rejects_wrong_formulas(void)
     s = make_sample();
     check_body_fault(s, tl_reduced(s.graph, TL_REDUCE_SUM), "outside the epilogue");
     s = make_sample();
-    check_body_fault(s, tl_unary(s.graph, TL_OP_ANY, s.y->body), "mixes words and reals");
+    check_body_fault(s, tl_unary(s.graph, TL_OP_ANY, s.y->body), "argument of the wrong type");
     s = make_sample();
     check_body_fault(s, tl_binary(s.graph, TL_OP_BIT, s.y->body, tl_const(s.graph, 0)),
                      "stores the wrong type");

@@ -32,11 +32,17 @@ static void layout_follows_memory(void)
 }
 
 /* A cache this small makes tensors of a few thousand cells large, and those over 64 KiB huge. */
-static const tl_optimizer_options small_cache = {.cache_bytes = 1 << 10, .threads = 1};
+static tl_optimizer_options with_small_cache(void)
+{
+    tl_optimizer_options options = {.machine = tl_nominal_core, .threads = 1};
+    options.machine.cache_bytes = 1 << 10;
+    return options;
+}
 
 /* `members` names the nodes that run in blocks, in order, with a bare % for a made-up name. */
 static void blocks(const char *text, const char *members)
 {
+    tl_optimizer_options small_cache = with_small_cache();
     tl_module *module = compile_program(text);
     tl_graph *graph = optimize_copy(module->graph, "block", &small_cache);
     char found[64] = "";

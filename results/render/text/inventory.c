@@ -10,6 +10,12 @@ void tl_print_passes(FILE *out, const tl_pass_inventory *inventory)
             fprintf(out, " (from -O %s)", pass->levels.items[0]);
         fputc('\n', out);
     }
+    for (int i = 0; i < inventory->backend_passes.count; i++) {
+        const tl_backend_pass_entry *pass = &inventory->backend_passes.items[i];
+        if (i == 0 || pass->backend != pass[-1].backend)
+            fprintf(out, "\nThen, at every level, on %s:\n", pass->backend);
+        fprintf(out, "  %-10s %s\n", pass->name, pass->summary);
+    }
 }
 
 static void print_types(FILE *out, const char *label, tl_texts types)
