@@ -111,8 +111,8 @@ static void explain_never_refuses_for_size(void)
     CHECK(equals(text_at(r.json, "steps.0.operands.1"), "in1"));
     r = run_shell(
         "tlbench explain examples/matmul.tl --dtype f16 --emit graph --dump-after narrow");
-    CHECK_CONTAINS(r.out, "# after narrow\n");
-    CHECK_CONTAINS(r.out, "f16(A[");
+    CHECK_CONTAINS(r.err, "# after narrow\n");
+    CHECK_CONTAINS(r.err, "f16(A[");
     r = run_shell("tlbench explain examples/matvec_chain.tl -b cuda --dump-after order");
     CHECK_STATUS(r, 0);
     CHECK_CONTAINS(r.out, "# after order");
