@@ -56,7 +56,7 @@ typedef struct {
     int size_count;
     const tl_note *notes;
     int note_count;
-    struct tl_module_details *details;
+    struct tl_ast *details;
 } tl_module;
 
 /* Reads of data files only what gives sizes and members, and allocates no tensor. */

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
-#include "frontend/program.h"
+#include "frontend/ast.h"
 
-static void apply_flags(tl_program *program)
+static void apply_flags(tl_ast *program)
 {
     const tl_source *source = program->source;
     if (source->strategy || !program->strategy)
@@ -16,7 +16,7 @@ static void apply_flags(tl_program *program)
 static tl_status run_stages(void *context, tl_diag *diag)
 {
     (void)diag;
-    tl_program *program = context;
+    tl_ast *program = context;
     if (setjmp(program->refusal))
         return TL_ERR_INPUT;
     if (program->source->is_einsum)
@@ -32,7 +32,7 @@ static tl_status run_stages(void *context, tl_diag *diag)
     tl_place_sums(program);
     tl_settle_sizes(program);
     tl_list_sizes(program);
-    tl_warn_of_slips(program);
+    tl_warn_of_typos(program);
     tl_lower(program);
     return TL_OK;
 }
@@ -47,19 +47,19 @@ tl_status tl_module_recompile(const tl_source *source, const tl_module *first, t
         tl_advise(diag, "move values into .npy files");
         return TL_ERR_INPUT;
     }
-    tl_program *program = calloc(1, sizeof *program);
+    tl_ast *program = calloc(1, sizeof *program);
     tl_graph *graph = tl_graph_create(TL_F32);
     if (!program || !graph) {
         free(program);
         tl_graph_destroy(graph);
         return tl_fail_memory(diag);
     }
-    *program = (tl_program){.arena.parent = &graph->arena, /* whose guard then serves both */
-                            .module = {.graph = graph, .details = program},
-                            .seed = source->seed,
-                            .source = source,
-                            .first = first ? first->details : NULL,
-                            .diag = diag};
+    *program = (tl_ast){.arena.parent = &graph->arena, /* whose guard then serves both */
+                        .module = {.graph = graph, .details = program},
+                        .seed = source->seed,
+                        .source = source,
+                        .first = first ? first->details : NULL,
+                        .diag = diag};
     tl_status status = tl_arena_guard(&graph->arena, run_stages, program, diag);
     if (status != TL_OK) {
         tl_module_destroy(&program->module);
@@ -82,7 +82,7 @@ void tl_module_destroy(tl_module *module)
 {
     if (!module)
         return;
-    tl_program *program = module->details;
+    tl_ast *program = module->details;
     tl_arena_release(&program->arena);
     tl_graph_destroy(module->graph);
     free(program);

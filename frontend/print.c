@@ -29,7 +29,7 @@ typedef struct {
 } declaration;
 
 typedef struct {
-    const tl_program *program;
+    const tl_ast *program;
     FILE *out;
     bool is_whole; /* declares everything, so one name must serve one size */
     tl_arena arena;
@@ -100,7 +100,7 @@ static const char *variable_name(printer *p, const tl_variable *index)
     return index_name(p, index->name, index->dimension);
 }
 
-static const char *axis_name(printer *p, const tl_array *array, int axis)
+static const char *axis_name(printer *p, const tl_named_tensor *array, int axis)
 {
     return index_name(p, array->axis_names[axis], &array->axes[axis]);
 }
@@ -256,7 +256,8 @@ static tl_status print_equations(void *context, tl_diag *diag)
     return TL_OK;
 }
 
-static const double *print_values(printer *p, const tl_array *input, int axis, const double *values)
+static const double *print_values(printer *p, const tl_named_tensor *input, int axis,
+                                  const double *values)
 {
     if (axis == input->rank) {
         print_number(p, *values);
@@ -271,7 +272,7 @@ static const double *print_values(printer *p, const tl_array *input, int axis, c
     return values;
 }
 
-static void print_input(printer *p, const tl_array *input)
+static void print_input(printer *p, const tl_named_tensor *input)
 {
     const tl_filling *filling = input->filling;
     char path[PATH_MAX];
@@ -316,11 +317,11 @@ static bool have_one_sizing(const tl_dimension *a, const tl_dimension *b)
 
 static void print_index_declarations(printer *p)
 {
-    enum { MOST_IN_A_LINE = 16 };
+    enum { MAX_IN_A_LINE = 16 };
     for (int i = 0, in_line = 0; i < p->indices.count; i++) {
         const declaration *index = &p->indices.items[i];
         fprintf(p->out, "%s%s", in_line++ ? ", " : "index ", index->name);
-        if (i + 1 < p->indices.count && in_line < MOST_IN_A_LINE &&
+        if (i + 1 < p->indices.count && in_line < MAX_IN_A_LINE &&
             have_one_sizing(index->dimension, index[1].dimension))
             continue;
         if (domain_key(index->dimension))
@@ -333,7 +334,7 @@ static void print_index_declarations(printer *p)
 
 static void name_indices(printer *p)
 {
-    const tl_program *program = p->program;
+    const tl_ast *program = p->program;
     for (int i = 0; i < program->statements.count; i++) {
         const tl_statement *statement = program->statements.items[i];
         for (int j = 0; statement->right && j < statement->variables.count; j++)
@@ -348,7 +349,7 @@ static void name_indices(printer *p)
 static tl_status print_program(void *context, tl_diag *diag)
 {
     printer *p = context;
-    const tl_program *program = p->program;
+    const tl_ast *program = p->program;
     name_indices(p);
     fprintf(p->out, "strategy %s\ndtype %s\n", program->strategy->name,
             tl_dtype_describe(program->module.graph->dtype)->name);

@@ -1,7 +1,7 @@
 #include "optimizer/optimizer.h"
 
 #include "ir/validate.h"
-#include "optimizer/passes.h"
+#include "optimizer/passes/passes.h"
 
 typedef struct {
     const tl_pass *pass;

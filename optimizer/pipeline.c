@@ -1,7 +1,7 @@
 /* The one table of passes and levels, and how users name them. */
 #include <string.h>
 
-#include "optimizer/passes.h"
+#include "optimizer/passes/passes.h"
 #include "support/spelling.h"
 
 static const tl_pass passes[] = {

@@ -12,20 +12,20 @@ int tl_spelling_distance(const char *a, const char *b)
     int a_length = (int)strnlen(a, LONGEST + 1), b_length = (int)strnlen(b, LONGEST + 1);
     if (a_length > LONGEST || b_length > LONGEST)
         return strcmp(a, b) == 0 ? 0 : LONGEST;
-    int64_t slips[LONGEST + 1][LONGEST + 1];
-    slips[0][0] = 0;
+    int64_t typos[LONGEST + 1][LONGEST + 1];
+    typos[0][0] = 0;
     for (int i = 0; i <= a_length; i++)
         for (int j = 0; j <= b_length; j++) {
             if (i == 0 || j == 0) {
-                slips[i][j] = i + j;
+                typos[i][j] = i + j;
                 continue;
             }
-            slips[i][j] = tl_min(tl_min(slips[i - 1][j], slips[i][j - 1]) + 1,
-                                 slips[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+            typos[i][j] = tl_min(tl_min(typos[i - 1][j], typos[i][j - 1]) + 1,
+                                 typos[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                slips[i][j] = tl_min(slips[i][j], slips[i - 2][j - 2] + 1);
+                typos[i][j] = tl_min(typos[i][j], typos[i - 2][j - 2] + 1);
         }
-    return (int)slips[a_length][b_length];
+    return (int)typos[a_length][b_length];
 }
 
 void tl_suggestion_offer(tl_suggestion *suggestion, const char *known)

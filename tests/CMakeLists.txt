@@ -12,6 +12,16 @@ foreach(source ${test_sources})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
+# All the headers in one file, which compiles only if no two types or functions share a name.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ../support/*.h ../ir/*.h ../frontend/*.h ../optimizer/*.h ../backends/*.h ../driver/*.h
+     ../verify/*.h ../results/*.h ../bench/*.h ../api/*.h ../cli/*.h)
+list(TRANSFORM headers REPLACE "(.+)" "#include \"\\1\"")
+list(JOIN headers "\n" includes)
+file(CONFIGURE OUTPUT all_headers.c CONTENT "${includes}\n")
+add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.c)
+target_link_libraries(all_headers PRIVATE tl_core)
+
 # The system's Python, since that is the one that has python3-jsonschema.
 find_program(SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED)
 function(add_python_test name script)

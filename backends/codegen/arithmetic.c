@@ -14,13 +14,13 @@ LLVMValueRef tl_emit_real(LLVMTypeRef type, double value)
 
 LLVMValueRef tl_emit_integer(LLVMTypeRef type, int64_t value)
 {
-    enum { MOST_LANES = 256 };
+    enum { MAX_LANES = 256 };
     LLVMValueRef scalar = LLVMConstInt(element_type(type), (unsigned long long)value, true);
     if (type == element_type(type))
         return scalar;
-    LLVMValueRef copies[MOST_LANES];
+    LLVMValueRef copies[MAX_LANES];
     unsigned lanes = lane_count(type);
-    assert(lanes <= MOST_LANES);
+    assert(lanes <= MAX_LANES);
     for (unsigned i = 0; i < lanes; i++)
         copies[i] = scalar;
     return LLVMConstVector(copies, lanes);

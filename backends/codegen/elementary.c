@@ -215,8 +215,8 @@ static LLVMValueRef whole_power(const tl_emitter *e, LLVMValueRef x, int exponen
 
 LLVMValueRef tl_emit_pow(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
 {
-    enum { MOST_MULTIPLIED = 8 };
-    for (int exponent = 0; LLVMIsConstant(y) && exponent <= MOST_MULTIPLIED; exponent++) {
+    enum { MAX_MULTIPLIED = 8 };
+    for (int exponent = 0; LLVMIsConstant(y) && exponent <= MAX_MULTIPLIED; exponent++) {
         if (y == real_like(y, exponent))
             return whole_power(e, x, exponent);
         if (y == real_like(y, -exponent))

@@ -5,8 +5,8 @@
 
 #include "backends/codegen/machine.h"
 #include "backends/cpu/execute.h"
-#include "backends/cpu/jit.h"
 #include "backends/cpu/rewrite/passes.h"
+#include "backends/cpu/runtime/jit.h"
 #include "backends/cpu/tune.h"
 #include "support/clock.h"
 #include "support/host.h"

@@ -1,8 +1,8 @@
 /* Runs a compiled program: its memory, and the loops over blocks around its kernels. */
 #pragma once
 
-#include "backends/cpu/pool.h"
 #include "backends/cpu/program.h"
+#include "backends/cpu/runtime/pool.h"
 
 typedef struct {
     const tl_cpu_program *program;

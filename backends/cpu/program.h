@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/backend.h"
-#include "backends/cpu/openblas.h"
+#include "backends/cpu/runtime/openblas.h"
 #include "backends/cpu/schedule/kernel.h"
 
 typedef struct {

@@ -9,11 +9,11 @@
 
 #define SHORTEST_PROGRAM 50e-6
 #define LONGEST_PROGRAM 1.0
-#define MOST_BYTES 0x1p30
+#define MAX_BYTES 0x1p30
 #define TRIAL_SECONDS 0.05
 #define CLEAR_GAIN 0.97 /* less could be noise */
 
-enum { FEWEST_ROUNDS = 3 };
+enum { MIN_ROUNDS = 3 };
 
 typedef struct {
     tl_context *context;
@@ -46,7 +46,7 @@ static tl_status prepare_candidates(trials *t, int steps, tl_diag *diag)
 static tl_status time_candidates(trials *t, int steps, double *best, tl_diag *diag)
 {
     double *seconds = TL_NEW(&t->arena, double, steps), end = tl_now() + TRIAL_SECONDS;
-    for (int round = 0; round < FEWEST_ROUNDS || tl_now() < end; round++)
+    for (int round = 0; round < MIN_ROUNDS || tl_now() < end; round++)
         for (int method = 0; method < TL_METHOD_COUNT; method++) {
             TL_TRY(t->context->backend->profile(t->candidates[method], seconds, diag));
             for (int step = 0; step < steps; step++) {
@@ -81,7 +81,7 @@ tl_status tl_cpu_tune(tl_context *context, const tl_graph *graph, tl_cpu_compile
     *exec = NULL;
     TL_TRY(tl_graph_cost(graph, &cost, diag));
     if (cost.work.seconds < SHORTEST_PROGRAM || cost.work.seconds > LONGEST_PROGRAM ||
-        cost.peak_bytes > MOST_BYTES)
+        cost.peak_bytes > MAX_BYTES)
         return compile(context, graph, NULL, exec, diag);
     trials t = {.context = context, .graph = graph, .compile = compile};
     tl_status status = tl_arena_guard(&t.arena, tune, &t, diag);

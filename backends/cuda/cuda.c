@@ -1,10 +1,10 @@
 /* The back end `cuda`. */
 #include <stdlib.h>
 
-#include "backends/cuda/device.h"
-#include "backends/cuda/exec.h"
+#include "backends/cuda/execute.h"
 #include "backends/cuda/passes.h"
 #include "backends/cuda/program.h"
+#include "backends/cuda/runtime/device.h"
 
 /* What is assumed where no device is at hand: an H100. */
 static const tl_cuda_model nominal = {.capability = 90, .cache_bytes = 50 << 20};

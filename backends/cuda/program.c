@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "backends/cuda/products.h"
+#include "backends/cuda/schedule/products.h"
 #include "backends/plan/rewrites.h"
 #include "support/integer.h"
 
@@ -13,7 +13,7 @@ typedef struct {
     tl_graph *graph;
 } planner;
 
-static const char *kind_of(const tl_kernel *kernel)
+static const char *kind_of(const tl_cuda_kernel *kernel)
 {
     if (kernel->kind == TL_KERNEL_FOLD)
         return kernel->step.reducer == TL_REDUCE_NONE ? "map" : "reduce";
@@ -34,7 +34,7 @@ static void add_parameter(const tl_expr *read, void *context)
     TL_PUSH(list->arena, *list->tensors, read->tensor);
 }
 
-static void name_kernel(planner *p, const tl_stage *stage, tl_kernel *kernel)
+static void name_kernel(planner *p, const tl_stage *stage, tl_cuda_kernel *kernel)
 {
     parameter_list list = {&p->graph->arena, &kernel->tensors};
     TL_PUSH(list.arena, kernel->tensors, kernel->step.node);
@@ -54,7 +54,7 @@ static const char *describe_gemm(tl_arena *arena, const tl_gemm *gemm)
     return tl_arena_printf(arena, "%s, batch of %" PRId64, shape, tl_gemm_product_count(gemm));
 }
 
-static const char *describe_kernel(tl_arena *arena, const tl_kernel *kernel)
+static const char *describe_kernel(tl_arena *arena, const tl_cuda_kernel *kernel)
 {
     const char *text =
         tl_arena_printf(arena, "%" PRId64 "x%d threads", kernel->blocks, kernel->threads);
@@ -71,11 +71,11 @@ static tl_listed_step plan_step(planner *p, const tl_stage *stage, const tl_step
 {
     tl_arena *arena = &p->graph->arena;
     tl_gemm gemm;
-    if (tl_gemm_match(step, &gemm) && tl_cublas_takes(&gemm, p->graph->dtype)) {
+    if (tl_gemm_match(step, &gemm) && tl_cublas_takes(&gemm)) {
         work->gemm = tl_arena_copy(arena, &gemm, 1, sizeof gemm);
         return (tl_listed_step){step->node, "gemm", describe_gemm(arena, &gemm)};
     }
-    work->kernel = TL_NEW(arena, tl_kernel, 1);
+    work->kernel = TL_NEW(arena, tl_cuda_kernel, 1);
     tl_kernel_schedule(p->graph, step, work->kernel);
     name_kernel(p, stage, work->kernel);
     const char *detail = describe_kernel(arena, work->kernel);

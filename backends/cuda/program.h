@@ -1,14 +1,14 @@
 /* What a GPU is to do for a graph, worked out without one. */
 #pragma once
 
-#include "backends/cuda/builder.h"
-#include "backends/cuda/device.h"
+#include "backends/cuda/emit/builder.h"
+#include "backends/cuda/runtime/device.h"
 #include "backends/plan/gemm.h"
 
 /* One step of the plan: a call of cuBLAS, or else a kernel. */
 typedef struct {
     const tl_gemm *gemm;
-    tl_kernel *kernel;
+    tl_cuda_kernel *kernel;
 } tl_cuda_step;
 
 /* Everything lives in listing.graph. Local tensors have places in the work space. A stage that

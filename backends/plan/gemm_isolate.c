@@ -10,7 +10,7 @@
 enum { A, B, C, PARTS };
 
 /* A copy may be this many times the node's operands and result, or else small. */
-enum { MOST_GROWTH = 32, SMALL_COPY_CELLS = 1 << 20 };
+enum { MAX_GROWTH = 32, SMALL_COPY_CELLS = 1 << 20 };
 
 typedef struct {
     tl_graph *graph;
@@ -115,7 +115,7 @@ static bool would_copy_too_much(const product *p)
         }
         largest = fmax(largest, volume);
     }
-    return largest > fmax(MOST_GROWTH * cells, SMALL_COPY_CELLS);
+    return largest > fmax(MAX_GROWTH * cells, SMALL_COPY_CELLS);
 }
 
 static const tl_expr *product_body(const product *p)

@@ -11,33 +11,34 @@ enum { ALIGNMENT = 256 };
 typedef struct {
     int64_t at, end;
     int last_use;
-} tenant;
+} live_range;
 
 /* Memory that tensors take turns in. */
 typedef struct {
-    TL_LIST(tenant) tenants; /* by address */
+    TL_LIST(live_range) ranges; /* by address */
     int64_t bytes;
-} room;
+} buffer_pool;
 
 /* The lowest place that nothing alive at `first_use` holds. */
-static int64_t take_room(tl_arena *arena, room *r, int64_t bytes, int first_use, int last_use)
+static int64_t take_place(tl_arena *arena, buffer_pool *pool, int64_t bytes, int first_use,
+                          int last_use)
 {
     int alive = 0;
-    for (int i = 0; i < r->tenants.count; i++)
-        if (r->tenants.items[i].last_use >= first_use)
-            r->tenants.items[alive++] = r->tenants.items[i];
-    r->tenants.count = alive;
+    for (int i = 0; i < pool->ranges.count; i++)
+        if (pool->ranges.items[i].last_use >= first_use)
+            pool->ranges.items[alive++] = pool->ranges.items[i];
+    pool->ranges.count = alive;
 
     int64_t at = 0;
     int next = 0;
-    while (next < alive && r->tenants.items[next].at - at < bytes)
-        at = r->tenants.items[next++].end;
-    tenant placed = {at, tl_round_up(at + bytes, ALIGNMENT), last_use};
-    TL_PUSH(arena, r->tenants, placed);
-    memmove(&r->tenants.items[next + 1], &r->tenants.items[next],
-            (size_t)(alive - next) * sizeof(tenant));
-    r->tenants.items[next] = placed;
-    r->bytes = tl_max(r->bytes, placed.end);
+    while (next < alive && pool->ranges.items[next].at - at < bytes)
+        at = pool->ranges.items[next++].end;
+    live_range placed = {at, tl_round_up(at + bytes, ALIGNMENT), last_use};
+    TL_PUSH(arena, pool->ranges, placed);
+    memmove(&pool->ranges.items[next + 1], &pool->ranges.items[next],
+            (size_t)(alive - next) * sizeof(live_range));
+    pool->ranges.items[next] = placed;
+    pool->bytes = tl_max(pool->bytes, placed.end);
     return at;
 }
 
@@ -48,22 +49,23 @@ static tl_buffer *name_buffer(tl_plan *plan, const tl_node *node, tl_space space
     return &plan->buffers[node->id];
 }
 
-static void place(tl_plan *plan, const tl_stage *stage, const tl_node *node, room *work,
-                  room *local)
+static void place(tl_plan *plan, const tl_stage *stage, const tl_node *node, buffer_pool *work,
+                  buffer_pool *local)
 {
     tl_arena *arena = &plan->graph->arena;
     if (node->is_output)
         return;
     if (node->is_local) {
         tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_LOCAL, 0);
-        buffer->at = take_room(arena, local, buffer->bytes, node->position, tl_node_last_use(node));
+        buffer->at =
+            take_place(arena, local, buffer->bytes, node->position, tl_node_last_use(node));
     } else if (stage->is_constant) {
         tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_CONSTANT, plan->constant_bytes);
         plan->constant_bytes += tl_round_up(buffer->bytes, ALIGNMENT);
     } else {
         int first_use = (node->region ? node->region->members.items[0] : node)->position;
         tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_WORK, 0);
-        buffer->at = take_room(arena, work, buffer->bytes, first_use, tl_node_last_use(node));
+        buffer->at = take_place(arena, work, buffer->bytes, first_use, tl_node_last_use(node));
     }
 }
 
@@ -88,7 +90,7 @@ static int64_t group_count(const tl_loop *loop)
     return loop->extent / loop->block;
 }
 
-static void add_stage(tl_plan *plan, tl_node *const *nodes, int count, room *work)
+static void add_stage(tl_plan *plan, tl_node *const *nodes, int count, buffer_pool *work)
 {
     tl_graph *graph = plan->graph;
     tl_stage stage = {.region = nodes[0]->region,
@@ -101,7 +103,7 @@ static void add_stage(tl_plan *plan, tl_node *const *nodes, int count, room *wor
         stage.block_count *= tl_ceil_div(loop->extent, loop->block);
         stage.group_count *= group_count(loop);
     }
-    room local = {0};
+    buffer_pool local = {0};
     for (int i = 0; i < count; i++) {
         tl_step step;
         place(plan, &stage, nodes[i], work, &local);
@@ -121,7 +123,7 @@ void tl_plan_build(tl_graph *graph, tl_plan *plan)
         name_buffer(plan, graph->inputs.items[i], TL_SPACE_INPUT, i);
     for (int i = 0; i < graph->outputs.count; i++)
         name_buffer(plan, graph->outputs.items[i], TL_SPACE_OUTPUT, i);
-    room work = {0};
+    buffer_pool work = {0};
     for (int i = 0, count; i < graph->nodes.count; i += count) {
         const tl_region *region = graph->nodes.items[i]->region;
         count = region ? region->members.count : 1;

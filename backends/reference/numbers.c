@@ -3,35 +3,35 @@
 
 #include "backends/reference/scope.h"
 
-static tl_numbers wider(tl_numbers a, tl_numbers b)
+static tl_number_kind wider(tl_number_kind a, tl_number_kind b)
 {
     return a > b ? a : b;
 }
 
-static tl_numbers numbers_like(double value)
+static tl_number_kind numbers_like(double value)
 {
     if (!(fabs(value) < 0x1p53) || value != (double)(int64_t)value)
         return TL_REAL_NUMBERS;
     return value < 0 ? TL_WHOLE_NUMBERS : TL_COUNTS;
 }
 
-tl_numbers tl_numbers_in(const tl_tensor *tensor)
+tl_number_kind tl_numbers_in(const tl_tensor *tensor)
 {
-    tl_numbers numbers = TL_COUNTS;
+    tl_number_kind numbers = TL_COUNTS;
     for (int64_t cell = 0; cell < tensor->cells && numbers != TL_REAL_NUMBERS; cell++)
         numbers = wider(numbers, numbers_like(tl_tensor_get(tensor, cell)));
     return numbers;
 }
 
-static tl_numbers numbers_of_arguments(const tl_node_scope *scope, const tl_expr *expr)
+static tl_number_kind numbers_of_arguments(const tl_node_scope *scope, const tl_expr *expr)
 {
-    tl_numbers numbers = TL_COUNTS;
+    tl_number_kind numbers = TL_COUNTS;
     for (int i = 0; i < expr->count && numbers != TL_REAL_NUMBERS; i++)
         numbers = wider(numbers, tl_numbers_of(scope, expr->args[i]));
     return numbers;
 }
 
-tl_numbers tl_numbers_of(const tl_node_scope *scope, const tl_expr *expr)
+tl_number_kind tl_numbers_of(const tl_node_scope *scope, const tl_expr *expr)
 {
     if (expr->is_boolean || tl_type_is_word(expr->type))
         return TL_COUNTS;
@@ -68,10 +68,10 @@ tl_numbers tl_numbers_of(const tl_node_scope *scope, const tl_expr *expr)
 }
 
 /* A sum of both signs is exact only in some orders, and the optimizer may choose another. */
-tl_numbers tl_numbers_reduced(const tl_node_scope *scope)
+tl_number_kind tl_numbers_reduced(const tl_node_scope *scope)
 {
     tl_reducer reducer = scope->node->reducer;
-    tl_numbers terms = tl_numbers_of(scope, scope->node->body);
+    tl_number_kind terms = tl_numbers_of(scope, scope->node->body);
     bool may_round = reducer == TL_REDUCE_SUM ? terms != TL_COUNTS || scope->has_narrow_products
                                               : reducer == TL_REDUCE_LOGSUMEXP;
     return may_round ? TL_REAL_NUMBERS : terms;

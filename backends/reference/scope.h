@@ -7,12 +7,12 @@
 #include "ir/tensor.h"
 
 /* What is known of some values. Arithmetic on small whole numbers is exact, so it gets no noise. */
-typedef enum { TL_COUNTS, TL_WHOLE_NUMBERS, TL_REAL_NUMBERS } tl_numbers;
+typedef enum { TL_COUNTS, TL_WHOLE_NUMBERS, TL_REAL_NUMBERS } tl_number_kind;
 
 /* A tensor's cells, or some of them, in row-major order. */
 typedef struct {
     tl_tensor cells;
-    tl_numbers numbers;
+    tl_number_kind numbers;
     const int64_t *counts; /* along each axis */
     /* Where the counted positions start, for one block of a region. If this is NULL, an axis with
      * fewer than its extent is sampled, and only read by an index that is sampled alike. */
@@ -42,7 +42,7 @@ typedef struct {
 } tl_node_scope;
 
 /* Of an expression of the scope's node; and of its reduction, before any epilogue. */
-tl_numbers tl_numbers_of(const tl_node_scope *scope, const tl_expr *expr);
-tl_numbers tl_numbers_reduced(const tl_node_scope *scope);
+tl_number_kind tl_numbers_of(const tl_node_scope *scope, const tl_expr *expr);
+tl_number_kind tl_numbers_reduced(const tl_node_scope *scope);
 
-tl_numbers tl_numbers_in(const tl_tensor *tensor);
+tl_number_kind tl_numbers_in(const tl_tensor *tensor);

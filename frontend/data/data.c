@@ -30,12 +30,12 @@ const char *tl_write_double(char text[TL_NUMBER_BYTES], double value)
 }
 
 int64_t tl_normalize(const char *text, size_t length, tl_normal_form form, char *result,
-                     size_t room)
+                     size_t capacity)
 {
     size_t plain = 0;
     while (form == TL_COMPOSED && plain < length && !(text[plain] & 0x80))
         plain++;
-    if (plain == length && length < room) {
+    if (plain == length && length < capacity) {
         *(char *)mempcpy(result, text, length) = '\0';
         return (int64_t)length;
     }
@@ -45,7 +45,7 @@ int64_t tl_normalize(const char *text, size_t length, tl_normal_form form, char 
     utf8proc_uint8_t *mapped;
     utf8proc_ssize_t size =
         utf8proc_map((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)length, &mapped, options);
-    bool fits = size >= 0 && (size_t)size < room;
+    bool fits = size >= 0 && (size_t)size < capacity;
     if (fits)
         memcpy(result, mapped, (size_t)size + 1);
     free(mapped);

@@ -14,11 +14,12 @@ double tl_read_double(const char *text, char **end);
 enum { TL_NUMBER_BYTES = 32 };
 const char *tl_write_double(char text[TL_NUMBER_BYTES], double value);
 
-/* Writes valid UTF-8 in a normal form, with a NUL, and returns its length; or -1 if `room` is too
- * small. Composing makes the two spellings of an accent one; folding also drops case and width. */
+/* Writes valid UTF-8 in a normal form, with a NUL, and returns its length; or -1 if `capacity` is
+ * too small. Composing makes the two spellings of an accent one; folding also drops case and width.
+ */
 typedef enum { TL_COMPOSED, TL_FOLDED } tl_normal_form;
 int64_t tl_normalize(const char *text, size_t length, tl_normal_form form, char *result,
-                     size_t room);
+                     size_t capacity);
 
 /* A tensor being filled, and the values that its type could not hold. */
 typedef struct {
@@ -52,7 +53,7 @@ int64_t tl_members_add(tl_arena *arena, tl_members *members, const char *name);
 /* The member that a misspelt name may stand for, or NULL. */
 const char *tl_members_nearest(const tl_members *members, const char *name);
 
-typedef enum { TL_UNIFORM, TL_NORMAL, TL_BERNOULLI, TL_POSITIONS } tl_distribution;
+typedef enum { TL_UNIFORM, TL_GAUSSIAN, TL_BERNOULLI, TL_POSITIONS } tl_distribution;
 
 /* Values that depend on the seed, the node's name and its shape alone. TL_POSITIONS draws whole
  * numbers below the first parameter. */

@@ -5,26 +5,26 @@
 #include "frontend/data/table.h"
 #include "frontend/syntax/words.h"
 
-enum { SAMPLE_ROWS = 40, MOST_TITLE_ROWS = 10 };
+enum { SAMPLE_ROWS = 40, MAX_TITLE_ROWS = 10 };
 
 typedef struct {
     tl_arena *arena;
     tl_table *table;
     tl_hint_fn *hint;
     void *context;
-    tl_row *rows;
+    tl_table_row *rows;
     int count;
 } sample;
 
-static tl_row copy_row(tl_arena *arena, const tl_row *row)
+static tl_table_row copy_row(tl_arena *arena, const tl_table_row *row)
 {
-    tl_row copy = *row;
+    tl_table_row copy = *row;
     for (int i = 0; i < row->count; i++)
         copy.cells[i] = tl_arena_strdup(arena, row->cells[i]);
     return copy;
 }
 
-static tl_status keep_row(const tl_row *row, void *context, tl_diag *diag)
+static tl_status keep_row(const tl_table_row *row, void *context, tl_diag *diag)
 {
     (void)diag;
     sample *s = context;
@@ -36,7 +36,7 @@ static tl_status take_sample(sample *s, char delimiter, tl_diag *diag)
 {
     tl_row_range range = s->table->rows;
     range.delimiter = delimiter;
-    range.most_rows = SAMPLE_ROWS;
+    range.max_rows = SAMPLE_ROWS;
     s->count = 0;
     return tl_read_rows(s->arena, range, keep_row, s, diag);
 }
@@ -46,7 +46,7 @@ static bool is_inside_names(const sample *s)
 {
     int split = 0;
     for (int i = 0; i < s->count; i++) {
-        const tl_row *row = &s->rows[i];
+        const tl_table_row *row = &s->rows[i];
         if (row->is_split && (row->count == 1 || tl_cell_is_value(row->cells[1])))
             return false;
         split += row->is_split;
@@ -135,7 +135,7 @@ typedef struct {
 
 static evidence weigh(const sample *s, int at)
 {
-    const tl_row *row = &s->rows[at];
+    const tl_table_row *row = &s->rows[at];
     int rank = s->table->rank;
     evidence found = {0};
     for (int column = 0; column < rank && column < row->count; column++) {
@@ -175,7 +175,7 @@ static tl_status refuse_title(const sample *s, int last, tl_diag *diag)
 static int skip_title(const sample *s)
 {
     int at = 0;
-    while (at < s->count - 1 && at < MOST_TITLE_ROWS && is_title(s, at))
+    while (at < s->count - 1 && at < MAX_TITLE_ROWS && is_title(s, at))
         at++;
     bool is_wider = s->rows[at].count > 1 && (s->table->rank > 1 || weigh(s, at).is_header);
     return is_wider ? at : 0;
@@ -208,8 +208,8 @@ static tl_status judge_first_row(const sample *s, int at, tl_diag *diag)
 tl_status tl_table_find_layout(tl_arena *arena, tl_table *table, const tl_table_format *format,
                                tl_hint_fn *hint, void *context, tl_diag *diag)
 {
-    sample s = {arena, table, hint, context, TL_NEW(tl_arena_scratch(arena), tl_row, SAMPLE_ROWS),
-                0};
+    sample s = {
+        arena, table, hint, context, TL_NEW(tl_arena_scratch(arena), tl_table_row, SAMPLE_ROWS), 0};
     table->decimal = format->decimal;
     table->rows.first_line = (int64_t)format->skip_lines + 1;
     table->rows.delimiter =

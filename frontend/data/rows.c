@@ -21,7 +21,7 @@ typedef struct {
     tl_diag *diag;
     bool is_done, follows_return;
     int64_t line, row_count;
-    tl_row row;
+    tl_table_row row;
     int cell_count;
     size_t used;
     char text[LONGEST_ROW];
@@ -110,7 +110,7 @@ static void end_row(int ending, void *context)
     r->row.is_split = r->cell_count > 1;
     if (r->row.count > 0 && r->row.line >= r->range.first_line) {
         r->status = r->visit(&r->row, r->context, r->diag);
-        r->is_done = r->status != TL_OK || ++r->row_count == r->range.most_rows;
+        r->is_done = r->status != TL_OK || ++r->row_count == r->range.max_rows;
     }
     r->row.follows_gap = r->row.count == 0;
     r->row.line = ++r->line;

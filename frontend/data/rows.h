@@ -11,17 +11,17 @@ typedef struct {
     bool is_split; /* has a delimiter, if only before empty cells */
     bool follows_gap;
     int64_t line;
-} tl_row;
+} tl_table_row;
 
 typedef struct {
     const char *path;
     char delimiter;
     int64_t first_line; /* rows above it are passed over */
-    int64_t most_rows;  /* 0 for all */
+    int64_t max_rows;   /* 0 for all */
 } tl_row_range;
 
 /* The row lasts until the call returns. */
-typedef tl_status tl_row_fn(const tl_row *row, void *context, tl_diag *diag);
+typedef tl_status tl_row_fn(const tl_table_row *row, void *context, tl_diag *diag);
 
 /* Calls `visit`, under a guard of the arena, for each row that is not blank. */
 tl_status tl_read_rows(tl_arena *arena, tl_row_range range, tl_row_fn *visit, void *context,

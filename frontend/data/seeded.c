@@ -68,7 +68,7 @@ void tl_fill_random(const tl_tensor *tensor, const tl_node *node, uint64_t seed,
     double first = parameters[0];
     if (distribution == TL_UNIFORM)
         fill_uniform(*tensor, random, first, parameters[1]);
-    else if (distribution == TL_NORMAL)
+    else if (distribution == TL_GAUSSIAN)
         fill_normal(*tensor, random, first, parameters[1]);
     else if (distribution == TL_BERNOULLI)
         for (int64_t cell = 0; cell < tensor->cells; cell++)

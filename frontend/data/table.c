@@ -24,7 +24,7 @@ static void note_first(survey *s, tl_sighting *first, const char *text, int64_t 
 }
 
 /* Returns whether the name is new to its column. */
-static bool survey_name(survey *s, const tl_row *row, int column)
+static bool survey_name(survey *s, const tl_table_row *row, int column)
 {
     tl_table *table = s->table;
     const char *cell = row->cells[column];
@@ -44,7 +44,7 @@ static bool survey_name(survey *s, const tl_row *row, int column)
     return true;
 }
 
-static tl_status survey_cell(survey *s, const tl_row *row, int number, tl_diag *diag)
+static tl_status survey_cell(survey *s, const tl_table_row *row, int number, tl_diag *diag)
 {
     const char *cell = row->cells[number], *path = s->table->rows.path;
     tl_column *column = &s->table->columns[number];
@@ -96,7 +96,7 @@ static tl_status survey_value(survey *s, const char *cell, int64_t line, tl_diag
     return TL_OK;
 }
 
-static tl_status survey_row(const tl_row *row, void *context, tl_diag *diag)
+static tl_status survey_row(const tl_table_row *row, void *context, tl_diag *diag)
 {
     survey *s = context;
     int rank = s->table->rank;
@@ -156,7 +156,7 @@ typedef struct {
     unsigned char *is_set; /* a bit for each cell */
 } loader;
 
-static tl_status find_cell(const loader *l, const tl_row *row, int64_t *cell, tl_diag *diag)
+static tl_status find_cell(const loader *l, const tl_table_row *row, int64_t *cell, tl_diag *diag)
 {
     *cell = 0;
     for (int axis = 0; axis < l->node->rank; axis++) {
@@ -172,7 +172,7 @@ static tl_status find_cell(const loader *l, const tl_row *row, int64_t *cell, tl
     return TL_OK;
 }
 
-static tl_status load_row(const tl_row *row, void *context, tl_diag *diag)
+static tl_status load_row(const tl_table_row *row, void *context, tl_diag *diag)
 {
     const loader *l = context;
     const char *path = l->table->rows.path;

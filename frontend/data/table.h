@@ -32,9 +32,9 @@ typedef struct tl_table {
     int rank;
     char decimal;
     tl_first_row verdict;
-    tl_row first_row;     /* below any title */
-    int64_t title_line;   /* the last line of a title that was passed over, or 0 */
-    bool names_positions; /* whole numbers are listed among the names */
+    tl_table_row first_row; /* below any title */
+    int64_t title_line;     /* the last line of a title that was passed over, or 0 */
+    bool names_positions;   /* whole numbers are listed among the names */
 
     int64_t row_count, value_count;
     int64_t bare_line; /* the first with no value */

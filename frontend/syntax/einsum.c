@@ -29,7 +29,7 @@ typedef struct {
 } operand;
 
 typedef struct {
-    tl_program *program;
+    tl_ast *program;
     tl_arena *arena;
     TL_LIST(operand) operands;
     operand output;
@@ -321,7 +321,7 @@ static tl_term *add_operand(einsum *e, int number)
     return factor;
 }
 
-void tl_parse_einsum(tl_program *program)
+void tl_parse_einsum(tl_ast *program)
 {
     einsum e = {.program = program, .arena = &program->arena};
     tl_span whole = {0, program->source->length};

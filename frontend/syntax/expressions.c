@@ -13,7 +13,7 @@ static tl_term *parse_negation(tl_parser *p);
 
 _Noreturn void tl_unexpected(tl_parser *parser, const char *wanted, const char *advice)
 {
-    tl_program *program = parser->program;
+    tl_ast *program = parser->program;
     const tl_token *token = parser->token;
     if (token->kind == TL_TOKEN_END)
         tl_refuse(program, token[-1].span, advice ? advice : "finish the statement",

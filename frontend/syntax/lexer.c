@@ -7,7 +7,7 @@
 #include "frontend/syntax/words.h"
 
 typedef struct {
-    tl_program *program;
+    tl_ast *program;
     tl_arena *arena;
     const char *text;
     size_t at, length;
@@ -59,7 +59,7 @@ static const spelling keywords[] = {
 };
 /* clang-format on */
 
-size_t tl_read_character(tl_program *program, size_t at, int32_t *character)
+size_t tl_read_character(tl_ast *program, size_t at, int32_t *character)
 {
     const tl_source *source = program->source;
     *character = 0;
@@ -179,9 +179,10 @@ static void emit(lexer *l, tl_token token, size_t end)
 static tl_symbol *intern(lexer *l, size_t begin, size_t end, size_t primes)
 {
     char few[64];
-    size_t room = 3 * (end - begin) + primes + 1; /* composing at most triples the length */
-    char *text = room <= sizeof few ? few : TL_NEW(l->arena, char, room);
-    int64_t length = tl_normalize(l->text + begin, end - begin, TL_COMPOSED, text, room - primes);
+    size_t capacity = 3 * (end - begin) + primes + 1; /* composing at most triples the length */
+    char *text = capacity <= sizeof few ? few : TL_NEW(l->arena, char, capacity);
+    int64_t length =
+        tl_normalize(l->text + begin, end - begin, TL_COMPOSED, text, capacity - primes);
     if (length < 0)
         tl_refuse(l->program, (tl_span){0}, NULL, "out of memory");
     memset(text + length, '\'', primes);
@@ -306,7 +307,7 @@ static void read_token(lexer *l)
     }
 }
 
-const tl_token *tl_tokenize(tl_program *program, int *count)
+const tl_token *tl_tokenize(tl_ast *program, int *count)
 {
     lexer l = {.program = program,
                .arena = tl_arena_scratch(&program->arena),

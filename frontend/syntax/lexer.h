@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontend/program.h"
+#include "frontend/ast.h"
 
 typedef enum {
     TL_TOKEN_END, /* of a statement */
@@ -50,9 +50,9 @@ typedef struct {
 
 /* Every statement, the last too, ends in TL_TOKEN_END, and brackets match. The tokens are in the
  * program's scratch arena. */
-const tl_token *tl_tokenize(tl_program *program, int *count);
+const tl_token *tl_tokenize(tl_ast *program, int *count);
 
 bool tl_token_is_word(const tl_token *token, const char *word);
 
 /* Decodes the character at a place in the text, and returns where the next one starts. */
-size_t tl_read_character(tl_program *program, size_t at, int32_t *character);
+size_t tl_read_character(tl_ast *program, size_t at, int32_t *character);

@@ -4,7 +4,7 @@
 #include "frontend/syntax/lexer.h"
 
 typedef struct {
-    tl_program *program;
+    tl_ast *program;
     const tl_token *token; /* the next one */
     const tl_token *start; /* of the text */
     int statement;         /* counted from 1 */

@@ -156,12 +156,12 @@ static void parse_distribution(tl_parser *p, tl_filling *filling)
         b = filling->parameters[1] = parse_value(p);
     }
     span.end = tl_expect(p, TL_TOKEN_CLOSE_ROUND, "')'")->span.end;
-    bool is_valid = kind == TL_UNIFORM ? a <= b : kind == TL_NORMAL ? b >= 0 : a >= 0 && a <= 1;
+    bool is_valid = kind == TL_UNIFORM ? a <= b : kind == TL_GAUSSIAN ? b >= 0 : a >= 0 && a <= 1;
     if (!is_valid || !isfinite(b - a))
         tl_refuse(p->program, span, NULL, "%s needs %s", tl_distribution_name(kind), needs[kind]);
 }
 
-static const char *beside_program(tl_program *program, const char *path)
+static const char *beside_program(tl_ast *program, const char *path)
 {
     const char *own = program->source->path, *slash = own ? strrchr(own, '/') : NULL;
     return slash && *path != '/' ? TL_TEXT(program, "%.*s/%s", (int)(slash - own), own, path)
@@ -220,7 +220,7 @@ static const tl_token *parse_setting(tl_parser *p, const tl_token **setting)
 
 static void parse_strategy(tl_parser *p)
 {
-    tl_program *program = p->program;
+    tl_ast *program = p->program;
     const tl_token *name = parse_setting(p, &p->strategy);
     tl_require(program, name->span,
                tl_strategy_parse(name->symbol->text, &program->strategy, program->diag));
@@ -228,7 +228,7 @@ static void parse_strategy(tl_parser *p)
 
 static void parse_dtype(tl_parser *p)
 {
-    tl_program *program = p->program;
+    tl_ast *program = p->program;
     const tl_token *name = parse_setting(p, &p->dtype);
     tl_require(program, name->span,
                tl_dtype_parse(name->symbol->text, &program->module.graph->dtype, program->diag));
@@ -282,7 +282,7 @@ static void check_keyword(tl_parser *p)
 
 static void parse_formula(tl_parser *p)
 {
-    tl_program *program = p->program;
+    tl_ast *program = p->program;
     const tl_token *start = p->token;
     check_keyword(p);
     tl_statement *formula = add_statement(p, TL_FORMULA);
@@ -344,7 +344,7 @@ static void mark_declared_indices(const tl_token *tokens, int count)
             }
 }
 
-void tl_parse(tl_program *program)
+void tl_parse(tl_ast *program)
 {
     int count;
     const tl_token *tokens = tl_tokenize(program, &count);

@@ -1,7 +1,7 @@
 /* The words that the language gives a meaning to. */
 #pragma once
 
-#include "frontend/program.h"
+#include "frontend/ast.h"
 
 typedef struct {
     const char *name;

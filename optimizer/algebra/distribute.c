@@ -8,7 +8,7 @@
 #include "optimizer/algebra/product.h"
 #include "optimizer/algebra/scales.h"
 
-enum { MOST_TERMS = 8 };
+enum { MAX_TERMS = 8 };
 
 /* The estimates are rough, so several terms must look this much faster than the one. */
 static const double clear_gain = 2;
@@ -41,7 +41,7 @@ static polynomial atom(const expander *e, const tl_expr *expr, bool negated)
 
 static polynomial add(expander *e, polynomial a, polynomial b)
 {
-    e->has_failed |= a.terms.count + b.terms.count > MOST_TERMS;
+    e->has_failed |= a.terms.count + b.terms.count > MAX_TERMS;
     for (int i = 0; i < b.terms.count && !e->has_failed; i++)
         TL_PUSH(e->f->arena, a.terms, b.terms.items[i]);
     a.may_cancel |= b.may_cancel;
@@ -60,7 +60,7 @@ static polynomial multiply(expander *e, polynomial a, polynomial b)
 {
     polynomial result = {.may_cancel = a.may_cancel || b.may_cancel};
     int count = a.terms.count * b.terms.count;
-    e->has_failed |= count > MOST_TERMS || (a.may_cancel && b.may_cancel);
+    e->has_failed |= count > MAX_TERMS || (a.may_cancel && b.may_cancel);
     for (int i = 0; i < count && !e->has_failed; i++) {
         term left = a.terms.items[i / b.terms.count], right = b.terms.items[i % b.terms.count];
         e->has_failed |= left.count + right.count > TL_FEW_FACTORS;

@@ -1,6 +1,6 @@
 #include "optimizer/algebra/inline.h"
 
-enum { SMALL_FORMULA = 64, MOST_COPIES = 8 };
+enum { SMALL_FORMULA = 64, MAX_COPIES = 8 };
 
 bool tl_can_inline(const tl_node *reader, const tl_expr *expr)
 {
@@ -18,7 +18,7 @@ bool tl_load_is_direct(const tl_expr *load)
 
 const tl_expr *tl_formula_behind(tl_graph *graph, const tl_node *reader, const tl_expr *expr)
 {
-    for (int step = 0; step < MOST_COPIES && tl_can_inline(reader, expr); step++) {
+    for (int step = 0; step < MAX_COPIES && tl_can_inline(reader, expr); step++) {
         if (!tl_node_is_elementwise(expr->tensor) || expr->tensor->body->size > SMALL_FORMULA)
             break;
         const tl_expr *formula = tl_load_expand(graph, expr);

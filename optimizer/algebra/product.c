@@ -22,7 +22,7 @@ tl_product tl_product_begin(tl_graph *graph, tl_arena *arena, const tl_node *hos
                           .scope = *host,
                           .index_capacity = host->index_count,
                           .op = reducer == TL_REDUCE_NONE ? TL_OP_MUL : TL_OP_CONST,
-                          .most_factors = TL_FEW_FACTORS,
+                          .max_factors = TL_FEW_FACTORS,
                           .opens_reductions = true,
                           .moves_scales = true};
     product.scope.reducer = reducer;
@@ -163,12 +163,12 @@ static const tl_expr *scale_of(tl_graph *graph, const tl_expr *scaled)
 static bool has_room(const tl_product *p, const tl_expr *expr, int waiting)
 {
     const tl_expr *formula = expr->tensor ? expr->tensor->body : expr;
-    int64_t most = tl_min(p->most_factors, (int64_t)FACTORS_PER_INDEX * (p->scope.index_count + 2));
+    int64_t most = tl_min(p->max_factors, (int64_t)FACTORS_PER_INDEX * (p->scope.index_count + 2));
     int64_t used = p->factors.count + waiting;
     int parts = tl_is_product(formula) ? formula->count : 1;
     if (!expr->tensor)
-        return used + parts <= p->most_factors;
-    return used < most && used + parts <= p->most_factors && p->opened.count < 4 * most;
+        return used + parts <= p->max_factors;
+    return used < most && used + parts <= p->max_factors && p->opened.count < 4 * most;
 }
 
 void tl_product_gather(tl_product *p, const tl_expr *expr)

@@ -16,7 +16,7 @@ typedef struct {
     bool has_scales;     /* that are not known to be harmless; see scales.h */
 
     /* The caller may change these before it gathers. */
-    int most_factors;
+    int max_factors;
     bool opens_reductions, moves_scales;
     const tl_node *shared; /* is opened although it has other readers */
 } tl_product;

@@ -9,10 +9,10 @@ _Static_assert(KEEP + 1 == TL_OPENING_ATTEMPTS, "an opening attempt for each ori
 enum {
     SMALLEST_WINDOW = 24,
     LARGEST_WINDOW = 4096,
-    MOST_SET_BITS = 1 << 26, /* in a bit set for each tensor, or for each index */
-    MOST_BUILDS = 64,
-    FEWEST_SWEEPS = 100,
-    MOST_SWEEPS = 20000, /* past this, a second try is worth more than a longer one */
+    MAX_SET_BITS = 1 << 26, /* in a bit set for each tensor, or for each index */
+    MAX_BUILDS = 64,
+    MIN_SWEEPS = 100,
+    MAX_SWEEPS = 20000, /* past this, a second try is worth more than a longer one */
     POLISHED_TENSORS = 8,
     POLISH_PATIENCE = 16,
 };
@@ -25,10 +25,10 @@ enum {
 #define POLISH_SHARE 0.06
 
 /* Gentle heat keeps the shape of a tree; strong heat melts it. */
-#define LEAST_HEAT 0.08
+#define MIN_HEAT 0.08
 #define GENTLE_HEAT 0.12
 #define STRONG_HEAT 0.4
-#define MOST_HEAT 1.2
+#define MAX_HEAT 1.2
 
 static tl_measured measure(tl_arena *arena, const tl_network *network, const tl_pair *tree,
                            tl_searcher *searcher)
@@ -46,7 +46,7 @@ static double draw_scale(tl_searcher *searcher, double low, double high)
 
 static bool sets_fit(const tl_network *network, int set_count)
 {
-    return (double)set_count * network->index_count <= MOST_SET_BITS;
+    return (double)set_count * network->index_count <= MAX_SET_BITS;
 }
 
 /* Solves small windows exactly, which makes moves that take several rotations. */
@@ -92,7 +92,7 @@ static tl_pair *build_best(tl_arena *arena, const tl_window *window, origin meth
 {
     tl_candidate best = {tl_tree_clone(arena, &window->network, window->tree), TL_WORST_SCORE};
     tl_arena *scratch = tl_arena_scratch(arena);
-    for (int i = 0; i == 0 || (i < MOST_BUILDS && tl_searcher_now(searcher) < soon); i++) {
+    for (int i = 0; i == 0 || (i < MAX_BUILDS && tl_searcher_now(searcher) < soon); i++) {
         double noise = is_noisy || i > 0 ? draw_scale(searcher, 0.02, 1) : 0;
         const tl_pair *tree = build(scratch, window, method, noise, searcher, deadline);
         tl_score score = measure(scratch, &window->network, tree, searcher).score;
@@ -118,7 +118,7 @@ static void anneal(tl_arena *arena, const tl_network *network, tl_pair *tree, tl
 {
     if (!(seconds > 0)) /* NaN once cancelled */
         return;
-    double affordable = fmax(SMALLEST_WINDOW, seconds / (FEWEST_SWEEPS * MOVE_SECONDS));
+    double affordable = fmax(SMALLEST_WINDOW, seconds / (MIN_SWEEPS * MOVE_SECONDS));
     tl_measured now = measure(arena, network, tree, searcher);
     tl_window window = tl_window_choose(arena, network, tree, now.nodes,
                                         (int)fmin(affordable, LARGEST_WINDOW), searcher);
@@ -139,13 +139,13 @@ static tl_pair *rework(tl_arena *arena, const tl_window *window, origin method, 
                        tl_searcher *searcher, double seconds)
 {
     const tl_network *network = &window->network;
-    seconds = fmin(seconds, MOST_SWEEPS * MOVE_SECONDS * network->tensor_count);
+    seconds = fmin(seconds, MAX_SWEEPS * MOVE_SECONDS * network->tensor_count);
     double start = tl_searcher_now(searcher), end = start + seconds;
     tl_pair *tree = window->tree;
     if (method != KEEP) /* an opening may overrun, as it is that method's one sure chance */
         tree = build_best(arena, window, method, !is_opening, searcher,
                           start + BUILD_SHARE * seconds, is_opening ? end + 3 * seconds : end);
-    double heat = !is_opening ? draw_scale(searcher, LEAST_HEAT, MOST_HEAT)
+    double heat = !is_opening                             ? draw_scale(searcher, MIN_HEAT, MAX_HEAT)
                   : method == ELIMINATE || method == KEEP ? GENTLE_HEAT
                                                           : STRONG_HEAT;
     anneal(arena, network, tree, searcher, heat,

@@ -12,7 +12,7 @@ typedef struct {
     const tl_network *network;
     const tl_ids *holders;
     const int *masses; /* how many of the finest tensors each stands for */
-    int least_mass;
+    int min_mass;
 } level;
 
 typedef struct {
@@ -100,7 +100,7 @@ static cut start_cut(const level *l)
 static tl_score score_of(const cut *c)
 {
     int lighter = c->mass[c->mass[1] < c->mass[0]];
-    return (tl_score){fmax(0, c->level->least_mass - lighter), 1 + c->weight};
+    return (tl_score){fmax(0, c->level->min_mass - lighter), 1 + c->weight};
 }
 
 static void offer(const cut *c, tl_heap *moves, int *versions, int tensor)
@@ -139,7 +139,7 @@ static bool mend(cut *c)
     while (moves.count > 0 && moved.count < kept + PATIENCE) {
         tl_heap_entry next = tl_heap_pop(&moves);
         if (next.other != versions[next.id] ||
-            c->mass[c->sides[next.id]] - l->masses[next.id] < l->least_mass)
+            c->mass[c->sides[next.id]] - l->masses[next.id] < l->min_mass)
             continue;
         move(c, next.id);
         versions[next.id] = -1;
@@ -243,12 +243,12 @@ static int *bisect_level(level l)
     return c.sides;
 }
 
-int *tl_network_bisect(tl_arena *arena, const tl_network *network, double least_share,
+int *tl_network_bisect(tl_arena *arena, const tl_network *network, double min_share,
                        tl_searcher *searcher)
 {
     int *masses = TL_NEW(arena, int, network->tensor_count);
     for (int t = 0; t < network->tensor_count; t++)
         masses[t] = 1;
-    int least_mass = (int)fmax(1, least_share * network->tensor_count);
-    return bisect_level((level){arena, searcher, network, NULL, masses, least_mass});
+    int min_mass = (int)fmax(1, min_share * network->tensor_count);
+    return bisect_level((level){arena, searcher, network, NULL, masses, min_mass});
 }

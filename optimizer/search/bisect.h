@@ -10,6 +10,6 @@ tl_network tl_network_grouped(tl_arena *arena, const tl_network *network, const 
                               int group_count);
 
 /* For each tensor its side, 0 or 1, so that the indices on both sides weigh little. Each side has
- * at least one tensor, and about `least_share` of them or more. */
-int *tl_network_bisect(tl_arena *arena, const tl_network *network, double least_share,
+ * at least one tensor, and about `min_share` of them or more. */
+int *tl_network_bisect(tl_arena *arena, const tl_network *network, double min_share,
                        tl_searcher *searcher);

@@ -7,7 +7,7 @@ enum { TOO_FEW_TO_CUT = 4 };
 typedef struct {
     tl_joiner joiner;
     tl_searcher *searcher;
-    double least_share;
+    double min_share;
     double deadline;
 } dissector;
 
@@ -17,8 +17,8 @@ static int contract(dissector *d, tl_arena *arena, const tl_network *part, tl_id
 {
     if (tensors.count <= TOO_FEW_TO_CUT || tl_searcher_now(d->searcher) >= d->deadline)
         return tl_joiner_gather(&d->joiner, tensors);
-    double least_share = tl_searcher_draw(d->searcher, d->least_share, (d->least_share + 0.5) / 2);
-    const int *sides = tl_network_bisect(arena, part, least_share, d->searcher);
+    double min_share = tl_searcher_draw(d->searcher, d->min_share, (d->min_share + 0.5) / 2);
+    const int *sides = tl_network_bisect(arena, part, min_share, d->searcher);
     int *places = TL_NEW(arena, int, tensors.count), halves[2];
     tl_arena *scratch = tl_arena_scratch(arena);
     for (int side = 0; side < 2; side++) {

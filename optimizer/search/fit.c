@@ -7,7 +7,7 @@
 #define SLICING_HANDICAP 2
 
 /* For each tensor: with less time, a search would spend it all on measuring the tree. */
-#define LEAST_MENDING_SECONDS 1e-5
+#define MIN_MENDING_SECONDS 1e-5
 
 /* Among many tensors, an order this many times smaller than the cheapest is too rare to seek. */
 #define HOPELESS_EXCESS 1000
@@ -200,31 +200,31 @@ static bool slice_finer(tl_arena *arena, const survey *s, const int64_t *extents
 /* Slices until the peak fits, and between cuts mends the tree to suit them. Returns the cost, which
  * is infinite if it never fits. */
 static double slice(tl_arena *arena, const tl_network *network, const int64_t *extents,
-                    const tl_search_options *options, tl_slicing slicing, double room)
+                    const tl_search_options *options, tl_slicing slicing, double cell_limit)
 {
     tl_arena *scratch = tl_arena_scratch(arena);
-    double most_cost = LONGEST_RUN_SECONDS *
-                       take_survey(scratch, network, &options->prices, slicing).cost /
-                       take_survey(scratch, network, &options->seconds, slicing).cost;
-    double seconds_left = options->most_seconds, seconds_saved = 0;
+    double max_cost = LONGEST_RUN_SECONDS *
+                      take_survey(scratch, network, &options->prices, slicing).cost /
+                      take_survey(scratch, network, &options->seconds, slicing).cost;
+    double seconds_left = options->max_seconds, seconds_saved = 0;
     while (!tl_cancelled(options->cancel)) {
         tl_arena_release(scratch);
         survey s = take_survey(scratch, network, &options->prices, slicing);
-        if (s.cost > most_cost || partial_cells(&s, s.partial_count) > room)
+        if (s.cost > max_cost || partial_cells(&s, s.partial_count) > cell_limit)
             break;
-        if (s.peak <= room)
+        if (s.peak <= cell_limit)
             return s.cost;
-        if (seconds_saved > LEAST_MENDING_SECONDS * network->tensor_count) {
+        if (seconds_saved > MIN_MENDING_SECONDS * network->tensor_count) {
             tl_search_options mending = *options;
             mending.prices.ceiling = fmin(options->prices.ceiling, fmax(1, s.largest));
-            mending.most_seconds = seconds_saved;
+            mending.max_seconds = seconds_saved;
             tl_search_near(scratch, &s.network, &mending, slicing.tree);
             seconds_saved = 0;
             continue;
         }
         if (!slice_finer(scratch, &s, extents, slicing))
             break;
-        double cuts_left = 1 + 1.5 * log2(s.peak / room);
+        double cuts_left = 1 + 1.5 * log2(s.peak / cell_limit);
         seconds_saved += seconds_left / cuts_left;
         seconds_left -= seconds_left / cuts_left;
     }
@@ -233,33 +233,34 @@ static double slice(tl_arena *arena, const tl_network *network, const int64_t *e
 
 /* Searches under ever lower ceilings. Returns the cost, which is infinite if no tree fits. */
 static double reorder(tl_arena *arena, const tl_network *network, tl_search_options options,
-                      tl_slicing *whole, double room)
+                      tl_slicing *whole, double cell_limit)
 {
     survey s = take_survey(arena, network, &options.prices, *whole);
-    if (network->tensor_count > MANY_TENSORS && s.largest > HOPELESS_EXCESS * room)
+    if (network->tensor_count > MANY_TENSORS && s.largest > HOPELESS_EXCESS * cell_limit)
         return INFINITY;
-    options.most_seconds /= CEILINGS_TRIED;
-    for (int i = 0; i < CEILINGS_TRIED && s.peak > room && s.largest <= options.prices.ceiling;
-         i++) {
-        options.prices.ceiling = fmax(1, fmin(room, s.largest * fmax(0.5, room / s.peak)));
+    options.max_seconds /= CEILINGS_TRIED;
+    for (int i = 0;
+         i < CEILINGS_TRIED && s.peak > cell_limit && s.largest <= options.prices.ceiling; i++) {
+        options.prices.ceiling =
+            fmax(1, fmin(cell_limit, s.largest * fmax(0.5, cell_limit / s.peak)));
         whole->tree = tl_search(arena, network, &options);
         s = take_survey(arena, network, &options.prices, *whole);
     }
-    return s.peak <= room ? s.cost : INFINITY;
+    return s.peak <= cell_limit ? s.cost : INFINITY;
 }
 
 tl_slicing tl_search_fit(tl_arena *arena, const tl_network *network, const int64_t *extents,
-                         const tl_search_options *options, tl_pair *tree, double room)
+                         const tl_search_options *options, tl_pair *tree, double cell_limit)
 {
     tl_slicing whole = {tree, NULL};
-    if (room <= 0)
+    if (cell_limit <= 0)
         return whole;
     tl_search_options half = *options;
-    half.most_seconds /= 2;
+    half.max_seconds /= 2;
     tl_slicing sliced = {tl_tree_clone(arena, network, tree),
                          TL_NEW(arena, int64_t, network->index_count)};
-    double sliced_cost = slice(arena, network, extents, &half, sliced, room);
-    double whole_cost = reorder(arena, network, half, &whole, room);
+    double sliced_cost = slice(arena, network, extents, &half, sliced, cell_limit);
+    double whole_cost = reorder(arena, network, half, &whole, cell_limit);
     if (isinf(whole_cost) && isinf(sliced_cost))
         return (tl_slicing){tree, NULL};
     return whole_cost <= SLICING_HANDICAP * sliced_cost ? whole : sliced;

@@ -21,7 +21,7 @@ tl_network tl_slicing_block(tl_arena *arena, const tl_network *network, const in
 double tl_slicing_peak(tl_arena *arena, const tl_network *network, const tl_prices *prices,
                        tl_slicing slicing);
 
-/* Something whose peak is within `room` cells: another tree if there is one nearly as cheap as
- * slicing, else slices. If nothing fits, the tree as it was given. */
+/* Something whose peak is within `cell_limit` cells: another tree if there is one nearly as cheap
+ * as slicing, else slices. If nothing fits, the tree as it was given. */
 tl_slicing tl_search_fit(tl_arena *arena, const tl_network *network, const int64_t *extents,
-                         const tl_search_options *options, tl_pair *tree, double room);
+                         const tl_search_options *options, tl_pair *tree, double cell_limit);

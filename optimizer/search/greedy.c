@@ -4,7 +4,7 @@
 
 /* A node is paired with only so many of each index's holders, so that an index shared by
  * thousands of tensors does not make millions of pairs. */
-enum { MOST_PARTNERS = 12 };
+enum { MAX_PARTNERS = 12 };
 
 enum { HEAVIEST_CLIQUE = 6, LONGEST_LOOK = 48 };
 
@@ -67,8 +67,8 @@ static void offer_pair(builder *b, int left, int right)
 /* Pairs the node with the latest holders of an index, and joins them. */
 static void offer_along(builder *b, int node, tl_ids *holders)
 {
-    int partners[MOST_PARTNERS], count = 0;
-    while (holders->count > 0 && count < MOST_PARTNERS) {
+    int partners[MAX_PARTNERS], count = 0;
+    while (holders->count > 0 && count < MAX_PARTNERS) {
         int holder = holders->items[--holders->count];
         if (!b->joiner.is_spent[holder])
             partners[count++] = holder;

@@ -33,7 +33,7 @@ static inline double tl_searcher_draw(tl_searcher *searcher, double low, double 
     return low + (high - low) * tl_random_unit(&searcher->random);
 }
 
-enum { TL_MOST_EXACT_TENSORS = 16 };
+enum { TL_MAX_EXACT_TENSORS = 16 };
 
 /* The best of all trees, outer products included. Of equals, the most balanced. */
 tl_pair *tl_tree_exact(tl_arena *arena, const tl_network *network, tl_searcher *searcher);

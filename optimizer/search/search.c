@@ -36,9 +36,9 @@ static double allowance_for(tl_arena *arena, const tl_network *network, const tl
                             const tl_search_options *options)
 {
     if (isinf(options->share))
-        return options->most_seconds;
+        return options->max_seconds;
     double running = tl_tree_measure(arena, network, tree, &options->seconds).score.cost;
-    return fmin(options->most_seconds, options->share * running);
+    return fmin(options->max_seconds, options->share * running);
 }
 
 /* False when time is up. */
@@ -116,7 +116,7 @@ static bool solve(tl_arena *arena, const tl_network *network, const tl_search_op
                   tl_searcher *searcher, tl_pair *tree)
 {
     int count = network->tensor_count;
-    if (count > TL_MOST_EXACT_TENSORS ||
+    if (count > TL_MAX_EXACT_TENSORS ||
         (count > TL_ALWAYS_EXACT &&
          tl_tree_exact_seconds(count) > allowance_for(arena, network, tree, options)))
         return false;
@@ -166,7 +166,7 @@ static tl_pair *explore(tl_arena *arena, const tl_network *network,
         return tree;
 
     contest whole = {network, options, start, .portion = 1, .best.tree = tree};
-    if (network->tensor_count - absorbed > TL_MOST_EXACT_TENSORS) {
+    if (network->tensor_count - absorbed > TL_MAX_EXACT_TENSORS) {
         const tl_tree_node *nodes = tl_tree_measure(arena, network, tree, &options->prices).nodes;
         tl_window window = tl_window_from(arena, network, tree, nodes, absorbed);
         contest core = {&window.network, options, start, CORE_SHARE, .best.tree = window.tree};

@@ -9,9 +9,9 @@ typedef struct {
     tl_prices prices;  /* what to minimise */
     tl_prices seconds; /* what running takes */
 
-    /* The search ends after `most_seconds`, or once it has taken `share` of the time that the best
+    /* The search ends after `max_seconds`, or once it has taken `share` of the time that the best
      * tree so far would take to run. The share may be infinite. */
-    double most_seconds, share;
+    double max_seconds, share;
 
     /* Whether those are the clock's seconds. If not, they count work on one nominal core, and the
      * result depends on nothing but the network and these options. */

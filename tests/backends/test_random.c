@@ -2,7 +2,7 @@
  * TL_SEEDS=1000 runs more of them, and TL_SEEDS=17+1 runs seed 17 alone. */
 #include <stdlib.h>
 
-#include "backends/cpu/core_model.h"
+#include "backends/cpu/schedule/core_model.h"
 #include "tests/harness/programs.h"
 #include "tests/harness/random_programs.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/cpu/pool.h"
+#include "backends/cpu/runtime/pool.h"
 #include "backends/plan/plan.h"
 #include "tests/harness/programs.h"
 

@@ -10,11 +10,11 @@
 #include "support/random.h"
 #include "tests/harness/check.h"
 
-enum { MOST_LANES = 16, SAMPLES = 4000, STORE_AND_LOAD = TL_OP_COUNT };
+enum { MAX_LANES = 16, SAMPLES = 4000, STORE_AND_LOAD = TL_OP_COUNT };
 
 typedef union {
-    float floats[MOST_LANES];
-    double doubles[MOST_LANES];
+    float floats[MAX_LANES];
+    double doubles[MAX_LANES];
 } lanes;
 
 /* The scalar form is compiled for the oldest CPU. */
@@ -91,7 +91,7 @@ static function compile(int op, tl_dtype dtype, bool is_vector, const double *co
 static double call(const function *f, double a, double b)
 {
     lanes x = {0}, y = {0};
-    for (int i = 0; i < MOST_LANES; i++)
+    for (int i = 0; i < MAX_LANES; i++)
         if (f->is_f64)
             x.doubles[i] = a, y.doubles[i] = b;
         else

@@ -1,4 +1,5 @@
-/* Compiles only if backends/cuda/api.h agrees with the toolkit's headers, where there are any. */
+/* Compiles only if backends/cuda/runtime/api.h agrees with the toolkit's headers, where there are
+ * any. */
 #if __has_include(<cublasLt.h>)
 #include <cublasLt.h>
 #include <cuda.h>
@@ -7,7 +8,7 @@
 typedef cublasLtMatmulDesc_t tl_lt_product;
 typedef cublasLtMatrixLayout_t tl_lt_layout;
 typedef cublasLtMatmulAlgo_t tl_lt_algorithm;
-#include "backends/cuda/api.h"
+#include "backends/cuda/runtime/api.h"
 
 #define SAME_VALUE(name, value) _Static_assert((name) == (value), #name);
 #define SAME_TYPE(name, ...)                                                                       \
@@ -19,5 +20,5 @@ _Static_assert(__builtin_types_compatible_p(__typeof__(cublasGetStatusName),
                                             const char *(unsigned)),
                "cublasGetStatusName");
 #else
-#include "backends/cuda/api.h"
+#include "backends/cuda/runtime/api.h"
 #endif

@@ -61,12 +61,12 @@ static void language_cases(void)
 }
 
 /* An einsum with an arrow and no ellipsis, as plain loops over its labels. */
-enum { LABELS = 0x400, MOST_TERMS = 64, MOST_AXES = 8 };
+enum { LABELS = 0x400, MAX_TERMS = 64, MAX_AXES = 8 };
 
 typedef struct {
     int count; /* of operands; the result's term follows theirs */
-    int ranks[MOST_TERMS];
-    int32_t labels[MOST_TERMS][MOST_AXES];
+    int ranks[MAX_TERMS];
+    int32_t labels[MAX_TERMS][MAX_AXES];
     int64_t extents[LABELS], positions[LABELS];
     bool is_set[LABELS];
     const outcome *data;

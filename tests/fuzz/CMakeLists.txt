@@ -4,7 +4,7 @@ project(tlbench_fuzz LANGUAGES C)
 get_filename_component(root ${PROJECT_SOURCE_DIR}/../.. ABSOLUTE)
 
 set(CMAKE_C_STANDARD 17)
-add_compile_definitions(_GNU_SOURCE)
+add_compile_definitions(_GNU_SOURCE TL_INSIDE)
 add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined
                     -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)

@@ -8,7 +8,7 @@
 #include "ir/validate.h"
 #include "optimizer/optimizer.h"
 
-enum { MOST_CELLS = 5000 };
+enum { MAX_CELLS = 5000 };
 
 void insist(tl_status status, const tl_diag *diag, const char *what)
 {
@@ -35,7 +35,7 @@ static void load_inputs(const tl_module *module)
         cells += tl_node_cells(module->graph->inputs.items[i]);
     tl_tensors inputs = {0};
     tl_diag diag;
-    if (cells <= MOST_CELLS && tl_module_load_inputs(module, &inputs, &diag) != TL_OK)
+    if (cells <= MAX_CELLS && tl_module_load_inputs(module, &inputs, &diag) != TL_OK)
         check_refusal(&diag);
     tl_tensors_free(&inputs);
 }

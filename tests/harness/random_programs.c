@@ -7,7 +7,7 @@
 #include "tests/harness/check.h"
 #include "tests/harness/random_writer.h"
 
-enum { LARGEST_VOLUME = 60000, MOST_STATEMENTS = 4 };
+enum { LARGEST_VOLUME = 60000, MAX_STATEMENTS = 4 };
 
 /* Some are equal, so that tensors can be transposed and have diagonals. */
 static void choose_extents(writer *w)
@@ -91,7 +91,7 @@ static int put_equation(writer *w)
 static void put_statements(writer *w)
 {
     int first = put_equation(w), last = first;
-    for (int more = below(w, MOST_STATEMENTS); more > 0; more--)
+    for (int more = below(w, MAX_STATEMENTS); more > 0; more--)
         last = put_equation(w);
     if (one_in(w, 5)) {
         index_set free_indices = some_indices(w, ALL_INDICES, below(w, 3));

@@ -20,7 +20,7 @@ index_set some_indices(writer *w, index_set set, int count)
 random_tensor tensor_over(writer *w, index_set set, bool is_truth)
 {
     random_tensor tensor = {.is_truth = is_truth};
-    for (; set && tensor.rank < MOST_AXES; tensor.rank++) {
+    for (; set && tensor.rank < MAX_AXES; tensor.rank++) {
         tensor.axes[tensor.rank] = any_index(w, set);
         set &= ~(1U << tensor.axes[tensor.rank]);
     }
@@ -228,7 +228,7 @@ static const char *any_function(writer *w)
 
 void put_real(writer *w, scope where, int depth)
 {
-    int choice = depth > 0 && w->tensor_count < MOST_TENSORS / 2 ? below(w, 16) : 0;
+    int choice = depth > 0 && w->tensor_count < MAX_TENSORS / 2 ? below(w, 16) : 0;
     if (choice < 4)
         put_load(w, where, false);
     else if (choice < 8 && where.usable != ALL_INDICES)
@@ -254,7 +254,7 @@ static const char *any_connective(writer *w)
 
 void put_truth(writer *w, scope where, int depth)
 {
-    int choice = depth > 0 && w->tensor_count < MOST_TENSORS / 2 ? below(w, 16) : 0;
+    int choice = depth > 0 && w->tensor_count < MAX_TENSORS / 2 ? below(w, 16) : 0;
     if (choice < 4)
         put_load(w, where, true);
     else if (choice < 9 && where.usable != ALL_INDICES)

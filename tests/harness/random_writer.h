@@ -7,21 +7,21 @@
 #include "support/diag.h"
 #include "support/random.h"
 
-enum { INDEX_COUNT = 6, ALL_INDICES = (1 << INDEX_COUNT) - 1, MOST_AXES = 4, MOST_TENSORS = 256 };
+enum { INDEX_COUNT = 6, ALL_INDICES = (1 << INDEX_COUNT) - 1, MAX_AXES = 4, MAX_TENSORS = 256 };
 
 /* Bit n stands for the nth of the program's indices. */
 typedef unsigned index_set;
 
 typedef struct {
-    int rank, axes[MOST_AXES]; /* each axis has the extent of that index */
-    bool is_truth;             /* its values are meant to lie in [0, 1] */
+    int rank, axes[MAX_AXES]; /* each axis has the extent of that index */
+    bool is_truth;            /* its values are meant to lie in [0, 1] */
 } random_tensor;
 
 typedef struct {
     tl_random random;
     FILE *declarations, *statements;
     int extents[INDEX_COUNT];
-    random_tensor tensors[MOST_TENSORS]; /* number n is called Tn */
+    random_tensor tensors[MAX_TENSORS]; /* number n is called Tn */
     int tensor_count, table_count, last_table_index;
 } writer;
 

@@ -8,7 +8,7 @@
 #include "tests/harness/programs.h"
 #include "tests/harness/random_programs.h"
 
-enum { SHUFFLES = 4, LONGEST_SHUFFLE = 12, MOST_SETTINGS = 32, INDICES = 4 };
+enum { SHUFFLES = 4, LONGEST_SHUFFLE = 12, MAX_SETTINGS = 32, INDICES = 4 };
 
 /* The general random programs seldom have the shapes that `factor`, `flatten`, `cse` and `boolean`
  * look for. These are made of little else: a few relations, read again and again. */
@@ -138,7 +138,7 @@ static void check_every_order(char *text, uint64_t seed, coverage *seen)
 {
     int pass_count, count = 0;
     const tl_pass *passes = tl_passes(&pass_count);
-    run_settings settings[MOST_SETTINGS] = {0};
+    run_settings settings[MAX_SETTINGS] = {0};
     for (int i = 0; i < pass_count; i++)
         settings[count++].pipeline = passes[i].name;
     settings[count++].pipeline = "standard";

@@ -55,9 +55,9 @@ static tl_network lattice(int side)
     return network;
 }
 
-static tl_search_options effort(const tl_prices *prices, double most_seconds)
+static tl_search_options effort(const tl_prices *prices, double max_seconds)
 {
-    return (tl_search_options){*prices, seconds, most_seconds, .share = INFINITY};
+    return (tl_search_options){*prices, seconds, max_seconds, .share = INFINITY};
 }
 
 static tl_score score_of(const tl_network *network, const tl_pair *tree, const tl_prices *prices)

@@ -4,7 +4,7 @@
 #include "backends/cpu/emit/writer.h"
 #include "support/integer.h"
 
-enum { MOST_LANES = 64, MOST_SIDE = TL_TRANSPOSED_BYTES / 4 };
+enum { MAX_LANES = 64, MAX_SIDE = TL_TRANSPOSED_BYTES / 4 };
 
 static LLVMTypeRef cell_type(const tl_writer *w, const tl_expr *read)
 {
@@ -167,7 +167,7 @@ static LLVMValueRef lane_addresses(tl_writer *w, const tl_expr *read, tl_point p
     LLVMValueRef cells = NULL;
     int64_t stride;
     if (tl_offset_stride(offset, w->nest->vector, &stride))
-        cells = tl_lane_multiples(w, llabs(stride) < INT32_MAX / MOST_LANES ? w->word : w->integer,
+        cells = tl_lane_multiples(w, llabs(stride) < INT32_MAX / MAX_LANES ? w->word : w->integer,
                                   stride);
     for (int i = 0; i < term_count(offset); i++)
         if (is_gathered(w, offset, term_of(offset, i))) {
@@ -219,7 +219,7 @@ static LLVMValueRef read_masked(tl_writer *w, const char *intrinsic, const tl_ex
 /* Whole vectors that cover the lanes' cells and nothing beyond, shuffled together. */
 static LLVMValueRef read_spread(tl_writer *w, const tl_expr *read, tl_point point, int64_t stride)
 {
-    int lanes = w->nest->lanes, picks[MOST_LANES];
+    int lanes = w->nest->lanes, picks[MAX_LANES];
     int64_t lowest = tl_min(0, stride * (lanes - 1)), span = llabs(stride) * (lanes - 1) + 1;
     LLVMValueRef result = LLVMGetPoison(vector_type(w, read));
     for (int64_t covered = 0; covered < span; covered += lanes) {
@@ -238,9 +238,9 @@ static LLVMValueRef read_spread(tl_writer *w, const tl_expr *read, tl_point poin
 /* Transposes the side x side squares of that many vectors, each within its own 16 bytes. */
 static void transpose_squares(tl_writer *w, LLVMValueRef *rows, int side)
 {
-    int lanes = w->nest->lanes, picks[MOST_LANES];
+    int lanes = w->nest->lanes, picks[MAX_LANES];
     for (int round = 1; round < side; round *= 2) {
-        LLVMValueRef woven[MOST_SIDE];
+        LLVMValueRef woven[MAX_SIDE];
         for (int i = 0; i < side; i++) {
             for (int lane = 0; lane < lanes; lane++)
                 picks[lane] =
@@ -262,7 +262,7 @@ static tl_point square_of(const tl_writer *w, tl_point point, int across, int si
 static LLVMValueRef read_pieces(tl_writer *w, const tl_expr *read, tl_point square, int64_t stride,
                                 int first_lane, int lanes)
 {
-    int side = TL_TRANSPOSED_BYTES / cell_bytes(read), picks[MOST_LANES];
+    int side = TL_TRANSPOSED_BYTES / cell_bytes(read), picks[MAX_LANES];
     if (lanes == side)
         return tl_write_load(w, LLVMVectorType(cell_type(w, read), (unsigned)side),
                              address_past(w, read, square, first_lane * stride));
@@ -278,7 +278,7 @@ static LLVMValueRef read_transposed(tl_writer *w, const tl_expr *read, tl_point 
 {
     int side = TL_TRANSPOSED_BYTES / cell_bytes(read), unit = w->digit_unit[access.across];
     tl_point square = square_of(w, point, access.across, side);
-    LLVMValueRef rows[MOST_SIDE] = {0};
+    LLVMValueRef rows[MAX_SIDE] = {0};
     for (int row = 0; row < side; row++)
         rows[row] = read_pieces(w, read, square, access.stride, row, w->nest->lanes);
     transpose_squares(w, rows, side);
@@ -319,11 +319,11 @@ static void store_masked(tl_writer *w, const char *intrinsic, LLVMValueRef value
 static void store_transposed(tl_writer *w, tl_point_fn *value_at, tl_point point, tl_access access)
 {
     const tl_expr *result = w->nest->result;
-    int side = TL_TRANSPOSED_BYTES / cell_bytes(result), picks[MOST_SIDE];
+    int side = TL_TRANSPOSED_BYTES / cell_bytes(result), picks[MAX_SIDE];
     if (tl_digit(w, point, access.across) % side != 0)
         return;
     tl_point square = square_of(w, point, access.across, side);
-    LLVMValueRef rows[MOST_SIDE] = {0};
+    LLVMValueRef rows[MAX_SIDE] = {0};
     for (int row = 0; row < side; row++)
         rows[row] = value_at(w, square + row * w->digit_unit[access.across]);
     transpose_squares(w, rows, side);
@@ -338,7 +338,7 @@ static void store_transposed(tl_writer *w, tl_point_fn *value_at, tl_point point
 /* Weaves the vectors along the unrolled index into as many that lie one after another. */
 static void store_spread(tl_writer *w, tl_point_fn *value_at, tl_point point, tl_access access)
 {
-    int lanes = w->nest->lanes, count = (int)access.stride, picks[MOST_LANES];
+    int lanes = w->nest->lanes, count = (int)access.stride, picks[MAX_LANES];
     if (tl_digit(w, point, access.across) != 0)
         return;
     LLVMValueRef rows[TL_WIDEST_SPREAD] = {0};

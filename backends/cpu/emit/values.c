@@ -1,7 +1,7 @@
 /* Where in a nest each value is made, and how it lies across the lanes. */
 #include "backends/cpu/emit/writer.h"
 
-enum { MOST_LANES = 64 };
+enum { MAX_LANES = 64 };
 
 static tl_index_mask indices_of(const tl_writer *w, const tl_expr *expr)
 {
@@ -73,7 +73,7 @@ void tl_writer_remember(tl_writer *w, const tl_expr *expr, tl_point point, tl_fo
 LLVMValueRef tl_write_shuffle(tl_writer *w, LLVMValueRef a, LLVMValueRef b, const int *picks,
                               int count)
 {
-    LLVMValueRef mask[MOST_LANES];
+    LLVMValueRef mask[MAX_LANES];
     for (int i = 0; i < count; i++)
         mask[i] = picks[i] < 0 ? LLVMGetPoison(w->word) : tl_emit_integer(w->word, picks[i]);
     return LLVMBuildShuffleVector(w->e.builder, a, b ? b : LLVMGetPoison(LLVMTypeOf(a)),
@@ -86,12 +86,12 @@ LLVMValueRef tl_write_splat(tl_writer *w, LLVMValueRef scalar)
         LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalar), (unsigned)w->nest->lanes));
     LLVMValueRef first =
         LLVMBuildInsertElement(w->e.builder, empty, scalar, LLVMConstNull(w->word), "");
-    return tl_write_shuffle(w, first, NULL, (int[MOST_LANES]){0}, w->nest->lanes);
+    return tl_write_shuffle(w, first, NULL, (int[MAX_LANES]){0}, w->nest->lanes);
 }
 
 LLVMValueRef tl_lane_multiples(const tl_writer *w, LLVMTypeRef integer, int64_t stride)
 {
-    LLVMValueRef lanes[MOST_LANES];
+    LLVMValueRef lanes[MAX_LANES];
     for (int lane = 0; lane < w->nest->lanes; lane++)
         lanes[lane] = tl_emit_integer(integer, lane * stride);
     return LLVMConstVector(lanes, (unsigned)w->nest->lanes);
@@ -99,7 +99,7 @@ LLVMValueRef tl_lane_multiples(const tl_writer *w, LLVMTypeRef integer, int64_t 
 
 LLVMValueRef tl_lane_mask(const tl_writer *w, tl_point point)
 {
-    LLVMValueRef lanes[MOST_LANES];
+    LLVMValueRef lanes[MAX_LANES];
     for (int lane = 0; lane < w->nest->lanes; lane++)
         lanes[lane] = LLVMConstInt(LLVMInt1TypeInContext(w->e.context),
                                    lane < tl_lanes_in_use(w, point), false);

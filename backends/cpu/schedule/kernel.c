@@ -16,12 +16,12 @@
 #include "ir/cost.h"
 #include "support/integer.h"
 
-/* A stand-in is local if its tensor will be in the core's cache. */
-static tl_node *stand_in(tl_kernel_set *set, int place, const tl_node *like)
+/* A parameter is local if its tensor will be in the core's cache. */
+static tl_node *parameter_like(tl_kernel_set *set, int place, const tl_node *like)
 {
     tl_graph *graph = set->graph;
     int key[] = {place, (int)like->type, like->is_boolean, like->is_local};
-    void **slot = tl_map_slot(&graph->arena, &set->stand_ins, key, sizeof key);
+    void **slot = tl_map_slot(&graph->arena, &set->parameters, key, sizeof key);
     if (!*slot) {
         tl_node *node = *slot = TL_NEW(&graph->arena, tl_node, 1);
         *node = (tl_node){.position = place,
@@ -150,7 +150,7 @@ static const tl_expr *add_buffer(builder *b, const tl_nest *nest, const tl_int_l
     }
     tl_node model = {
         .type = tl_cell_type(graph, like), .is_boolean = like->is_boolean, .is_local = true};
-    tl_node *buffer = stand_in(b->set, kernel->tensor_count + kernel->buffers.count, &model);
+    tl_node *buffer = parameter_like(b->set, kernel->tensor_count + kernel->buffers.count, &model);
     TL_PUSH(&graph->arena, kernel->buffers, kernel->scratch_bytes);
     kernel->scratch_bytes += tl_round_up(cells * cell_bytes, TL_CACHE_LINE);
     return tl_read(graph, buffer, offset, tl_const(graph, 1));
@@ -340,10 +340,10 @@ static tl_node *name_tensor(const naming *n, tl_node *tensor)
         TL_PUSH(&n->set->graph->arena, *n->tensors, tensor);
     tl_node like = *tensor;
     like.is_local |= tl_node_bytes(tensor) <= (double)n->set->target->l2_bytes / 4;
-    return stand_in(n->set, place, &like);
+    return parameter_like(n->set, place, &like);
 }
 
-static const tl_expr *put_stand_in(tl_graph *graph, const tl_expr *expr, void *context)
+static const tl_expr *put_parameter(tl_graph *graph, const tl_expr *expr, void *context)
 {
     if (expr->op != TL_OP_READ)
         return expr;
@@ -357,8 +357,8 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
     naming names = {set, tensors};
     tl_step general = *step;
     general.node = name_tensor(&names, step->node);
-    general.body = tl_expr_rewrite(graph, step->body, put_stand_in, &names);
-    general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_stand_in, &names);
+    general.body = tl_expr_rewrite(graph, step->body, put_parameter, &names);
+    general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_parameter, &names);
 
     enum { FIXED_KEY = 10 };
     bool may_stream = set->outgrows_caches && tl_pays_to_stream(set->target, step->node);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cpu/schedule/nest.h"
-#include "backends/cpu/target.h"
+#include "backends/cpu/schedule/target.h"
 
 typedef void tl_kernel_fn(char *const *pointers, const int64_t *origins);
 
@@ -41,7 +41,7 @@ typedef struct {
     tl_graph *graph;
     const tl_cpu_target *target;
     bool outgrows_caches; /* the program as a whole */
-    tl_map stand_ins, known;
+    tl_map parameters, known;
     TL_LIST(tl_kernel *) kernels; /* those to generate */
 } tl_kernel_set;
 

@@ -1,11 +1,11 @@
 /* What one generated function does: some loops around one register tile.
  *
  * It is called as `void f(char *const *pointers, const int64_t *origins)`. Each tensor that it
- * names is a stand-in whose `position` is its place in `pointers`, and TL_OP_ORIGIN reads
+ * names is a parameter whose `position` is its place in `pointers`, and TL_OP_ORIGIN reads
  * `origins`. */
 #pragma once
 
-#include "backends/cpu/core_model.h"
+#include "backends/cpu/schedule/core_model.h"
 #include "backends/plan/plan.h"
 
 enum { TL_NO_INDEX = -1, TL_TILING_CHOICES = 3 };

@@ -17,7 +17,7 @@ enum {
     AHEAD_BYTES = 2048, /* in flight, to cover the latency of memory */
     SHORT_LOOP = 4,
     LONGEST_STRETCH = 1 << 18,
-    MOST_LINES_A_TURN = 3,
+    MAX_LINES_A_TURN = 3,
 };
 
 typedef struct {
@@ -95,7 +95,7 @@ static bool plan_stretch(planner *p, const tl_expr *read)
         if (bytes < AHEAD_BYTES ||
             (level > 0 && ((inner & tl_index_bit(outer)) || stride_bytes(p, read, outer) == 0)))
             continue;
-        if (bytes > LONGEST_STRETCH || bytes / turns > MOST_LINES_A_TURN * TL_CACHE_LINE ||
+        if (bytes > LONGEST_STRETCH || bytes / turns > MAX_LINES_A_TURN * TL_CACHE_LINE ||
             bytes / turns < cell_bytes / 2)
             return false;
         double next = level > 0 ? stride_bytes(p, read, outer) : bytes;

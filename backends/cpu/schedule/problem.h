@@ -2,9 +2,9 @@
 #pragma once
 
 #include "backends/cpu/schedule/access.h"
-#include "backends/cpu/target.h"
+#include "backends/cpu/schedule/target.h"
 
-/* A step over stand-in tensors, and where it will run. */
+/* A step over a kernel's parameters, and where it will run. */
 typedef struct {
     tl_graph *graph;
     const tl_cpu_target *target;

@@ -5,17 +5,17 @@
 #include "backends/cpu/schedule/problem.h"
 #include "ir/cost.h"
 
-enum { MOST_TERMS = 64 }; /* with more for each cell, arithmetic hides the traffic anyway */
+enum { MAX_TERMS = 64 }; /* with more for each cell, arithmetic hides the traffic anyway */
 
 bool tl_pays_to_stream(const tl_cpu_target *target, const tl_node *node)
 {
     for (int i = 0; node->region && i < node->readers.count; i++)
         if (node->readers.items[i]->region == node->region)
             return false;
-    double least_share = node->readers.count > 0 ? 1 : 0.25;
+    double min_share = node->readers.count > 0 ? 1 : 0.25;
     return target->has_streaming_stores &&
-           tl_node_volume(node, node->rank, node->index_count) <= MOST_TERMS &&
-           tl_node_bytes(node) >= least_share * (double)target->l3_bytes;
+           tl_node_volume(node, node->rank, node->index_count) <= MAX_TERMS &&
+           tl_node_bytes(node) >= min_share * (double)target->l3_bytes;
 }
 
 bool tl_writes_whole_lines(const tl_graph *graph, const tl_nest *nest)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backends/cpu/schedule/nest.h"
-#include "backends/cpu/target.h"
+#include "backends/cpu/schedule/target.h"
 
 /* Of a node in a graph that outgrows the caches. */
 bool tl_pays_to_stream(const tl_cpu_target *target, const tl_node *node);

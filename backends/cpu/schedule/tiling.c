@@ -12,7 +12,7 @@
 #include "support/integer.h"
 
 enum {
-    MOST_VECTORS = 8,
+    MAX_VECTORS = 8,
     SHORT_REDUCTION = 4, /* is written out */
 };
 
@@ -72,7 +72,7 @@ static void consider_vector(search *s, tl_tile tile, int index)
     tile.lanes = problem->target->vector_bytes / tl_real_size(problem->graph);
     while (tile.lanes > 2 && tile.lanes / 2 >= extent)
         tile.lanes /= 2;
-    int most = problem->step.reducer ? MOST_VECTORS : MOST_VECTORS / 2;
+    int most = problem->step.reducer ? MAX_VECTORS : MAX_VECTORS / 2;
     for (int vectors = 1; vectors <= most && (int64_t)(vectors - 1) * tile.lanes < extent;
          vectors++) {
         tile.cells[index] = (int)tl_min(extent, (int64_t)vectors * tile.lanes);

@@ -28,7 +28,7 @@ static void add_tensors(tl_text_table *table, const char *role, tl_tensor_summar
 }
 
 /* The operations of the step that comes last among the costliest. */
-static double least_shown_flops(const tl_explained_step *steps, int count)
+static double min_shown_flops(const tl_explained_step *steps, int count)
 {
     double best[COSTLIEST] = {0};
     for (int i = 0; i < count; i++) {
@@ -59,7 +59,7 @@ static void add_step(tl_text_table *table, int number, const tl_explained_step *
 static void print_steps(FILE *out, const tl_explained_step *steps, int count, bool every_step)
 {
     bool is_cut = !every_step && count > SHORT_PLAN;
-    double least = is_cut ? least_shown_flops(steps, count) : 0;
+    double least = is_cut ? min_shown_flops(steps, count) : 0;
     tl_text_table table = {.alignment = "rllrrl"};
     tl_table_add(&table, "step\tkernel\tshape\toperations\ttraffic\tformula\n");
     int ties = COSTLIEST;

@@ -9,7 +9,7 @@
 
 #include "tests/cuda/double/state.h"
 
-enum { MOST_THREADS = 1024, WARP = 32, STACK_BYTES = 64 << 10 };
+enum { MAX_THREADS = 1024, WARP = 32, STACK_BYTES = 64 << 10 };
 
 typedef struct {
     ucontext_t context;
@@ -24,7 +24,7 @@ static struct {
     uint32_t thread, block, split;
     uint64_t nanoseconds;
     ucontext_t scheduler;
-    fiber fibers[MOST_THREADS];
+    fiber fibers[MAX_THREADS];
     alignas(32) char shared[SHARED_BYTES];
     alignas(32) char nowhere[32];
 } grid;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/cuda/builder.h"
+#include "backends/cuda/emit/builder.h"
 #include "support/integer.h"
 #include "tests/cuda/double/state.h"
 

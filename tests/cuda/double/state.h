@@ -1,14 +1,14 @@
 /* What the parts of the double share. One lock guards it all. */
 #pragma once
 
-#include "backends/cuda/api.h"
+#include "backends/cuda/runtime/api.h"
 #include "tests/cuda/double/double.h"
 
 #define DECLARE(name, ...) unsigned(name)(__VA_ARGS__);
 TL_CUDA_FUNCTIONS(DECLARE)
 const char *cublasGetStatusName(unsigned status);
 
-enum { DEVICE_COUNT = 2, MOST_ARGUMENTS = 4096 / 8 };
+enum { DEVICE_COUNT = 2, MAX_ARGUMENTS = 4096 / 8 };
 enum { INVALID_VALUE = 1, NO_DEVICE = 100, ILLEGAL_ADDRESS = 700, INJECTED_FAILURE = 999 };
 
 typedef struct host_kernel {
@@ -40,7 +40,7 @@ typedef struct operation {
     resource *subject; /* an event, a graph, or a kernel's module */
     const host_kernel *kernel;
     unsigned grid[2], threads;
-    uint64_t arguments[MOST_ARGUMENTS];
+    uint64_t arguments[MAX_ARGUMENTS];
     product gemm;
     void *host;
     tl_cu_address address;

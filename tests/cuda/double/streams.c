@@ -209,7 +209,7 @@ unsigned cuLaunchKernel(tl_cu_function function, unsigned grid_x, unsigned grid_
                         .grid = {grid_x, grid_y},
                         .threads = block_x};
     launch.subject = module_with(launch.kernel);
-    DEMAND(launch.subject && launch.kernel->argument_count <= MOST_ARGUMENTS);
+    DEMAND(launch.subject && launch.kernel->argument_count <= MAX_ARGUMENTS);
     DEMAND(grid_x >= 1 && grid_x <= INT32_MAX && grid_y >= 1 && grid_y <= 65535);
     DEMAND(block_x >= 1 && block_x <= 1024);
     /* The rest is allowed, but not modelled. */

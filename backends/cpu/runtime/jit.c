@@ -1,0 +1,233 @@
+#include "backends/cpu/runtime/jit.h"
+
+#include <llvm-c/LLJIT.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/codegen/machine.h"
+#include "backends/cpu/emit/function.h"
+#include "ir/cost.h"
+#include "support/clock.h"
+#include "support/integer.h"
+#include "support/pages.h"
+
+/* Modules this small keep a long compilation able to stop. */
+enum { ROUTINES_PER_MODULE = 16 };
+
+enum { FUNCTION_WEIGHT = 40 };    /* an empty one compiles as slowly as that many instructions */
+enum { MODULE_BYTES = 16 << 20 }; /* ample for compiling one */
+
+/* One module, with the routines that were dealt to its number. */
+typedef struct {
+    const tl_kernel_set *set;
+    int number;
+    double weight;
+    const atomic_bool *cancel;
+    tl_arena arena;
+    tl_emitter e;
+    LLVMTargetMachineRef machine;
+    LLVMMemoryBufferRef object;
+    tl_status status;
+    tl_diag diag;
+} unit;
+
+typedef struct {
+    char text[48];
+} routine_name;
+
+static routine_name name_routine(const tl_kernel_set *set, int kernel, int routine)
+{
+    routine_name name;
+    const tl_kernel *owner = set->kernels.items[kernel];
+    if (routine == owner->routines.count - 1)
+        snprintf(name.text, sizeof name.text, "%s%d", owner->kind, kernel);
+    else
+        snprintf(name.text, sizeof name.text, "%s%d_pack%d", owner->kind, kernel, routine);
+    return name;
+}
+
+static void add_text_attribute(const unit *u, LLVMValueRef function, const char *key,
+                               const char *value)
+{
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            LLVMCreateStringAttribute(u->e.context, key, (unsigned)strlen(key),
+                                                      value, (unsigned)strlen(value)));
+}
+
+static tl_status write_functions(void *context, tl_diag *diag)
+{
+    (void)diag;
+    unit *u = context;
+    const tl_kernel_set *set = u->set;
+    for (int k = 0; k < set->kernels.count; k++)
+        for (int r = 0; r < set->kernels.items[k]->routines.count; r++) {
+            if (set->kernels.items[k]->routines.items[r].module != u->number)
+                continue;
+            LLVMValueRef function =
+                tl_write_function(&u->e, &u->arena, set->kernels.items[k]->routines.items[r].nest,
+                                  name_routine(set, k, r).text);
+            /* Some CPUs' own tunings schedule twice, which costs a tenth and gains nothing. */
+            add_text_attribute(u, function, "tune-cpu",
+                               set->target->has_avx512 ? "x86-64-v4" : set->target->tuning);
+            add_text_attribute(u, function, "prefer-vector-width", "512");
+            tl_arena_release(&u->arena);
+        }
+    return TL_OK;
+}
+
+static tl_status build_module(unit *u)
+{
+    const tl_cpu_target *target = u->set->target;
+    char *triple = LLVMGetDefaultTargetTriple();
+    tl_status status =
+        tl_llvm_create_machine(triple, target->name, target->features, &u->machine, &u->diag);
+    LLVMDisposeMessage(triple);
+    TL_TRY(status);
+    LLVMContextRef context = LLVMContextCreate();
+    u->e = (tl_emitter){.context = context,
+                        .module = LLVMModuleCreateWithNameInContext("tlbench", context),
+                        .builder = LLVMCreateBuilderInContext(context),
+                        .dtype = u->set->graph->dtype,
+                        .has_avx512 = target->has_avx512,
+                        .has_bf16_dot = target->has_bf16_dot,
+                        .has_min_max = target->has_min_max};
+    tl_llvm_set_target(u->e.module, u->machine);
+    TL_TRY(tl_arena_guard(&u->arena, write_functions, u, &u->diag));
+    return tl_llvm_finish(u->e.module, &u->diag);
+}
+
+static void release_module(unit *u)
+{
+    tl_arena_release(&u->arena);
+    if (u->e.context) {
+        LLVMDisposeBuilder(u->e.builder);
+        LLVMDisposeModule(u->e.module);
+        LLVMContextDispose(u->e.context);
+    }
+    if (u->machine)
+        LLVMDisposeTargetMachine(u->machine);
+}
+
+static tl_status make_object(unit *u)
+{
+    if (tl_cancelled(u->cancel))
+        return tl_fail(&u->diag, TL_INTERRUPTED, "interrupted");
+    TL_TRY(build_module(u));
+    char *message = NULL;
+    if (!LLVMTargetMachineEmitToMemoryBuffer(u->machine, u->e.module, LLVMObjectFile, &message,
+                                             &u->object))
+        return TL_OK;
+    tl_status status =
+        tl_fail(&u->diag, TL_ERR_BACKEND, "LLVM failed to generate code: %s", message);
+    LLVMDisposeMessage(message);
+    return status;
+}
+
+static void make_objects(const void *job, tl_tasks *tasks)
+{
+    unit *units = *(unit *const *)job;
+    for (int64_t i; tl_tasks_take(tasks, &i);) {
+        units[i].status = make_object(&units[i]);
+        release_module(&units[i]);
+    }
+}
+
+static tl_status link_objects(const tl_kernel_set *set, unit *units, int count,
+                              LLVMOrcLLJITRef *jit, tl_diag *diag)
+{
+    for (int i = 0; i < count; i++)
+        if (units[i].status != TL_OK) {
+            *diag = units[i].diag;
+            return units[i].status;
+        }
+    TL_TRY(tl_llvm_check(LLVMOrcCreateLLJIT(jit, NULL), "start its JIT", diag));
+    for (int i = 0; i < count; i++) {
+        LLVMMemoryBufferRef object = units[i].object;
+        units[i].object = NULL;
+        TL_TRY(tl_llvm_check(
+            LLVMOrcLLJITAddObjectFile(*jit, LLVMOrcLLJITGetMainJITDylib(*jit), object), "load code",
+            diag));
+    }
+    for (int k = 0; k < set->kernels.count; k++)
+        for (int r = 0; r < set->kernels.items[k]->routines.count; r++) {
+            LLVMOrcExecutorAddress address;
+            TL_TRY(tl_llvm_check(LLVMOrcLLJITLookup(*jit, &address, name_routine(set, k, r).text),
+                                 "link code", diag));
+            memcpy((void *)&set->kernels.items[k]->routines.items[r].run, &address, sizeof address);
+        }
+    return TL_OK;
+}
+
+/* About how many instructions a nest comes to. */
+static double weight_of(const tl_nest *nest)
+{
+    double points = nest->vectors;
+    TL_EACH_INDEX (index, nest->unrolled)
+        points *= (double)nest->step.indices[index].extent;
+    return FUNCTION_WEIGHT +
+           points * (2 + tl_expr_latency(nest->step.body) + tl_expr_latency(nest->step.epilogue));
+}
+
+/* Each goes to the lightest module so far, so that the threads finish together. */
+static void deal_routines(const tl_kernel_set *set, unit *units, int count)
+{
+    for (int k = 0; k < set->kernels.count; k++)
+        for (int r = set->kernels.items[k]->routines.count - 1; r >= 0; r--) {
+            tl_routine *routine = &set->kernels.items[k]->routines.items[r];
+            unit *lightest = units;
+            for (unit *u = units; u < units + count; u++)
+                lightest = u->weight < lightest->weight ? u : lightest;
+            routine->module = lightest->number;
+            lightest->weight += weight_of(routine->nest);
+        }
+}
+
+tl_status tl_code_compile(const tl_kernel_set *set, tl_pool *pool, int threads,
+                          const atomic_bool *cancel, tl_code **code, tl_diag *diag)
+{
+    *code = NULL;
+    int routines = 0;
+    for (int k = 0; k < set->kernels.count; k++)
+        routines += set->kernels.items[k]->routines.count;
+    if (routines == 0)
+        return TL_OK;
+    int count = (int)tl_max(tl_min(threads, routines), tl_ceil_div(routines, ROUTINES_PER_MODULE));
+    TL_TRY(tl_pages_require((size_t)tl_min(threads, count) * MODULE_BYTES, "LLVM", diag));
+    unit *units = calloc((size_t)count, sizeof *units);
+    if (!units)
+        return tl_fail_memory(diag);
+    for (int i = 0; i < count; i++)
+        units[i] = (unit){.set = set, .number = i, .cancel = cancel};
+    deal_routines(set, units, count);
+    tl_pool_run(pool, (int)tl_min(threads, count), count, make_objects, (const void *)&units);
+
+    LLVMOrcLLJITRef jit = NULL;
+    tl_status status = link_objects(set, units, count, &jit, diag);
+    for (int i = 0; i < count; i++)
+        if (units[i].object)
+            LLVMDisposeMemoryBuffer(units[i].object);
+    free(units);
+    *code = (tl_code *)jit;
+    return status;
+}
+
+void tl_code_destroy(tl_code *code)
+{
+    LLVMErrorRef error = code ? LLVMOrcDisposeLLJIT((LLVMOrcLLJITRef)code) : NULL;
+    if (error)
+        LLVMConsumeError(error);
+}
+
+tl_status tl_code_print(const tl_kernel_set *set, tl_emit_stage stage, FILE *out, tl_diag *diag)
+{
+    unit u = {.set = set};
+    tl_status status = build_module(&u);
+    if (status != TL_OK)
+        *diag = u.diag;
+    else if (stage == TL_EMIT_ASM)
+        status = tl_llvm_print_assembly(u.e.module, u.machine, out, diag);
+    else
+        tl_llvm_print_ir(u.e.module, out);
+    release_module(&u);
+    return status;
+}

@@ -1,0 +1,22 @@
+/* The CPU that code is generated for. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "backends/cpu/schedule/core_model.h"
+#include "support/diag.h"
+
+typedef struct {
+    char name[64];
+    char tuning[64];     /* LLVM's name of the CPU whose timings it schedules for */
+    char features[4096]; /* the instructions it may use */
+    int vector_bytes, registers;
+    bool has_fma, has_avx512, has_bf16_dot, has_min_max, has_streaming_stores;
+    bool runs_here;
+    int64_t l1_bytes, l2_bytes, l3_bytes;
+    const tl_core_model *core;
+} tl_cpu_target;
+
+/* A NULL name, or "native", is this machine's CPU. The caches are left at typical sizes. */
+tl_status tl_cpu_target_find(const char *name, tl_cpu_target *target, tl_diag *diag);

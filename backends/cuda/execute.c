@@ -1,0 +1,389 @@
+#include "backends/cuda/execute.h"
+
+#include <stdlib.h>
+
+#include "backends/cuda/program.h"
+#include "backends/cuda/runtime/cublas.h"
+#include "support/clock.h"
+#include "support/integer.h"
+
+enum {
+    MAX_CAPTURED = 1 << 14, /* launches in a CUDA graph; beyond that they are queued one by one */
+    MAX_GATED = 16,         /* runs queued behind the gate; the driver's queue is short */
+};
+
+typedef struct {
+    tl_exec base;
+    tl_cuda_context *context;
+    tl_cuda_program program;
+    tl_cu_module module;
+    tl_cu_function *functions; /* by step */
+    tl_cu_replay replay;
+    bool is_rehearsed;
+
+    tl_cu_address *inputs, *outputs, work, constants;
+    void **results; /* the caller's buffer for each output */
+
+    /* Room for one launch's arguments, which the driver copies. */
+    int64_t *origins;
+    tl_cu_address *addresses;
+    void **arguments;
+} cuda_exec;
+
+static tl_status make_tables(void *context, tl_diag *diag)
+{
+    (void)diag;
+    cuda_exec *x = context;
+    tl_graph *graph = x->program.listing.graph;
+    int64_t max_origins = 0;
+    for (int i = 0; i < graph->nodes.count; i++)
+        if (graph->nodes.items[i]->region)
+            max_origins = tl_max(max_origins, graph->nodes.items[i]->region->loop_count);
+    x->functions = TL_NEW(&graph->arena, tl_cu_function, x->program.plan.steps.count);
+    x->inputs = TL_NEW(&graph->arena, tl_cu_address, graph->inputs.count);
+    x->outputs = TL_NEW(&graph->arena, tl_cu_address, graph->outputs.count);
+    x->results = TL_NEW(&graph->arena, void *, graph->outputs.count);
+    x->origins = TL_NEW(&graph->arena, int64_t, max_origins);
+    x->addresses = TL_NEW(&graph->arena, tl_cu_address, graph->id_count);
+    x->arguments = TL_NEW(&graph->arena, void *, graph->id_count + max_origins);
+    return TL_OK;
+}
+
+static tl_status load_module(cuda_exec *x, tl_diag *diag)
+{
+    tl_ptx_module module = {0};
+    char *ptx = NULL;
+    tl_status status = tl_cuda_program_emit(&x->program, &module, diag);
+    if (status == TL_OK && x->program.kernel_count > 0)
+        status = tl_ptx_module_text(&module, &ptx, diag);
+    tl_ptx_module_destroy(&module);
+    if (ptx)
+        status = tl_cuda_load_ptx(x->context, ptx, &x->module, diag);
+    free(ptx);
+    return status;
+}
+
+static tl_status compile(cuda_exec *x, const tl_graph *graph, tl_diag *diag)
+{
+    TL_TRY(tl_cuda_enter(x->context, diag));
+    TL_TRY(tl_cuda_program_build(graph, x->context->model, &(tl_pass_watch){0}, &x->program, diag));
+    x->base.listing = x->program.listing;
+    TL_TRY(load_module(x, diag));
+    TL_TRY(tl_arena_guard(&x->base.listing.graph->arena, make_tables, x, diag));
+    for (int i = 0; i < x->program.plan.steps.count; i++) {
+        const tl_cuda_step *step = &x->program.steps[i];
+        if (step->kernel)
+            TL_CUDA_TRY(x->context, diag, cuModuleGetFunction, &x->functions[i], x->module,
+                        step->kernel->name);
+    }
+    return TL_OK;
+}
+
+tl_status tl_cuda_compile(tl_context *context, const tl_graph *graph, tl_exec **exec, tl_diag *diag)
+{
+    *exec = NULL;
+    cuda_exec *x = calloc(1, sizeof *x);
+    if (!x)
+        return tl_fail_memory(diag);
+    x->base.context = context;
+    x->context = (tl_cuda_context *)context;
+    tl_status status = compile(x, graph, diag);
+    if (status == TL_OK)
+        *exec = &x->base;
+    else
+        tl_cuda_destroy(&x->base);
+    return status;
+}
+
+static void free_all(const tl_cuda_api *api, const tl_cu_address *addresses, int count)
+{
+    for (int i = 0; addresses && i < count; i++)
+        if (addresses[i])
+            api->cuMemFree_v2(addresses[i]);
+}
+
+void tl_cuda_destroy(tl_exec *exec)
+{
+    cuda_exec *x = (cuda_exec *)exec;
+    if (!x)
+        return;
+    const tl_cuda_api *api = &x->context->api;
+    tl_graph *graph = x->program.listing.graph;
+    api->cuCtxSetCurrent(x->context->handle);
+    api->cuStreamSynchronize(exec->context->stream);
+    if (x->replay)
+        api->cuGraphExecDestroy(x->replay);
+    if (x->module)
+        api->cuModuleUnload(x->module);
+    if (graph) {
+        free_all(api, x->inputs, graph->inputs.count);
+        free_all(api, x->outputs, graph->outputs.count);
+    }
+    free_all(api, (tl_cu_address[]){x->work, x->constants}, 2);
+    tl_graph_destroy(graph);
+    free(x);
+}
+
+static tl_cu_address address_of(const cuda_exec *x, const tl_node *tensor)
+{
+    const tl_buffer *buffer = &x->program.plan.buffers[tensor->id];
+    switch (buffer->space) {
+    case TL_SPACE_INPUT:
+        return x->inputs[buffer->at];
+    case TL_SPACE_OUTPUT:
+        return x->outputs[buffer->at];
+    default:
+        return (buffer->space == TL_SPACE_WORK ? x->work : x->constants) +
+               (tl_cu_address)buffer->at;
+    }
+}
+
+static tl_cu_address start_of(const cuda_exec *x, const tl_matrix *matrix)
+{
+    int size = tl_type_size(matrix->tensor->type);
+    return address_of(x, matrix->tensor) +
+           (tl_cu_address)(size * tl_matrix_start(matrix, x->origins));
+}
+
+static tl_status queue_kernel(const cuda_exec *x, const tl_cuda_kernel *kernel,
+                              tl_cu_function function, tl_diag *diag)
+{
+    int count = kernel->tensors.count;
+    for (int i = 0; i < count; i++) {
+        x->addresses[i] = address_of(x, kernel->tensors.items[i]);
+        x->arguments[i] = &x->addresses[i];
+    }
+    for (int i = 0; i < kernel->origin_count; i++)
+        x->arguments[count + i] = &x->origins[i];
+    return TL_CUDA_CALL(&x->context->api, diag, cuLaunchKernel, function, (unsigned)kernel->blocks,
+                        1, 1, (unsigned)kernel->threads, 1, 1, 0, x->base.context->stream,
+                        x->arguments, NULL);
+}
+
+/* What to queue: one step in the block that `origins` names, or some whole runs. */
+typedef struct {
+    cuda_exec *x;
+    int number;
+} request;
+
+static tl_status queue_step(void *argument, tl_diag *diag)
+{
+    const request *r = argument;
+    const cuda_exec *x = r->x;
+    const tl_cuda_step *step = &x->program.steps[r->number];
+    const tl_gemm *gemm = step->gemm;
+    if (gemm) {
+        tl_gemm_addresses at = {start_of(x, &gemm->a), start_of(x, &gemm->b),
+                                start_of(x, &gemm->c)};
+        return tl_cublas_queue(x->context, gemm, x->base.listing.graph->dtype, at, diag);
+    }
+    return queue_kernel(x, step->kernel, x->functions[r->number], diag);
+}
+
+static tl_status check_cancel(const cuda_exec *x, tl_diag *diag)
+{
+    return tl_cancelled(x->context->cancel) ? tl_fail(diag, TL_INTERRUPTED, "interrupted") : TL_OK;
+}
+
+/* With `step_seconds`, each step is also waited for, and its time added there. */
+static tl_status queue_stage(cuda_exec *x, const tl_stage *stage, double *step_seconds,
+                             tl_diag *diag)
+{
+    for (int64_t block = 0; block < stage->block_count; block++) {
+        TL_TRY(check_cancel(x, diag));
+        tl_stage_origins(stage, block, x->origins);
+        for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
+            double seconds;
+            if (!step_seconds) {
+                TL_TRY(queue_step(&(request){x, i}, diag));
+                continue;
+            }
+            TL_TRY(tl_cuda_time(x->base.context, queue_step, &(request){x, i}, &seconds, diag));
+            step_seconds[i] += seconds;
+        }
+    }
+    return TL_OK;
+}
+
+static tl_status queue_stages(cuda_exec *x, bool constant_ones, double *step_seconds, tl_diag *diag)
+{
+    const tl_plan *plan = &x->program.plan;
+    for (int i = 0; i < plan->stages.count; i++)
+        if (plan->stages.items[i].is_constant == constant_ones)
+            TL_TRY(queue_stage(x, &plan->stages.items[i], step_seconds, diag));
+    return TL_OK;
+}
+
+static tl_status capture(cuda_exec *x, tl_diag *diag)
+{
+    const tl_cuda_api *api = &x->context->api;
+    tl_cu_stream stream = x->base.context->stream;
+    tl_cu_graph captured = NULL;
+    TL_CUDA_TRY(x->context, diag, cuStreamBeginCapture_v2, stream,
+                TL_CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    tl_status status = queue_stages(x, false, NULL, diag);
+    unsigned ended = api->cuStreamEndCapture(stream, &captured);
+    if (status == TL_OK)
+        status = tl_cuda_check(api, "cuStreamEndCapture", ended, diag);
+    if (status == TL_OK)
+        status = TL_CUDA_CALL(api, diag, cuGraphInstantiateWithFlags, &x->replay, captured, 0);
+    if (captured)
+        api->cuGraphDestroy(captured);
+    return status;
+}
+
+/* A first run lets cuBLAS choose and load its kernels, before any capture or timing. */
+static tl_status rehearse(cuda_exec *x, tl_diag *diag)
+{
+    if (x->replay || x->program.launch_count > MAX_CAPTURED)
+        return TL_OK;
+    TL_TRY(queue_stages(x, false, NULL, diag));
+    return x->program.launch_count > 1 ? capture(x, diag) : TL_OK;
+}
+
+static tl_status allocate_each(const cuda_exec *x, const tl_node_list *tensors,
+                               tl_cu_address *addresses, tl_diag *diag)
+{
+    for (int i = 0; i < tensors->count; i++)
+        TL_TRY(tl_cuda_allocate(x->context, x->program.plan.buffers[tensors->items[i]->id].bytes,
+                                tensors->items[i]->name, &addresses[i], diag));
+    return TL_OK;
+}
+
+static tl_status allocate(cuda_exec *x, tl_diag *diag)
+{
+    const tl_plan *plan = &x->program.plan;
+    TL_TRY(allocate_each(x, &plan->graph->inputs, x->inputs, diag));
+    TL_TRY(allocate_each(x, &plan->graph->outputs, x->outputs, diag));
+    TL_TRY(tl_cuda_allocate(x->context, plan->work_bytes, "the intermediates", &x->work, diag));
+    return tl_cuda_allocate(x->context, plan->constant_bytes, "the constants", &x->constants, diag);
+}
+
+tl_status tl_cuda_bind(tl_exec *exec, const tl_tensors *inputs, const tl_tensors *outputs,
+                       tl_diag *diag)
+{
+    cuda_exec *x = (cuda_exec *)exec;
+    TL_TRY(tl_cuda_enter(x->context, diag));
+    TL_TRY(allocate(x, diag));
+    for (int i = 0; i < outputs->count; i++)
+        x->results[i] = outputs->items[i].data;
+    for (int i = 0; i < inputs->count; i++)
+        if (x->inputs[i])
+            TL_CUDA_TRY(x->context, diag, cuMemcpyHtoDAsync_v2, x->inputs[i], inputs->items[i].data,
+                        tl_tensor_bytes(&inputs->items[i]), exec->context->stream);
+    TL_TRY(queue_stages(x, true, NULL, diag));
+    return TL_CUDA_CALL(&x->context->api, diag, cuStreamSynchronize, exec->context->stream);
+}
+
+static tl_status queue_runs(void *argument, tl_diag *diag)
+{
+    const request *r = argument;
+    for (int i = 0; i < r->number; i++)
+        if (r->x->replay)
+            TL_CUDA_TRY(r->x->context, diag, cuGraphLaunch, r->x->replay,
+                        r->x->base.context->stream);
+        else
+            TL_TRY(queue_stages(r->x, false, NULL, diag));
+    return TL_OK;
+}
+
+static tl_status get_ready(cuda_exec *x, tl_diag *diag)
+{
+    TL_TRY(tl_cuda_enter(x->context, diag));
+    if (x->is_rehearsed)
+        return TL_OK;
+    TL_TRY(rehearse(x, diag));
+    x->is_rehearsed = true;
+    return TL_CUDA_CALL(&x->context->api, diag, cuStreamSynchronize, x->base.context->stream);
+}
+
+tl_status tl_cuda_run(tl_exec *exec, int repeats, double *seconds, tl_diag *diag)
+{
+    cuda_exec *x = (cuda_exec *)exec;
+    TL_TRY(get_ready(x, diag));
+    *seconds = 0;
+    for (int left = repeats; left > 0; left -= MAX_GATED) {
+        double part;
+        TL_TRY(check_cancel(x, diag));
+        TL_TRY(tl_cuda_time(exec->context, queue_runs, &(request){x, (int)tl_min(left, MAX_GATED)},
+                            &part, diag));
+        *seconds += part;
+    }
+    return TL_OK;
+}
+
+tl_status tl_cuda_profile(tl_exec *exec, double *step_seconds, tl_diag *diag)
+{
+    cuda_exec *x = (cuda_exec *)exec;
+    TL_TRY(get_ready(x, diag));
+    for (int i = 0; i < exec->listing.count; i++)
+        step_seconds[i] = 0;
+    return queue_stages(x, false, step_seconds, diag);
+}
+
+static tl_status download(const cuda_exec *x, const tl_node *tensor, void **cells, tl_diag *diag)
+{
+    size_t bytes = (size_t)x->program.plan.buffers[tensor->id].bytes;
+    *cells = malloc(bytes + 1);
+    if (!*cells)
+        return tl_fail_memory(diag);
+    if (bytes > 0)
+        TL_CUDA_TRY(x->context, diag, cuMemcpyDtoHAsync_v2, *cells, address_of(x, tensor), bytes,
+                    x->base.context->stream);
+    return TL_CUDA_CALL(&x->context->api, diag, cuStreamSynchronize, x->base.context->stream);
+}
+
+static tl_status show_step(const cuda_exec *x, const tl_node *node, tl_step_observer *observer,
+                           void *argument, tl_diag *diag)
+{
+    int count = node->operands.count;
+    void **cells = (void **)calloc((size_t)count + 1, sizeof *cells);
+    tl_status status = cells ? TL_OK : tl_fail_memory(diag);
+    for (int i = 0; status == TL_OK && i <= count; i++)
+        status = download(x, i < count ? node->operands.items[i] : node, &cells[i], diag);
+    if (status == TL_OK)
+        status =
+            observer(&(tl_step_state){node, x->origins, cells[count], (const void *const *)cells},
+                     argument, diag);
+    for (int i = 0; cells && i <= count; i++)
+        free(cells[i]);
+    free((void *)cells);
+    return status;
+}
+
+/* How tensor cores round is not documented, so the steps of a narrow type are not shown. */
+tl_status tl_cuda_inspect(tl_exec *exec, tl_step_observer *observer, void *argument, tl_diag *diag)
+{
+    cuda_exec *x = (cuda_exec *)exec;
+    const tl_plan *plan = &x->program.plan;
+    if (tl_type_is_narrow(plan->graph->dtype))
+        return TL_OK;
+    TL_TRY(get_ready(x, diag));
+    for (const tl_stage *stage = plan->stages.items;
+         stage < plan->stages.items + plan->stages.count; stage++) {
+        if (stage->block_count > TL_INSPECTED_BLOCKS)
+            TL_TRY(queue_stage(x, stage, NULL, diag));
+        int64_t block;
+        for (int n = 0; (block = tl_stage_sampled_block(stage, n, TL_INSPECTED_BLOCKS)) >= 0; n++) {
+            tl_stage_origins(stage, block, x->origins);
+            for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
+                TL_TRY(queue_step(&(request){x, i}, diag));
+                TL_TRY(show_step(x, plan->steps.items[i].node, observer, argument, diag));
+            }
+        }
+    }
+    return TL_OK;
+}
+
+tl_status tl_cuda_fetch(tl_exec *exec, tl_diag *diag)
+{
+    const cuda_exec *x = (cuda_exec *)exec;
+    const tl_plan *plan = &x->program.plan;
+    TL_TRY(tl_cuda_enter(x->context, diag));
+    for (int i = 0; i < plan->graph->outputs.count; i++)
+        if (x->outputs[i])
+            TL_CUDA_TRY(x->context, diag, cuMemcpyDtoHAsync_v2, x->results[i], x->outputs[i],
+                        (size_t)plan->buffers[plan->graph->outputs.items[i]->id].bytes,
+                        exec->context->stream);
+    return TL_CUDA_CALL(&x->context->api, diag, cuStreamSynchronize, exec->context->stream);
+}

@@ -1,0 +1,287 @@
+/* Chooses each step's kind of kernel and its shape. The figures suit a GPU of about a hundred
+ * multiprocessors, and cost little on a smaller one. */
+#include <stdlib.h>
+
+#include "backends/cuda/schedule/kernel.h"
+#include "backends/plan/roles.h"
+#include "ir/cost.h"
+#include "support/integer.h"
+
+enum {
+    ENOUGH_BLOCKS = 512,
+    ENOUGH_THREADS = ENOUGH_BLOCKS * TL_BLOCK_THREADS,
+    UNROLLED_INSTRUCTIONS = 256,
+    LONGEST_TILE_SUM = 1 << 17, /* a tile adds its terms one by one, which loses digits */
+};
+
+static tl_index_mask indices_below(int end)
+{
+    return tl_index_bit(end) - 1;
+}
+
+static int64_t volume_of(const tl_step *step, tl_index_mask indices)
+{
+    int64_t volume = 1;
+    for (int i = 0; i < step->index_count; i++)
+        if (indices & tl_index_bit(i))
+            volume *= step->indices[i].extent;
+    return volume;
+}
+
+static int power_of_two_from(int64_t least, int most)
+{
+    int power = 1;
+    while (power < least && power < most)
+        power *= 2;
+    return power;
+}
+
+int tl_read_finest_index(const tl_expr *read, tl_index_mask indices)
+{
+    int finest = -1;
+    int64_t least = INT64_MAX;
+    for (int i = 0; read && i < TL_MAX_STEP_INDICES; i++) {
+        int64_t stride;
+        if (!(indices & read->indices & tl_index_bit(i)))
+            continue;
+        if (!tl_offset_stride(read->args[0], i, &stride))
+            stride = INT64_MAX;
+        if (stride != 0 && llabs(stride) <= least) {
+            least = llabs(stride);
+            finest = i;
+        }
+    }
+    return finest;
+}
+
+typedef struct {
+    const tl_step *step;
+    const tl_expr *unlike, *widest;
+} read_search;
+
+static void offer_read(const tl_expr *read, void *context)
+{
+    read_search *s = context;
+    tl_index_mask free = indices_below(s->step->rank);
+    if (s->unlike && (!(read->indices & ~free) || !(read->indices & free & ~s->unlike->indices)))
+        return;
+    if (!s->widest || volume_of(s->step, read->indices) > volume_of(s->step, s->widest->indices))
+        s->widest = read;
+}
+
+const tl_expr *tl_widest_read(const tl_step *step, const tl_expr *expr)
+{
+    read_search search = {.step = step};
+    tl_expr_visit_loads(expr, offer_read, &search);
+    return search.widest;
+}
+
+/* In the order in which `read` lies in memory; else, and for a NULL one, in the step's order. */
+static tl_index_group group_of(const tl_step *step, tl_index_mask indices, const tl_expr *read)
+{
+    tl_index_group group = {.count = __builtin_popcountll(indices),
+                            .mask = indices,
+                            .volume = volume_of(step, indices)};
+    for (int place = group.count - 1; place >= 0; place--) {
+        int index = tl_read_finest_index(read, indices);
+        if (index < 0)
+            index = 63 - __builtin_clzll(indices);
+        group.items[place] = (int8_t)index;
+        indices &= ~tl_index_bit(index);
+    }
+    return group;
+}
+
+/* How many copies of the step's formula a thread may hold. */
+static int affordable_copies(const tl_step *step, int most)
+{
+    double instructions = step->body->size + tl_expr_latency(step->body);
+    while (most > 1 && most * instructions > UNROLLED_INSTRUCTIONS)
+        most /= 2;
+    return most;
+}
+
+static int choose_lanes(const tl_cuda_kernel *k)
+{
+    int64_t cells = k->columns.volume, terms = k->terms.volume;
+    int lanes = k->lanes_are_neighbours ? power_of_two_from(terms / 4, TL_WARP) : 1;
+    int most = TL_BLOCK_THREADS / (k->lanes_are_neighbours ? 1 : power_of_two_from(cells, TL_WARP));
+    while (lanes < most && cells * lanes < ENOUGH_THREADS && terms / lanes > 8)
+        lanes *= 2;
+    return lanes;
+}
+
+static void split_terms(tl_cuda_kernel *k, int64_t terms_per_trip, int64_t min_trips)
+{
+    int64_t trips = tl_ceil_div(k->terms.volume, terms_per_trip);
+    int64_t splits = tl_clamp(trips / min_trips, 1, tl_max(1, ENOUGH_BLOCKS / k->blocks));
+    k->trips = tl_ceil_div(trips, splits);
+    k->splits = tl_ceil_div(trips, k->trips);
+}
+
+static void schedule_fold(tl_cuda_kernel *k, const tl_expr *widest, bool may_split)
+{
+    const tl_step *step = &k->step;
+    int64_t terms = k->terms.volume;
+    int finest = tl_read_finest_index(widest, indices_below(step->index_count));
+    bool reads_lead = terms >= 16; /* else it matters more to write in order */
+    k->kind = TL_KERNEL_FOLD;
+    k->lanes_are_neighbours = reads_lead && finest >= step->rank;
+    k->columns = group_of(step, indices_below(step->rank),
+                          reads_lead && !k->lanes_are_neighbours ? widest : NULL);
+    k->lanes = choose_lanes(k);
+
+    int64_t cells = k->columns.volume, lane_terms = tl_ceil_div(terms, k->lanes);
+    int copies = affordable_copies(step, lane_terms <= 16 ? 16 : 8);
+    k->unroll = (int)tl_even_part(lane_terms, copies);
+    k->column_cells = 1;
+    while (k->lanes == 1 && k->column_cells < TL_MAX_CELLS &&
+           2 * k->column_cells * k->unroll <= copies &&
+           cells / k->column_cells / 2 >= ENOUGH_THREADS)
+        k->column_cells *= 2;
+    k->threads = power_of_two_from(tl_max(cells * k->lanes, TL_WARP), TL_BLOCK_THREADS);
+    k->blocks = tl_ceil_div(cells, (int64_t)k->threads / k->lanes * k->column_cells);
+    split_terms(k, (int64_t)k->lanes * k->unroll, may_split ? 32 / k->unroll : INT64_MAX);
+}
+
+static void stage(tl_arena *arena, tl_cuda_kernel *k, const tl_expr *expr)
+{
+    for (int i = 0; i < k->staged.count; i++)
+        if (k->staged.items[i] == expr)
+            return;
+    TL_PUSH(arena, k->staged, expr);
+}
+
+/* Stages the largest parts that a whole row or column of the tile shares. */
+static bool stage_shared_parts(tl_arena *arena, tl_cuda_kernel *k, const tl_expr *expr)
+{
+    if (!expr->uses_tensors || !(expr->indices & k->terms.mask))
+        return true;
+    if (!(expr->indices & k->rows.mask) || !(expr->indices & k->columns.mask)) {
+        stage(arena, k, expr);
+        return k->staged.count <= TL_MAX_STAGED;
+    }
+    for (int i = 0; i < expr->count; i++)
+        if (expr->op == TL_OP_READ || !stage_shared_parts(arena, k, expr->args[i]))
+            return false;
+    return true;
+}
+
+static int64_t tile_count(const tl_cuda_kernel *k, int side)
+{
+    return k->batch.volume * tl_ceil_div(k->rows.volume, (int64_t)side * k->row_cells) *
+           tl_ceil_div(k->columns.volume, (int64_t)side * k->column_cells);
+}
+
+static void size_tile(tl_cuda_kernel *k, int max_cells, bool may_split)
+{
+    k->row_cells = power_of_two_from(tl_ceil_div(k->rows.volume, TL_TILE_SIDE), max_cells);
+    k->column_cells = power_of_two_from(tl_ceil_div(k->columns.volume, TL_TILE_SIDE), max_cells);
+    k->blocks = tile_count(k, TL_TILE_SIDE);
+    split_terms(k, TL_TILE_SIDE, may_split && k->blocks < ENOUGH_BLOCKS / 4 ? 4 : INT64_MAX);
+}
+
+static bool schedule_tile(tl_arena *arena, tl_cuda_kernel *k, const tl_expr *widest, bool may_split)
+{
+    const tl_step *step = &k->step;
+    read_search other = {.step = step, .unlike = widest};
+    tl_expr_visit_loads(step->body, offer_read, &other);
+    if (!other.widest || k->terms.volume < 8)
+        return false;
+    tl_index_mask free = indices_below(step->rank);
+    tl_index_mask a = tl_free_with_role(TL_ROLE_ROW, step->rank, widest, other.widest);
+    tl_index_mask b = tl_free_with_role(TL_ROLE_COLUMN, step->rank, widest, other.widest);
+    k->kind = TL_KERNEL_TILE;
+    k->rows = group_of(step, a < b ? a : b, NULL);
+    k->columns = group_of(step, a < b ? b : a, NULL);
+    k->batch = group_of(step, free & ~a & ~b, NULL);
+    if (tl_min(k->rows.volume, k->columns.volume) < TL_TILE_SIDE * 3 / 4 ||
+        !stage_shared_parts(arena, k, step->body))
+        return false;
+    size_tile(k, affordable_copies(step, 8) == 8 ? TL_MAX_CELLS : 2, may_split);
+    if (k->blocks * k->splits < ENOUGH_BLOCKS / 4)
+        size_tile(k, 2, may_split);
+    return step->reducer != TL_REDUCE_SUM || k->trips * TL_TILE_SIDE <= LONGEST_TILE_SUM;
+}
+
+typedef struct {
+    tl_arena *arena;
+    tl_cuda_kernel *kernel;
+    const tl_expr *widest;
+} crossing_search;
+
+static void note_crossing(const tl_expr *read, void *context)
+{
+    crossing_search *s = context;
+    const tl_step *step = &s->kernel->step;
+    int last = step->rank - 1;
+    if (step->rank >= 2 && read->indices & tl_index_bit(last) &&
+        tl_read_finest_index(read, indices_below(step->rank)) != last &&
+        (!s->widest || volume_of(step, read->indices) > volume_of(step, s->widest->indices)))
+        s->widest = read;
+}
+
+static void stage_crossing(const tl_expr *read, void *context)
+{
+    crossing_search *s = context;
+    tl_cuda_kernel *k = s->kernel;
+    int finest = tl_read_finest_index(read, indices_below(k->step.rank));
+    if (finest >= 0 && k->rows.mask & tl_index_bit(finest) && read->indices & k->columns.mask &&
+        k->staged.count < TL_MAX_STAGED)
+        stage(s->arena, k, read);
+}
+
+/* Rows are what is contiguous in the operand, and columns what is in the result. */
+static bool schedule_transpose(tl_arena *arena, tl_cuda_kernel *k)
+{
+    const tl_step *step = &k->step;
+    crossing_search search = {arena, k, NULL};
+    tl_expr_visit_loads(step->body, note_crossing, &search);
+    if (!search.widest || volume_of(step, search.widest->indices) < (int64_t)TL_WARP * TL_WARP)
+        return false;
+    tl_index_mask all = indices_below(step->rank), rows = 0, columns = 0;
+    for (int round = 0; round < step->rank; round++) {
+        int column = 63 - __builtin_clzll(all & ~columns);
+        if (volume_of(step, columns) < TL_BLOCK_THREADS && !(rows & tl_index_bit(column)))
+            columns |= tl_index_bit(column);
+        int row = tl_read_finest_index(search.widest, all & ~rows);
+        if (row >= 0 && volume_of(step, rows) < TL_BLOCK_THREADS && !(columns & tl_index_bit(row)))
+            rows |= tl_index_bit(row);
+    }
+    k->kind = TL_KERNEL_TRANSPOSE;
+    k->rows = group_of(step, rows, search.widest);
+    k->columns = group_of(step, columns, NULL);
+    k->batch = group_of(step, all & ~rows & ~columns, NULL);
+    k->row_cells = k->column_cells = 1;
+    k->blocks = tile_count(k, TL_WARP);
+    tl_expr_visit_loads(step->body, stage_crossing, &search);
+    return tl_min(k->rows.volume, k->columns.volume) >= TL_WARP * 3 / 8;
+}
+
+static void schedule(tl_graph *graph, const tl_step *step, bool may_split, tl_cuda_kernel *kernel)
+{
+    const tl_expr *widest = tl_widest_read(step, step->body);
+    tl_index_mask bound = indices_below(step->index_count) & ~indices_below(step->rank);
+    const tl_cuda_kernel blank = {.step = *step,
+                                  .threads = TL_BLOCK_THREADS,
+                                  .splits = 1,
+                                  .terms = group_of(step, bound, widest)};
+    *kernel = blank;
+    if (bound ? widest && schedule_tile(&graph->arena, kernel, widest, may_split)
+              : schedule_transpose(&graph->arena, kernel))
+        return;
+    *kernel = blank;
+    schedule_fold(kernel, widest, may_split);
+}
+
+void tl_kernel_schedule(tl_graph *graph, const tl_step *step, tl_cuda_kernel *kernel)
+{
+    schedule(graph, step, false, kernel);
+}
+
+int64_t tl_kernel_wanted_splits(tl_graph *graph, const tl_step *step)
+{
+    tl_cuda_kernel trial;
+    schedule(graph, step, true, &trial);
+    return trial.splits;
+}

@@ -1,0 +1,249 @@
+/* A program on its way from text to graph, and the stages that take it there. A stage that meets
+ * a mistake calls tl_refuse, which does not return; all of a program lives in its arena. */
+#pragma once
+
+#include "frontend/bounds.h"
+#include "frontend/data/data.h"
+#include "frontend/frontend.h"
+#include "frontend/strategy.h"
+
+enum { TL_UNSIZED = -1 };
+
+typedef struct tl_symbol tl_symbol;
+typedef struct tl_term tl_term;
+typedef struct tl_variable tl_variable;
+typedef struct tl_named_tensor tl_named_tensor;
+typedef TL_LIST(tl_term *) tl_term_list;
+typedef TL_LIST(tl_variable *) tl_variable_list;
+
+/* Axes and indices that must have one size are joined into a set, whose root speaks for it. */
+typedef struct tl_dimension {
+    struct tl_dimension *parent;
+    int height;
+    int64_t size;
+    const char *origin; /* of the size, to follow it in a sentence: "in A" */
+    tl_span span;
+    tl_symbol *domain;
+    tl_members *members;
+    int64_t min_size;    /* that holds every fact of the tables */
+    int64_t reach;       /* one past the highest position that a subscript reads */
+    bool has_named_rows; /* a table has names, not positions, in a column of it */
+    bool has_arithmetic; /* in a subscript */
+    bool is_waiting;     /* for the size of an index in such arithmetic */
+    bool is_defaulted;
+} tl_dimension;
+
+/* What follows `IN`, or the colon of a declaration. */
+typedef struct {
+    bool is_given;
+    tl_symbol *domain; /* NULL for a number */
+    int64_t size;
+    tl_span span;
+} tl_sizing;
+
+/* One index: of a binder, or free in one statement. */
+struct tl_variable {
+    tl_symbol *name;
+    tl_span span;
+    tl_sizing sizing;
+    tl_dimension *dimension;
+    int number;         /* in its statement */
+    bool is_loose;      /* neither on the left nor bound */
+    bool may_be_member; /* loose and undeclared */
+    bool is_member;
+    bool is_argument; /* stands in round brackets, as a constant in a rule would */
+    int64_t position; /* of a member */
+    tl_int_list uses; /* the serial numbers of the terms that use an implicitly summed one */
+    tl_variable *shadowed;
+};
+
+typedef enum {
+    TL_TERM_NUMBER,
+    TL_TERM_NAME, /* until names are resolved */
+    TL_TERM_INDEX,
+    TL_TERM_MEMBER,
+    TL_TERM_SIZE,
+    TL_TERM_REFERENCE,
+    TL_TERM_SUM,     /* a chain of + and - */
+    TL_TERM_PRODUCT, /* a chain of *, / and % */
+    TL_TERM_SIGN,
+    TL_TERM_POWER,
+    TL_TERM_FUNCTION,
+    TL_TERM_COMPARISON,
+    TL_TERM_NOT,
+    TL_TERM_AND, /* a chain */
+    TL_TERM_OR,  /* a chain */
+    TL_TERM_IMPLIES,
+    TL_TERM_IF,
+    TL_TERM_BINDER,
+} tl_term_kind;
+
+typedef enum {
+    TL_BIND_SUM,
+    TL_BIND_PROD,
+    TL_BIND_MAX,
+    TL_BIND_MIN,
+    TL_BIND_LOGSUMEXP,
+    TL_BIND_MEAN,
+    TL_BIND_SOFTMAX,
+    TL_BIND_EXISTS,
+    TL_BIND_FORALL,
+    TL_BINDER_COUNT
+} tl_binder;
+
+struct tl_term {
+    tl_term_kind kind;
+    tl_op op;   /* of a function or a comparison; `step` is TL_OP_GT */
+    tl_op join; /* what stands before it in a sum or a product */
+    tl_binder binder;
+    int serial;        /* its place in its statement, parents first */
+    bool is_bracketed; /* stands in round brackets */
+    bool is_round;     /* a reference with round brackets */
+    tl_span span;
+    double value; /* of a number, a member or a size */
+    tl_symbol *symbol;
+    tl_variable *index;
+    tl_term_list args;
+    tl_variable_list bound;  /* by a binder */
+    tl_variable_list summed; /* over this term, by the rules for equations */
+};
+
+/* Where an input's values come from: the file, else the values in place, else the distribution. */
+typedef struct {
+    const char *path;
+    tl_data_file *file;
+    int64_t *shape; /* of the values in place */
+    TL_LIST(double) values;
+    tl_distribution distribution;
+    double parameters[2];
+} tl_filling;
+
+typedef enum { TL_INPUT, TL_EQUATION, TL_FORMULA } tl_statement_kind;
+
+typedef struct {
+    tl_statement_kind kind;
+    tl_span span;
+    tl_term *left;  /* a reference; a formula's has only its name */
+    tl_term *right; /* NULL for an input */
+    tl_filling *filling;
+    tl_variable_list variables, axes;
+} tl_statement;
+
+/* A tensor that the program names. */
+struct tl_named_tensor {
+    tl_symbol *name;
+    tl_span span;
+    int rank;
+    tl_dimension *axes;
+    tl_symbol **axis_names;   /* the first index on each axis, if any */
+    tl_statement *definition; /* NULL for an input */
+    tl_filling *filling;
+    bool is_declared, is_round, is_output, is_suspected, is_loaded;
+    int read_count;
+    int64_t position_limit; /* of a look-up: its values are below this. Else TL_UNSIZED */
+    tl_node *node;
+};
+
+/* Each spelling has one, which holds everything that goes by that name. */
+struct tl_symbol {
+    const char *text;
+    tl_named_tensor *array;
+    tl_dimension *domain;
+    tl_sizing declared; /* as an index */
+    tl_dimension *declared_dimension;
+    const tl_size *given;  /* by --domains */
+    tl_variable *variable; /* in scope, while names are resolved */
+    bool is_index, is_scalar, is_member, is_variable, is_quoted, is_listed;
+    int index_in, tensor_in;       /* the last statement, from 1, that used it so */
+    const tl_statement *judged_in; /* the last one with this scalar in a subscript */
+    bool is_look_up;               /* there */
+};
+
+typedef struct tl_ast {
+    tl_arena arena;
+    tl_module module;
+    uint64_t seed;
+    tl_map symbols;
+    TL_LIST(tl_symbol *) names; /* in order of appearance */
+    TL_LIST(tl_statement *) statements;
+    TL_LIST(tl_named_tensor *) arrays, inputs, outputs;
+    tl_term_list references; /* all of them, in order */
+    tl_term_list requested;  /* the names after `output` */
+    TL_LIST(tl_note) notes;
+    const tl_strategy *strategy;
+    tl_map files; /* by input name */
+
+    /* Only while it compiles. */
+    const tl_source *source;
+    const struct tl_ast *first;
+    tl_diag *diag;
+    tl_span other; /* the second place of the next refusal */
+    jmp_buf refusal;
+} tl_ast;
+
+/* The stages, in order. An einsum string takes the place of the text that is parsed. */
+void tl_parse(tl_ast *program);
+void tl_parse_einsum(tl_ast *program);
+void tl_resolve_names(tl_ast *program);
+void tl_attach_data(tl_ast *program);
+void tl_join_dimensions(tl_ast *program);
+void tl_read_tables(tl_ast *program);
+void tl_number_members(tl_ast *program);
+void tl_place_sums(tl_ast *program);
+void tl_settle_sizes(tl_ast *program);
+void tl_list_sizes(tl_ast *program);
+void tl_warn_of_typos(tl_ast *program);
+void tl_lower(tl_ast *program);
+
+/* The advice may be NULL. */
+_Noreturn void tl_refuse(tl_ast *program, tl_span span, const char *advice, const char *format, ...)
+    TL_PRINTF(4, 5);
+
+/* Refuses with the diagnostic that a failed call has left, unless the status is TL_OK. */
+void tl_require(tl_ast *program, tl_span span, tl_status status);
+
+void tl_remark(tl_ast *program, tl_span span, bool is_warning, const char *format, ...)
+    TL_PRINTF(4, 5);
+
+#define TL_TEXT(program, ...) tl_arena_printf(&(program)->arena, __VA_ARGS__)
+
+/* Advice that names `best`, or `otherwise` if that is NULL. */
+const char *tl_did_you_mean(tl_ast *program, const char *best, const char *otherwise);
+
+/* The text there on one line, shortened in the middle if it is long. */
+const char *tl_excerpt(tl_ast *program, tl_span span);
+int tl_line_of(const tl_ast *program, tl_span span);
+
+tl_symbol *tl_intern(tl_ast *program, const char *text, size_t length);
+tl_symbol *tl_find_symbol(const tl_ast *program, const char *text);
+tl_term *tl_term_create(tl_ast *program, tl_term_kind kind, tl_span span);
+void tl_term_append(tl_ast *program, tl_term *term, tl_term *arg);
+
+/* The file that gives an input its values, opened once for a source. */
+tl_data_file *tl_open_data(tl_ast *program, const char *name, const char *path, tl_span span);
+
+tl_dimension *tl_dimension_create(tl_ast *program);
+tl_dimension *tl_domain_named(tl_ast *program, tl_symbol *name);
+tl_dimension *tl_dimension_root(tl_dimension *dimension);
+void tl_dimension_set(tl_dimension *dimension, int64_t size, const char *origin, tl_span span);
+
+/* Joins a subscript that is an index to its axis. */
+void tl_join_subscript(tl_ast *program, const tl_term *reference, int axis);
+
+/* Of an index, or of what `size(...)` names. */
+tl_dimension *tl_dimension_measured(const tl_term *term);
+
+static inline int64_t tl_dimension_size(tl_dimension *dimension)
+{
+    return tl_dimension_root(dimension)->size;
+}
+
+static inline tl_dimension *tl_axis_of(const tl_term *reference, int axis)
+{
+    return tl_dimension_root(&reference->symbol->array->axes[axis]);
+}
+
+static inline const char *tl_plural(int64_t count, const char *one, const char *many)
+{
+    return count == 1 ? one : many;
+}

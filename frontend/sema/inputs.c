@@ -1,0 +1,208 @@
+/* Each input's source of values: its shape when compiling, and its values when loading. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "frontend/data/table.h"
+#include "frontend/syntax/words.h"
+#include "support/spelling.h"
+
+static bool is_table(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && (tl_same_word(extension, ".csv") || tl_same_word(extension, ".tsv") ||
+                         tl_same_word(extension, ".txt"));
+}
+
+static tl_status read_header(const char *path, tl_npy_header *header, tl_diag *diag)
+{
+    FILE *file;
+    TL_TRY(tl_data_open(path, &file, diag));
+    tl_status status = tl_npy_read_header(file, path, header, diag);
+    fclose(file);
+    return status;
+}
+
+tl_data_file *tl_open_data(tl_ast *program, const char *name, const char *path, tl_span span)
+{
+    void **slot = tl_map_slot(&program->arena, &program->files, name, strlen(name));
+    if (!*slot && program->first)
+        *slot = tl_map_get(&program->first->files, name, strlen(name));
+    if (*slot)
+        return *slot;
+    tl_data_file *file = *slot = TL_NEW(&program->arena, tl_data_file, 1);
+    file->path = tl_arena_strdup(&program->arena, path);
+    if (!is_table(path)) {
+        file->npy = TL_NEW(&program->arena, tl_npy_header, 1);
+        tl_require(program, span, read_header(path, file->npy, program->diag));
+    }
+    return file;
+}
+
+static tl_named_tensor *input_named(tl_ast *program, const char *name)
+{
+    const tl_symbol *symbol = tl_find_symbol(program, name);
+    if (symbol && symbol->array && symbol->array->definition)
+        tl_refuse(program, symbol->array->span, "remove the flag, or the equation",
+                  "--input names %s, which the program defines", name);
+    if (symbol && symbol->array)
+        return symbol->array;
+    tl_suggestion near = {.typed = name};
+    for (int i = 0; i < program->inputs.count; i++)
+        tl_suggestion_offer(&near, program->inputs.items[i]->name->text);
+    tl_refuse(program, (tl_span){0},
+              tl_did_you_mean(program, near.best, "`tlbench explain` lists the inputs"),
+              "--input names %s, but the program has no such input", name);
+}
+
+static void size_axes(tl_ast *program, tl_named_tensor *array)
+{
+    tl_filling *filling = array->filling;
+    const int64_t *shape = filling->shape;
+    const char *name = array->name->text;
+    if (filling->path) {
+        filling->file = tl_open_data(program, name, filling->path, array->span);
+        const tl_npy_header *npy = filling->file->npy;
+        if (npy && npy->rank != array->rank)
+            tl_refuse(program, array->span, "reshape the array, or change the subscripts",
+                      "%s has %d %s, but the array in %s has %d", name, array->rank,
+                      tl_plural(array->rank, "axis", "axes"), filling->path, npy->rank);
+        shape = npy ? npy->shape : NULL;
+    }
+    for (int axis = 0; shape && axis < array->rank; axis++)
+        tl_dimension_set(&array->axes[axis], shape[axis],
+                         TL_TEXT(program, "in %s", filling->path ? filling->path : name),
+                         array->span);
+}
+
+void tl_attach_data(tl_ast *program)
+{
+    for (int i = 0; i < program->inputs.count; i++) {
+        tl_named_tensor *array = program->inputs.items[i];
+        if (!array->filling) {
+            array->filling = TL_NEW(&program->arena, tl_filling, 1);
+            *array->filling = (tl_filling){.parameters = {array->is_round ? 0 : -1, 1}};
+        }
+    }
+    for (int i = 0; i < program->source->file_count; i++) {
+        const tl_input_file *given = &program->source->files[i];
+        for (int earlier = 0; earlier < i; earlier++)
+            if (strcmp(given->name, program->source->files[earlier].name) == 0)
+                tl_refuse(program, (tl_span){0}, "give each input one file",
+                          "--input names %s twice", given->name);
+        input_named(program, given->name)->filling->path =
+            tl_arena_strdup(&program->arena, given->path);
+    }
+    for (int i = 0; i < program->inputs.count; i++)
+        size_axes(program, program->inputs.items[i]);
+}
+
+static tl_status load_npy(const tl_data_file *data, tl_sink *sink, tl_diag *diag)
+{
+    FILE *file;
+    TL_TRY(tl_data_open(data->path, &file, diag));
+    tl_npy_header now;
+    tl_status status = tl_npy_read_header(file, data->path, &now, diag);
+    if (status == TL_OK &&
+        (now.rank != data->npy->rank || memcmp(now.shape, data->npy->shape, sizeof now.shape) != 0))
+        status = tl_fail(diag, TL_ERR_INPUT, "%s changed while it was read", data->path);
+    if (status == TL_OK)
+        status = tl_npy_read_values(file, data->path, &now, sink, diag);
+    fclose(file);
+    return status;
+}
+
+static tl_status load_table(const tl_named_tensor *array, tl_sink *sink, tl_diag *diag)
+{
+    const tl_members *members[TL_MAX_RANK];
+    for (int axis = 0; axis < array->rank; axis++)
+        members[axis] = tl_dimension_root(&array->axes[axis])->members;
+    return tl_table_load(array->filling->file->table, array->node, members, sink, diag);
+}
+
+static tl_status check_positions(const tl_named_tensor *array, const tl_sink *sink, tl_diag *diag)
+{
+    for (int64_t cell = 0; cell < sink->tensor.cells; cell++) {
+        bool is_lost = sink->lost_count > 0 && cell == sink->lost_cell;
+        double value = is_lost ? sink->lost_value : tl_tensor_get(&sink->tensor, cell);
+        if (value >= 0 && value < (double)array->position_limit && value == floor(value))
+            continue;
+        char shown[TL_NUMBER_BYTES];
+        tl_diag_set(diag, array->span,
+                    "%s is a look-up on an axis of %" PRId64 " positions, but its cell %" PRId64
+                    " holds %s",
+                    array->name->text, array->position_limit, cell, tl_write_double(shown, value));
+        tl_advise(diag, "its values must be whole numbers on that axis, counted from 0");
+        return TL_ERR_INPUT;
+    }
+    return TL_OK;
+}
+
+static void warn_of_lost_values(tl_ast *program, const tl_named_tensor *array, const tl_sink *sink)
+{
+    char shown[TL_NUMBER_BYTES];
+    tl_remark(program, array->span, true,
+              "%" PRId64 " %s of %s %s out of f32's range: %s is read as %s; --dtype f64 keeps it",
+              sink->lost_count, tl_plural(sink->lost_count, "value", "values"), array->name->text,
+              tl_plural(sink->lost_count, "is", "are"), tl_write_double(shown, sink->lost_value),
+              fabs(sink->lost_value) < 1 ? "0"
+              : sink->lost_value > 0     ? "inf"
+                                         : "-inf");
+    program->module.notes = program->notes.items;
+    program->module.note_count = program->notes.count;
+}
+
+static tl_status load_input(tl_ast *program, tl_named_tensor *array, const tl_tensor *tensor,
+                            tl_diag *diag)
+{
+    const tl_filling *filling = array->filling;
+    bool is_look_up = array->position_limit != TL_UNSIZED;
+    tl_sink sink = {.tensor = *tensor};
+    if (filling->file)
+        TL_TRY(filling->file->npy ? load_npy(filling->file, &sink, diag)
+                                  : load_table(array, &sink, diag));
+    else if (filling->shape)
+        for (int cell = 0; cell < filling->values.count; cell++)
+            tl_sink_put(&sink, cell, filling->values.items[cell]);
+    else if (is_look_up)
+        tl_fill_random(tensor, array->node, program->seed, TL_POSITIONS,
+                       (double[2]){(double)array->position_limit});
+    else
+        tl_fill_random(tensor, array->node, program->seed, filling->distribution,
+                       filling->parameters);
+    if (is_look_up)
+        return check_positions(array, &sink, diag);
+    if (sink.lost_count > 0 && !array->is_loaded)
+        warn_of_lost_values(program, array, &sink);
+    array->is_loaded = true;
+    return TL_OK;
+}
+
+typedef struct {
+    tl_ast *program;
+    const tl_tensors *inputs;
+} loading;
+
+static tl_status load_all(void *context, tl_diag *diag)
+{
+    const loading *job = context;
+    for (int i = 0; i < job->inputs->count; i++) {
+        tl_named_tensor *array = job->program->inputs.items[i];
+        tl_status status = load_input(job->program, array, &job->inputs->items[i], diag);
+        if (status != TL_OK) {
+            diag->span = array->span;
+            return status;
+        }
+    }
+    return TL_OK;
+}
+
+tl_status tl_module_load_inputs(const tl_module *module, tl_tensors *inputs, tl_diag *diag)
+{
+    tl_ast *program = module->details;
+    TL_TRY(tl_tensors_alloc(inputs, &module->graph->inputs, diag));
+    tl_status status = tl_arena_guard(&program->arena, load_all, &(loading){program, inputs}, diag);
+    if (status != TL_OK)
+        tl_tensors_free(inputs);
+    return status;
+}

@@ -1,0 +1,98 @@
+#include "optimizer/passes/block_sizes.h"
+
+#include <math.h>
+
+#include "support/integer.h"
+
+#define USABLE_SHARE 0.6 /* of the cache */
+
+enum {
+    BLOCKS_PER_THREAD = 4,
+    SPILLING_CACHES = 4,
+};
+
+typedef struct {
+    tl_blocks blocks;
+    double count;
+    double repeats[TL_MAX_OUTSIDERS];
+    double overhead; /* bytes of traffic */
+} cut;
+
+/* The overhead with that many times more blocks along one loop. */
+static double overhead(const tl_block_problem *p, const cut *c, int loop, double finer)
+{
+    double count = c->count * finer,
+           bytes = count * p->steps * p->machine->step_seconds * p->machine->bytes_per_second;
+    for (int i = 0; i < p->outsider_count; i++) {
+        const tl_outsider *o = &p->outsiders[i];
+        double repeats = c->repeats[i] * (o->lacked >> loop & 1 ? finer : 1);
+        bool stays_in_cache = o->bytes * repeats < count * p->machine->cache_bytes / 4;
+        bytes += o->bytes * (repeats - 1) / (stays_in_cache ? p->machine->cache_speedup : 1);
+    }
+    return bytes;
+}
+
+/* Halves the loop whose halving costs least; of equals, the outermost. */
+static bool halve_a_loop(const tl_block_problem *p, cut *c)
+{
+    int best = -1;
+    int64_t best_size = 0;
+    double least = INFINITY, best_finer = 1;
+    for (int loop = 0; loop < p->loop_count; loop++) {
+        int64_t extent = p->extent[loop], size = c->blocks.size[loop];
+        if (!(p->loops >> loop & 1) || size == 1)
+            continue;
+        int64_t halved = tl_even_part(extent, (size + 1) / 2);
+        if (p->stride[loop] * (double)halved < p->machine->min_row_cells)
+            continue;
+        double finer = (double)tl_ceil_div(extent, halved) / (double)tl_ceil_div(extent, size);
+        double cost = overhead(p, c, loop, finer) / finer;
+        if (best < 0 || cost < least || (cost == least && p->stride[loop] > p->stride[best])) {
+            best = loop;
+            best_size = halved;
+            best_finer = finer;
+            least = cost;
+        }
+    }
+    if (best < 0)
+        return false;
+    c->overhead = least * best_finer;
+    c->blocks.size[best] = best_size;
+    c->count *= best_finer;
+    for (int i = 0; i < p->outsider_count; i++)
+        c->repeats[i] *= p->outsiders[i].lacked >> best & 1 ? best_finer : 1;
+    return true;
+}
+
+/* A huge tensor is worth some time to be rid of, unless that rereads one nearly as large. */
+static bool avoids_a_huge_tensor(const tl_block_problem *p, const cut *c)
+{
+    for (int i = 0; i < p->outsider_count; i++)
+        if (c->repeats[i] > 1 && p->outsiders[i].bytes > p->largest_bytes / 4)
+            return false;
+    return p->largest_bytes > TL_HUGE_IN_CACHES * p->machine->cache_bytes;
+}
+
+/* Blocks must fit the cache and go round the threads; they shrink further while that is nearly
+ * free, since small blocks let the arithmetic overlap the traffic. */
+tl_blocks tl_blocks_choose(const tl_block_problem *p)
+{
+    cut c = {.count = 1};
+    for (int loop = 0; loop < p->loop_count; loop++)
+        c.blocks.size[loop] = p->extent[loop];
+    for (int i = 0; i < p->outsider_count; i++)
+        c.repeats[i] = 1;
+    for (cut next = c; p->avoided_bytes > 0 && halve_a_loop(p, &next); c = next) {
+        /* Spilling into the next cache costs less than reading the outsiders ever more often. */
+        double caches = next.overhead > p->avoided_bytes / 3 ? SPILLING_CACHES : USABLE_SHARE;
+        bool is_small_enough = p->working_bytes / c.count <= caches * p->machine->cache_bytes &&
+                               c.count >= BLOCKS_PER_THREAD * p->threads;
+        if (is_small_enough && next.overhead > p->avoided_bytes / 64)
+            break;
+    }
+    if (c.count > 1 && avoids_a_huge_tensor(p, &c))
+        c.blocks.saving = p->avoided_bytes - fmin(c.overhead, p->avoided_bytes / 8);
+    else if (c.count > 1 && p->working_bytes / c.count <= SPILLING_CACHES * p->machine->cache_bytes)
+        c.blocks.saving = p->avoided_bytes - c.overhead;
+    return c.blocks;
+}

@@ -1,0 +1,176 @@
+/* Chooses the axis order of intermediates. Going forwards, a node follows its largest operand, so
+ * that both are walked in memory order. Going backwards, a node whose reader touches each of its
+ * cells just once follows that reader: a contraction can change the order for little, while
+ * packing, but a step bound by memory cannot. */
+#include "ir/cost.h"
+#include "ir/edit.h"
+#include "optimizer/passes/passes.h"
+
+enum { SHORT_ROW = 8, LONG_ROW = 16 };
+
+typedef struct {
+    const tl_node *reader;
+    const tl_node *only; /* if set, loads of other tensors do not count */
+    bool inputs_only;
+    const tl_expr *load;
+    double cells;
+} largest_load;
+
+static void consider_load(const tl_expr *load, void *context)
+{
+    largest_load *largest = context;
+    double cells = tl_mask_volume(largest->reader, load->indices);
+    if ((largest->only && load->tensor != largest->only) ||
+        (largest->inputs_only && !tl_node_is_input(load->tensor)) ||
+        (largest->load && cells <= largest->cells))
+        return;
+    largest->load = load;
+    largest->cells = cells;
+}
+
+static const tl_expr *find_largest(largest_load search)
+{
+    tl_expr_visit_loads(search.reader->body, consider_load, &search);
+    return search.load;
+}
+
+/* The node's free indices in the order of its largest operand's axes. Those that the operand lacks
+ * take the place of what is reduced away, or go last if that makes a longer row. */
+static void follow_operand(tl_arena *arena, const tl_node *node, tl_int_list *order)
+{
+    const tl_expr *load = find_largest((largest_load){.reader = node});
+    bool *seen = TL_NEW(arena, bool, node->index_count);
+    tl_int_list walked = {0}, others = {0};
+    if (load)
+        tl_expr_list_indices(arena, load, seen, &walked);
+    tl_expr_list_indices(arena, node->body, seen, &others);
+    for (int i = 0; i < node->rank; i++)
+        if (!seen[i])
+            TL_PUSH(arena, others, i);
+
+    double row = 1, other_cells = 1;
+    int gap = 0;
+    for (int i = 0; i < walked.count; i++) {
+        bool is_free = walked.items[i] < node->rank;
+        row = is_free ? row * (double)node->indices[walked.items[i]].extent : 1;
+        gap = is_free ? gap : i;
+    }
+    for (int i = 0; i < others.count; i++)
+        if (others.items[i] < node->rank)
+            other_cells *= (double)node->indices[others.items[i]].extent;
+    if (row < SHORT_ROW && other_cells >= LONG_ROW)
+        gap = walked.count;
+    else if (row == 1 && other_cells < SHORT_ROW)
+        gap = 0;
+
+    for (int i = 0; i < walked.count + others.count; i++) {
+        int index = i < gap                  ? walked.items[i]
+                    : i < gap + others.count ? others.items[i - gap]
+                                             : walked.items[i - others.count];
+        if (index < node->rank)
+            TL_PUSH(arena, *order, index);
+    }
+}
+
+/* The node's axes in the order in which its reader walks a tensor as large whose order is settled:
+ * its own result, or an input. */
+static void follow_reader(tl_graph *graph, const tl_node *node, tl_int_list *order)
+{
+    tl_arena *arena = tl_arena_scratch(&graph->arena);
+    tl_node *reader = node->readers.items[0];
+    double cells = tl_node_cells(node);
+    const tl_expr *load = find_largest((largest_load){.reader = reader, .only = node});
+    if (!load || !tl_load_is_plain(load) || tl_node_volume(reader, 0, reader->index_count) != cells)
+        return;
+    const tl_expr *anchor = tl_node_is_elementwise(reader)
+                                ? tl_load_at(graph, reader, NULL)
+                                : find_largest((largest_load){reader, .inputs_only = true});
+    if (!anchor || anchor->indices != load->indices)
+        return;
+    tl_int_list walked = {0};
+    tl_expr_list_indices(arena, anchor, TL_NEW(arena, bool, reader->index_count), &walked);
+    for (int i = 0; i < walked.count; i++)
+        for (int axis = 0; axis < load->count; axis++)
+            if (load->args[axis]->index == walked.items[i])
+                TL_PUSH(arena, *order, axis);
+}
+
+typedef struct {
+    tl_node *node;
+    const int *order;
+} permutation;
+
+static const tl_expr *permute_load(tl_graph *graph, const tl_expr *expr, void *context)
+{
+    const permutation *p = context;
+    if (expr->tensor != p->node)
+        return expr;
+    const tl_expr **subscripts =
+        TL_NEW(tl_arena_scratch(&graph->arena), const tl_expr *, expr->count);
+    for (int axis = 0; axis < expr->count; axis++)
+        subscripts[axis] = expr->args[p->order[axis]];
+    return tl_load(graph, p->node, subscripts);
+}
+
+/* Axis i becomes what axis order[i] was. */
+static void permute(tl_graph *graph, tl_node *node, const int *order)
+{
+    tl_arena *arena = tl_arena_scratch(&graph->arena);
+    const tl_index *old = tl_arena_copy(arena, node->indices, (size_t)node->rank, sizeof *old);
+    const tl_expr **renamed = TL_NEW(arena, const tl_expr *, node->index_count);
+    for (int axis = 0; axis < node->rank; axis++) {
+        node->indices[axis] = old[order[axis]];
+        renamed[order[axis]] = tl_index_of(graph, axis);
+    }
+    tl_node_define(graph, node, node->reducer, tl_expr_substitute(graph, node->body, renamed),
+                   tl_expr_substitute(graph, node->epilogue, renamed));
+    for (int i = 0; i < node->readers.count; i++)
+        tl_node_rewrite(graph, node->readers.items[i], permute_load, &(permutation){node, order});
+}
+
+static bool may_permute(const tl_node *node)
+{
+    if (node->rank < 2 || node->is_output || node->region || node->readers.count == 0 ||
+        tl_type_is_word(node->type))
+        return false;
+    for (int i = 0; i < node->readers.count; i++)
+        if (node->readers.items[i]->body->size > TL_EXPR_SIZE_LIMIT)
+            return false;
+    return true;
+}
+
+static void adopt(tl_graph *graph, tl_node *node, tl_int_list order)
+{
+    bool differs = false;
+    for (int axis = 0; order.count == node->rank && axis < node->rank; axis++)
+        differs |= order.items[axis] != axis;
+    if (differs)
+        permute(graph, node, order.items);
+    tl_arena_release(tl_arena_scratch(&graph->arena));
+}
+
+tl_status tl_pass_layout(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
+                         tl_diag *diag)
+{
+    (void)options;
+    (void)diag;
+    int count = graph->nodes.count;
+    const tl_expr **bodies = TL_NEW(&graph->arena, const tl_expr *, count);
+    for (int i = 0; i < count; i++)
+        bodies[i] = graph->nodes.items[i]->body;
+    for (int turn = 0; turn < 2 * count; turn++) {
+        tl_node *node = graph->nodes.items[turn < count ? turn : 2 * count - 1 - turn];
+        tl_int_list order = {0};
+        if (!may_permute(node))
+            continue;
+        if (turn < count)
+            follow_operand(tl_arena_scratch(&graph->arena), node, &order);
+        else
+            follow_reader(graph, node, &order);
+        adopt(graph, node, order);
+    }
+    *changed = false; /* the second sweep may have undone the first */
+    for (int i = 0; i < count; i++)
+        *changed |= bodies[i] != graph->nodes.items[i]->body;
+    return TL_OK;
+}

@@ -1,0 +1,139 @@
+/* Turns each flat product into a tree of pairs. This file says what a step costs, how long to
+ * search and how much memory there is; search/ does the rest. */
+#include "ir/cost.h"
+#include "ir/edit.h"
+#include "optimizer/algebra/scales.h"
+#include "optimizer/passes/network.h"
+#include "optimizer/passes/passes.h"
+
+/* The most that a search takes, in seconds, and as a share of the time that its product would run
+ * at peak rates, which large networks are far from. */
+#define STANDARD_SECONDS 0.2 /* for each product */
+#define STANDARD_SHARE 0.25
+#define AGGRESSIVE_SECONDS 5.0 /* for the whole graph */
+#define AGGRESSIVE_SHARE 2.0
+
+/* Of the time for a product that does not fit, the part that goes to making it fit. */
+#define FITTING_SHARE 0.7
+
+typedef struct {
+    tl_graph *graph;
+    const tl_optimizer_options *options;
+    tl_arena *arena;
+    tl_search_options standard;
+    double deadline;     /* for the longer searches */
+    double factors_left; /* in the products that will share the time until then */
+} orderer;
+
+static tl_search_options standard_search(const tl_graph *graph, const tl_optimizer_options *options)
+{
+    tl_search_options search = {
+        .prices = {.multiply_add = 1, .ceiling = INFINITY},
+        .seconds = tl_graph_prices(graph),
+        .max_seconds = STANDARD_SECONDS,
+        .share = STANDARD_SHARE,
+        .threads = options->threads,
+        .cancel = options->cancel,
+    };
+    if (options->objective == TL_MINIMIZE_TIME)
+        search.prices = search.seconds;
+    if (options->objective == TL_MINIMIZE_SIZE)
+        search.prices.ceiling = 1;
+    return search;
+}
+
+/* All that could change in such a pair is that one factor is reduced before it is scaled. */
+static bool only_scales(const tl_expr *pair, int side)
+{
+    return tl_is_scale(pair->op, pair->args[side]) &&
+           !(pair->args[side]->indices & ~pair->args[!side]->indices);
+}
+
+static bool is_product(const tl_node *node)
+{
+    const tl_expr *body = node->body;
+    bool is_pair = body->count == 2 && tl_distributes(body->op, node->reducer) &&
+                   !only_scales(body, 0) && !only_scales(body, 1);
+    return !node->region && (tl_node_is_unordered(node) || is_pair);
+}
+
+/* What a product claims of the time for longer searches. */
+static int claim_of(const orderer *o, const tl_node *node)
+{
+    bool searches_longer = o->options->aggressive || o->options->search_seconds > 0;
+    bool is_hard = is_product(node) && node->body->count > TL_ALWAYS_EXACT;
+    return searches_longer && is_hard ? node->body->count : 0;
+}
+
+static tl_search_options longer_search(orderer *o, int claim)
+{
+    tl_search_options search = o->standard;
+    search.is_timed = true;
+    search.max_seconds = fmax(0, o->deadline - tl_now()) * claim / o->factors_left;
+    search.share = o->options->search_seconds > 0 ? INFINITY : AGGRESSIVE_SHARE;
+    o->factors_left -= claim;
+    return search;
+}
+
+static tl_pair *better_tree(const orderer *o, const tl_network *network, tl_pair *old, tl_pair *new)
+{
+    const tl_prices *prices = &o->standard.prices;
+    return tl_score_beats(tl_tree_measure(o->arena, network, new, prices).score,
+                          tl_tree_measure(o->arena, network, old, prices).score)
+               ? new
+               : old;
+}
+
+static bool fits(const orderer *o, const tl_network *network, tl_pair *tree, double cell_limit)
+{
+    return tl_slicing_peak(o->arena, network, &o->standard.prices, (tl_slicing){tree, NULL}) <=
+           cell_limit;
+}
+
+/* `cell_limit` is for the product's intermediates, in cells. */
+static bool order_product(orderer *o, tl_node *node, double cell_limit)
+{
+    tl_network network = tl_product_network(o->arena, node);
+    o->standard.has_twins = node->operands.count < node->body->count;
+    tl_search_options search = o->standard;
+    tl_slicing plan = {.tree = tl_search(o->arena, &network, &search)};
+    if (claim_of(o, node)) {
+        search = longer_search(o, claim_of(o, node));
+        tl_search_options first = search;
+        if (cell_limit > 0 && !fits(o, &network, plan.tree, cell_limit))
+            first.max_seconds *= 1 - FITTING_SHARE;
+        plan.tree = better_tree(o, &network, plan.tree, tl_search(o->arena, &network, &first));
+        search.max_seconds -= first.max_seconds;
+    }
+    if (!fits(o, &network, plan.tree, cell_limit)) {
+        int64_t *extents = TL_NEW(o->arena, int64_t, node->index_count);
+        for (int i = 0; i < node->index_count; i++)
+            extents[i] = node->indices[i].extent;
+        if (search.max_seconds < STANDARD_SECONDS)
+            search = o->standard;
+        plan = tl_search_fit(o->arena, &network, extents, &search, plan.tree, cell_limit);
+    }
+    return tl_product_rewrite(o->graph, o->arena, node, &network, &search.prices, plan);
+}
+
+tl_status tl_pass_order(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
+                        tl_diag *diag)
+{
+    tl_arena *scratch = tl_arena_scratch(&graph->arena);
+    double seconds = options->search_seconds > 0 ? options->search_seconds : AGGRESSIVE_SECONDS;
+    orderer o = {graph, options, tl_arena_scratch(scratch), standard_search(graph, options),
+                 .deadline = tl_now() + seconds};
+    for (int i = 0; i < graph->nodes.count; i++)
+        o.factors_left += claim_of(&o, graph->nodes.items[i]);
+    const double *taken = tl_graph_bytes_held(scratch, graph);
+    double limit = options->memory_limit > 0 ? options->memory_limit : INFINITY;
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        if (!is_product(node))
+            continue;
+        *changed |= order_product(&o, node, (limit - taken[i]) / tl_real_size(graph));
+        tl_arena_release(o.arena);
+        TL_TRY(tl_pass_poll(options, diag));
+    }
+    return TL_OK;
+}
