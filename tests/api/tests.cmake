@@ -14,3 +14,11 @@ add_test(NAME api_make_locale
 set_tests_properties(api_make_locale PROPERTIES FIXTURES_SETUP comma_locale)
 set_tests_properties(api_locale PROPERTIES FIXTURES_REQUIRED comma_locale
                      ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+
+set(manual_page ${PROJECT_SOURCE_DIR}/docs/c-api.md)
+add_custom_command(OUTPUT api_manual.c
+                   COMMAND ${CMAKE_CURRENT_LIST_DIR}/manual_program.sh ${manual_page} api_manual.c
+                   DEPENDS ${manual_page} ${CMAKE_CURRENT_LIST_DIR}/manual_program.sh)
+add_executable(api_manual ${CMAKE_CURRENT_BINARY_DIR}/api_manual.c)
+target_link_libraries(api_manual PRIVATE tl_library)
+add_test(NAME api_manual COMMAND api_manual)
