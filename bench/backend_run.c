@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "bench/counters.h"
 #include "support/integer.h"
 
 static tl_status add_run(tl_backend_runs *runs, const tl_target *targets, int count,
@@ -67,14 +68,18 @@ tl_status tl_backend_runs_check(const tl_backend_runs *runs, tl_diag *diag)
     return any_left ? TL_OK : fail_unusable(&runs->items[0], diag);
 }
 
+void tl_instance_free(tl_instance *instance)
+{
+    tl_executable_destroy(&instance->executable);
+    tl_tensors_free(&instance->inputs);
+    tl_tensors_free(&instance->outputs);
+}
+
 void tl_backend_run_release(tl_backend_run *run)
 {
-    for (tl_instance *instance = run->instances; instance < run->instances + run->group.count;
-         instance++) {
-        tl_executable_destroy(&instance->executable);
-        tl_tensors_free(&instance->inputs);
-        tl_tensors_free(&instance->outputs);
-    }
+    for (int i = 0; i < run->group.count; i++)
+        tl_instance_free(&run->instances[i]);
+    tl_executable_destroy(&run->spare);
     tl_group_close(&run->group);
 }
 
@@ -131,11 +136,13 @@ static tl_status run_on_group(void *subject, int batch, double *seconds, tl_diag
 }
 
 tl_status tl_backend_run_sample(tl_backend_run *run, const tl_timing *timing, tl_monitor *monitor,
-                                tl_batch_fn *run_batch, void *argument, tl_diag *diag)
+                                tl_batch_fn *run_batch, void *argument, tl_renewal renewal,
+                                tl_diag *diag)
 {
     group_trial trial = {&run->group, timing->cold, run_batch, .argument = argument};
     tl_sampler sampler = {.run = run_on_group,
                           .subject = &trial,
+                          .renewal = renewal,
                           .part_count = run->group.count,
                           .is_execution = true,
                           .activity = "execution",
@@ -143,6 +150,32 @@ tl_status tl_backend_run_sample(tl_backend_run *run, const tl_timing *timing, tl
                           .timing = *timing,
                           .monitor = monitor};
     return tl_sampler_run(&sampler, &run->execution, diag);
+}
+
+static tl_status run_counted(void *argument, tl_diag *diag)
+{
+    group_trial *trial = argument;
+    return tl_group_run(trial->group, run_on_engine, trial, diag);
+}
+
+tl_status tl_backend_run_count(tl_backend_run *run, const tl_settings *settings,
+                               tl_batch_fn *run_batch, void *argument, tl_diag *diag)
+{
+    static const tl_event events[] = {{PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
+                                      {PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
+                                      {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES}};
+    double counts[TL_COUNT(events)], seconds[TL_MAX_TARGETS];
+    int batch = run->execution.batch;
+    group_trial trial = {&run->group, false, run_batch, argument, batch, seconds};
+    if (tl_group_threads(&run->group) == 0)
+        return TL_OK;
+    if (settings->timing.cold)
+        TL_TRY(tl_group_run(&run->group, flush_engine, NULL, diag));
+    TL_TRY(tl_count_events(events, TL_COUNT(events), run_counted, &trial, counts, diag));
+    tl_monitor_lock(settings->monitor);
+    run->counters = (tl_counters){counts[0] / batch, counts[1] / batch, counts[2] / batch};
+    tl_monitor_unlock(settings->monitor);
+    return TL_OK;
 }
 
 tl_status tl_backend_run_place(tl_backend_run *run, const tl_settings *settings, tl_diag *diag)

@@ -9,15 +9,19 @@
 /* What one engine of the group runs. */
 typedef struct {
     tl_executable executable;
-    tl_tensors inputs; /* its own copy, if it runs beside others */
+    tl_tensors inputs; /* its own copy, if it runs beside others or has been renewed */
     tl_tensors outputs;
+    uint64_t checked; /* the digest of the outputs that were last verified */
 } tl_instance;
+
+void tl_instance_free(tl_instance *instance);
 
 typedef struct {
     tl_context_group group;
     tl_instance *instances; /* one for each engine */
     tl_status status;       /* TL_OK unless it cannot be used, for the reason below */
     tl_diag reason;
+    tl_executable spare; /* the last that a sample of codegen made, for the first engine */
 
     /* Once it is admitted: the pipeline that is timed, or `own` if that is for another machine. */
     const tl_optimized *optimized;
@@ -26,6 +30,7 @@ typedef struct {
     tl_series codegen, execution;
     tl_workload work;
     tl_verification verification;
+    tl_counters counters; /* all zero if they were not asked for */
     tl_roofline roofline;
     double upload_seconds, download_seconds;
     tl_profile profile;
@@ -55,7 +60,12 @@ typedef tl_status tl_batch_fn(tl_engine *engine, int number, int batch, void *ar
 
 /* Samples execution on an open group. A sample is the slowest engine's time. */
 tl_status tl_backend_run_sample(tl_backend_run *run, const tl_timing *timing, tl_monitor *monitor,
-                                tl_batch_fn *run_batch, void *argument, tl_diag *diag);
+                                tl_batch_fn *run_batch, void *argument, tl_renewal renewal,
+                                tl_diag *diag);
+
+/* Reads the CPU's counters, where there are any, over one more sample that is not kept. */
+tl_status tl_backend_run_count(tl_backend_run *run, const tl_settings *settings,
+                               tl_batch_fn *run_batch, void *argument, tl_diag *diag);
 
 /* Sets the roofline from the samples and the workload, unless the settings want none. */
 tl_status tl_backend_run_place(tl_backend_run *run, const tl_settings *settings, tl_diag *diag);

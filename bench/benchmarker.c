@@ -7,12 +7,17 @@
 #include "bench/execute.h"
 #include "bench/optimization.h"
 #include "bench/watch.h"
+#include "driver/tensors.h"
 #include "support/clock.h"
 
 /* Of the time that `auto` has, what each of the three phases before execution gets. */
 #define EARLY_PHASE_SHARE 0.1
 
+#define COPY_BYTES_PER_SECOND 2e9 /* into pages that are touched for the first time */
+
 struct tl_benchmarker {
+    tl_settings asked; /* before the defaults were filled in */
+    uint64_t inputs_digest;
     tl_program program;
     tl_verifier *verifier;
     tl_timed_pipeline pipeline;
@@ -58,6 +63,7 @@ static tl_sampler sampler_of(const tl_benchmarker *b, tl_phase phase, tl_trial_f
 
 static tl_status set_up(tl_benchmarker *b, const tl_settings *settings, tl_diag *diag)
 {
+    b->asked = *settings;
     TL_TRY(tl_program_open(&b->program, settings, diag));
     TL_TRY(tl_backend_runs_plan(&b->runs, &b->program.settings, &b->program.host, diag));
     tl_backend_run *first = b->runs.items;
@@ -157,49 +163,104 @@ static tl_status admit(tl_benchmarker *b, int backend, tl_backend_run **run, tl_
     return (*run)->status;
 }
 
+/* The last two phases on one back end. */
+typedef struct {
+    tl_benchmarker *benchmarker;
+    tl_backend_run *run;
+    tl_sampling codegen; /* all zero unless it is being sampled */
+} backend_job;
+
 static tl_status generate_once(void *subject, int batch, double *seconds, tl_diag *diag)
 {
     (void)batch;
     return tl_backend_run_compile(subject, seconds, diag);
 }
 
+static tl_status begin_codegen(backend_job *job, tl_diag *diag)
+{
+    tl_sampler sampler = sampler_of(job->benchmarker, TL_PHASE_CODEGEN, generate_once, job->run);
+    sampler.name = job->run->group.name;
+    TL_TRY(tl_sampling_begin(&job->codegen, &sampler, &job->run->codegen, diag));
+    return tl_timing_allows_renewal(&sampler.timing) ? tl_sampling_take_stretch(&job->codegen, diag)
+                                                     : tl_sampling_take_rest(&job->codegen, diag);
+}
+
+/* Codegen's samples make the fresh executables, and draw execution's out over a longer time. The
+ * first check would have been made anyway, so it is no more a cost than they are. */
+static tl_status renew(void *subject, double *other_seconds, tl_diag *diag)
+{
+    backend_job *job = subject;
+    double start = tl_now();
+    TL_TRY(tl_backend_run_collect(job->run, &job->benchmarker->verifier, diag));
+    if (job->run->execution.setups > 1)
+        start = tl_now();
+    if (job->codegen.series)
+        TL_TRY(tl_sampling_take_stretch(&job->codegen, diag));
+    *other_seconds = tl_now() - start;
+    return tl_backend_run_renew(job->run, diag);
+}
+
+static tl_status load_inputs(tl_benchmarker *b, tl_diag *diag)
+{
+    TL_TRY(tl_program_load_inputs(&b->program, diag));
+    uint64_t digest = tl_tensors_digest(&b->program.inputs.tensors);
+    tl_monitor_lock(b->asked.monitor);
+    b->inputs_digest = digest;
+    tl_monitor_unlock(b->asked.monitor);
+    return TL_OK;
+}
+
+static tl_status sample_execution(backend_job *job, tl_diag *diag)
+{
+    const tl_settings *settings = &job->benchmarker->program.settings;
+    tl_timing timing = timing_of(job->benchmarker, TL_PHASE_EXECUTION);
+    tl_backend_run *run = job->run;
+    TL_TRY(load_inputs(job->benchmarker, diag));
+    double start = tl_now(), bytes = run->optimized->cost.peak_bytes * run->group.count;
+    TL_TRY(tl_backend_run_bind(run, diag));
+    tl_renewal renewal = {TL_RENEWAL_COPIES * bytes <= settings->memory_limit ? renew : NULL, job,
+                          tl_now() - start + bytes / COPY_BYTES_PER_SECOND};
+    TL_TRY(tl_backend_run_sample(run, &timing, settings->monitor, tl_backend_run_execute, run,
+                                 renewal, diag));
+    TL_TRY(tl_backend_run_count(run, settings, tl_backend_run_execute, run, diag));
+    TL_TRY(tl_backend_run_collect(job->run, &job->benchmarker->verifier, diag));
+    if (settings->profile)
+        TL_TRY(tl_backend_run_profile(run, &timing, settings->monitor, diag));
+    return tl_backend_run_place(run, settings, diag);
+}
+
+/* `phases` has a bit for each to sample. */
+static tl_status sample_backend(tl_benchmarker *b, int backend, unsigned phases, tl_diag *diag)
+{
+    backend_job job = {b, .run = NULL};
+    TL_TRY(admit(b, backend, &job.run, diag));
+    bool generates = phases & 1U << TL_PHASE_CODEGEN, executes = phases & 1U << TL_PHASE_EXECUTION;
+    tl_status status = generates ? begin_codegen(&job, diag) : TL_OK;
+    if (status == TL_OK && executes)
+        status = sample_execution(&job, diag);
+    if (status == TL_OK && generates)
+        status = tl_sampling_take_rest(&job.codegen, diag);
+    tl_sampling_end(&job.codegen);
+    if (status != TL_OK || !executes)
+        return status;
+    return tl_check_required(&b->program.settings, &job.run->verification, job.run->group.name,
+                             diag);
+}
+
 tl_status tl_benchmark_codegen(tl_benchmarker *benchmarker, int backend, const tl_samples **samples,
                                tl_diag *diag)
 {
-    tl_backend_run *run;
-    TL_TRY(admit(benchmarker, backend, &run, diag));
-    tl_sampler sampler = sampler_of(benchmarker, TL_PHASE_CODEGEN, generate_once, run);
-    sampler.name = run->group.name;
-    *samples = &run->codegen.whole;
-    return tl_sampler_run(&sampler, &run->codegen, diag);
+    TL_TRY(sample_backend(benchmarker, backend, 1U << TL_PHASE_CODEGEN, diag));
+    *samples = &benchmarker->runs.items[backend].codegen.whole;
+    return TL_OK;
 }
 
 tl_status tl_benchmark_execution(tl_benchmarker *benchmarker, int backend,
                                  const tl_samples **samples, tl_diag *diag)
 {
-    const tl_settings *settings = &benchmarker->program.settings;
-    tl_timing timing = timing_of(benchmarker, TL_PHASE_EXECUTION);
-    tl_backend_run *run;
-    TL_TRY(admit(benchmarker, backend, &run, diag));
-    *samples = &run->execution.whole;
-    TL_TRY(tl_backend_run_bind(run, diag));
-    TL_TRY(
-        tl_backend_run_sample(run, &timing, settings->monitor, tl_backend_run_execute, run, diag));
-    TL_TRY(tl_backend_run_collect(run, &benchmarker->verifier, diag));
-    if (settings->profile)
-        TL_TRY(tl_backend_run_profile(run, &timing, settings->monitor, diag));
-    TL_TRY(tl_backend_run_place(run, settings, diag));
-    return tl_check_required(settings, &run->verification, run->group.name, diag);
-}
-
-const tl_tensors *tl_benchmarker_outputs(const tl_benchmarker *benchmarker, int backend)
-{
-    return &benchmarker->runs.items[backend].instances[0].outputs;
-}
-
-const tl_verification *tl_benchmarker_verification(const tl_benchmarker *benchmarker, int backend)
-{
-    return &benchmarker->runs.items[backend].verification;
+    TL_TRY(sample_backend(benchmarker, backend, 1U << TL_PHASE_EXECUTION, diag));
+    *samples = &benchmarker->runs.items[backend].execution.whole;
+    return TL_OK;
 }
 
 static tl_status describe(const void *work, tl_arena *arena, tl_document *document, tl_diag *diag)
@@ -209,6 +270,7 @@ static tl_status describe(const void *work, tl_arena *arena, tl_document *docume
     tl_result *result = document->result = tl_describe_backend_runs(arena, &b->runs, settings);
     result->plan = tl_describe_plan(arena, &b->pipeline.optimized);
     result->program = tl_text_copy_bytes(arena, settings->source.text, settings->source.length);
+    result->settings = tl_record_settings(arena, &b->asked, b->inputs_digest);
     result->compilation = tl_describe_samples(arena, &b->compilation.whole);
     result->optimization = tl_describe_optimization(arena, &b->pipeline);
     return tl_describe_program(arena, &b->program, &result->heading, diag);
@@ -224,16 +286,6 @@ tl_status tl_benchmarker_result(const tl_benchmarker *benchmarker, tl_arena *are
     return status;
 }
 
-static tl_status sample_backend(tl_benchmarker *b, int backend, tl_diag *diag)
-{
-    const tl_samples *samples;
-    if (samples_phase(b, TL_PHASE_CODEGEN))
-        TL_TRY(tl_benchmark_codegen(b, backend, &samples, diag));
-    if (samples_phase(b, TL_PHASE_EXECUTION))
-        TL_TRY(tl_benchmark_execution(b, backend, &samples, diag));
-    return TL_OK;
-}
-
 /* One back end's wrong result does not keep the others from being timed. */
 static tl_status sample_backends(tl_benchmarker *b, tl_diag *diag)
 {
@@ -243,8 +295,9 @@ static tl_status sample_backends(tl_benchmarker *b, tl_diag *diag)
         TL_TRY(tl_program_load_inputs(&b->program, diag));
     for (int i = 0; i < b->runs.usable; i++) {
         tl_diag failure;
+        unsigned phases = b->program.settings.timing.phases;
         tl_status status =
-            b->runs.items[i].status != TL_OK ? TL_OK : sample_backend(b, i, &failure);
+            b->runs.items[i].status != TL_OK ? TL_OK : sample_backend(b, i, phases, &failure);
         tl_backend_run_release(&b->runs.items[i]);
         if (status != TL_OK) {
             outcome = status;

@@ -36,10 +36,6 @@ tl_status tl_benchmark_codegen(tl_benchmarker *benchmarker, int backend, const t
 tl_status tl_benchmark_execution(tl_benchmarker *benchmarker, int backend,
                                  const tl_samples **samples, tl_diag *diag);
 
-/* What that back end computed, and the verdict on it, once its execution has been sampled. */
-const tl_tensors *tl_benchmarker_outputs(const tl_benchmarker *benchmarker, int backend);
-const tl_verification *tl_benchmarker_verification(const tl_benchmarker *benchmarker, int backend);
-
 /* What has been sampled so far. Needs no guard. */
 tl_status tl_benchmarker_result(const tl_benchmarker *benchmarker, tl_arena *arena,
                                 tl_result **result, tl_diag *diag);

@@ -1,5 +1,7 @@
 #include "bench/check.h"
 
+#include "driver/tensors.h"
+
 static tl_status verify(tl_verifier **verifier, const tl_optimized *optimized,
                         const tl_executable *executable, const tl_tensors *outputs,
                         tl_verification *verification, tl_diag *diag)
@@ -37,6 +39,13 @@ tl_status tl_check_outputs(tl_verifier **verifier, const tl_optimized *optimized
                 tl_target_show(&executable->engine->target).text, fresh.explanation);
     tl_advise(diag, "its time is not reported; `tlbench compare` shows whether a pass is at fault");
     return TL_ERR_VERIFY;
+}
+
+bool tl_outputs_are_new(const tl_tensors *outputs, uint64_t *digest)
+{
+    uint64_t last = *digest;
+    *digest = tl_tensors_digest(outputs);
+    return *digest != last;
 }
 
 tl_status tl_check_required(const tl_settings *settings, const tl_verification *verification,

@@ -11,6 +11,10 @@ tl_status tl_check_outputs(tl_verifier **verifier, const tl_optimized *optimized
                            const tl_executable *executable, const tl_tensors *outputs,
                            tl_verification *verification, tl_diag *diag);
 
+/* Whether the outputs differ from those of the last call with this digest, which starts as 0. Those
+ * that are the same to the bit need no second check. */
+bool tl_outputs_are_new(const tl_tensors *outputs, uint64_t *digest);
+
 /* TL_ERR_VERIFY if the settings require a verified result, and that of `subject` is not. */
 tl_status tl_check_required(const tl_settings *settings, const tl_verification *verification,
                             const char *subject, tl_diag *diag);

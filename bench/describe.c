@@ -9,6 +9,7 @@ tl_execution *tl_describe_execution(tl_arena *arena, const tl_samples *samples, 
     double rate = 1e3 * contexts / times->median_ms;
     tl_execution execution = {.times = *times,
                               .batch = batch,
+                              .setups = TL_UNKNOWN,
                               .gflops = 1e-9 * rate * work->flops,
                               .gbytes_per_s = 1e-9 * rate * work->bytes,
                               .elements_per_s = rate * work->elements,
@@ -23,6 +24,10 @@ static const tl_execution *execution_of(tl_arena *arena, const tl_backend_run *r
         return NULL;
     tl_execution *execution =
         tl_describe_execution(arena, &series->whole, series->batch, &run->work, run->group.count);
+    execution->setups = series->setups;
+    execution->load = tl_describe_load(arena, &series->load);
+    if (run->counters.cycles > 0 || run->counters.instructions > 0)
+        execution->counters = tl_arena_copy(arena, &run->counters, 1, sizeof run->counters);
     if (run->roofline.bound)
         execution->roofline_fraction = run->roofline.fraction;
     for (int i = 0; i < series->part_count && run->group.has_threads; i++) {

@@ -54,20 +54,24 @@ tl_status tl_backend_run_compile(tl_backend_run *run, double *seconds, tl_diag *
     double start = tl_now();
     TL_TRY(tl_executable_create(&executable, &run->group.engines[0], run->optimized->graph, diag));
     *seconds = tl_now() - start;
-    if (run->instances[0].executable.exec)
-        tl_executable_destroy(&executable);
-    else
-        run->instances[0].executable = executable;
+    tl_executable_destroy(&run->spare);
+    run->spare = executable;
     return TL_OK;
 }
+
+typedef struct {
+    tl_backend_run *run;
+    bool copies_inputs; /* even for the first engine */
+} binding;
 
 /* On the engine's own thread, so that its pages lie near its cores. */
 static tl_status bind_instance(tl_engine *engine, int number, void *argument, tl_diag *diag)
 {
-    const tl_backend_run *run = argument;
+    const binding *b = argument;
+    const tl_backend_run *run = b->run;
     const tl_tensors *inputs = &run->optimized->program->inputs.tensors;
     tl_instance *instance = &run->instances[number];
-    if (number > 0 && !tl_engine_is_gpu(engine)) {
+    if ((number > 0 || b->copies_inputs) && !tl_engine_is_gpu(engine)) {
         tl_tensors_free(&instance->inputs);
         TL_TRY(tl_tensors_copy(&instance->inputs, inputs, diag));
         inputs = &instance->inputs;
@@ -78,17 +82,49 @@ static tl_status bind_instance(tl_engine *engine, int number, void *argument, tl
     return tl_executable_bind(&instance->executable, inputs, &instance->outputs, diag);
 }
 
+static tl_status bind_instances(binding *b, tl_diag *diag)
+{
+    tl_backend_run *run = b->run;
+    if (!run->instances[0].executable.exec) {
+        run->instances[0].executable = run->spare;
+        run->spare = (tl_executable){0};
+    }
+    for (int i = 0; i < run->group.count; i++)
+        if (!run->instances[i].executable.exec)
+            TL_TRY(tl_executable_create(&run->instances[i].executable, &run->group.engines[i],
+                                        run->optimized->graph, diag));
+    return tl_group_run(&run->group, bind_instance, b, diag);
+}
+
 tl_status tl_backend_run_bind(tl_backend_run *run, tl_diag *diag)
 {
     const tl_optimized *optimized = run->optimized;
     TL_TRY(tl_program_load_inputs(optimized->program, diag));
     TL_TRY(tl_group_open(&run->group, diag));
     tl_monitor_activity(optimized->program->settings.monitor, "codegen", run->group.name);
+    tl_monitor_lock(optimized->program->settings.monitor);
+    run->verification = (tl_verification){0};
+    tl_monitor_unlock(optimized->program->settings.monitor);
     for (int i = 0; i < run->group.count; i++)
-        if (!run->instances[i].executable.exec)
-            TL_TRY(tl_executable_create(&run->instances[i].executable, &run->group.engines[i],
-                                        optimized->graph, diag));
-    return tl_group_run(&run->group, bind_instance, run, diag);
+        run->instances[i].checked = 0;
+    return bind_instances(&(binding){run, false}, diag);
+}
+
+/* The old ones go last, or the allocator would hand out the same addresses again. */
+tl_status tl_backend_run_renew(tl_backend_run *run, tl_diag *diag)
+{
+    tl_instance old[TL_MAX_TARGETS];
+    int count = run->group.count;
+    for (int i = 0; i < count; i++) {
+        old[i] = run->instances[i];
+        run->instances[i] = (tl_instance){.checked = old[i].checked};
+        if (tl_engine_is_gpu(&run->group.engines[i]))
+            tl_executable_destroy(&old[i].executable); /* the device may have no room for two */
+    }
+    tl_status status = bind_instances(&(binding){run, true}, diag);
+    for (int i = 0; i < count; i++)
+        tl_instance_free(&old[i]);
+    return status;
 }
 
 tl_status tl_backend_run_execute(tl_engine *engine, int number, int batch, void *argument,
@@ -119,16 +155,18 @@ tl_status tl_backend_run_collect(tl_backend_run *run, tl_verifier **verifier, tl
     const tl_optimized *optimized = run->optimized;
     tl_monitor *monitor = optimized->program->settings.monitor;
     for (int i = 0; i < run->group.count; i++) {
-        const tl_instance *instance = &run->instances[i];
+        tl_instance *instance = &run->instances[i];
         double start = tl_now();
         TL_TRY(tl_executable_fetch(&instance->executable, diag));
         double seconds = tl_now() - start;
+        if (!tl_outputs_are_new(&instance->outputs, &instance->checked))
+            continue;
         tl_verification verification = {0};
         tl_status status = tl_check_outputs(verifier, optimized, &instance->executable,
                                             &instance->outputs, &verification, diag);
         /* The group's verdict is its worst. */
         tl_monitor_lock(monitor);
-        if (i == 0 || status != TL_OK || run->verification.verdict != TL_VERDICT_NOT_VERIFIED)
+        if (status != TL_OK || run->verification.verdict != TL_VERDICT_NOT_VERIFIED)
             run->verification = verification;
         tl_monitor_unlock(monitor);
         TL_TRY(status);

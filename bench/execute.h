@@ -7,16 +7,20 @@
 tl_status tl_backend_runs_admit(tl_backend_runs *runs, const tl_optimized *optimized,
                                 tl_diag *diag);
 
-/* Generates code for the first engine, which keeps the first executable that it gets. */
+/* Generates code for the first engine, and keeps it as the spare. */
 tl_status tl_backend_run_compile(tl_backend_run *run, double *seconds, tl_diag *diag);
 
 /* Gives every engine an executable, bound to the inputs and to poisoned outputs. */
 tl_status tl_backend_run_bind(tl_backend_run *run, tl_diag *diag);
 
+/* The same again, with a new executable and with buffers elsewhere in memory. */
+tl_status tl_backend_run_renew(tl_backend_run *run, tl_diag *diag);
+
 /* Its argument is the tl_backend_run. */
 tl_batch_fn tl_backend_run_execute;
 
-/* Brings every engine's results to its outputs, and verifies them as tl_check_outputs does. */
+/* Brings every engine's results to its outputs, and verifies those that are new as
+ * tl_check_outputs does. */
 tl_status tl_backend_run_collect(tl_backend_run *run, tl_verifier **verifier, tl_diag *diag);
 
 /* Times each step on the first engine. */

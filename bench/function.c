@@ -50,7 +50,7 @@ static tl_status sample_backend(function_bench *bench, tl_backend_run *run, tl_d
     run->group.pins_whole_set = true;
     TL_TRY(tl_group_open(&run->group, diag));
     TL_TRY(tl_backend_run_sample(run, &bench->settings.timing, bench->settings.monitor, time_calls,
-                                 bench, diag));
+                                 bench, (tl_renewal){0}, diag));
     tl_backend_run_release(run);
     return TL_OK;
 }

@@ -4,22 +4,18 @@
 #include <stdlib.h>
 
 #include "support/clock.h"
+#include "support/integer.h"
 
 #define SAMPLE_SECONDS 1e-3   /* dwarfs the resolution of a CPU's clock and of a GPU's events */
 #define WARM_UP_SECONDS 0.02  /* lets threads settle on their cores, and clocks speed up */
 #define LONG_RUN_SECONDS 0.25 /* beside this, a cold start costs little */
+#define REWARM_SECONDS 3e-3   /* after a renewal, when the threads have long settled */
+#define RENEWAL_SECONDS 0.2   /* what all renewals may take... */
+#define RENEWAL_SHARE 0.15    /* ...and this share of the samples' time besides */
 #define AUTO_PRECISION 0.01
 #define MAX_BATCH 1e6
 
-enum { AUTO_MIN_SAMPLES = 10 };
-
-typedef struct {
-    const tl_sampler *sampler;
-    double *seconds; /* of the last trial */
-    int batch;
-    double best;    /* time of one run */
-    bool is_sample; /* the last trial of the warm-up may stand as the first sample */
-} sampling;
+enum { AUTO_MIN_SAMPLES = 10, MIN_SAMPLES_FOR_INTERVAL = 6 };
 
 void tl_series_free(tl_series *series)
 {
@@ -30,16 +26,16 @@ void tl_series_free(tl_series *series)
     *series = (tl_series){0};
 }
 
-static tl_status trial(sampling *s, int batch, tl_diag *diag)
+static tl_status trial(tl_sampling *s, int batch, tl_diag *diag)
 {
-    TL_TRY(tl_monitor_poll(s->sampler->monitor, diag));
-    TL_TRY(s->sampler->run(s->sampler->subject, batch, s->seconds, diag));
+    TL_TRY(tl_monitor_poll(s->sampler.monitor, diag));
+    TL_TRY(s->sampler.run(s->sampler.subject, batch, s->seconds, diag));
     s->best = fmin(s->best, s->seconds[0] / batch);
     return TL_OK;
 }
 
 /* Runs in growing batches until one fills a sample and `min_seconds` have passed. */
-static tl_status find_batch(sampling *s, double min_seconds, int *batch, tl_diag *diag)
+static tl_status find_batch(tl_sampling *s, double min_seconds, int *batch, tl_diag *diag)
 {
     double start = tl_now();
     int tried = 1;
@@ -53,9 +49,9 @@ static tl_status find_batch(sampling *s, double min_seconds, int *batch, tl_diag
     } while (true);
 }
 
-static tl_status warm_up(sampling *s, tl_diag *diag)
+static tl_status warm_up(tl_sampling *s, tl_diag *diag)
 {
-    const tl_sampler *sampler = s->sampler;
+    const tl_sampler *sampler = &s->sampler;
     const tl_timing *timing = &sampler->timing;
     bool is_default = timing->warmup == 0;
     bool needs_batch = sampler->is_execution && timing->batch == 0 && !timing->cold;
@@ -82,10 +78,15 @@ static tl_status warm_up(sampling *s, tl_diag *diag)
     return TL_OK;
 }
 
-static tl_status record(const sampling *s, tl_series *series, tl_diag *diag)
+static tl_status take_sample(tl_sampling *s, tl_diag *diag)
 {
-    const tl_sampler *sampler = s->sampler;
+    const tl_sampler *sampler = &s->sampler;
+    tl_series *series = s->series;
+    tl_load_reading before = tl_load_read();
+    if (series->whole.count > 0 || !s->is_sample)
+        TL_TRY(trial(s, s->batch, diag));
     tl_monitor_lock(sampler->monitor);
+    tl_load_add(&series->load, before);
     series->batch = s->batch;
     bool added = tl_samples_add(&series->whole, s->seconds[0] / s->batch);
     for (int i = 0; i < series->part_count; i++)
@@ -107,47 +108,144 @@ static bool median_is_precise(const tl_samples *samples)
            stats.interval.high <= (1 + AUTO_PRECISION) * stats.median;
 }
 
-static tl_status take_samples(sampling *s, tl_series *series, tl_diag *diag)
+static bool is_auto(const tl_sampling *s)
 {
-    const tl_timing *timing = &s->sampler->timing;
-    bool is_auto = timing->iterations == TL_ITERATIONS_AUTO;
-    double deadline = tl_now() + (timing->max_seconds > 0 ? timing->max_seconds : TL_AUTO_SECONDS);
-    int limit = is_auto ? TL_MAX_ITERATIONS : timing->iterations, next_check = AUTO_MIN_SAMPLES;
-    TL_TRY(warm_up(s, diag));
-    for (int count = 1; count <= limit; count++) {
-        if (count > 1 || !s->is_sample)
-            TL_TRY(trial(s, s->batch, diag));
-        TL_TRY(record(s, series, diag));
-        if (is_auto && tl_now() >= deadline)
-            break;
-        if (is_auto && count == next_check) {
-            if (median_is_precise(&series->whole))
-                break;
-            next_check += count / 4;
-        }
-    }
+    return s->sampler.timing.iterations == TL_ITERATIONS_AUTO;
+}
+
+static double allowed_seconds(const tl_sampling *s)
+{
+    if (!is_auto(s))
+        return INFINITY;
+    return s->sampler.timing.max_seconds > 0 ? s->sampler.timing.max_seconds : TL_AUTO_SECONDS;
+}
+
+static bool has_enough(tl_sampling *s)
+{
+    int count = s->series->whole.count;
+    if (!is_auto(s))
+        return count == s->sampler.timing.iterations;
+    if (count == TL_MAX_ITERATIONS || s->spent >= allowed_seconds(s))
+        return true;
+    if (count < s->next_check)
+        return false;
+    s->next_check += count / 4;
+    return median_is_precise(&s->series->whole);
+}
+
+/* Under `auto` the total is not known, and a stretch is a tenth of the samples so far. */
+static int end_of_stretch(const tl_sampling *s)
+{
+    int count = s->series->whole.count, end = 0;
+    if (is_auto(s))
+        return count + (int)tl_max(1, count / TL_STRETCHES);
+    for (int stretch = 1; end <= count; stretch++)
+        end = tl_stretch_start(stretch, TL_STRETCHES, s->sampler.timing.iterations);
+    return end;
+}
+
+/* With no warm-up, each renewal would make a sample of a first run. */
+bool tl_timing_allows_renewal(const tl_timing *timing)
+{
+    return timing->warmup != TL_NO_WARMUP && (timing->iterations == TL_ITERATIONS_AUTO ||
+                                              timing->iterations >= MIN_SAMPLES_FOR_INTERVAL);
+}
+
+static bool should_renew(const tl_sampling *s)
+{
+    const tl_sampler *sampler = &s->sampler;
+    double cost = sampler->renewal.seconds;
+    return sampler->renewal.run && tl_timing_allows_renewal(&sampler->timing) &&
+           s->spent + 2 * cost < allowed_seconds(s) &&
+           s->renewing + cost <= RENEWAL_SECONDS + RENEWAL_SHARE * (s->spent - s->renewing);
+}
+
+static tl_status renew(tl_sampling *s, tl_diag *diag)
+{
+    tl_renewal *renewal = &s->sampler.renewal;
+    double start = tl_now(), other_seconds = 0;
+    TL_TRY(renewal->run(renewal->subject, &other_seconds, diag));
+    double warm = tl_now() + (s->sampler.timing.cold ? 0 : REWARM_SECONDS);
+    do
+        TL_TRY(trial(s, s->batch, diag));
+    while (tl_now() < warm);
+    renewal->seconds = tl_now() - start - other_seconds;
+    s->renewing += renewal->seconds;
+    s->spent += renewal->seconds;
+    tl_monitor_lock(s->sampler.monitor);
+    s->series->setups++;
+    tl_monitor_unlock(s->sampler.monitor);
     return TL_OK;
 }
 
-tl_status tl_sampler_run(const tl_sampler *sampler, tl_series *series, tl_diag *diag)
+tl_status tl_sampling_begin(tl_sampling *sampling, const tl_sampler *sampler, tl_series *series,
+                            tl_diag *diag)
 {
     size_t count = (size_t)sampler->part_count + 1;
+    *sampling = (tl_sampling){*sampler, series, .seconds = calloc(count, sizeof(double)),
+                              .next_check = AUTO_MIN_SAMPLES};
     tl_monitor_lock(sampler->monitor);
     tl_series_free(series);
     series->parts = calloc(count, sizeof *series->parts);
     series->part_count = series->parts ? sampler->part_count : 0;
+    series->setups = 1;
+    tl_load_start(&series->load);
     tl_monitor_unlock(sampler->monitor);
-    sampling s = {sampler, .seconds = calloc(count, sizeof(double))};
-    tl_status status =
-        series->parts && s.seconds ? take_samples(&s, series, diag) : tl_fail_memory(diag);
-    free(s.seconds);
+    if (!series->parts || !sampling->seconds)
+        return tl_fail_memory(diag);
+    double start = tl_now();
+    TL_TRY(warm_up(sampling, diag));
+    sampling->spent = tl_now() - start;
+    sampling->sampler.renewal.seconds += isfinite(sampling->best) ? sampling->best : 0;
+    return TL_OK;
+}
+
+tl_status tl_sampling_take_stretch(tl_sampling *sampling, tl_diag *diag)
+{
+    if (sampling->is_done)
+        return TL_OK;
+    if (sampling->series->whole.count > 0 && should_renew(sampling))
+        TL_TRY(renew(sampling, diag));
+    int end = end_of_stretch(sampling);
+    while (!sampling->is_done && sampling->series->whole.count < end) {
+        double start = tl_now();
+        TL_TRY(take_sample(sampling, diag));
+        sampling->spent += tl_now() - start;
+        sampling->is_done = has_enough(sampling);
+    }
+    return TL_OK;
+}
+
+tl_status tl_sampling_take_rest(tl_sampling *sampling, tl_diag *diag)
+{
+    while (!sampling->is_done)
+        TL_TRY(tl_sampling_take_stretch(sampling, diag));
+    tl_monitor_lock(sampling->sampler.monitor);
+    tl_load_stop(&sampling->series->load);
+    tl_monitor_unlock(sampling->sampler.monitor);
+    return TL_OK;
+}
+
+void tl_sampling_end(tl_sampling *sampling)
+{
+    free(sampling->seconds);
+    *sampling = (tl_sampling){0};
+}
+
+tl_status tl_sampler_run(const tl_sampler *sampler, tl_series *series, tl_diag *diag)
+{
+    tl_sampling sampling;
+    tl_status status = tl_sampling_begin(&sampling, sampler, series, diag);
+    if (status == TL_OK)
+        status = tl_sampling_take_rest(&sampling, diag);
+    tl_sampling_end(&sampling);
     return status;
 }
 
 tl_status tl_sampler_calibrate(const tl_sampler *sampler, int *batch, double *seconds,
                                tl_diag *diag)
 {
-    sampling s = {sampler, .seconds = calloc((size_t)sampler->part_count + 1, sizeof(double))};
+    tl_sampling s = {*sampler, .seconds = calloc((size_t)sampler->part_count + 1, sizeof(double))};
     tl_status status = s.seconds ? warm_up(&s, diag) : tl_fail_memory(diag);
     free(s.seconds);
     *batch = s.batch;

@@ -8,6 +8,7 @@
 #include "support/sorting.h"
 
 enum {
+    MAX_STRETCHES = 20,    /* enough for an alpha of 2e-6 */
     MAX_UNPAIRED = 500,    /* values of each side that are set against each other */
     MAX_EXACT_PAIRS = 900, /* past this, the Mann-Whitney statistic is as good as normal */
 };
@@ -30,15 +31,6 @@ void tl_samples_free(tl_samples *samples)
 {
     free(samples->seconds);
     *samples = (tl_samples){0};
-}
-
-static double *sorted_copy(const double *values, int count)
-{
-    double *sorted = malloc((size_t)count * sizeof *sorted);
-    if (sorted)
-        qsort(memcpy(sorted, values, (size_t)count * sizeof *sorted), (size_t)count, sizeof *sorted,
-              tl_ascending);
-    return sorted;
 }
 
 static double quantile(const double *sorted, int count, double share)
@@ -66,13 +58,44 @@ int tl_median_rank(int count, double alpha)
     return rank;
 }
 
-static tl_stats stats_of_sorted(const double *sorted, int count)
+/* Values in a row share their buffers, their code and the machine's load, so they are not
+ * independent, but the medians of long stretches of them nearly are. Reorders the values. */
+static tl_interval interval_of_stretches(double *values, int count, double alpha)
 {
+    int stretches = TL_STRETCHES;
+    while (stretches < MAX_STRETCHES && tl_median_rank(stretches, alpha) == 0)
+        stretches++;
+    if (count < 2 * stretches)
+        return TL_NO_INTERVAL;
+    double medians[MAX_STRETCHES];
+    for (int i = 0; i < stretches; i++) {
+        int first = tl_stretch_start(i, stretches, count);
+        medians[i] =
+            tl_sort_for_median(values + first, tl_stretch_start(i + 1, stretches, count) - first);
+    }
+    qsort(medians, (size_t)stretches, sizeof *medians, tl_ascending);
+    return between_ranks(medians, stretches, tl_median_rank(stretches, alpha));
+}
+
+/* Of values in the order they were taken, which it leaves sorted. */
+static tl_interval interval_of_median(double *values, int count, double alpha)
+{
+    tl_interval coarse = interval_of_stretches(values, count, alpha);
+    qsort(values, (size_t)count, sizeof *values, tl_ascending);
+    tl_interval fine = between_ranks(values, count, tl_median_rank(count, alpha));
+    return (tl_interval){fmin(fine.low, coarse.low), fmax(fine.high, coarse.high)};
+}
+
+/* Sorts the values. */
+static tl_stats stats_of(double *values, int count)
+{
+    tl_interval interval = interval_of_median(values, count, 0.05);
+    const double *sorted = values;
     tl_stats stats = {.count = count,
                       .min = sorted[0],
                       .max = sorted[count - 1],
                       .median = quantile(sorted, count, 0.5),
-                      .interval = between_ranks(sorted, count, tl_median_rank(count, 0.05))};
+                      .interval = interval};
     double lower = quantile(sorted, count, 0.25), upper = quantile(sorted, count, 0.75);
     double reach = 1.5 * (upper - lower), sum = 0, squares = 0;
     for (int i = 0; i < count; i++) {
@@ -88,22 +111,18 @@ static tl_stats stats_of_sorted(const double *sorted, int count)
 
 bool tl_stats_compute(const double *values, int count, tl_stats *stats)
 {
-    double *sorted = sorted_copy(values, count);
-    if (!sorted)
+    double *copy = malloc((size_t)count * sizeof *copy);
+    if (!copy)
         return false;
-    *stats = stats_of_sorted(sorted, count);
-    free(sorted);
+    *stats = stats_of(memcpy(copy, values, (size_t)count * sizeof *copy), count);
+    free(copy);
     return true;
 }
 
-/* Sorts the logarithms. */
-static tl_ratio ratio_of_logs(double *logs, int count, int rank)
+static tl_ratio ratio_of_logs(const double *sorted, int count, tl_interval interval)
 {
-    if (count == 0)
-        return (tl_ratio){NAN, TL_NO_INTERVAL};
-    qsort(logs, (size_t)count, sizeof *logs, tl_ascending);
-    tl_interval interval = between_ranks(logs, count, rank);
-    return (tl_ratio){exp(quantile(logs, count, 0.5)), {exp(interval.low), exp(interval.high)}};
+    return (tl_ratio){count > 0 ? exp(quantile(sorted, count, 0.5)) : NAN,
+                      {exp(interval.low), exp(interval.high)}};
 }
 
 bool tl_ratio_paired(const double *times, const double *baseline, int count, double alpha,
@@ -116,7 +135,7 @@ bool tl_ratio_paired(const double *times, const double *baseline, int count, dou
     for (int i = 0; i < count; i++)
         if (times[i] > 0 && baseline[i] > 0)
             logs[kept++] = log(times[i] / baseline[i]);
-    *ratio = ratio_of_logs(logs, kept, tl_median_rank(kept, alpha));
+    *ratio = ratio_of_logs(logs, kept, interval_of_median(logs, kept, alpha));
     free(logs);
     return true;
 }
@@ -177,7 +196,8 @@ bool tl_ratio_unpaired(const double *times, int count, const double *baseline, i
     for (int i = 0; i < m; i++)
         for (int j = 0; j < n; j++)
             logs[i * n + j] = ours[i] - theirs[j];
-    *ratio = ratio_of_logs(logs, m * n, mann_whitney_rank(m, n, alpha));
+    qsort(logs, (size_t)m * (size_t)n, sizeof *logs, tl_ascending);
+    *ratio = ratio_of_logs(logs, m * n, between_ranks(logs, m * n, mann_whitney_rank(m, n, alpha)));
     free(logs);
     return true;
 }
@@ -197,9 +217,8 @@ const tl_summary *tl_describe_samples(tl_arena *arena, const tl_samples *samples
     tl_numbers times_ms = {0};
     for (int i = 0; i < samples->count; i++)
         TL_PUSH(arena, times_ms, 1e3 * samples->seconds[i]);
-    double *sorted = tl_arena_copy(arena, times_ms.items, (size_t)times_ms.count, sizeof *sorted);
-    qsort(sorted, (size_t)times_ms.count, sizeof *sorted, tl_ascending);
-    tl_stats stats = stats_of_sorted(sorted, times_ms.count);
+    double *copy = tl_arena_copy(arena, times_ms.items, (size_t)times_ms.count, sizeof *copy);
+    tl_stats stats = stats_of(copy, times_ms.count);
     tl_summary summary = {.iterations = stats.count,
                           .mean_ms = stats.mean,
                           .std_dev_ms = stats.deviation,

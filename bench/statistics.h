@@ -15,15 +15,23 @@ void tl_samples_free(tl_samples *samples);                /* leaves it empty */
 /* NaN if there are none, or memory ran out. */
 double tl_samples_median(const tl_samples *samples);
 
+/* An interval also holds that of the medians of this many stretches of consecutive samples. */
+enum { TL_STRETCHES = 10 };
+
+static inline int tl_stretch_start(int stretch, int stretches, int count)
+{
+    return (int)((int64_t)stretch * count / stretches);
+}
+
 typedef struct {
     int count;
     double mean, deviation; /* the population's */
     double min, max, median;
-    tl_interval interval; /* of the median: exact, at 95% or more; unknown under six samples */
+    tl_interval interval; /* of the median: at 95% or more; unknown under six samples */
     int outliers;         /* past Tukey's fences; they stay in every other figure */
 } tl_stats;
 
-/* These three need at least one value, and are false only if memory ran out. */
+/* These three need at least one value, in the order taken, and are false only if memory ran out. */
 bool tl_stats_compute(const double *values, int count, tl_stats *stats);
 
 typedef struct {

@@ -16,7 +16,9 @@ static const cli_command commands[] = {
     {"compare", TL_FOR_COMPARE, cli_compare, "FILE.tl...",
      "rank passes, back ends, thread counts, types or files on the same work",
      "  tlbench compare examples/matvec_chain.tl\n"
-     "  tlbench compare examples/matmul.tl -b cpu,blas --threads 1,2\n"},
+     "  tlbench compare examples/matmul.tl -b cpu,blas --threads 1,2\n"
+     "  tlbench compare old.tl new.tl --max-regression 5%\n"
+     "  tlbench compare old.json new.json\n"},
     {"precision", TL_FOR_PRECISION, cli_precision, "[FILE.tl]",
      "give the speed and the error of each number type",
      "  tlbench precision --sizes 256x256x256,1024x1024x1024 --max-error 0.01\n"},

@@ -1,14 +1,13 @@
 #include "cli/measure.h"
 
-#include <fnmatch.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "bench/suite/drift.h"
+#include "bench/suite/rerun.h"
 #include "cli/files.h"
+#include "cli/gate.h"
 #include "cli/messages.h"
 #include "cli/output.h"
-#include "results/json/json.h"
 
 #define GATE_PAUSE_SECONDS 0.25
 
@@ -61,32 +60,16 @@ static void show_failure(const tl_batch *batch, const tl_job *job)
         cli_print_error(&job->settings.source, job->diag);
 }
 
-static tl_status load_baseline(measurement *work, tl_diag *diag)
-{
-    const char *name = work->request->options.baseline;
-    if (fnmatch("*.json", name, FNM_CASEFOLD) == 0)
-        return tl_results_load(&work->request->arena, name, &work->baseline, diag);
-    TL_TRY(
-        cli_find_saved(work->request, &(tl_history_filter){.label = name}, &work->baseline, diag));
-    if (work->baseline.count > 0)
-        return TL_OK;
-    if (access(name, F_OK) == 0 && strpbrk(name, "./"))
-        return tl_results_load(&work->request->arena, name, &work->baseline, diag);
-    tl_diag_set(diag, (tl_span){0},
-                "the baseline matches nothing: no result in '%s' has the label '%s'",
-                work->request->options.db, name);
-    tl_advise(diag, "make one with --save; `tlbench history` lists what is saved");
-    return TL_ERR_INPUT;
-}
-
 /* Finds what would go wrong afterwards before anything is timed. */
 static tl_status prepare(measurement *work, tl_diag *diag)
 {
     cli_request *request = work->request;
     if (request->options.save && !*request->options.save)
         return tl_fail(diag, TL_ERR_INPUT, "--save needs a label that is not empty");
+    if (!request->options.baseline && (request->options.recorded || request->options.fail_unclear))
+        return tl_fail(diag, TL_ERR_INPUT, "--recorded and --fail-unclear need a --baseline");
     if (request->options.baseline)
-        TL_TRY(load_baseline(work, diag));
+        TL_TRY(cli_load_results(request, request->options.baseline, &work->baseline, diag));
     return request->options.save ? cli_open_history(request, true, &work->history, diag) : TL_OK;
 }
 
@@ -147,34 +130,21 @@ static tl_status save(const measurement *work, tl_diag *diag)
     return TL_OK;
 }
 
-static void note_gate(const cli_request *request, const tl_gate_verdict *verdict)
-{
-    for (int i = 0; i < verdict->notes.count; i++)
-        cli_note(request, "%s", verdict->notes.items[i]);
-    for (int i = 0; i < verdict->missing.count; i++) {
-        const tl_gate_case *missing = &verdict->missing.items[i];
-        cli_note(request, "the baseline lacks %s (%s, %s)", missing->id, missing->dtype,
-                 missing->backend);
-    }
-}
-
 static tl_status check_gate(const measurement *work, const tl_gate_verdict **verdict, tl_diag *diag)
 {
     cli_request *request = work->request;
     const tl_options *options = &request->options;
-    tl_gate gate = {.name = options->baseline,
-                    .baseline = work->baseline,
-                    .max_regression = options->max_regression,
-                    .pause_seconds = GATE_PAUSE_SECONDS,
-                    .remeasure = tl_batch_remeasure,
-                    .context = work->batch,
-                    .cancel = tl_monitor_cancel(options->settings.monitor)};
+    tl_gate gate = cli_gate_for(request, options->baseline, work->baseline);
+    gate.pause_seconds = GATE_PAUSE_SECONDS;
+    gate.remeasure = tl_batch_remeasure;
+    gate.race = options->recorded ? NULL : tl_batch_race;
+    gate.context = work->batch;
     tl_status status =
         tl_gate_check(&request->arena, &gate, work->measured->results, verdict, diag);
     if (*verdict && options->format == TL_FORMAT_TEXT)
         TL_TRY(cli_print(request, &(tl_document){.gate = *verdict}, diag));
-    else if (*verdict)
-        note_gate(request, *verdict);
+    if (*verdict)
+        cli_note_gate(request, *verdict);
     return status;
 }
 

@@ -3,8 +3,7 @@
 
 #include "cli/request.h"
 #include "driver/source_file.h"
-
-enum { MAX_EINSUM_NAME_BYTES = 48 };
+#include "results/identity.h"
 
 tl_status cli_read_program(cli_request *request, const char *path, tl_source *source, tl_diag *diag)
 {
@@ -13,19 +12,6 @@ tl_status cli_read_program(cli_request *request, const char *path, tl_source *so
     source->path = is_stdin ? NULL : path;
     source->name = is_stdin ? "stdin" : tl_path_stem(&request->arena, path);
     return tl_source_read(&request->arena, source, diag);
-}
-
-/* Two equations over the same sizes are different work, so a short one names itself. */
-static const char *einsum_name(tl_arena *arena, const char *equation)
-{
-    if (strlen(equation) > MAX_EINSUM_NAME_BYTES)
-        return "einsum";
-    char *name = tl_arena_strdup(arena, equation), *end = name;
-    for (; *equation; equation++)
-        if (*equation != ' ')
-            *end++ = *equation;
-    *end = '\0';
-    return name[0] ? name : "einsum";
 }
 
 tl_status cli_take_program(cli_request *request, tl_diag *diag)
@@ -48,7 +34,8 @@ tl_status cli_take_program(cli_request *request, tl_diag *diag)
         source->is_einsum = options->einsum != NULL;
         source->text = options->einsum ? options->einsum : options->inline_text;
         source->length = strlen(source->text);
-        source->name = options->einsum ? einsum_name(&request->arena, options->einsum) : "inline";
+        source->name =
+            options->einsum ? tl_einsum_name(&request->arena, options->einsum) : "inline";
     }
     if (options->name)
         source->name = options->name;

@@ -37,6 +37,15 @@ void tl_monitor_sample(const tl_monitor *monitor, const tl_progress *progress)
     tl_monitor_progress(monitor, progress);
 }
 
+tl_note_fn *tl_monitor_swap_notes(tl_monitor *monitor, tl_note_fn *on_note)
+{
+    if (!monitor)
+        return NULL;
+    tl_note_fn *old = monitor->on_note;
+    monitor->on_note = on_note;
+    return old;
+}
+
 void tl_monitor_lock(tl_monitor *monitor)
 {
     if (monitor)

@@ -15,11 +15,13 @@ typedef struct {
     double seconds;       /* of the sample just taken, for `on_sample` */
 } tl_progress;
 
+typedef void tl_note_fn(const tl_source *source, const tl_note *note, void *context);
+
 /* Start from {.lock = PTHREAD_MUTEX_INITIALIZER}. Any callback may be NULL. They are called between
  * samples, on the caller's thread: none under TL_QUIET, and `on_sample` only under TL_VERBOSE. */
 typedef struct {
     tl_verbosity verbosity;
-    void (*on_note)(const tl_source *source, const tl_note *note, void *context);
+    tl_note_fn *on_note;
     void (*on_progress)(const tl_progress *progress, void *context); /* NULL when work ends */
     void (*on_sample)(const tl_progress *progress, void *context);
     void *context;
@@ -38,5 +40,6 @@ void tl_monitor_note(const tl_monitor *monitor, const tl_source *source, const t
 void tl_monitor_progress(const tl_monitor *monitor, const tl_progress *progress);
 void tl_monitor_activity(const tl_monitor *monitor, const char *activity, const char *subject);
 void tl_monitor_sample(const tl_monitor *monitor, const tl_progress *progress);
+tl_note_fn *tl_monitor_swap_notes(tl_monitor *monitor, tl_note_fn *on_note); /* gives the old */
 void tl_monitor_lock(tl_monitor *monitor);
 void tl_monitor_unlock(tl_monitor *monitor);

@@ -63,7 +63,8 @@ typedef struct {
     tl_texts sweeps; /* each as typed: NAME=64,128 */
     const char *save, *db, *baseline;
     double max_regression; /* a fraction */
-    double duration;       /* seconds */
+    bool fail_unclear, recorded;
+    double duration; /* seconds */
 
     /* history and report */
     const char *device, *benchmark, *label, *since, *until;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/digest.h"
 #include "support/pages.h"
 
 void tl_tensors_poison(const tl_tensors *tensors)
@@ -26,6 +27,14 @@ tl_status tl_tensors_copy(tl_tensors *copy, const tl_tensors *tensors, tl_diag *
         copy->items[copy->count++] = tensor;
     }
     return TL_OK;
+}
+
+uint64_t tl_tensors_digest(const tl_tensors *tensors)
+{
+    uint64_t digest = 0;
+    for (int i = 0; i < tensors->count; i++)
+        digest = tl_digest(digest, tensors->items[i].data, tl_tensor_bytes(&tensors->items[i]));
+    return digest;
 }
 
 static double tensor_error(const tl_tensor *tensor, const tl_tensor *expected)

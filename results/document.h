@@ -4,7 +4,7 @@
 #include "results/batch.h"
 #include "results/comparison.h"
 #include "results/explanation.h"
-#include "results/gate.h"
+#include "results/gate/verdict.h"
 #include "results/precision.h"
 
 typedef struct {

@@ -35,5 +35,10 @@ const char *tl_figure_title(tl_arena *arena, const tl_figure *figure);
 /* The median of each phase in milliseconds; NaN for one that was not sampled. */
 void tl_figure_phases(const tl_figure *figure, double medians_ms[TL_PHASE_COUNT]);
 
+static inline bool tl_figure_was_busy(const tl_figure *figure)
+{
+    return figure->execution->load && figure->execution->load->busy;
+}
+
 /* "verified", "WRONG", "partial" or "not verified". */
 const char *tl_figure_check(const tl_figure *figure);

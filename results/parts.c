@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "support/build_id.h"
+
 enum { MAX_SHOWN_SOURCE_BYTES = 4096, MAX_SHOWN_EQUATION_BYTES = 1200 };
 
 const tl_execution *tl_execution_or_blank(const tl_execution *execution)
@@ -11,6 +13,7 @@ const tl_execution *tl_execution_or_blank(const tl_execution *execution)
     static const tl_execution blank = {
         .times = {TL_UNKNOWN, NAN, NAN, NAN, NAN, {0}, NAN, {NAN, NAN}, TL_UNKNOWN},
         .batch = TL_UNKNOWN,
+        .setups = TL_UNKNOWN,
         .gflops = NAN,
         .gbytes_per_s = NAN,
         .elements_per_s = NAN,
@@ -53,6 +56,7 @@ const tl_environment *tl_describe_environment(tl_arena *arena, const tl_settings
     uname(&system);
     tl_environment environment = {
         .tlbench = TL_VERSION,
+        .build = tl_text_copy(arena, tl_build_id_read().text),
         .llvm = tl_text_copy(arena, versions.llvm),
         .blas = tl_text_copy(arena, versions.blas),
         .blas_kernel = tl_text_copy(arena, versions.blas_kernel),

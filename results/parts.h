@@ -67,9 +67,25 @@ typedef struct {
     const char *name;
 } tl_context_times;
 
+/* Other work on the machine, during the samples. */
+typedef struct {
+    bool busy;
+    int64_t involuntary_switches;
+    double switches_per_s;
+    double stolen_fraction; /* of the CPUs' time, by a hypervisor */
+} tl_machine_load;
+
+/* For one run, over all threads. */
+typedef struct {
+    double cycles, instructions, cache_misses;
+} tl_counters;
+
 typedef struct {
     tl_summary times;
     int64_t batch;
+    int64_t setups; /* fresh executables and buffers that the samples are spread over */
+    const tl_machine_load *load;
+    const tl_counters *counters;
     double gflops, gbytes_per_s, elements_per_s, roofline_fraction;
     TL_LIST(tl_context_times) contexts;
 } tl_execution;
@@ -93,7 +109,7 @@ tl_check_result tl_describe_verification(tl_arena *arena, const tl_verification 
 bool tl_is_verified(const tl_check_result *check);
 
 typedef struct {
-    const char *tlbench, *llvm, *blas, *blas_kernel, *cpu;
+    const char *tlbench, *build, *llvm, *blas, *blas_kernel, *cpu;
     int64_t threads;
     const char *cpu_target, *host, *os;
 } tl_environment;

@@ -32,13 +32,21 @@ tl_precision_row tl_precision_row_of(tl_arena *arena, const tl_precision_entry *
                               .gbytes_per_s = 1e-9 * bytes / entry->seconds,
                               .peak_fraction =
                                   entry->peak_flops > 0 ? rate / entry->peak_flops : NAN,
-                              .error = entry->error};
+                              .error = entry->error,
+                              .rank = TL_UNKNOWN};
 }
 
 static bool same_problem(const tl_precision_problem *a, const tl_precision_problem *b)
 {
     return a->m == b->m && a->n == b->n && a->k == b->k &&
            (a->m != TL_UNKNOWN || strcmp(a->name, b->name) == 0);
+}
+
+static bool is_better(const tl_precision_row *row, const tl_precision_row *other)
+{
+    if (row->rank == TL_UNKNOWN || other->rank == TL_UNKNOWN)
+        return row->median_ms < other->median_ms;
+    return row->rank != other->rank ? row->rank < other->rank : row->error < other->error;
 }
 
 static const tl_precision_row *best_for(tl_precision_rows rows, const tl_precision_problem *problem,
@@ -48,7 +56,7 @@ static const tl_precision_row *best_for(tl_precision_rows rows, const tl_precisi
     for (int i = 0; i < rows.count; i++) {
         const tl_precision_row *row = &rows.items[i];
         if (same_problem(&row->problem, problem) && row->error <= max_error &&
-            row->median_ms < (best ? best->median_ms : INFINITY))
+            row->median_ms < INFINITY && (!best || is_better(row, best)))
             best = row;
     }
     return best;

@@ -16,6 +16,7 @@ typedef struct {
     bool converted; /* operands are only rounded to the type; the arithmetic is f32's */
     double median_ms, tflops, gbytes_per_s, peak_fraction;
     double error; /* the largest difference from f64's result, over that result's largest value */
+    int64_t rank; /* by speed, shared by rows that cannot be told apart */
 
     /* Both are NULL for a result that tlbench did not measure itself. */
     const tl_execution *execution;
@@ -24,7 +25,8 @@ typedef struct {
 
 typedef TL_LIST(tl_precision_row) tl_precision_rows;
 
-/* The fastest of a problem's rows that is exact enough. */
+/* The fastest of a problem's rows that is exact enough; of several with that rank, the most exact.
+ */
 typedef struct {
     tl_precision_problem problem;
     const char *dtype, *backend;

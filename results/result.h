@@ -1,7 +1,7 @@
 /* The result of one benchmark. */
 #pragma once
 
-#include "results/parts.h"
+#include "results/recorded_settings.h"
 
 typedef struct {
     double upload_ms, download_ms;
@@ -55,6 +55,7 @@ typedef struct {
     tl_heading heading;
     tl_plan_summary plan;
     const char *program;
+    const tl_recorded_settings *settings;
     const tl_summary *compilation;
     const tl_optimization *optimization;
     tl_timing_summary timing;

@@ -1,16 +1,21 @@
 /* Which variants can run, in the memory and the time that there is. */
+#include <float.h>
 #include <string.h>
 
 #include "bench/compare/comparer.h"
 #include "driver/limits.h"
 #include "ir/print.h"
+#include "support/clock.h"
+#include "support/digest.h"
 #include "support/integer.h"
 
 #define PASSES_BUDGET_SECONDS 30.0
 #define NAMED_BUDGET_SECONDS 120.0
 #define OPTIMIZATION_SECONDS 0.03 /* for sampling one pipeline */
-#define MODEL_SLACK 2.0           /* an estimate is rough, so a near miss gets a first run */
-#define CLOSE_RIVAL 3.0           /* times the fastest: worth any wait */
+#define OPTIMIZATION_SHARE 0.1    /* of the budget, for sampling them all */
+#define CLOSING_SHARE 0.03 /* of --max-time, for a last round that runs late and the report */
+#define MODEL_SLACK 2.0    /* an estimate is rough, so a near miss gets a first run */
+#define CLOSE_RIVAL 3.0    /* times the fastest: worth any wait */
 
 enum { MIN_ROUNDS = 10 };
 
@@ -18,22 +23,31 @@ int tl_comparer_running(const tl_comparer *comparer)
 {
     int count = 0;
     TL_EACH_VARIANT (comparer, variant)
-        count += variant->status == TL_VARIANT_OK;
+        count += tl_variant_runs(variant);
     return count;
 }
 
 const tl_variant *tl_comparer_baseline(const tl_comparer *comparer)
 {
     TL_EACH_VARIANT (comparer, variant)
-        if (variant->status == TL_VARIANT_OK)
+        if (tl_variant_runs(variant))
             return variant;
     return NULL;
+}
+
+double tl_comparer_deadline(const tl_comparer *comparer)
+{
+    const tl_timing *timing = &comparer->settings.timing;
+    return timing->max_seconds > 0 && timing->iterations == TL_ITERATIONS_AUTO
+               ? comparer->start + (1 - CLOSING_SHARE) * timing->max_seconds
+               : INFINITY;
 }
 
 double tl_comparer_budget(const tl_comparer *comparer)
 {
     if (comparer->settings.timing.max_seconds > 0)
-        return comparer->settings.timing.max_seconds;
+        return fmin(comparer->settings.timing.max_seconds,
+                    tl_comparer_deadline(comparer) - tl_now());
     return comparer->weighs_passes ? PASSES_BUDGET_SECONDS : NAMED_BUDGET_SECONDS;
 }
 
@@ -45,7 +59,7 @@ int tl_comparer_min_rounds(const tl_comparer *comparer, int variants)
     return (int)tl_round_up(tl_max(MIN_ROUNDS, for_interval), tl_max(1, variants));
 }
 
-static void set_status(const tl_comparer *comparer, tl_variant *variant, tl_variant_status status)
+void tl_variant_rule_out(const tl_comparer *comparer, tl_variant *variant, tl_variant_status status)
 {
     tl_executable_destroy(&variant->executable);
     tl_monitor_lock(comparer->settings.monitor);
@@ -59,7 +73,7 @@ void tl_comparer_trim(tl_comparer *comparer, double slack)
         tl_variant *slowest = NULL;
         double round = 0, fastest = INFINITY;
         TL_EACH_VARIANT (comparer, variant) {
-            if (variant->status != TL_VARIANT_OK)
+            if (!tl_variant_runs(variant))
                 continue;
             round += variant->estimate;
             fastest = fmin(fastest, variant->estimate);
@@ -73,46 +87,71 @@ void tl_comparer_trim(tl_comparer *comparer, double slack)
         if (!slowest || round * rounds <= slack * tl_comparer_budget(comparer) ||
             slowest->estimate <= CLOSE_RIVAL * fastest)
             return;
-        set_status(comparer, slowest, TL_VARIANT_OVER_TIME);
+        tl_variant_rule_out(comparer, slowest, TL_VARIANT_OVER_TIME);
     }
 }
 
 static tl_status optimize(const tl_comparer *comparer, const tl_variant *variant, tl_diag *diag)
 {
     tl_timed_pipeline *plan = variant->plan;
+    double share = OPTIMIZATION_SHARE * tl_comparer_budget(comparer) / comparer->plans.count;
+    if (plan->optimized.graph)
+        return TL_OK;
+    if (variant->step > 0)
+        return tl_optimized_ensure(&plan->optimized, diag);
     tl_sampler sampler = {
         .run = tl_timed_pipeline_trial,
         .subject = plan,
         .part_count = plan->optimized.pipeline.count,
         .activity = "optimization",
         .name = variant->name,
-        .timing = {.iterations = TL_ITERATIONS_AUTO, .max_seconds = OPTIMIZATION_SECONDS},
+        .timing = {.iterations = TL_ITERATIONS_AUTO,
+                   .max_seconds = fmin(OPTIMIZATION_SECONDS, fmax(share, DBL_MIN))},
         .monitor = comparer->settings.monitor};
-    return plan->optimized.graph ? TL_OK : tl_sampler_run(&sampler, &plan->series, diag);
+    return tl_sampler_run(&sampler, &plan->series, diag);
 }
 
-static tl_status write_graph(FILE *out, const void *graph, tl_diag *diag)
+static tl_status write_plan(FILE *out, const void *content, tl_diag *diag)
 {
     (void)diag;
+    const tl_graph *graph = content;
     tl_print_graph(out, graph);
+    for (int i = 0; i < graph->nodes.count; i++)
+        fprintf(out, " %d", (int)graph->nodes.items[i]->type);
     return TL_OK;
 }
 
-static bool has_same_plan(const tl_variant *variant, const tl_variant *first)
+static tl_status digest_plan(tl_variant *variant, tl_diag *diag)
 {
-    if (variant == first || variant->compared != first->compared ||
-        variant->engine != first->engine)
-        return false;
     tl_arena arena = {0};
-    tl_diag ignored;
-    const char *one, *other;
-    bool same = tl_text_capture(&arena, write_graph, variant->plan->optimized.graph, &one,
-                                &ignored) == TL_OK &&
-                tl_text_capture(&arena, write_graph, first->plan->optimized.graph, &other,
-                                &ignored) == TL_OK &&
-                strcmp(one, other) == 0;
+    const char *text;
+    tl_status status =
+        tl_text_capture(&arena, write_plan, variant->plan->optimized.graph, &text, diag);
+    if (status == TL_OK)
+        variant->plan_digest = tl_digest(0, text, strlen(text));
     tl_arena_release(&arena);
-    return same;
+    return status;
+}
+
+/* Optimizes a variant unless its plan is known, and finds an earlier one with that plan. */
+static tl_status find_same(const tl_comparer *comparer, tl_variant *variant,
+                           const tl_variant **same, tl_diag *diag)
+{
+    const tl_variant *first = comparer->variants.items;
+    *same = NULL;
+    if (variant->step == first->plan->optimized.pipeline.count && variant->step > 0)
+        *same = first;
+    else if (variant->step > 0 && !first->plan->states[variant->step].changed)
+        *same = tl_variant_timed(variant - 1);
+    if (*same)
+        return TL_OK;
+    TL_TRY(optimize(comparer, variant, diag));
+    TL_TRY(digest_plan(variant, diag));
+    for (const tl_variant *other = first; other < variant && !*same; other++)
+        if (!other->same_as && other->compared == variant->compared &&
+            other->engine == variant->engine && other->plan_digest == variant->plan_digest)
+            *same = other;
+    return TL_OK;
 }
 
 static tl_variant_status judge_alone(const tl_variant *variant, tl_diag *why_not)
@@ -142,7 +181,7 @@ static void trim_to_memory(tl_comparer *comparer)
         const tl_compared_program *counted = NULL;
         double total = 0;
         TL_EACH_VARIANT (comparer, variant) {
-            if (variant->status != TL_VARIANT_OK)
+            if (!tl_variant_runs(variant))
                 continue;
             const tl_graph *graph = variant->plan->optimized.graph;
             double peak = variant->plan->optimized.cost.peak_bytes;
@@ -155,7 +194,7 @@ static void trim_to_memory(tl_comparer *comparer)
         }
         if (!largest || total <= comparer->settings.memory_limit)
             return;
-        set_status(comparer, largest, TL_VARIANT_OVER_MEMORY);
+        tl_variant_rule_out(comparer, largest, TL_VARIANT_OVER_MEMORY);
     }
 }
 
@@ -164,12 +203,15 @@ tl_status tl_comparer_admit(tl_comparer *comparer, tl_diag *diag)
     const tl_variant *first = comparer->variants.items;
     TL_EACH_VARIANT (comparer, variant) {
         comparer->current_source = variant->compared->source;
-        TL_TRY(optimize(comparer, variant, diag));
-        bool same_plan = has_same_plan(variant, first);
+        const tl_variant *same;
+        TL_TRY(find_same(comparer, variant, &same, diag));
         tl_monitor_lock(comparer->settings.monitor);
-        variant->same_plan = same_plan;
-        variant->estimate = tl_estimate_seconds(&variant->plan->optimized.cost, variant->engine);
-        variant->status = judge_alone(variant, diag);
+        variant->same_as = same;
+        if (!same) {
+            variant->estimate =
+                tl_estimate_seconds(&variant->plan->optimized.cost, variant->engine);
+            variant->status = judge_alone(variant, diag);
+        }
         tl_monitor_unlock(comparer->settings.monitor);
         if (variant == first && comparer->weighs_passes && variant->status != TL_VARIANT_OK)
             return TL_ERR_INPUT;

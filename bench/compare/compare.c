@@ -1,5 +1,6 @@
 #include "bench/check.h"
 #include "bench/compare/comparer.h"
+#include "support/clock.h"
 
 static tl_status check_all_verified(const tl_comparer *comparer, tl_diag *diag)
 {
@@ -10,7 +11,7 @@ static tl_status check_all_verified(const tl_comparer *comparer, tl_diag *diag)
     TL_EACH_VARIANT (comparer, variant) {
         char subject[256];
         snprintf(subject, sizeof subject, "the variant '%s'", variant->name);
-        if (variant->status == TL_VARIANT_OK)
+        if (tl_variant_runs(variant))
             TL_TRY(tl_check_required(&comparer->settings, &variant->verification, subject, diag));
     }
     return TL_OK;
@@ -20,7 +21,8 @@ static tl_status compare(void *context, tl_diag *diag)
 {
     tl_comparer *comparer = context;
     TL_TRY(tl_comparer_enter_variants(comparer, diag));
-    tl_watch_begin(&comparer->watch);
+    if (comparer->axes->entry_count == 0)
+        tl_watch_begin(&comparer->watch);
     TL_TRY(tl_comparer_admit(comparer, diag));
     TL_TRY(tl_comparer_run_rounds(comparer, diag));
     return check_all_verified(comparer, diag);
@@ -39,6 +41,7 @@ static void release(tl_comparer *comparer)
     for (int i = 0; i < comparer->programs.count; i++) {
         tl_compared_program *compared = comparer->programs.items[i];
         tl_verifier_destroy(compared->verifier);
+        tl_tensors_free(&compared->own_inputs);
         tl_tensors_free(&compared->own_outputs);
         tl_program_close(&compared->program);
     }
@@ -53,6 +56,7 @@ tl_status tl_compare(const tl_settings *settings, const tl_comparison_axes *axes
     tl_comparer comparer = {
         .settings = *settings,
         .axes = axes,
+        .start = tl_now(),
         .watch = {tl_comparer_describe, &comparer, .monitor = settings->monitor}};
     tl_status status = tl_arena_guard(&comparer.arena, compare, &comparer, diag);
     tl_document document = {0};

@@ -12,24 +12,28 @@ typedef struct {
     tl_program program;
     tl_verifier *verifier;
     int source;
-    tl_tensors own_outputs;
-    tl_tensors inputs, outputs; /* views */
+    tl_tensors own_inputs, own_outputs; /* the first is empty until the buffers have moved */
+    tl_tensors inputs, outputs;         /* views */
 } tl_compared_program;
 
-typedef struct {
+typedef struct tl_variant {
     const char *name;
     const char *left_out; /* the pass, in a comparison of what each one buys */
+    int step; /* there, it has only this many of the first passes; 0 for any other variant */
     tl_compared_program *compared;
     tl_timed_pipeline *plan;
     tl_engine *engine; /* shared by all that run on the same device and threads */
 
+    uint64_t plan_digest;
+    const struct tl_variant *same_as; /* the first with its plan, of which all below is then said */
+
     tl_variant_status status;
     double estimate; /* seconds of one run: by the cost model, then as measured */
-    bool same_plan;  /* as the first variant's */
     tl_executable executable;
     int batch;
     int samples_per_round; /* their median stands for them */
     tl_verification verification;
+    uint64_t checked;  /* the digest of the outputs that were last verified */
     double difference; /* from the first results of another source; NaN if there are none */
     bool agrees;
     tl_samples times; /* one for each round */
@@ -43,6 +47,8 @@ typedef struct {
     bool weighs_passes; /* no variants were named */
     int current_source; /* that a failure would be in */
     tl_watch watch;
+    double start; /* by tl_now */
+    tl_load_meter load;
 
     tl_backend_runs runs; /* only to know which back ends can be used */
     TL_LIST(tl_compared_program *) programs;
@@ -65,6 +71,23 @@ tl_describe_fn tl_comparer_describe;
  */
 tl_status tl_variant_prepare(tl_comparer *comparer, tl_variant *variant, tl_diag *diag);
 
+/* Puts the inputs and outputs elsewhere in memory. No variant may have an executable. */
+tl_status tl_comparer_move_buffers(tl_comparer *comparer, tl_diag *diag);
+
+/* The variant that is timed for this one. */
+static inline const tl_variant *tl_variant_timed(const tl_variant *variant)
+{
+    return variant->same_as ? variant->same_as : variant;
+}
+
+static inline bool tl_variant_runs(const tl_variant *variant)
+{
+    return variant->status == TL_VARIANT_OK && !variant->same_as;
+}
+
+void tl_variant_rule_out(const tl_comparer *comparer, tl_variant *variant,
+                         tl_variant_status status);
+
 /* Leaves out the slowest variants until a round takes no more than `slack` times its due. */
 void tl_comparer_trim(tl_comparer *comparer, double slack);
 
@@ -72,14 +95,21 @@ void tl_comparer_trim(tl_comparer *comparer, double slack);
 double tl_comparer_budget(const tl_comparer *comparer);
 int tl_comparer_min_rounds(const tl_comparer *comparer, int variants);
 
+/* When --max-time is up, by tl_now. Infinite without it, or if the number of rounds is given. */
+double tl_comparer_deadline(const tl_comparer *comparer);
+
 /* How many variants run, and the first of them (or NULL). */
 int tl_comparer_running(const tl_comparer *comparer);
 const tl_variant *tl_comparer_baseline(const tl_comparer *comparer);
 
-/* Against the baseline, with an interval corrected for the number of comparisons. */
-bool tl_variant_ratio(const tl_comparer *comparer, const tl_variant *variant, tl_ratio *ratio);
+/* Over the other's time, with an interval corrected for the number of comparisons. It is NaN unless
+ * both have times. False if memory ran out. */
+bool tl_variant_ratio(const tl_comparer *comparer, const tl_variant *variant,
+                      const tl_variant *other, tl_ratio *ratio);
 
+/* TL_SAME unless a difference is shown. That is conclusive only if one is ruled out. */
 tl_speed_verdict tl_ratio_verdict(tl_ratio ratio);
+bool tl_ratio_is_conclusive(tl_ratio ratio);
 
 #define TL_COMPARISON_ALPHA 0.05
 

@@ -30,16 +30,46 @@ static void share(tl_tensors *views, const tl_tensors *earlier, bool needs_value
     }
 }
 
-static tl_status allocate(tl_comparer *comparer, tl_compared_program *compared, tl_diag *diag)
+static tl_status allocate(tl_comparer *comparer, tl_compared_program *compared, bool copies_inputs,
+                          tl_diag *diag)
 {
+    const tl_tensors *inputs = &compared->program.inputs.tensors;
     TL_TRY(tl_program_load_inputs(&compared->program, diag));
     TL_TRY(tl_tensors_alloc(&compared->own_outputs, &graph_of(compared)->outputs, diag));
-    compared->inputs = view_of(comparer, &compared->program.inputs.tensors);
+    if (copies_inputs)
+        TL_TRY(tl_tensors_copy(&compared->own_inputs, inputs, diag));
+    compared->inputs = view_of(comparer, copies_inputs ? &compared->own_inputs : inputs);
     compared->outputs = view_of(comparer, &compared->own_outputs);
     for (int i = 0; comparer->programs.items[i] != compared; i++) {
         share(&compared->inputs, &comparer->programs.items[i]->inputs, true);
         share(&compared->outputs, &comparer->programs.items[i]->outputs, false);
     }
+    return TL_OK;
+}
+
+/* The old ones go last, or the allocator would hand out the same addresses again. */
+static tl_status move_buffers(tl_comparer *comparer, tl_compared_program *compared, tl_diag *diag)
+{
+    tl_tensors inputs = compared->own_inputs, outputs = compared->own_outputs;
+    compared->own_inputs = compared->own_outputs = (tl_tensors){0};
+    tl_status status = allocate(comparer, compared, true, diag);
+    tl_tensors_free(&inputs);
+    tl_tensors_free(&outputs);
+    return status;
+}
+
+/* The variants of one program share all their buffers, so there no place favours any. */
+tl_status tl_comparer_move_buffers(tl_comparer *comparer, tl_diag *diag)
+{
+    double bytes = 0;
+    TL_EACH_VARIANT (comparer, variant)
+        bytes += tl_variant_runs(variant) ? variant->plan->optimized.cost.peak_bytes : 0;
+    if (comparer->programs.count == 1 ||
+        TL_RENEWAL_COPIES * bytes > comparer->settings.memory_limit)
+        return TL_OK;
+    for (int i = 0; i < comparer->programs.count; i++)
+        if (comparer->programs.items[i]->outputs.items)
+            TL_TRY(move_buffers(comparer, comparer->programs.items[i], diag));
     return TL_OK;
 }
 
@@ -100,6 +130,9 @@ static tl_status verify(tl_comparer *comparer, tl_variant *variant, tl_diag *dia
     tl_status status = tl_check_outputs(&variant->compared->verifier, &variant->plan->optimized,
                                         &variant->executable, &variant->compared->outputs,
                                         &variant->verification, diag);
+    if (status == TL_OK && comparer->axes->expected)
+        variant->difference =
+            tl_tensors_error(&variant->compared->outputs, comparer->axes->expected);
     if (status == TL_OK && comparer->axes->source_count > 1)
         return check_agreement(comparer, variant, diag);
     if (status != TL_ERR_VERIFY)
@@ -118,7 +151,7 @@ tl_status tl_variant_prepare(tl_comparer *comparer, tl_variant *variant, tl_diag
     tl_compared_program *compared = variant->compared;
     comparer->current_source = compared->source;
     if (!compared->outputs.items)
-        TL_TRY(allocate(comparer, compared, diag));
+        TL_TRY(allocate(comparer, compared, false, diag));
     tl_monitor_activity(comparer->settings.monitor, "codegen", variant->name);
     TL_TRY(tl_executable_create(&variant->executable, variant->engine,
                                 variant->plan->optimized.graph, diag));
@@ -130,5 +163,7 @@ tl_status tl_variant_prepare(tl_comparer *comparer, tl_variant *variant, tl_diag
     if (variant->batch == 0)
         variant->estimate = seconds;
     tl_monitor_unlock(comparer->settings.monitor);
-    return verify(comparer, variant, diag);
+    return tl_outputs_are_new(&compared->outputs, &variant->checked)
+               ? verify(comparer, variant, diag)
+               : TL_OK;
 }

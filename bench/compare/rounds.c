@@ -1,5 +1,5 @@
-/* A round runs every variant once. A block is every rotation of one shuffled order. An epoch is
- * some blocks with one set of executables. */
+/* A round runs every variant once. A block is every rotation of one shuffled order. A setup is
+ * some blocks with one set of executables and buffers. */
 #include <math.h>
 
 #include "bench/compare/comparer.h"
@@ -8,14 +8,17 @@
 #include "support/random.h"
 #include "support/sorting.h"
 
-#define EPOCH_SECONDS 0.05    /* for each variant */
-#define PATIENCE_SECONDS 2.0  /* likewise: how long to go on while an interval is wide */
+#define SETUP_SECONDS 0.02    /* of rounds for each variant, at least */
+#define SETTLING_SECONDS 2.0  /* this long stands in for ten setups, which slow variants lack */
+#define WIDE_SECONDS 2.0      /* for each variant: how long to go on while an interval is wide */
+#define PATIENCE_SECONDS 15.0 /* in all: how long to go on while a verdict is unclear */
 #define LEAD_IN_SECONDS 0.05  /* a longer run owes little to what ran before it */
 #define LONG_RUN_SECONDS 0.25 /* such a first run is warm-up enough */
-#define RENEWAL_SHARE 0.15    /* of the budget, for all new executables */
+#define RENEWAL_SHARE 0.15    /* of the patience and the time so far, for all new executables */
+#define PREPARING_SHARE 0.6   /* of --max-time, for the first executables */
 #define NARROW_INTERVAL 0.01
 
-enum { EPOCHS = 4, MAX_SAMPLES_PER_ROUND = 9 };
+enum { MAX_SAMPLES_PER_ROUND = 9 };
 
 typedef struct {
     tl_comparer *comparer;
@@ -24,7 +27,8 @@ typedef struct {
     double *seconds; /* of this round */
     tl_random random;
     int rounds, min_rounds;
-    double setup_seconds; /* for one set of executables */
+    double start, round_seconds; /* of the first round, and of the last */
+    double setup_seconds;        /* to make one set of executables */
 } round_schedule;
 
 static tl_status run_variant(void *subject, int batch, double *seconds, tl_diag *diag)
@@ -36,26 +40,8 @@ static void list_running(round_schedule *s)
 {
     s->running.count = 0;
     TL_EACH_VARIANT (s->comparer, variant)
-        if (variant->status == TL_VARIANT_OK)
+        if (tl_variant_runs(variant))
             TL_PUSH(&s->comparer->arena, s->running, variant);
-}
-
-/* Where code and working memory happen to lie can be worth a few percent. So the executables are
- * made anew, starting from another variant each time, and that luck evens out. */
-static tl_status renew(round_schedule *s, int epoch, tl_diag *diag)
-{
-    double start = tl_now();
-    for (int i = 0; i < s->running.count; i++)
-        tl_executable_destroy(&s->running.items[i]->executable);
-    for (int i = 0; i < s->running.count; i++) {
-        tl_variant *variant = s->running.items[(i + epoch) % s->running.count];
-        TL_TRY(tl_monitor_poll(s->comparer->settings.monitor, diag));
-        if (variant->status == TL_VARIANT_OK)
-            TL_TRY(tl_variant_prepare(s->comparer, variant, diag));
-    }
-    s->setup_seconds = tl_now() - start;
-    list_running(s);
-    return TL_OK;
 }
 
 static tl_status calibrate(const round_schedule *s, tl_variant *variant, tl_diag *diag)
@@ -73,13 +59,52 @@ static tl_status calibrate(const round_schedule *s, tl_variant *variant, tl_diag
     if (seconds < LONG_RUN_SECONDS || settings->timing.warmup > 0)
         TL_TRY(tl_sampler_calibrate(&sampler, &batch, &seconds, diag));
     /* Close rivals share one batch, so that whatever a sample costs in itself is the same. */
-    const tl_variant *first = s->running.items[0];
+    const tl_variant *first = tl_comparer_baseline(s->comparer);
     if (variant != first && seconds < 2 * first->estimate && 2 * seconds > first->estimate)
         batch = first->batch;
     tl_monitor_lock(settings->monitor);
     variant->batch = batch;
     variant->estimate = fmin(variant->estimate, seconds);
     tl_monitor_unlock(settings->monitor);
+    return TL_OK;
+}
+
+/* Two variants are made whatever the time, or there would be nothing to compare. */
+static tl_status prepare_all(round_schedule *s, tl_diag *diag)
+{
+    tl_comparer *comparer = s->comparer;
+    double start = tl_now();
+    double end =
+        comparer->start + PREPARING_SHARE * (tl_comparer_deadline(comparer) - comparer->start);
+    for (int i = 0; i < s->running.count; i++) {
+        tl_variant *variant = s->running.items[i];
+        TL_TRY(tl_monitor_poll(comparer->settings.monitor, diag));
+        if (i >= 2 && tl_now() + variant->estimate > end)
+            tl_variant_rule_out(comparer, variant, TL_VARIANT_OVER_TIME);
+        else
+            TL_TRY(tl_variant_prepare(comparer, variant, diag));
+        if (tl_variant_runs(variant))
+            TL_TRY(calibrate(s, variant, diag));
+    }
+    s->setup_seconds = tl_now() - start;
+    return TL_OK;
+}
+
+/* Where code and memory happen to lie can be worth a few percent. So they are made anew, starting
+ * from another variant each time, and that luck evens out. */
+static tl_status renew(round_schedule *s, int setup, tl_diag *diag)
+{
+    double start = tl_now();
+    TL_EACH_VARIANT (s->comparer, variant)
+        tl_executable_destroy(&variant->executable);
+    TL_TRY(tl_comparer_move_buffers(s->comparer, diag));
+    for (int i = 0; i < s->running.count; i++) {
+        TL_TRY(tl_monitor_poll(s->comparer->settings.monitor, diag));
+        TL_TRY(tl_variant_prepare(s->comparer, s->running.items[(i + setup) % s->running.count],
+                                  diag));
+    }
+    s->setup_seconds = tl_now() - start;
+    list_running(s);
     return TL_OK;
 }
 
@@ -118,12 +143,15 @@ static tl_status take_turn(const tl_settings *settings, const tl_variant *varian
 static tl_status run_round(round_schedule *s, int rotation, tl_diag *diag)
 {
     const tl_settings *settings = &s->comparer->settings;
+    tl_load_reading before = tl_load_read();
     for (int i = 0; i < s->running.count; i++) {
         int number = s->order[(i + rotation) % s->running.count];
         TL_TRY(take_turn(settings, s->running.items[number], &s->seconds[number], diag));
     }
+    s->round_seconds = tl_now() - before.seconds;
     bool added = true;
     tl_monitor_lock(settings->monitor);
+    tl_load_add(&s->comparer->load, before);
     for (int i = 0; i < s->running.count; i++)
         added &= tl_samples_add(&s->running.items[i]->times, s->seconds[i]);
     tl_monitor_unlock(settings->monitor);
@@ -140,6 +168,16 @@ static bool is_fixed(const round_schedule *s)
     return s->comparer->settings.timing.iterations != TL_ITERATIONS_AUTO;
 }
 
+/* Whether no more rounds may follow, after something that takes that long. */
+static bool must_stop(const round_schedule *s, double seconds)
+{
+    if (is_fixed(s))
+        return s->rounds == s->min_rounds;
+    return s->rounds >= TL_MAX_ITERATIONS ||
+           (s->rounds > 0 &&
+            tl_now() + seconds + s->round_seconds > tl_comparer_deadline(s->comparer));
+}
+
 static tl_status run_block(round_schedule *s, tl_diag *diag)
 {
     for (int i = 0; i < s->running.count; i++) {
@@ -147,53 +185,84 @@ static tl_status run_block(round_schedule *s, tl_diag *diag)
         s->order[i] = s->order[other];
         s->order[other] = i;
     }
-    for (int i = 0; i < s->running.count && !(is_fixed(s) && s->rounds == s->min_rounds); i++)
+    for (int i = 0; i < s->running.count && !must_stop(s, 0); i++)
         TL_TRY(run_round(s, i, diag));
     return TL_OK;
 }
 
-static tl_status run_epoch(round_schedule *s, int epoch, tl_diag *diag)
+/* Setups grow with the comparison, but stay shorter than the stretches of its intervals. */
+static tl_status run_setup(round_schedule *s, int setup, tl_diag *diag)
 {
-    double end = tl_now() + EPOCH_SECONDS * s->running.count;
-    int64_t due = tl_ceil_div((int64_t)s->min_rounds * (epoch + 1), EPOCHS);
+    double now = tl_now();
+    double end =
+        now + fmax(SETUP_SECONDS * s->running.count, (now - s->start) / (2 * TL_STRETCHES));
+    int due = tl_stretch_start(setup + 1, TL_STRETCHES, s->min_rounds);
     do
         TL_TRY(run_block(s, diag));
-    while (is_fixed(s) ? s->rounds < due : tl_now() < end);
+    while (!must_stop(s, 0) && (is_fixed(s) ? s->rounds < due : tl_now() < end));
     return TL_OK;
 }
 
-/* Asks only how wide the intervals are. Stopping as soon as one leaves out 1 would bias it. */
-static bool is_precise(const round_schedule *s)
+typedef enum { UNCLEAR, WIDE, SETTLED } ratio_state;
+
+static ratio_state state_of(tl_ratio ratio, double threshold)
 {
-    for (int i = 1; i < s->running.count; i++) {
-        tl_ratio ratio;
-        if (!tl_variant_ratio(s->comparer, s->running.items[i], &ratio) ||
-            !tl_interval_is_known(ratio.interval))
-            return false;
-        double reach = log(ratio.interval.high / ratio.interval.low) / 2;
-        if (reach > fmax(NARROW_INTERVAL, fabs(log(ratio.ratio)) / 5))
-            return false;
-    }
-    return true;
+    if (threshold > 0)
+        return tl_gate_outcome_of(ratio.interval, threshold - 1) == TL_GATE_UNCLEAR ? UNCLEAR
+                                                                                    : SETTLED;
+    if (!tl_ratio_is_conclusive(ratio))
+        return UNCLEAR;
+    /* Stopping as soon as an interval leaves out 1 would bias it, so its width counts too. */
+    double reach = log(ratio.interval.high / ratio.interval.low) / 2;
+    return reach > fmax(NARROW_INTERVAL, fabs(log(ratio.ratio)) / 5) ? WIDE : SETTLED;
 }
 
-static tl_status run_epochs(round_schedule *s, tl_diag *diag)
+static ratio_state worst_state(const round_schedule *s)
 {
-    const tl_comparer *comparer = s->comparer;
-    double budget = tl_comparer_budget(comparer), start = tl_now(), renewing = 0;
-    double patience = comparer->settings.timing.max_seconds > 0
-                          ? budget
-                          : fmin(budget / 2, PATIENCE_SECONDS * s->running.count);
-    for (int epoch = 0; s->running.count > 0; epoch++) {
-        double epoch_start = tl_now();
-        TL_TRY(run_epoch(s, epoch, diag));
-        bool has_time = 2 * tl_now() - epoch_start - start < patience;
-        if (s->rounds >= s->min_rounds &&
-            (is_fixed(s) || !has_time || s->rounds > TL_MAX_ITERATIONS / 2 ||
-             (epoch + 1 >= EPOCHS && is_precise(s))))
+    ratio_state worst = SETTLED;
+    for (int i = 1; i < s->running.count && s->running.items[i]->step == 0; i++) {
+        tl_ratio ratio;
+        if (!tl_variant_ratio(s->comparer, s->running.items[i], s->running.items[0], &ratio))
+            return UNCLEAR;
+        ratio_state state = state_of(ratio, s->comparer->axes->threshold);
+        worst = state < worst ? state : worst;
+    }
+    return worst;
+}
+
+static double patience_of(const tl_comparer *comparer)
+{
+    if (comparer->settings.timing.max_seconds > 0)
+        return comparer->settings.timing.max_seconds;
+    return comparer->axes->patience_seconds > 0 ? comparer->axes->patience_seconds
+                                                : PATIENCE_SECONDS;
+}
+
+static bool is_finished(const round_schedule *s, int setups)
+{
+    if (must_stop(s, 0) || is_fixed(s) || s->rounds < s->min_rounds)
+        return must_stop(s, 0);
+    double seconds = tl_now() - s->start;
+    if (seconds >= patience_of(s->comparer))
+        return true;
+    if (setups < TL_STRETCHES && seconds < SETTLING_SECONDS)
+        return false;
+    ratio_state state = worst_state(s);
+    bool has_time =
+        s->comparer->settings.timing.max_seconds > 0 || seconds < WIDE_SECONDS * s->running.count;
+    return state == SETTLED || (state == WIDE && !has_time);
+}
+
+static tl_status run_setups(round_schedule *s, tl_diag *diag)
+{
+    double renewing = 0;
+    for (int setup = 0; s->running.count > 0; setup++) {
+        TL_TRY(run_setup(s, setup, diag));
+        if (is_finished(s, setup + 1))
             break;
-        if (renewing + s->setup_seconds < RENEWAL_SHARE * budget) {
-            TL_TRY(renew(s, epoch + 1, diag));
+        double allowed = RENEWAL_SHARE * (patience_of(s->comparer) + tl_now() - s->start);
+        if (renewing + s->setup_seconds < allowed && !must_stop(s, 2 * s->setup_seconds)) {
+            TL_TRY(renew(s, setup + 1, diag));
             renewing += s->setup_seconds;
         }
     }
@@ -206,12 +275,18 @@ tl_status tl_comparer_run_rounds(tl_comparer *comparer, tl_diag *diag)
                         .seconds = TL_NEW(&comparer->arena, double, comparer->variants.count),
                         .random = {comparer->settings.source.seed}};
     list_running(&s);
-    TL_TRY(renew(&s, 0, diag));
-    for (int i = 0; i < s.running.count; i++)
-        TL_TRY(calibrate(&s, s.running.items[i], diag));
+    TL_TRY(prepare_all(&s, diag));
     tl_comparer_trim(comparer, 1);
     list_running(&s);
     share_rounds(&s);
     s.min_rounds = tl_comparer_min_rounds(comparer, s.running.count);
-    return run_epochs(&s, diag);
+    s.start = tl_now();
+    tl_monitor_lock(comparer->settings.monitor);
+    tl_load_start(&comparer->load);
+    tl_monitor_unlock(comparer->settings.monitor);
+    TL_TRY(run_setups(&s, diag));
+    tl_monitor_lock(comparer->settings.monitor);
+    tl_load_stop(&comparer->load);
+    tl_monitor_unlock(comparer->settings.monitor);
+    return TL_OK;
 }

@@ -33,13 +33,10 @@ const char *tl_job_title(tl_arena *arena, const tl_job *job)
 static tl_status benchmark(const tl_settings *settings, bool seen, tl_arena *arena,
                            tl_result **result, tl_diag *diag)
 {
-    tl_monitor *monitor = settings->monitor;
-    if (!seen || !monitor)
-        return tl_benchmark(settings, arena, result, diag);
-    __typeof__(monitor->on_note) on_note = monitor->on_note;
-    monitor->on_note = NULL;
+    tl_note_fn *on_note = seen ? tl_monitor_swap_notes(settings->monitor, NULL) : NULL;
     tl_status status = tl_benchmark(settings, arena, result, diag);
-    monitor->on_note = on_note;
+    if (seen)
+        tl_monitor_swap_notes(settings->monitor, on_note);
     return status;
 }
 
@@ -151,21 +148,4 @@ tl_batch_result *tl_describe_batch(const tl_batch *batch)
     }
     described->growth = tl_growth_find(arena, tl_figures_timed(arena, described->results));
     return described;
-}
-
-tl_status tl_batch_remeasure(const tl_result *result, void *context, tl_arena *arena,
-                             tl_result **again, tl_diag *diag)
-{
-    const tl_batch *batch = context;
-    const tl_job *job = batch->jobs.items;
-    while (job->result != result)
-        job++;
-    tl_settings settings = job->settings;
-    settings.timing.phases = 1U << TL_PHASE_EXECUTION;
-    settings.profile = settings.require_verified = false;
-    settings.no_roofline = true;
-    tl_status status = benchmark(&settings, true, arena, again, diag);
-    if (status != TL_OK && status != TL_INTERRUPTED)
-        return tl_fail(diag, status, "measuring '%s' again: %s", result->heading.id, diag->text);
-    return status;
 }

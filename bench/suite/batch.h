@@ -2,7 +2,6 @@
 #pragma once
 
 #include "results/batch.h"
-#include "results/gate.h"
 
 enum { TL_MAX_JOBS = 10000 };
 
@@ -38,9 +37,6 @@ const tl_job *tl_batch_worst(const tl_batch *batch);
 
 /* Its results, failures and growth, until it is released. */
 tl_batch_result *tl_describe_batch(const tl_batch *batch);
-
-/* For a result of the batch given as `context`. */
-tl_remeasure_fn tl_batch_remeasure;
 
 /* The program's name and the sizes that were given: "matmul i=64,j=64". */
 const char *tl_job_title(tl_arena *arena, const tl_job *job);

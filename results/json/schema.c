@@ -71,10 +71,22 @@ static const tl_record_type optimization = MEMBERS(
 static const tl_record_type context_times = MEMBERS({INLINE(times, summary)}, {PLAIN(name)});
 #undef T
 
+#define T tl_machine_load
+static const tl_record_type load = MEMBERS(
+    {PLAIN(busy)}, {PLAIN(involuntary_switches)}, {PLAIN(switches_per_s)},
+    {PLAIN(stolen_fraction)});
+#undef T
+
+#define T tl_counters
+static const tl_record_type counters = MEMBERS(
+    {PLAIN(cycles)}, {PLAIN(instructions)}, {PLAIN(cache_misses)});
+#undef T
+
 #define T tl_execution
 static const tl_record_type execution = MEMBERS(
     {INLINE(times, summary)}, {PLAIN(batch)}, {PLAIN(gflops)}, {PLAIN(gbytes_per_s)},
-    {PLAIN(elements_per_s)}, {PLAIN(roofline_fraction)}, {LIST(contexts, context_times)});
+    {PLAIN(elements_per_s)}, {PLAIN(roofline_fraction)}, {LIST(contexts, context_times)},
+    {PLAIN(setups)}, {POINTER(load, load)}, {POINTER(counters, counters)});
 static const tl_record_type variant_execution = MEMBERS(
     {INLINE(times, summary)}, {PLAIN(batch)}, {PLAIN(gflops)}, {PLAIN(gbytes_per_s)});
 #undef T
@@ -88,8 +100,8 @@ static const tl_record_type check = MEMBERS(
 
 #define T tl_environment
 static const tl_record_type environment = MEMBERS(
-    {PLAIN(tlbench)}, {PLAIN(llvm)}, {PLAIN(blas)}, {PLAIN(blas_kernel)}, {PLAIN(cpu)},
-    {PLAIN(threads)}, {PLAIN(cpu_target), OR_NULL}, {PLAIN(host)}, {PLAIN(os)});
+    {PLAIN(tlbench)}, {PLAIN(build), OR_NULL}, {PLAIN(llvm)}, {PLAIN(blas)}, {PLAIN(blas_kernel)},
+    {PLAIN(cpu)}, {PLAIN(threads)}, {PLAIN(cpu_target), OR_NULL}, {PLAIN(host)}, {PLAIN(os)});
 #undef T
 
 #define T tl_heading
@@ -145,6 +157,13 @@ static const tl_record_type backend = MEMBERS(
 static const tl_record_type timing = MEMBERS({PLAIN(cold)}, {PLAIN(contexts)});
 #undef T
 
+#define T tl_recorded_settings
+static const tl_record_type recorded_settings = MEMBERS(
+    {PLAIN(path), OR_NULL}, {PLAIN(einsum)}, {PLAIN(shapes), OR_NULL}, {PLAIN(domains)},
+    {PLAIN(passes)}, {PLAIN(objective)}, {PLAIN(search_time)}, {PLAIN(memory_limit)},
+    {PLAIN(threads)}, {PLAIN(batch)}, {PLAIN(warmup)}, {PLAIN(inputs_digest), OR_NULL});
+#undef T
+
 #define T tl_swept
 static const tl_record_type swept = MEMBERS({PLAIN(axes)}, {PLAIN(fixed)});
 #undef T
@@ -158,6 +177,7 @@ static const tl_record_type saved = MEMBERS(
 #define T tl_result
 const tl_record_type tl_result_type = MEMBERS(
     {INLINE(heading, tl_heading_type)}, {INLINE(plan, plan)}, {PLAIN(program), IF_SET},
+    {POINTER(settings, recorded_settings), IF_SET},
     {POINTER(compilation, summary)}, {POINTER(optimization, optimization)},
     {OBJECT(timing, timing)}, {POINTER(execution, execution)}, {LIST(backends, backend)},
     {LIST(skipped, skip)}, {PLAIN(partial), IF_SET}, {POINTER(swept, swept), IF_SET},
@@ -221,12 +241,24 @@ const tl_record_type tl_batch_type = MEMBERS(
 
 /* compare */
 
+#define T tl_speed_ratio
+static const tl_record_type speed_ratio = MEMBERS(
+    {PLAIN(ratio)}, {PLAIN(ratio_ci95)}, {CHOICE(verdict, tl_speed_verdict_names), OR_NULL},
+    {PLAIN(conclusive)});
+#undef T
+
+#define T tl_cumulative_step
+static const tl_record_type cumulative_step = MEMBERS(
+    {PLAIN(pass)}, {PLAIN(changed)}, {CHOICE(status, tl_variant_status_names)}, {PLAIN(median_ms)},
+    {INLINE(speed, speed_ratio)});
+#undef T
+
 #define T tl_variant_result
 static const tl_record_type variant = MEMBERS(
     {PLAIN(name)}, {PLAIN(rank)}, {CHOICE(status, tl_variant_status_names)},
-    {POINTER(execution, variant_execution)}, {POINTER(optimization, optimization)}, {PLAIN(ratio)},
-    {PLAIN(ratio_ci95)}, {CHOICE(verdict, tl_speed_verdict_names), OR_NULL}, {PLAIN(estimated_ms)},
-    {PLAIN(same_plan)}, {PLAIN(break_even_runs)}, {PLAIN(agrees)}, {PLAIN(difference)},
+    {POINTER(execution, variant_execution)}, {POINTER(optimization, optimization)},
+    {INLINE(speed, speed_ratio)}, {PLAIN(estimated_ms)}, {PLAIN(same_plan)},
+    {PLAIN(same_plan_as), OR_NULL}, {PLAIN(break_even_runs)}, {PLAIN(agrees)}, {PLAIN(difference)},
     {OBJECT(verification, check)}, {PLAIN(id)}, {PLAIN(dtype)}, {PLAIN(backend)}, {PLAIN(device)},
     {PLAIN(threads)}, {PLAIN(left_out), OR_NULL}, {INLINE(plan, plan)});
 #undef T
@@ -234,8 +266,8 @@ static const tl_record_type variant = MEMBERS(
 #define T tl_comparison
 const tl_record_type tl_comparison_type = MEMBERS(
     {INLINE(heading, tl_heading_type)}, {PLAIN(baseline), OR_NULL}, {PLAIN(rounds)},
-    {PLAIN(confidence)}, {LIST(variants, variant)}, {LIST(skipped, skip)},
-    {PLAIN(partial), IF_SET});
+    {PLAIN(confidence)}, {LIST(variants, variant)}, {LIST(cumulative, cumulative_step), IF_SET},
+    {POINTER(load, load)}, {LIST(skipped, skip)}, {PLAIN(partial), IF_SET});
 #undef T
 
 /* precision */
@@ -250,8 +282,8 @@ static const tl_record_type problem = MEMBERS(
 static const tl_record_type precision_row = MEMBERS(
     {INLINE(problem, problem)}, {PLAIN(backend)}, {PLAIN(device)}, {PLAIN(dtype)},
     {PLAIN(converted)}, {PLAIN(median_ms)}, {PLAIN(tflops)}, {PLAIN(gbytes_per_s)},
-    {PLAIN(peak_fraction)}, {PLAIN(error)}, {POINTER(execution, execution), .when = was_measured},
-    {POINTER(verification, check), IF_SET});
+    {PLAIN(peak_fraction)}, {PLAIN(error)}, {PLAIN(rank)},
+    {POINTER(execution, execution), .when = was_measured}, {POINTER(verification, check), IF_SET});
 #undef T
 
 #define T tl_precision_choice
@@ -328,12 +360,14 @@ static const tl_record_type gate_case = MEMBERS({PLAIN(id)}, {PLAIN(dtype)}, {PL
 #define T tl_gate_comparison
 static const tl_record_type gate_comparison = MEMBERS(
     {INLINE(of, gate_case)}, {PLAIN(baseline_ms)}, {PLAIN(medians_ms)}, {PLAIN(ratio)},
-    {PLAIN(ratio_interval)}, {PLAIN(tripped)});
+    {PLAIN(ratio_interval)}, {PLAIN(tripped)}, {CHOICE(outcome, tl_gate_outcome_names)},
+    {CHOICE(method, tl_gate_method_names)}, {PLAIN(reason), OR_NULL}, {PLAIN(rounds)});
 #undef T
 
 #define T tl_gate_verdict
 static const tl_record_type gate = MEMBERS(
     {PLAIN(baseline)}, {PLAIN(max_regression)}, {PLAIN(tripped)},
+    {CHOICE(outcome, tl_gate_outcome_names)},
     {LIST(comparisons, gate_comparison)}, {LIST(missing, gate_case)}, {PLAIN(notes)});
 #undef T
 

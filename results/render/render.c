@@ -21,7 +21,7 @@ static void print_text(tl_arena *arena, FILE *out, const tl_document *document, 
     else if (document->batch)
         tl_print_history(arena, out, document->batch->results);
     if (document->comparison)
-        tl_print_comparison(out, document->comparison);
+        tl_print_comparison(arena, out, document->comparison);
     if (document->precision)
         tl_print_precision(out, document->precision);
     if (document->explanation)

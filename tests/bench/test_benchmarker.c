@@ -2,9 +2,13 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "bench/benchmarker.h"
 #include "bench/compare/compare.h"
+#include "bench/counters.h"
+#include "bench/execute.h"
 #include "bench/function.h"
 #include "bench/precision/survey.h"
 #include "bench/watch.h"
@@ -128,6 +132,70 @@ static void an_output_that_nothing_writes_is_wrong(void)
     tl_result *result;
     tl_diag diag;
     CHECK(tl_benchmark(&settings, &arena, &result, &diag) == TL_ERR_VERIFY);
+}
+
+static tl_status corrupt_a_later_executable(tl_exec *exec, int repeats, double *seconds,
+                                            tl_diag *diag)
+{
+    return (compilations == 2 ? corrupt_one_cell : tl_backend_cpu.run)(exec, repeats, seconds,
+                                                                       diag);
+}
+
+static void a_renewed_executable_is_verified_too(void)
+{
+    tl_backend faulty = faulty_backend();
+    faulty.run = corrupt_a_later_executable;
+    tl_settings settings = settings_for(product, &faulty);
+    tl_program program;
+    tl_optimized optimized;
+    tl_backend_runs runs;
+    tl_verifier *verifier = NULL;
+    tl_diag diag;
+    double seconds;
+    REQUIRE_OK(tl_program_open(&program, &settings, &diag), &diag);
+    REQUIRE_OK(tl_backend_runs_plan(&runs, &program.settings, &program.host, &diag), &diag);
+    tl_optimized_init(&optimized, &program, &program.settings, runs.items->group.engines);
+    REQUIRE_OK(tl_optimized_ensure(&optimized, &diag), &diag);
+    REQUIRE_OK(tl_backend_runs_admit(&runs, &optimized, &diag), &diag);
+    for (int setup = 0; setup < 2; setup++) {
+        const void *outputs = setup ? bound_outputs.items->data : NULL;
+        REQUIRE_OK((setup ? tl_backend_run_renew : tl_backend_run_bind)(runs.items, &diag), &diag);
+        CHECK(compilations == setup + 1 && bound_outputs.items->data != outputs);
+        REQUIRE_OK(tl_backend_run_execute(NULL, 0, 1, runs.items, &seconds, &diag), &diag);
+        CHECK(tl_backend_run_collect(runs.items, &verifier, &diag) ==
+              (setup ? TL_ERR_VERIFY : TL_OK));
+    }
+    tl_backend_runs_free(&runs);
+    tl_optimized_free(&optimized);
+    tl_verifier_destroy(verifier);
+    tl_program_close(&program);
+}
+
+static tl_status touch_pages(void *calls, tl_diag *diag)
+{
+    size_t bytes = 64 * (size_t)getpagesize();
+    char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return tl_fail_memory(diag);
+    for (size_t at = 0; at < bytes; at += (size_t)getpagesize())
+        ((volatile char *)pages)[at] = 1;
+    munmap(pages, bytes);
+    ++*(int *)calls;
+    return TL_OK;
+}
+
+/* Page faults stand in for the CPU's own events, which few virtual machines pass on. */
+static void counts_only_the_events_that_the_kernel_offers(void)
+{
+    const tl_event events[] = {{PERF_TYPE_SOFTWARE, 1000},
+                               {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS}};
+    double counts[2];
+    int calls = 0;
+    tl_diag diag;
+    REQUIRE_OK(tl_count_events(events, 1, touch_pages, &calls, counts, &diag), &diag);
+    CHECK(isnan(counts[0]) && calls == 0);
+    REQUIRE_OK(tl_count_events(events, 2, touch_pages, &calls, counts, &diag), &diag);
+    CHECK(isnan(counts[0]) && (calls == 1 ? counts[1] > 0 : isnan(counts[1])));
 }
 
 static void compare_and_precision_verify_too(void)
@@ -292,11 +360,15 @@ static void the_best_precision_is_the_fastest_that_is_exact_enough(void)
     CHECK_NEAR(table->precisions.items->tflops, 6e-9, 1e-20);
     CHECK(!table->best.items[0].dtype[0]);
     CHECK_CONTAINS(table->best.items[1].dtype, "f64");
+    rows.items[0].rank = rows.items[2].rank = 1;
+    rows.items[1].rank = 3;
+    CHECK(tl_precision_best(rows, size, 0.1) == rows.items); /* of equals, the most exact */
 }
 
 TEST_MAIN(TEST(each_phase_gives_its_samples), TEST(a_corrupted_result_is_status_3_and_has_no_time),
-          TEST(an_output_that_nothing_writes_is_wrong), TEST(compare_and_precision_verify_too),
-          TEST(refuses_before_generating_code), TEST(skips_only_an_optional_back_end),
-          TEST(cancelling_keeps_the_samples_so_far), TEST(contexts_run_together_on_their_own_cores),
-          TEST(a_failure_on_a_context_comes_back),
+          TEST(an_output_that_nothing_writes_is_wrong), TEST(a_renewed_executable_is_verified_too),
+          TEST(counts_only_the_events_that_the_kernel_offers),
+          TEST(compare_and_precision_verify_too), TEST(refuses_before_generating_code),
+          TEST(skips_only_an_optional_back_end), TEST(cancelling_keeps_the_samples_so_far),
+          TEST(contexts_run_together_on_their_own_cores), TEST(a_failure_on_a_context_comes_back),
           TEST(the_best_precision_is_the_fastest_that_is_exact_enough))

@@ -111,6 +111,49 @@ static void verdicts_survive_stalls(void)
     CHECK(tl_ratio_verdict((tl_ratio){3, TL_NO_INTERVAL}) == TL_SAME);
 }
 
+static void same_is_conclusive_only_within_two_percent(void)
+{
+    CHECK(tl_ratio_is_conclusive((tl_ratio){1.005, {0.99, 1.015}}));
+    CHECK(tl_ratio_is_conclusive((tl_ratio){1.2, {1.05, 1.4}}));
+    CHECK(!tl_ratio_is_conclusive((tl_ratio){1, {0.78, 1.12}}));
+    CHECK(!tl_ratio_is_conclusive((tl_ratio){3, TL_NO_INTERVAL}));
+}
+
+/* Each of ten setups has its own luck, five times the noise within it. The true median is 1. */
+static void intervals_allow_for_samples_that_share_a_setup(void)
+{
+    tl_random random = {3};
+    int covered = 0;
+    for (int run = 0; run < 400; run++) {
+        double times[200], luck = 0;
+        for (int i = 0; i < TL_COUNT(times); i++) {
+            luck = i % 20 ? luck : 0.1 * (tl_random_unit(&random) - 0.5);
+            times[i] = 1 + luck + 0.02 * (tl_random_unit(&random) - 0.5);
+        }
+        tl_stats stats;
+        REQUIRE(tl_stats_compute(times, TL_COUNT(times), &stats));
+        covered += stats.interval.low <= 1 && stats.interval.high >= 1;
+        CHECK(stats.interval.high - stats.interval.low < 0.1);
+    }
+    CHECK(covered >= 380);
+}
+
+static bool is_busy(int64_t switches, double seconds, int64_t stolen, int64_t ticks)
+{
+    tl_arena arena = {0};
+    tl_load_meter meter = {{seconds, switches}, {7, 1000}, {7 + stolen, 1000 + ticks}};
+    bool busy = tl_describe_load(&arena, &meter)->busy;
+    tl_arena_release(&arena);
+    return busy;
+}
+
+static void a_machine_is_busy_by_switches_or_stolen_time(void)
+{
+    CHECK(is_busy(200, 1, 0, 200) && is_busy(0, 1, 20, 200));
+    CHECK(!is_busy(10, 1, 2, 200));
+    CHECK(!is_busy(2, 0.01, 1, 2));
+}
+
 typedef struct {
     double seconds, jitter;
     int runs;
@@ -160,6 +203,34 @@ static void runs_exactly_as_often_as_told(void)
         CHECK(work.runs == cases[i].runs && series.whole.count == cases[i].timing.iterations);
         tl_series_free(&series);
     }
+}
+
+static tl_status slow_down(void *subject, double *other_seconds, tl_diag *diag)
+{
+    (void)diag;
+    ((scripted_work *)subject)->seconds++;
+    *other_seconds = 1e6; /* so that no stall of this machine uses up the time for renewals */
+    return TL_OK;
+}
+
+static void samples_are_spread_evenly_over_setups(void)
+{
+    scripted_work work = {.seconds = 0.01};
+    tl_sampler sampler = {scripted_trial,
+                          &work,
+                          {slow_down, &work, 0},
+                          .is_execution = true,
+                          .timing = {30, .warmup = 1, .batch = 1}};
+    tl_series series = {0};
+    tl_diag diag;
+    REQUIRE_OK(tl_sampler_run(&sampler, &series, &diag), &diag);
+    REQUIRE(series.whole.count == 30 && series.setups == 10);
+    for (int i = 0; i < 30; i++)
+        CHECK((int)series.whole.seconds[i] == i / 3);
+    sampler.renewal.seconds = 1e6;
+    REQUIRE_OK(tl_sampler_run(&sampler, &series, &diag), &diag);
+    CHECK(series.whole.count == 30 && series.setups == 1);
+    tl_series_free(&series);
 }
 
 static void auto_stops_when_precise_or_out_of_time(void)
@@ -218,6 +289,9 @@ static void reads_quantities(void)
 TEST_MAIN(TEST(summarises_fixed_samples), TEST(keeps_outliers_in_the_summary),
           TEST(ranks_follow_the_binomial_table), TEST(pairing_cancels_drift),
           TEST(unpaired_intervals_follow_the_mann_whitney_table), TEST(verdicts_survive_stalls),
-          TEST(batches_short_work_only), TEST(runs_exactly_as_often_as_told),
-          TEST(auto_stops_when_precise_or_out_of_time),
+          TEST(same_is_conclusive_only_within_two_percent),
+          TEST(intervals_allow_for_samples_that_share_a_setup),
+          TEST(a_machine_is_busy_by_switches_or_stolen_time),
+          TEST(samples_are_spread_evenly_over_setups), TEST(batches_short_work_only),
+          TEST(runs_exactly_as_often_as_told), TEST(auto_stops_when_precise_or_out_of_time),
           TEST(roofline_takes_the_level_that_holds_the_data), TEST(reads_quantities))

@@ -144,6 +144,27 @@ static void compare_leaves_out_each_pass(void)
     CHECK(equals(text_at(r.json, "variants.4.name"), "none"));
     CHECK(json_is_true(json_at(r.json, "variants.4.verification.ok")));
     CHECK(json_array_size(json_at(r.json, "variants.4.ratio_ci95")) == 2);
+    CHECK(json_array_size(json_at(r.json, "cumulative")) == 3);
+    CHECK(json_is_false(json_at(r.json, "cumulative.0.changed")));
+    CHECK(equals(text_at(r.json, "cumulative.2.pass"), "order"));
+    CHECK(json_is_true(json_at(r.json, "cumulative.2.changed")));
+    CHECK(number_at(r.json, "cumulative.2.median_ms") ==
+          number_at(r.json, "variants.0.execution.median_ms"));
+}
+
+static void compare_times_one_plan_once(void)
+{
+    const char *command = "tlbench compare -e 'y[i] = A[i,j] B[j,k] x[k]' -d D:20 -O2 -O0 -O1 "
+                          "-b reference -n 2 --warmup 1 --batch 1";
+    command_result r = run_shell("%s --json", command);
+    CHECK(equals(text_at(r.json, "variants.2.same_plan_as"), "none"));
+    CHECK(json_equal(json_at(r.json, "variants.1.execution"),
+                     json_at(r.json, "variants.2.execution")));
+    CHECK(json_is_false(json_at(r.json, "variants.1.conclusive")));
+    CHECK(number_at(r.json, "variants.0.rank") == 1 && number_at(r.json, "variants.2.rank") == 1);
+    r = run_shell("%s", command);
+    CHECK_CONTAINS(r.out, "none = basic");
+    CHECK_CONTAINS(r.out, "unclear");
 }
 
 static void compare_lists_what_it_cannot_run(void)
@@ -248,6 +269,6 @@ TEST_MAIN(TEST(benchmark_prints_its_document_and_nothing_else),
           TEST(contexts_are_each_timed_and_verified), TEST(run_prints_values_in_each_format),
           TEST(run_names_members), TEST(explain_never_refuses_for_size),
           TEST(explain_emits_each_stage), TEST(compare_leaves_out_each_pass),
-          TEST(compare_lists_what_it_cannot_run), TEST(compare_says_whether_files_agree),
-          TEST(precision_orders_the_errors), TEST(lists_what_there_is), TEST(errors_show_the_place),
-          TEST(wrong_flags_get_advice))
+          TEST(compare_times_one_plan_once), TEST(compare_lists_what_it_cannot_run),
+          TEST(compare_says_whether_files_agree), TEST(precision_orders_the_errors),
+          TEST(lists_what_there_is), TEST(errors_show_the_place), TEST(wrong_flags_get_advice))

@@ -25,7 +25,7 @@ static void ctrl_c_reports_the_samples_so_far(void)
     CHECK_STATUS(r, 130);
     CHECK(json_is_true(json_at(r.json, "partial")));
     CHECK(number_at(r.json, "execution.iterations") >= 3);
-    r = signal_at("exec tlbench compare examples/tiny.tl -O1 -O2 -n 1000000 -b reference -v",
+    r = signal_at("exec tlbench compare examples/tiny.tl -O0 -O2 -n 1000000 -b reference -v",
                   "execution standard 3:", SIGINT);
     CHECK_STATUS(r, 130);
     CHECK_CONTAINS(r.out, "partial");

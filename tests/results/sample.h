@@ -28,8 +28,11 @@ static inline tl_backend_result sample_entry(const char *backend, double median_
 static inline tl_result *sample_result(const char *id, double median_ms)
 {
     tl_result *result = TL_NEW(sample_arena(), tl_result, 1);
-    *result = (tl_result){.heading = {.id = id, .name = id, .dtype = "f32", .strategy = ""},
-                          .saved = TL_NOT_SAVED};
+    *result = (tl_result){
+        .heading = {.id = id, .name = id, .dtype = "f32", .strategy = "", .equations = ""},
+        .plan.level = "",
+        .program = "",
+        .saved = TL_NOT_SAVED};
     TL_PUSH(sample_arena(), result->backends, sample_entry("cpu", median_ms));
     return result;
 }

@@ -255,7 +255,7 @@ class History(InScratchFolder):
 
 class Gate(InScratchFolder):
     def test_statuses(self) -> None:
-        run = [*PROGRAM, *REFERENCE, "--baseline"]
+        run = [*PROGRAM, *REFERENCE, "--recorded", "--baseline"]
         result = document("result", *PROGRAM, *REFERENCE)
         tlbench("history", "--import", write("slow.json", scale_times(result, 1e6)), "--label", "slow")
         self.assertFalse(document("result", *run, "slow")["gate"]["tripped"])
@@ -267,6 +267,57 @@ class Gate(InScratchFolder):
         self.assertIn("matches nothing", unmatched["error"]["message"])
         text = tlbench(*run, "slow", "--sweep", "i=8,9").stdout
         self.assertRegex(text, "passed(.|\n)*the baseline lacks inline/input_id:i=9")
+
+    def gated(self, *words: str) -> Any:
+        """With a threshold that no time can pass."""
+        gate = document("result", *words, *REFERENCE, "--baseline", "a", "--max-regression", "1e9%")["gate"]
+        return {**gate["comparisons"][0], "notes": " ".join(gate["notes"])}
+
+    def test_rebuilds_the_baseline_if_its_data_are_there(self) -> None:
+        Path("x.csv").write_text("0,1\n1,2\n")
+        old, new = (["-e", f"index i : 2; y[i] = {f}(x[i])", "--input", "x=x.csv"] for f in ("exp", "sin"))
+        tlbench(*old, *REFERENCE, "--save", "a")
+        self.assertEqual(self.gated(*old)["method"], "identical")
+        raced = self.gated(*new, "-O0", "--seed", "3")
+        self.assertEqual((raced["method"], raced["outcome"]), ("raced", "passed"))
+        self.assertGreaterEqual(raced["rounds"], 10)
+        for difference in ("text of the program", "pipeline: standard, not none", "seed: 0, not 3"):
+            self.assertIn(difference, raced["notes"])
+        self.assertEqual(self.gated(*new, "--recorded")["method"], "recorded")
+        Path("x.csv").write_text("0,1\n1,3\n")
+        changed = self.gated(*old)
+        self.assertEqual((changed["method"], changed["reason"]), ("recorded", "the baseline read other data"))
+
+    def test_two_saved_results_and_an_unclear_outcome(self) -> None:
+        result = document("result", *PROGRAM, *REFERENCE)
+        result["backends"][0]["execution"].update(median_ms=1.0, min_ms=0.9, max_ms=1.1)
+        old = write("old.json", result)
+        for factor, outcome, status in ((0.5, "passed", 0), (1, "unclear", 0), (2, "tripped", 4)):
+            new = write("new.json", scale_times(result, factor))
+            self.assertEqual(document("results", "compare", old, new, status=status)["gate"]["outcome"], outcome)
+            strict = tlbench("compare", "--baseline", old, new, "--fail-unclear", status=0 if factor < 1 else 4)
+            self.assertIn(f"'old.json': {outcome}", strict.stdout)
+        self.assertIn("two saved results", error_of("compare", old, "a.tl"))
+        self.assertIn("need a --baseline", error_of(*PROGRAM, "--fail-unclear"))
+
+    def test_compare_gates_its_variants(self) -> None:
+        run = ["compare", *PROGRAM, "-n", "2", "--batch", "1", "--warmup", "0", "--max-regression", "5%"]
+        too_few = [*run, "-b", "reference,cpu"]
+        self.assertEqual(document("comparison", *too_few)["gate"]["outcome"], "unclear")
+        self.assertIn("UNCLEAR", tlbench(*too_few, "--fail-unclear", status=4).stdout)
+        self.assertEqual(document("comparison", *run, "-O1", "-O1")["gate"]["outcome"], "passed")
+        self.assertIn("needs a variant", error_of(*run))
+
+    def test_long_einsums_have_their_own_ids_and_find_old_baselines(self) -> None:
+        operands = ",".join(["ij"] * 17)
+        first, second = (["--einsum", f"{operands}->{out}", "--shapes", ",".join(["2x2"] * 17)] for out in "ij")
+        result = document("result", *first, *REFERENCE)
+        self.assertNotEqual(result["id"], document("result", *second, *REFERENCE)["id"])
+        del result["settings"]
+        result.update(id=result["id"].replace(result["name"], "einsum"), name="einsum")
+        tlbench("history", "--import", write("old.json", result), "--label", "a")
+        self.assertEqual(self.gated(*first)["method"], "recorded")
+        self.assertIn("matches nothing", tlbench(*second, *REFERENCE, "--baseline", "a", status=1).stderr)
 
 
 class Exports(InScratchFolder):
@@ -343,6 +394,14 @@ class Report(InScratchFolder):
         for odd in (None, "text", [], 0, -1, 1e-320, 1e308):
             places = page_of(float, odd).values("x", "y", "cx", "cy", "width", "points")
             self.assertNotRegex(" ".join(places), "nan|inf")
+
+    def test_tells_programs_of_one_name_apart(self) -> None:
+        for folder, function in (("a", "exp"), ("b", "sin"), ("a", "cos")):
+            Path(folder).mkdir(exist_ok=True)
+            Path(folder, "model.tl").write_text(f"index i : 4; y[i] = {function}(x[i])")
+            tlbench(f"{folder}/model.tl", *REFERENCE, "--save", folder)
+        self.assertIn("3 results of 2 benchmarks", Page().text)
+        self.assertRegex(tlbench("history").stdout, "model/input_id:i=4 #2(.|\n)* 2 runs")
 
     def test_from_the_history(self) -> None:
         self.assertIn("nothing to report", error_of("report", "-o", "page.html"))

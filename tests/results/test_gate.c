@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "results/gate.h"
+#include "results/gate/gate.h"
 #include "support/random.h"
 #include "tests/results/sample.h"
 
@@ -36,15 +36,14 @@ static tl_status gate(tl_results baseline, tl_results results, script *machine,
     return tl_gate_check(sample_arena(), &settings, results, verdict, diag);
 }
 
-static tl_status gate_medians(double baseline_ms, script *machine)
+static tl_gate_outcome gate_medians(double baseline_ms, script *machine, tl_status *status)
 {
     const tl_gate_verdict *verdict;
     tl_diag diag;
-    tl_status status =
-        gate(RESULTS(sample_result("a", baseline_ms)),
-             RESULTS(sample_result("a", next_median(machine))), machine, &verdict, &diag);
-    CHECK((verdict && verdict->tripped) == (status == TL_ERR_REGRESSION));
-    return status;
+    *status = gate(RESULTS(sample_result("a", baseline_ms)),
+                   RESULTS(sample_result("a", next_median(machine))), machine, &verdict, &diag);
+    CHECK((verdict && verdict->tripped) == (*status == TL_ERR_REGRESSION));
+    return verdict ? verdict->outcome : TL_GATE_UNSAID;
 }
 
 static void trips_only_after_measuring_again(void)
@@ -52,20 +51,23 @@ static void trips_only_after_measuring_again(void)
     static const struct {
         double medians[4];
         int count;
-        tl_status status;
+        tl_gate_outcome outcome;
         int measurements;
-    } cases[] = {{{0.5}, 1, TL_OK, 1},
-                 {{1.06}, 1, TL_OK, 1}, /* past the threshold, but its interval is not */
-                 {{1.10}, 1, TL_ERR_REGRESSION, TL_GATE_MEASUREMENTS},
-                 {{3, 3, 3, 1.01}, 4, TL_OK, 4},
-                 {{1.5, 1.5, 1.2}, 3, TL_OK, 3}, /* no further from the baseline than each other */
-                 {{100}, 1, TL_ERR_REGRESSION, 3},
-                 {{2, NAN}, 2, TL_ERR_VERIFY, 2}};
+    } cases[] = {{{0.5}, 1, TL_GATE_PASSED, 1},
+                 {{1.06}, 1, TL_GATE_UNCLEAR, 3}, /* past the threshold, but its interval is not */
+                 {{1.06, 1.01}, 2, TL_GATE_PASSED, 2},
+                 {{1.10}, 1, TL_GATE_TRIPPED, TL_GATE_MEASUREMENTS},
+                 {{3, 3, 3, 1.01}, 4, TL_GATE_PASSED, 4},
+                 {{1.5, 1.5, 1.2}, 3, TL_GATE_UNCLEAR, 3}, /* as far from each other as from it */
+                 {{100}, 1, TL_GATE_TRIPPED, 3},
+                 {{2, NAN}, 2, TL_GATE_UNSAID, 2}};
     for (int i = 0; i < TL_COUNT(cases); i++) {
         script machine = {cases[i].medians, cases[i].count, 0};
-        tl_status status = gate_medians(1, &machine);
-        if (status != cases[i].status || machine.taken != cases[i].measurements)
-            FAIL("case %d: status %d after %d measurements", i, status, machine.taken);
+        tl_status status;
+        tl_gate_outcome outcome = gate_medians(1, &machine, &status);
+        if (outcome != cases[i].outcome || machine.taken != cases[i].measurements)
+            FAIL("case %d: outcome %d after %d measurements", i, outcome, machine.taken);
+        CHECK((status == TL_ERR_VERIFY) == (outcome == TL_GATE_UNSAID));
     }
 }
 
@@ -78,7 +80,9 @@ static int trips_in_200(double slowdown)
         double medians[TL_GATE_MEASUREMENTS], baseline = 1 + 0.4 * tl_random_unit(&random);
         for (int i = 0; i < TL_COUNT(medians); i++)
             medians[i] = slowdown * (1 + 0.4 * tl_random_unit(&random));
-        trips += gate_medians(baseline, &(script){medians, TL_COUNT(medians), 0}) != TL_OK;
+        tl_status status;
+        gate_medians(baseline, &(script){medians, TL_COUNT(medians), 0}, &status);
+        trips += status != TL_OK;
     }
     return trips;
 }
@@ -119,6 +123,97 @@ static void refuses_a_baseline_that_matches_nothing(void)
     CHECK_CONTAINS(diag.text, "matches nothing");
 }
 
+/* One that records all that a race needs. */
+static tl_result *rebuildable(const char *program, const char *build, double median_ms)
+{
+    tl_result *result = sample_result("a", median_ms);
+    tl_environment environment = {"0.1.0",    build, "19", "OpenBLAS", "Zen",
+                                  "Test CPU", 2,     "",   "host",     "Linux"};
+    result->heading.environment =
+        tl_arena_copy(sample_arena(), &environment, 1, sizeof environment);
+    result->settings = tl_record_settings(sample_arena(), &(tl_settings){0}, 1);
+    result->program = program;
+    return result;
+}
+
+/* Its context is the interval of the ratio. */
+static tl_status scripted_race(const tl_figure *baseline, const tl_figure *now, double threshold,
+                               void *context, tl_arena *arena, tl_comparison **race,
+                               const char **why_not, tl_diag *diag)
+{
+    (void)why_not, (void)diag;
+    const tl_interval *ratio = context;
+    CHECK_NEAR(threshold, 1.05, 1e-12);
+    *race = TL_NEW(arena, tl_comparison, 1);
+    TL_PUSH(arena, (*race)->variants, (tl_variant_result){.execution = baseline->execution});
+    TL_PUSH(arena, (*race)->variants,
+            (tl_variant_result){.execution = now->execution,
+                                .speed = {.ratio = ratio->low, .ratio_ci95 = *ratio}});
+    return TL_OK;
+}
+
+static const tl_gate_verdict *race_gate(tl_results baseline, tl_result *now, tl_interval ratio)
+{
+    tl_gate settings = {"main", baseline, 0.05, true, .race = scripted_race, .context = &ratio};
+    const tl_gate_verdict *verdict;
+    tl_diag diag;
+    tl_status status = tl_gate_check(sample_arena(), &settings, RESULTS(now), &verdict, &diag);
+    CHECK(status == (verdict->outcome == TL_GATE_PASSED ? TL_OK : TL_ERR_REGRESSION));
+    CHECK((tl_gate_status(verdict, false, &diag) == TL_OK) == !verdict->tripped);
+    return verdict;
+}
+
+static void a_race_overrules_the_recorded_times(void)
+{
+    const struct {
+        double recorded_ms;
+        tl_interval raced;
+        tl_gate_outcome outcome;
+    } cases[] = {{3, {0.99, 1.04}, TL_GATE_PASSED},
+                 {1, {1.02, 1.09}, TL_GATE_UNCLEAR},
+                 {0.5, {1.06, 1.2}, TL_GATE_TRIPPED}};
+    for (int i = 0; i < TL_COUNT(cases); i++) {
+        const tl_gate_verdict *verdict =
+            race_gate(RESULTS(rebuildable("old", "b1", 1)),
+                      rebuildable("new", "b1", cases[i].recorded_ms), cases[i].raced);
+        CHECK(verdict->outcome == cases[i].outcome);
+        CHECK(verdict->comparisons.items->method == TL_GATE_RACED);
+    }
+}
+
+static void another_build_does_not_race_against_itself(void)
+{
+    tl_results baseline = RESULTS(rebuildable("p", "b1", 1));
+    const tl_gate_verdict *same = race_gate(baseline, rebuildable("p", "b1", 2), TL_NO_INTERVAL);
+    CHECK(same->outcome == TL_GATE_PASSED && same->comparisons.items->method == TL_GATE_IDENTICAL);
+    const tl_gate_verdict *other = race_gate(baseline, rebuildable("p", "b2", 2), TL_NO_INTERVAL);
+    CHECK(other->tripped && other->comparisons.items->method == TL_GATE_RECORDED);
+    CHECK_CONTAINS(other->comparisons.items->reason, "another build");
+    CHECK(race_gate(RESULTS(sample_result("a", 1)), rebuildable("p", "b1", 2), TL_NO_INTERVAL)
+              ->tripped);
+}
+
+static void warm_and_cold_times_are_not_compared(void)
+{
+    tl_result *cold = rebuildable("p", "b1", 25), *warm = rebuildable("p", "b1", 1);
+    cold->timing.cold = true;
+    const tl_gate_verdict *verdict = race_gate(RESULTS(cold), warm, TL_NO_INTERVAL);
+    REQUIRE(verdict->outcome == TL_GATE_UNCLEAR && verdict->notes.count == 1);
+    CHECK_CONTAINS(verdict->notes.items[0], "cold, not warm");
+    CHECK(race_gate(RESULTS(warm, cold), warm, TL_NO_INTERVAL)->outcome == TL_GATE_PASSED);
+}
+
+static void of_two_programs_with_one_id_takes_its_own(void)
+{
+    tl_results baseline = RESULTS(rebuildable("mine", "b1", 50), rebuildable("other", "b1", 1));
+    const tl_gate_verdict *verdict =
+        race_gate(baseline, rebuildable("mine", "b2", 50), TL_NO_INTERVAL);
+    CHECK(verdict->outcome == TL_GATE_PASSED && verdict->comparisons.items->baseline_ms == 50);
+}
+
 TEST_MAIN(TEST(trips_only_after_measuring_again), TEST(tells_drift_from_regression),
           TEST(matches_the_newest_and_says_what_differs),
-          TEST(refuses_a_baseline_that_matches_nothing))
+          TEST(refuses_a_baseline_that_matches_nothing), TEST(a_race_overrules_the_recorded_times),
+          TEST(another_build_does_not_race_against_itself),
+          TEST(warm_and_cold_times_are_not_compared),
+          TEST(of_two_programs_with_one_id_takes_its_own))

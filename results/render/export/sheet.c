@@ -91,15 +91,17 @@ static tl_sheet_row variant_row(tl_arena *arena, const char *id, const tl_varian
         text("backend", NULL, variant->backend),
         text("device", NULL, variant->device),
         in_ms(number("median_ms", "Median", times->median_ms)),
-        number("ratio", "Ratio", variant->ratio),
-        interval("Interval", variant->ratio_ci95),
-        number("ratio_ci95_low", NULL, variant->ratio_ci95.low),
-        number("ratio_ci95_high", NULL, variant->ratio_ci95.high),
-        text("verdict", "Verdict", tl_speed_verdict_names[variant->verdict]),
+        number("ratio", "Ratio", variant->speed.ratio),
+        interval("Interval", variant->speed.ratio_ci95),
+        number("ratio_ci95_low", NULL, variant->speed.ratio_ci95.low),
+        number("ratio_ci95_high", NULL, variant->speed.ratio_ci95.high),
+        text("verdict", NULL, tl_speed_verdict_names[variant->speed.verdict]),
+        text(NULL, "Verdict", tl_speed_word(&variant->speed)),
         in_ms(number("optimization_ms", "Optimization", tl_optimization_ms(variant->optimization))),
         number("flops", NULL, cost ? cost->flops : NAN),
         number("peak_bytes", NULL, cost ? cost->peak_bytes : NAN),
         answer("verified", "Verified", variant->verification.ok),
+        answer("conclusive", NULL, variant->speed.conclusive),
     };
     return keep(arena, cells, TL_COUNT(cells));
 }
@@ -129,7 +131,8 @@ static tl_sheet_row gate_row(tl_arena *arena, const tl_gate_comparison *comparis
         in_ms(number(NULL, "Baseline", comparison->baseline_ms)),
         number(NULL, "Ratio", comparison->ratio),
         interval("Interval", comparison->ratio_interval),
-        answer(NULL, "Regression", comparison->tripped ? TL_YES : TL_NO),
+        text(NULL, "Outcome", tl_gate_outcome_names[comparison->outcome]),
+        text(NULL, "Method", tl_gate_method_names[comparison->method]),
     };
     return keep(arena, cells, TL_COUNT(cells));
 }

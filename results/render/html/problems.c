@@ -20,11 +20,12 @@ static void put_regressions(tl_page *page, int *count, const tl_gate_verdict *ga
 {
     for (int i = 0; i < gate->comparisons.count; i++) {
         const tl_gate_comparison *item = &gate->comparisons.items[i];
-        if (item->tripped)
-            put_problem(page, count, item->of.id,
-                        tl_arena_printf(page->arena, "%s× the time of the baseline '%s' on %s",
-                                        tl_show_ratio(item->ratio).text, gate->baseline,
-                                        item->of.backend));
+        if (item->tripped || item->outcome == TL_GATE_UNCLEAR)
+            put_problem(
+                page, count, item->of.id,
+                tl_arena_printf(page->arena, "%s%s× the time of the baseline '%s' on %s",
+                                item->tripped ? "" : "unclear: ", tl_show_ratio(item->ratio).text,
+                                gate->baseline, item->of.backend));
     }
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "results/history/stamp.h"
+#include "results/identity.h"
 #include "results/render/html/page.h"
 #include "support/embedded.h"
 
@@ -87,6 +88,7 @@ static tl_status write_page(void *context, tl_diag *diag)
     tl_results results = {0};
     for (int i = 0; i < page->documents.count; i++)
         tl_document_add_results(page->arena, &page->documents.items[i], &results);
+    results = tl_results_distinguish(page->arena, results);
     page->timed = tl_figures_timed(page->arena, results);
     page->newest = newest_of(page->arena, page->timed, tl_key_series);
     page->shown = newest_of(page->arena, tl_figures_all(page->arena, results), key_with_pipeline);

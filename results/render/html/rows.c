@@ -167,9 +167,11 @@ static strip_scale ratio_scale(const tl_comparison *comparison)
     strip_scale scale = {0.8, 1.25};
     for (int i = 0; i < comparison->variants.count; i++) {
         const tl_variant_result *variant = &comparison->variants.items[i];
-        if (variant->ratio > 0) {
-            scale.low = fmin(scale.low, fmax(variant->ratio / 2, variant->ratio_ci95.low));
-            scale.high = fmax(scale.high, fmin(variant->ratio * 2, variant->ratio_ci95.high));
+        if (variant->speed.ratio > 0) {
+            scale.low =
+                fmin(scale.low, fmax(variant->speed.ratio / 2, variant->speed.ratio_ci95.low));
+            scale.high =
+                fmax(scale.high, fmin(variant->speed.ratio * 2, variant->speed.ratio_ci95.high));
         }
     }
     return scale;
@@ -178,8 +180,9 @@ static strip_scale ratio_scale(const tl_comparison *comparison)
 static void put_variant(tl_page *page, const tl_variant_result *variant, strip_scale scale,
                         bool is_baseline)
 {
-    double ratio = variant->ratio, low = variant->ratio_ci95.low, high = variant->ratio_ci95.high;
-    const char *verdict = tl_speed_verdict_names[variant->verdict];
+    double ratio = variant->speed.ratio, low = variant->speed.ratio_ci95.low,
+           high = variant->speed.ratio_ci95.high;
+    const char *verdict = tl_speed_verdict_names[variant->speed.verdict];
     const char *style = *verdict ? verdict : "same";
     tl_page_put(page,
                 "<tr><td><b>%s</b></td><td class=\"n\">%s</td><td class=\"n\">%s</td>"
@@ -202,7 +205,7 @@ static void put_variant(tl_page *page, const tl_variant_result *variant, strip_s
     tl_page_put(page, "</td><td class=\"word %s\">%s</td></tr>\n", style,
                 !(ratio > 0)  ? tl_variant_status_names[variant->status]
                 : is_baseline ? "baseline"
-                              : verdict);
+                              : tl_speed_word(&variant->speed));
 }
 
 void tl_section_comparisons(tl_page *page)

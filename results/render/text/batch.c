@@ -36,6 +36,11 @@ static void print_results(tl_arena *arena, FILE *out, tl_results results)
                      *reason ? ": " : "", tl_plain(arena, reason));
     }
     tl_table_print(&table, out);
+    int busy = 0;
+    for (int i = 0; i < figures.count; i++)
+        busy += tl_figure_was_busy(&figures.items[i]);
+    if (busy > 0)
+        fprintf(out, "  The machine was busy during %d of these %d.\n", busy, figures.count);
 }
 
 static void add_growth(tl_arena *arena, tl_text_table *table, const tl_growth *growth)

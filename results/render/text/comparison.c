@@ -2,6 +2,7 @@
 
 #include "results/render/text/parts.h"
 #include "results/render/text/text.h"
+#include "support/sorting.h"
 
 static double median_of(const tl_variant_result *variant)
 {
@@ -14,16 +15,23 @@ static void add_remark(tl_text_table *table, const tl_variant_result *variant)
     double runs = variant->break_even_runs;
     if (variant->agrees == TL_NO)
         tl_table_add(table, "RESULTS DIFFER");
-    else if (variant->same_plan)
-        tl_table_add(table, "%s%s", pass, pass[0] ? " changed nothing" : "the baseline's plan");
-    else if (pass[0] && variant->verdict == TL_FASTER)
+    else if (pass[0] && variant->speed.verdict == TL_FASTER)
         tl_table_add(table, "%s does harm here", pass);
     else if (isfinite(runs))
         tl_table_add(table, "%s pays after %s run%s",
-                     pass[0]                         ? pass
-                     : variant->verdict == TL_FASTER ? "this"
-                                                     : "the baseline",
+                     pass[0]                               ? pass
+                     : variant->speed.verdict == TL_FASTER ? "this"
+                                                           : "the baseline",
                      tl_show_count(runs).text, runs > 1 ? "s" : "");
+}
+
+static void add_speed(tl_text_table *table, const tl_speed_ratio *speed, bool is_baseline)
+{
+    tl_table_add(table, "%sx\t", tl_show_rate(speed->ratio).text);
+    if (!is_baseline && tl_interval_is_known(speed->ratio_ci95))
+        tl_table_add(table, "%s to %s", tl_show_rate(speed->ratio_ci95.low).text,
+                     tl_show_rate(speed->ratio_ci95.high).text);
+    tl_table_add(table, "\t%s\t", is_baseline ? "baseline" : tl_speed_word(speed));
 }
 
 static void add_timed(tl_text_table *table, const tl_variant_result *variant, bool is_baseline,
@@ -31,22 +39,18 @@ static void add_timed(tl_text_table *table, const tl_variant_result *variant, bo
 {
     tl_table_add(table, "%s\t", tl_show_ms(median_of(variant)).text);
     tl_table_bar(table, median_of(variant) / slowest);
-    tl_table_add(table, "%sx\t", tl_show_rate(variant->ratio).text);
-    if (!is_baseline && tl_interval_is_known(variant->ratio_ci95))
-        tl_table_add(table, "%s to %s", tl_show_rate(variant->ratio_ci95.low).text,
-                     tl_show_rate(variant->ratio_ci95.high).text);
-    tl_table_add(table, "\t%s\t",
-                 is_baseline ? "baseline" : tl_speed_verdict_names[variant->verdict]);
+    add_speed(table, &variant->speed, is_baseline);
 }
+
+static const char *const reasons[] = {[TL_VARIANT_UNKNOWN] = "",
+                                      [TL_VARIANT_OK] = "interrupted",
+                                      [TL_VARIANT_OVER_MEMORY] = "not run: too large",
+                                      [TL_VARIANT_OVER_TIME] = "not run: too slow",
+                                      [TL_VARIANT_UNSUPPORTED] = "no such type here",
+                                      [TL_VARIANT_WRONG] = "WRONG RESULT"};
 
 static void add_untimed(tl_text_table *table, const tl_variant_result *variant)
 {
-    static const char *const reasons[] = {[TL_VARIANT_UNKNOWN] = "",
-                                          [TL_VARIANT_OK] = "interrupted",
-                                          [TL_VARIANT_OVER_MEMORY] = "not run: too large",
-                                          [TL_VARIANT_OVER_TIME] = "not run: too slow",
-                                          [TL_VARIANT_UNSUPPORTED] = "no such type here",
-                                          [TL_VARIANT_WRONG] = "WRONG RESULT"};
     bool is_estimated =
         variant->status == TL_VARIANT_OVER_MEMORY || variant->status == TL_VARIANT_OVER_TIME;
     tl_table_add(table, "%s%s\t%s\t\t\t\t", is_estimated ? "~" : "",
@@ -54,13 +58,31 @@ static void add_untimed(tl_text_table *table, const tl_variant_result *variant)
                  reasons[variant->status]);
 }
 
-static void add_variant(tl_text_table *table, const tl_comparison *comparison,
+static bool changed_nothing(const tl_variant_result *variant)
+{
+    return variant->same_plan && variant->left_out[0];
+}
+
+/* With those that have its plan. */
+static const char *names_of(tl_arena *arena, const tl_comparison *comparison,
+                            const tl_variant_result *variant)
+{
+    const char *names = variant->name;
+    for (int i = 0; i < comparison->variants.count; i++) {
+        const tl_variant_result *other = &comparison->variants.items[i];
+        if (strcmp(other->same_plan_as, variant->name) == 0 && !changed_nothing(other))
+            names = tl_arena_printf(arena, "%s = %s", names, other->name);
+    }
+    return names;
+}
+
+static void add_variant(tl_arena *arena, tl_text_table *table, const tl_comparison *comparison,
                         const tl_variant_result *variant, double slowest)
 {
     const tl_cost_summary *cost = variant->plan.cost;
     tl_table_add(table, "%s\t",
                  variant->rank > 0 ? tl_show_count((double)variant->rank).text : "-");
-    tl_table_cell(table, variant->name);
+    tl_table_cell(table, names_of(arena, comparison, variant));
     if (variant->rank > 0)
         add_timed(table, variant, strcmp(variant->name, comparison->baseline) == 0, slowest);
     else
@@ -72,6 +94,37 @@ static void add_variant(tl_text_table *table, const tl_comparison *comparison,
     tl_table_add(table, "\n");
 }
 
+static void print_idle_passes(tl_arena *arena, FILE *out, const tl_comparison *comparison)
+{
+    tl_texts passes = {0};
+    for (int i = 0; i < comparison->variants.count; i++)
+        if (changed_nothing(&comparison->variants.items[i]))
+            TL_PUSH(arena, passes, comparison->variants.items[i].left_out);
+    if (passes.count > 0)
+        fprintf(out, "\n  The plan is the same without: %s.\n", tl_texts_join(arena, passes, ", "));
+}
+
+static void print_cumulative(FILE *out, const tl_comparison *comparison)
+{
+    tl_text_table table = {.alignment = "lrrrl"};
+    int shown = 0;
+    for (int i = 0; i < comparison->cumulative.count; i++) {
+        const tl_cumulative_step *step = &comparison->cumulative.items[i];
+        if (!step->changed)
+            continue;
+        if (shown++ == 0)
+            tl_table_add(&table, "pass by pass\trun time\tover the last\tinterval\tverdict\n");
+        tl_table_add(&table, "+ %s\t%s\t", step->pass, tl_show_ms(step->median_ms).text);
+        if (!isnan(step->speed.ratio))
+            add_speed(&table, &step->speed, false);
+        else if (isnan(step->median_ms))
+            tl_table_add(&table, "\t\t%s", reasons[step->status]);
+        tl_table_add(&table, "\n");
+    }
+    fputs(shown > 0 ? "\n" : "", out);
+    tl_table_print(&table, out);
+}
+
 static void print_footer(FILE *out, const tl_comparison *comparison)
 {
     const tl_variant_result *variants = comparison->variants.items;
@@ -80,7 +133,7 @@ static void print_footer(FILE *out, const tl_comparison *comparison)
         if (!variants[i].execution)
             continue;
         unchecked += variants[i].verification.ok != TL_YES;
-        without_interval += !tl_interval_is_known(variants[i].ratio_ci95);
+        without_interval += !tl_interval_is_known(variants[i].speed.ratio_ci95);
         agreeing += variants[i].agrees == TL_YES;
         differing += variants[i].agrees == TL_NO;
     }
@@ -89,16 +142,29 @@ static void print_footer(FILE *out, const tl_comparison *comparison)
     fputs(without_interval ? "  That is too few for an interval, so nothing can be told apart.\n"
                            : "  All intervals hold together at 95%; under 2% counts as the same.\n",
           out);
+    tl_print_load(out, 2, comparison->load);
     if (agreeing + differing > 0)
         fputs(differing ? "  The files' results do not agree.\n" : "  The files' results agree.\n",
               out);
     for (int i = 0; i < comparison->variants.count; i++)
-        if (variants[i].execution)
+        if (variants[i].execution && !variants[i].same_plan_as[0])
             tl_print_unverified(out, variants[i].name, &variants[i].verification);
     tl_print_skipped(out, comparison->skipped);
 }
 
-void tl_print_comparison(FILE *out, const tl_comparison *comparison)
+typedef struct {
+    double ratio; /* infinite without a time */
+    const tl_variant_result *variant;
+} row;
+
+static int by_ratio(const void *a, const void *b)
+{
+    const row *left = a, *right = b;
+    int order = tl_ascending(a, b);
+    return order ? order : (int)(left->variant - right->variant);
+}
+
+void tl_print_comparison(tl_arena *arena, FILE *out, const tl_comparison *comparison)
 {
     const tl_variant_result *variants = comparison->variants.items;
     int count = comparison->variants.count;
@@ -108,12 +174,17 @@ void tl_print_comparison(FILE *out, const tl_comparison *comparison)
     tl_text_table table = {.alignment = "rlrlrrlrrrl"};
     tl_table_add(&table, "\tvariant\trun time\t\tratio\tinterval\tverdict\toptimization\t"
                          "operations\tmemory\n");
-    for (int rank = 1; rank <= count + 1; rank++)
-        for (int i = 0; i < count; i++)
-            if (rank == (variants[i].rank > 0 ? variants[i].rank : count + 1))
-                add_variant(&table, comparison, &variants[i], slowest);
+    row *rows = TL_NEW(arena, row, count);
+    for (int i = 0; i < count; i++)
+        rows[i] = (row){variants[i].rank > 0 ? variants[i].speed.ratio : INFINITY, &variants[i]};
+    qsort(rows, (size_t)count, sizeof *rows, by_ratio);
+    for (int i = 0; i < count; i++)
+        if (!rows[i].variant->same_plan_as[0])
+            add_variant(arena, &table, comparison, rows[i].variant, slowest);
     tl_print_heading(out, &comparison->heading, NULL, comparison->partial);
     fputc('\n', out);
     tl_table_print(&table, out);
+    print_idle_passes(arena, out, comparison);
+    print_cumulative(out, comparison);
     print_footer(out, comparison);
 }

@@ -1,3 +1,4 @@
+#include "results/identity.h"
 #include "results/render/text/parts.h"
 #include "results/render/text/text.h"
 
@@ -43,6 +44,7 @@ static void add_trend(tl_arena *arena, tl_text_table *table, tl_figures series)
 
 void tl_print_history(tl_arena *arena, FILE *out, tl_results results)
 {
+    results = tl_results_distinguish(arena, results);
     print_saved(arena, out, tl_figures_all(arena, results));
     tl_figure_groups all = tl_figures_group(arena, tl_figures_timed(arena, results), tl_key_series);
     tl_text_table table = {.alignment = "lllrlrr"};

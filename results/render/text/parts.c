@@ -67,6 +67,25 @@ void tl_print_unverified(FILE *out, const char *name, const tl_check_result *che
         print_remark(out, name, "not verified", check->reason);
 }
 
+void tl_print_load(FILE *out, int indent, const tl_machine_load *load)
+{
+    if (!load || !load->busy)
+        return;
+    fprintf(out, "%*sthe machine was busy: %.0f involuntary switches a second", indent, "",
+            load->switches_per_s);
+    if (load->stolen_fraction > 0)
+        fprintf(out, ", %s of the time stolen", tl_show_percent(load->stolen_fraction).text);
+    fputc('\n', out);
+}
+
+void tl_print_counters(FILE *out, int indent, const tl_counters *counters)
+{
+    if (counters)
+        fprintf(out, "%*seach run: %s cycles, %s instructions, %s cache misses\n", indent, "",
+                tl_show_count(counters->cycles).text, tl_show_count(counters->instructions).text,
+                tl_show_count(counters->cache_misses).text);
+}
+
 void tl_print_threads(FILE *out, int64_t threads)
 {
     if (threads > 0)

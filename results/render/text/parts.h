@@ -16,6 +16,10 @@ void tl_print_skipped(FILE *out, tl_skips skipped);
 /* "NAME not verified: why", if the check gives a reason. */
 void tl_print_unverified(FILE *out, const char *name, const tl_check_result *check);
 
+/* A line each, at that indent, if the machine was busy or the counters were read. */
+void tl_print_load(FILE *out, int indent, const tl_machine_load *load);
+void tl_print_counters(FILE *out, int indent, const tl_counters *counters);
+
 /* ", 2 threads", if they are known. */
 void tl_print_threads(FILE *out, int64_t threads);
 

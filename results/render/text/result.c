@@ -147,7 +147,9 @@ static void print_backend(FILE *out, const tl_backend_result *backend)
         fprintf(out, "    transfers, not in the time: %s to the device, %s back\n",
                 tl_show_ms(backend->transfers->upload_ms).text,
                 tl_show_ms(backend->transfers->download_ms).text);
+    tl_print_counters(out, 4, execution->counters);
     print_verification(out, backend);
+    tl_print_load(out, 4, execution->load);
     const tl_summary *times = &execution->times;
     double reach = (times->ci95_ms.high - times->ci95_ms.low) / (2 * times->median_ms);
     if (reach > NOISY)

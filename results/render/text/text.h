@@ -5,7 +5,7 @@
 #include "results/outputs.h"
 
 void tl_print_result(FILE *out, const tl_result *result);
-void tl_print_comparison(FILE *out, const tl_comparison *comparison);
+void tl_print_comparison(tl_arena *arena, FILE *out, const tl_comparison *comparison);
 void tl_print_precision(FILE *out, const tl_precision_table *precision);
 void tl_print_passes(FILE *out, const tl_pass_inventory *inventory);
 void tl_print_devices(FILE *out, const tl_device_inventory *inventory);
