@@ -1,6 +1,7 @@
 /* Seeded random programs agree with the reference at every level on the CPU's back ends.
  * TL_SEEDS=1000 runs more of them, and TL_SEEDS=17+1 runs seed 17 alone. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "backends/cpu/schedule/core_model.h"
 #include "tests/harness/programs.h"
@@ -67,6 +68,23 @@ static void blas_agrees(void)
     CHECK(seen.blocks > 0 && seen.blas_calls > 0);
 }
 
+static char *narrow_program(uint64_t seed)
+{
+    static const char *const types[] = {"f16", "bf16", "tf32"};
+    char *text = random_program(seed), *narrowed;
+    const char *type = strstr(text, "\ndtype ");
+    REQUIRE(type != NULL);
+    REQUIRE(asprintf(&narrowed, "%.*s\ndtype %s%s", (int)(type - text), text,
+                     types[seed % TL_COUNT(types)], strchr(type + 1, '\n')) > 0);
+    free(text);
+    return narrowed;
+}
+
+static void narrow_types_agree(void)
+{
+    check_programs(&tl_backend_cpu, narrow_program, 9);
+}
+
 static void deep_programs_agree(void)
 {
     coverage seen = check_programs(&tl_backend_cpu, deep_program, 4);
@@ -107,5 +125,5 @@ static void sliced_networks_agree(void)
     CHECK(seen.slices > 0);
 }
 
-TEST_MAIN(TEST(cpu_agrees), TEST(blas_agrees), TEST(deep_programs_agree),
+TEST_MAIN(TEST(cpu_agrees), TEST(blas_agrees), TEST(narrow_types_agree), TEST(deep_programs_agree),
           TEST(sliced_networks_agree))
