@@ -16,6 +16,7 @@ typedef enum {
 typedef struct {
     char name[256];
     char details[256]; /* vector width and BLAS kernel, or compute capability and versions */
+    char warning[256]; /* of something that makes its times worse than they need be, or empty */
     double memory_bytes, cache_bytes; /* the second is a GPU's L2 */
     tl_precision_support precisions[TL_DTYPE_COUNT];
     double peak_flops[TL_DTYPE_COUNT], peak_bytes_per_second; /* by the maker's figures, or 0 */
@@ -35,6 +36,7 @@ typedef struct {
     /* What to plan for on the CPU, in place of the host's caches and the usual core. */
     int64_t l1_bytes, l2_bytes, l3_bytes;
     const struct tl_core_model *core;
+    const char *blas_kernel; /* and of the name of OpenBLAS's */
 } tl_context_options;
 
 typedef struct tl_backend tl_backend;

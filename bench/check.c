@@ -28,13 +28,14 @@ tl_status tl_check_outputs(tl_verifier **verifier, const tl_optimized *optimized
 {
     const tl_settings *settings = &optimized->program->settings;
     tl_verification fresh = {0};
+    TL_TRY(tl_module_name_nodes(optimized->program->module, executable->exec->listing.graph, diag));
     if (!settings->no_verify)
         TL_TRY(verify(verifier, optimized, executable, outputs, &fresh, diag));
     tl_monitor_lock(settings->monitor);
     *verification = fresh;
     tl_monitor_unlock(settings->monitor);
     if (fresh.verdict != TL_VERDICT_WRONG)
-        return TL_OK;
+        return tl_program_review_outputs(optimized->program, outputs, diag);
     tl_diag_set(diag, (tl_span){0}, "the result of %s is wrong: %s",
                 tl_target_show(&executable->engine->target).text, fresh.explanation);
     tl_advise(diag, "its time is not reported; `tlbench compare` shows whether a pass is at fault");

@@ -188,6 +188,7 @@ static tl_status profile_once(void *subject, int batch, double *seconds, tl_diag
 }
 
 typedef struct {
+    const tl_module *module;
     const tl_listing *listing;
     tl_series series; /* its parts are the steps */
     tl_arena arena;
@@ -205,8 +206,11 @@ static tl_status list_profile(void *context, tl_diag *diag)
         const tl_listed_step *step = &p->listing->steps[i];
         double seconds = tl_samples_median(&p->series.parts[i]);
         double flops = tl_node_work(p->listing->graph, step->node).flops;
+        tl_equation equation = tl_module_equation(p->module, step->node);
         TL_PUSH(&p->arena, p->profile,
                 (tl_profile_step){.name = tl_text_copy(&p->arena, step->node->name),
+                                  .equation = tl_text_copy(&p->arena, equation.name),
+                                  .line = equation.line,
                                   .kernel = tl_text_copy(&p->arena, step->kernel),
                                   .detail = tl_text_copy(&p->arena, step->detail),
                                   .median_ms = 1e3 * seconds,
@@ -220,7 +224,7 @@ tl_status tl_backend_run_profile(tl_backend_run *run, const tl_timing *timing, t
                                  tl_diag *diag)
 {
     tl_executable *executable = &run->instances[0].executable;
-    profiling p = {.listing = &executable->exec->listing};
+    profiling p = {run->optimized->program->module, .listing = &executable->exec->listing};
     tl_sampler sampler = {.run = profile_once,
                           .subject = executable,
                           .part_count = p.listing->count,

@@ -5,6 +5,7 @@
 tl_engine tl_engine_for(const tl_settings *settings, tl_target target)
 {
     return (tl_engine){.target = target,
+                       .monitor = settings->monitor,
                        .options = {.device = target.device,
                                    .threads = settings->threads,
                                    .cpu_name = settings->cpu_name,
@@ -14,7 +15,11 @@ tl_engine tl_engine_for(const tl_settings *settings, tl_target target)
 
 tl_status tl_engine_probe(tl_engine *engine, tl_diag *diag)
 {
-    return engine->target.backend->probe(&engine->options, &engine->device, diag);
+    TL_TRY(engine->target.backend->probe(&engine->options, &engine->device, diag));
+    if (engine->device.warning[0])
+        tl_monitor_note(engine->monitor, NULL,
+                        &(tl_note){.is_warning = true, .text = engine->device.warning});
+    return TL_OK;
 }
 
 tl_status tl_fail_unavailable(tl_diag *diag, tl_status status, const char *name)

@@ -8,8 +8,9 @@
 typedef struct {
     tl_target target;
     tl_context_options options;
-    tl_device_info device; /* once it is probed */
-    tl_context *context;   /* while it is open */
+    const tl_monitor *monitor; /* for warnings; may be NULL */
+    tl_device_info device;     /* once it is probed */
+    tl_context *context;       /* while it is open */
 } tl_engine;
 
 /* From complete settings. It touches no device. */

@@ -79,6 +79,7 @@ tl_status tl_explain(const tl_settings *settings, const tl_dumps *dumps, tl_expl
     *explained = (tl_explained){0};
     TL_TRY(open_program(explained, settings, dumps, diag));
     TL_TRY(optimize(explained, *dumps, true, diag));
+    TL_TRY(tl_module_name_nodes(explained->runner.program.module, explained->listing.graph, diag));
     return tl_graph_cost(explained->runner.program.module->graph, &explained->cost_before, diag);
 }
 

@@ -50,3 +50,12 @@ tl_status tl_program_load_inputs(tl_program *program, tl_diag *diag)
     report_new_notes(program);
     return TL_OK;
 }
+
+tl_status tl_program_review_outputs(tl_program *program, const tl_tensors *outputs, tl_diag *diag)
+{
+    if (program->settings.inputs) /* the notes are then those of the inputs' owner */
+        return TL_OK;
+    TL_TRY(tl_module_review_outputs(program->module, &program->inputs.tensors, outputs, diag));
+    report_new_notes(program);
+    return TL_OK;
+}

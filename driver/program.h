@@ -20,3 +20,6 @@ void tl_program_close(tl_program *program);
 
 /* Unless they are loaded. Reports the notes that this adds. */
 tl_status tl_program_load_inputs(tl_program *program, tl_diag *diag);
+
+/* Warns of results, from its own inputs, that are unlikely to be meant. */
+tl_status tl_program_review_outputs(tl_program *program, const tl_tensors *outputs, tl_diag *diag);

@@ -77,7 +77,8 @@ static tl_status compute(tl_runner *runner, tl_diag *diag)
                         tl_target_show(&runner->engine.target).text);
     TL_TRY(tl_executable_call(&runner->executable, &program->inputs.tensors, &runner->outputs, NULL,
                               diag));
-    return tl_monitor_poll(program->settings.monitor, diag);
+    TL_TRY(tl_monitor_poll(program->settings.monitor, diag));
+    return tl_program_review_outputs(program, &runner->outputs, diag);
 }
 
 tl_status tl_runner_compute(tl_runner *runner, const tl_settings *settings, tl_diag *diag)

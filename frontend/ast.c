@@ -48,6 +48,8 @@ void tl_remark(tl_ast *program, tl_span span, bool is_warning, const char *forma
     if (program->notes.count == TL_MAX_NOTES)
         note = (tl_note){.text = "further notes are left out"};
     TL_PUSH(&program->arena, program->notes, note);
+    program->module.notes = program->notes.items;
+    program->module.note_count = program->notes.count;
 }
 
 const char *tl_did_you_mean(tl_ast *program, const char *best, const char *otherwise)

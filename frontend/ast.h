@@ -115,6 +115,7 @@ typedef struct {
     int64_t *shape; /* of the values in place */
     TL_LIST(double) values;
     tl_distribution distribution;
+    bool has_distribution; /* that the program states */
     double parameters[2];
 } tl_filling;
 
@@ -123,6 +124,7 @@ typedef enum { TL_INPUT, TL_EQUATION, TL_FORMULA } tl_statement_kind;
 typedef struct {
     tl_statement_kind kind;
     tl_span span;
+    int line;
     tl_term *left;  /* a reference; a formula's has only its name */
     tl_term *right; /* NULL for an input */
     tl_filling *filling;
@@ -171,6 +173,7 @@ typedef struct tl_ast {
     tl_term_list requested;  /* the names after `output` */
     TL_LIST(tl_note) notes;
     const tl_strategy *strategy;
+    bool has_chosen_strategy, has_reviewed_outputs;
     tl_map files; /* by input name */
 
     /* Only while it compiles. */
@@ -193,7 +196,9 @@ void tl_place_sums(tl_ast *program);
 void tl_settle_sizes(tl_ast *program);
 void tl_list_sizes(tl_ast *program);
 void tl_warn_of_typos(tl_ast *program);
+void tl_warn_of_random_inputs(tl_ast *program);
 void tl_lower(tl_ast *program);
+void tl_number_lines(tl_ast *program);
 
 /* The advice may be NULL. */
 _Noreturn void tl_refuse(tl_ast *program, tl_span span, const char *advice, const char *format, ...)

@@ -73,6 +73,22 @@ void tl_module_destroy(tl_module *module); /* accepts NULL */
  * module's notes. */
 tl_status tl_module_load_inputs(const tl_module *module, tl_tensors *inputs, tl_diag *diag);
 
+/* The first time, it may add to the module's notes: of results that are unlikely to be meant. */
+tl_status tl_module_review_outputs(const tl_module *module, const tl_tensors *inputs,
+                                   const tl_tensors *outputs, tl_diag *diag);
+
+/* The statement that a node comes from. */
+typedef struct {
+    const char *name; /* of the tensor that it defines or declares */
+    int line;
+} tl_equation;
+
+tl_equation tl_module_equation(const tl_module *module, const tl_node *node);
+
+/* Renames the unnamed nodes of a graph that was made from the module's: %33 becomes %Y.2 if it is
+ * the second that comes from Y's equation. Needs no guard. */
+tl_status tl_module_name_nodes(const tl_module *module, tl_graph *graph, tl_diag *diag);
+
 /* The name of a position on an output's axis, or NULL if its domain has no named members. */
 const char *tl_module_member(const tl_module *module, int output, int axis, int64_t position);
 

@@ -5,6 +5,7 @@
 static void apply_flags(tl_ast *program)
 {
     const tl_source *source = program->source;
+    program->has_chosen_strategy = source->strategy || program->strategy;
     if (source->strategy || !program->strategy)
         tl_require(program, (tl_span){0},
                    tl_strategy_parse(source->strategy, &program->strategy, program->diag));
@@ -33,7 +34,9 @@ static tl_status run_stages(void *context, tl_diag *diag)
     tl_settle_sizes(program);
     tl_list_sizes(program);
     tl_warn_of_typos(program);
+    tl_warn_of_random_inputs(program);
     tl_lower(program);
+    tl_number_lines(program);
     return TL_OK;
 }
 
@@ -67,8 +70,6 @@ tl_status tl_module_recompile(const tl_source *source, const tl_module *first, t
     }
     program->source = NULL;
     program->module.strategy = program->strategy->name;
-    program->module.notes = program->notes.items;
-    program->module.note_count = program->notes.count;
     *module = &program->module;
     return TL_OK;
 }

@@ -29,12 +29,15 @@ static tl_status write_formula(FILE *out, const void *node, tl_diag *diag)
     return TL_OK;
 }
 
-static tl_status describe_step(tl_arena *arena, const tl_listed_step *listed, const tl_graph *graph,
-                               tl_explained_step *step, tl_diag *diag)
+static tl_status describe_step(tl_arena *arena, const tl_listed_step *listed,
+                               const tl_runner *runner, tl_explained_step *step, tl_diag *diag)
 {
     const tl_node *node = listed->node;
-    tl_work work = tl_node_work(graph, node);
+    tl_work work = tl_node_work(runner->optimized.graph, node);
+    tl_equation equation = tl_module_equation(runner->program.module, node);
     *step = (tl_explained_step){.name = tl_text_copy(arena, node->name),
+                                .equation = tl_text_copy(arena, equation.name),
+                                .line = equation.line,
                                 .kernel = tl_text_copy(arena, listed->kernel),
                                 .detail = tl_text_copy(arena, listed->detail),
                                 .shape = extents_of(arena, node, node->rank),
@@ -61,7 +64,7 @@ tl_status tl_describe_explained(tl_arena *arena, const tl_explained *explained,
                                     .outputs = describe_tensors(arena, &graph->outputs)};
     for (int i = 0; i < explained->listing.count; i++) {
         tl_explained_step step;
-        TL_TRY(describe_step(arena, &explained->listing.steps[i], graph, &step, diag));
+        TL_TRY(describe_step(arena, &explained->listing.steps[i], runner, &step, diag));
         TL_PUSH(arena, explanation->steps, step);
     }
     return tl_describe_program(arena, &runner->program, &explanation->heading, diag);

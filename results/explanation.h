@@ -12,7 +12,8 @@ typedef struct {
 typedef TL_LIST(tl_tensor_summary) tl_tensor_summaries;
 
 typedef struct {
-    const char *name;
+    const char *name, *equation;
+    int64_t line;
     tl_texts operands, indices;
     const char *kernel, *detail;
     tl_wholes shape, extents; /* of the free indices, and of all */

@@ -62,6 +62,7 @@ const tl_environment *tl_describe_environment(tl_arena *arena, const tl_settings
         .blas_kernel = tl_text_copy(arena, versions.blas_kernel),
         .cpu = tl_text_copy(arena, host->model),
         .threads = settings->threads,
+        .cpus = host->online_cpus,
         .cpu_target = tl_text_copy(arena, settings->cpu_name),
         .host = tl_text_copy(arena, system.nodename),
         .os = tl_arena_printf(arena, "%s %s %s", system.sysname, system.release, system.machine)};

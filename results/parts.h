@@ -110,7 +110,7 @@ bool tl_is_verified(const tl_check_result *check);
 
 typedef struct {
     const char *tlbench, *build, *llvm, *blas, *blas_kernel, *cpu;
-    int64_t threads;
+    int64_t threads, cpus; /* those used, and the machine's */
     const char *cpu_target, *host, *os;
 } tl_environment;
 

@@ -13,7 +13,8 @@ typedef struct {
 } tl_roof;
 
 typedef struct {
-    const char *name, *kernel, *detail;
+    const char *name, *equation, *kernel, *detail;
+    int64_t line;
     double median_ms, share, gflops;
 } tl_profile_step;
 

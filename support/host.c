@@ -1,7 +1,6 @@
 #include "support/host.h"
 
 #include <hwloc.h>
-#include <limits.h>
 #include <math.h>
 #include <sched.h>
 #include <stdio.h>
@@ -9,6 +8,8 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include "support/cgroup.h"
 
 static void read_cache(hwloc_topology_t topology, hwloc_obj_type_t level, int64_t *bytes)
 {
@@ -35,47 +36,8 @@ static void read_topology(hwloc_topology_t topology, tl_host *host)
         snprintf(host->model, sizeof host->model, "%s", model);
 }
 
-/* A cgroup file's first number, over its second if it has one; infinite if it sets no limit. */
-static double read_limit(const char *mount, const char *group, const char *name)
-{
-    char path[PATH_MAX], line[64], *rest;
-    snprintf(path, sizeof path, "%s%s/%s", mount, group, name);
-    FILE *file = fopen(path, "r");
-    if (!file)
-        return INFINITY;
-    bool has_line = fgets(line, sizeof line, file);
-    fclose(file);
-    long long limit = has_line ? strtoll(line, &rest, 10) : 0;
-    if (limit <= 0)
-        return INFINITY;
-    return (double)limit / fmax(1, (double)strtoll(rest, NULL, 10));
-}
-
-/* The tightest limit in this process's cgroup and those above it. `line_mark` picks the hierarchy
- * in /proc/self/cgroup. */
-static double cgroup_limit(const char *line_mark, const char *mount, const char *name)
-{
-    double limit = read_limit(mount, "", name);
-    FILE *file = fopen("/proc/self/cgroup", "r");
-    if (!file)
-        return limit;
-    char line[PATH_MAX];
-    while (fgets(line, sizeof line, file)) {
-        char *group = strstr(line, line_mark);
-        if (!group)
-            continue;
-        group += strlen(line_mark);
-        for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
-            *end = '\0';
-            limit = fmin(limit, read_limit(mount, group, name));
-        }
-    }
-    fclose(file);
-    return limit;
-}
-
 /* What ulimit leaves beyond the pages in use, which are that field of /proc/self/statm. */
-static double ulimit_room(int resource, int field)
+static double ulimit_spare(int resource, int field)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
@@ -93,22 +55,23 @@ static double ulimit_room(int resource, int field)
     return fmax(0, (double)limit.rlim_cur - (double)pages * (double)sysconf(_SC_PAGESIZE));
 }
 
-static double memory_bytes(void)
+static double memory_bytes(double cgroup_bytes)
 {
-    double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    bytes = fmin(bytes, cgroup_limit("0::", "/sys/fs/cgroup", "memory.max"));
-    bytes = fmin(bytes, cgroup_limit(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes"));
-    return fmin(bytes, fmin(ulimit_room(RLIMIT_AS, 0), ulimit_room(RLIMIT_DATA, 5)));
+    double bytes =
+        fmin(cgroup_bytes, (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
+    return fmin(bytes, fmin(ulimit_spare(RLIMIT_AS, 0), ulimit_spare(RLIMIT_DATA, 5)));
 }
 
 void tl_host_describe(tl_host *host)
 {
+    tl_cgroup_limits limits = tl_cgroup_read("");
     *host = (tl_host){.model = "CPU",
+                      .online_cpus = (int)sysconf(_SC_NPROCESSORS_ONLN),
                       .cpu_count = 1,
                       .l1_bytes = 32 << 10,
                       .l2_bytes = 512 << 10,
                       .l3_bytes = 8 << 20,
-                      .memory_bytes = memory_bytes()};
+                      .memory_bytes = memory_bytes(limits.memory_bytes)};
     hwloc_topology_t topology;
     if (hwloc_topology_init(&topology) == 0) {
         hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
@@ -116,8 +79,7 @@ void tl_host_describe(tl_host *host)
             read_topology(topology, host);
         hwloc_topology_destroy(topology);
     }
-    double quota = ceil(cgroup_limit("0::", "/sys/fs/cgroup", "cpu.max"));
-    host->threads = (int)fmax(1, fmin(host->cpu_count, quota));
+    host->threads = (int)fmax(1, fmin(host->cpu_count, ceil(limits.cpus)));
 }
 
 bool tl_host_pin(const int *cpus, int count)

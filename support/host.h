@@ -8,6 +8,7 @@ enum { TL_MAX_THREADS = 1024 };
 
 typedef struct {
     char model[128];
+    int online_cpus; /* of the whole machine */
     int cpu_count;
     int cpus[TL_MAX_THREADS]; /* the system's numbers; those of one core are neighbours */
     int threads;              /* cpu_count, or fewer under a cgroup's CPU quota */

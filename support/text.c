@@ -101,3 +101,13 @@ int tl_text_width(const char *text, size_t length)
     }
     return width;
 }
+
+bool tl_text_contains(const char *text, const char *part)
+{
+    char *whole = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)text);
+    char *wanted = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)part);
+    bool is_found = whole && wanted && strstr(whole, wanted);
+    free(whole);
+    free(wanted);
+    return is_found;
+}

@@ -1,6 +1,8 @@
 /* Text that others wrote, made safe to keep and to show. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "support/arena.h"
 #include "support/file.h"
 
@@ -29,3 +31,6 @@ void tl_print_plain(FILE *out, const char *text, size_t length);
 
 /* The columns that it takes on a terminal. */
 int tl_text_width(const char *text, size_t length);
+
+/* Whatever the case, in any script. Text that is not UTF-8 matches nothing. */
+bool tl_text_contains(const char *text, const char *part);

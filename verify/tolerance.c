@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "support/integer.h"
+#include "support/sorting.h"
 
 #define SAFETY 4.0 /* the tolerance, in spreads */
 
@@ -59,17 +60,6 @@ tl_noise tl_draw_noise(int draw, tl_dtype dtype, uint64_t seed)
     return (tl_noise){{tl_random_bits(&random)}, dtype, FIRST_GAIN + GAIN_PER_DRAW * draw};
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *values, int count)
-{
-    qsort(values, (size_t)count, sizeof *values, ascending);
-    return count ? values[(count - 1) / 2] : 0;
-}
-
 static void find_usual(tl_expected *expected)
 {
     double spreads[MEDIAN_CELLS], shares[MEDIAN_CELLS];
@@ -84,8 +74,10 @@ static void find_usual(tl_expected *expected)
         spreads[count] = spread;
         shares[count++] = spread / fabs(expected->exact[at]);
     }
-    expected->usual_spread = median(spreads, count);
-    expected->usual_share = median(shares, count);
+    qsort(spreads, (size_t)count, sizeof *spreads, tl_ascending);
+    qsort(shares, (size_t)count, sizeof *shares, tl_ascending);
+    expected->usual_spread = count ? spreads[(count - 1) / 2] : 0;
+    expected->usual_share = count ? shares[(count - 1) / 2] : 0;
 }
 
 void tl_expected_add_draw(tl_expected *expected, const tl_tensor *draw)

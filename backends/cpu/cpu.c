@@ -38,6 +38,7 @@ static tl_status settle(const tl_context_options *options, bool always_blas,
     settings->target.l2_bytes = options->l2_bytes > 0 ? options->l2_bytes : host->l2_bytes;
     settings->target.core = options->core ? options->core : settings->target.core;
     settings->target.l3_bytes = options->l3_bytes > 0 ? options->l3_bytes : host->l3_bytes;
+    settings->blas_kernel = options->blas_kernel ? options->blas_kernel : openblas_get_corename();
     settings->threads = options->threads > 0 ? options->threads : host->threads;
     return TL_OK;
 }
@@ -71,7 +72,13 @@ static tl_status probe(const tl_context_options *options, bool always_blas, tl_d
                        [TL_BF16] = has_bf16 ? TL_PRECISION_NATIVE : TL_PRECISION_CONVERTED}};
     snprintf(info->name, sizeof info->name, "%s", host.model);
     snprintf(info->details, sizeof info->details, "%d-bit vectors for %s, OpenBLAS kernels for %s",
-             8 * settings.target.vector_bytes, settings.target.tuning, openblas_get_corename());
+             8 * settings.target.vector_bytes, settings.target.tuning, settings.blas_kernel);
+    if (always_blas && tl_blas_is_narrow(settings.blas_kernel, settings.target.vector_bytes))
+        snprintf(info->warning, sizeof info->warning,
+                 "OpenBLAS runs its %s kernels, which are narrower than this CPU's %d-bit vectors; "
+                 "set OPENBLAS_CORETYPE=%s, or upgrade it",
+                 settings.blas_kernel, 8 * settings.target.vector_bytes,
+                 settings.target.has_avx512 ? "SkylakeX" : "Haswell");
     return TL_OK;
 }
 
@@ -273,6 +280,8 @@ static tl_machine machine(const tl_context_options *options)
     return core;
 }
 
+#define CONVERT_PASS                                                                               \
+    {"convert", "rounds the inputs that only products read when they are bound", tl_pass_convert}
 #define SPLIT_PASS                                                                                 \
     {"split", "cuts long reductions in parts for the threads to share", tl_pass_cpu_split}
 
@@ -280,12 +289,14 @@ static const tl_pass passes_of_cpu[] = {
     TL_COMMON_BACKEND_PASSES,
     {"bf16-pairs", "stores bf16 factors two to a word, where the CPU multiplies those",
      tl_pass_bf16_pairs},
+    CONVERT_PASS,
     {"regroup", "copies the factors of an awkward contraction into matrices", tl_pass_regroup},
     SPLIT_PASS,
 };
 
 static const tl_pass passes_of_blas[] = {
     TL_COMMON_BACKEND_PASSES,
+    CONVERT_PASS,
     SPLIT_PASS,
     {"matrices", "makes sums of two factors into products for the BLAS", tl_pass_openblas},
 };

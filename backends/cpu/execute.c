@@ -133,17 +133,12 @@ static void run_stage(const tl_cpu_run *run, int number, double *step_seconds)
         run_block(&j, 0);
 }
 
-static void run_stages(const tl_cpu_run *run, bool constant, double *step_seconds)
+void tl_cpu_run_once(const tl_cpu_run *run, double *step_seconds)
 {
     const tl_plan *plan = &run->program->plan;
     for (int s = 0; s < plan->stages.count; s++)
-        if (plan->stages.items[s].is_constant == constant)
+        if (tl_stage_is_timed(&plan->stages.items[s]))
             run_stage(run, s, step_seconds);
-}
-
-void tl_cpu_run_once(const tl_cpu_run *run, double *step_seconds)
-{
-    run_stages(run, false, step_seconds);
 }
 
 /* The working memory holds the intermediates, the shared local tensors, and then each thread's own
@@ -269,6 +264,9 @@ tl_status tl_cpu_run_bind(tl_cpu_run *run, const tl_tensors *inputs, const tl_te
     bool inputs_moved = point_at(run->bound, inputs);
     if (point_at(run->bound + inputs->count, outputs) || inputs_moved)
         lay_out_pointers(run);
+    for (int s = 0; s < run->program->plan.stages.count; s++)
+        if (run->program->plan.stages.items[s].is_conversion)
+            run_stage(run, s, NULL);
     return TL_OK;
 }
 
@@ -278,7 +276,9 @@ tl_status tl_cpu_run_constants(tl_cpu_run *run, tl_diag *diag)
         return TL_OK;
     TL_TRY(allocate(run->program->plan.constant_bytes, &run->constants, diag));
     TL_TRY(reserve_work(run, diag));
-    run_stages(run, true, NULL);
+    for (int s = 0; s < run->program->plan.stages.count; s++)
+        if (run->program->plan.stages.items[s].is_constant)
+            run_stage(run, s, NULL);
     release_work(run);
     return tl_cancelled(run->cancel) ? tl_fail(diag, TL_INTERRUPTED, "interrupted") : TL_OK;
 }

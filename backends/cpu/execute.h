@@ -17,7 +17,7 @@ typedef struct {
 /* Works out what depends on no input. The first three fields must be set. */
 tl_status tl_cpu_run_constants(tl_cpu_run *run, tl_diag *diag);
 
-/* Allocates the working memory the first time, and nothing after that. */
+/* Allocates the working memory the first time, and nothing after that. Runs the conversions. */
 tl_status tl_cpu_run_bind(tl_cpu_run *run, const tl_tensors *inputs, const tl_tensors *outputs,
                           tl_diag *diag);
 

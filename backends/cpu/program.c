@@ -14,7 +14,7 @@ static bool is_blas_faster(const tl_cpu_program *p, const tl_gemm *gemm, const t
 {
     double work = (double)gemm->m * (double)gemm->n * (double)gemm->k;
     const tl_core_model *core = p->target.core;
-    if (work < core->min_blas_work ||
+    if (tl_blas_is_narrow(p->blas_kernel, p->target.vector_bytes) || work < core->min_blas_work ||
         (double)tl_min(tl_min(gemm->m, gemm->n), gemm->k) < core->min_blas_side)
         return false;
     for (int i = 0; i < gemm->batch_count; i++)
@@ -87,6 +87,9 @@ static void schedule_stages(tl_cpu_program *p)
                 p->blas_callers = (int)tl_max(p->blas_callers, (int64_t)p->stage_threads[s] *
                                                                    p->steps[i].call->threads);
             listed[i] = list_step(graph, plan->steps.items[i].node, &p->steps[i]);
+            if (stage->is_conversion)
+                listed[i].detail =
+                    tl_arena_printf(&graph->arena, "%s; when inputs are bound", listed[i].detail);
         }
     }
     p->listing.steps = listed;

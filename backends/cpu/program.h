@@ -17,6 +17,7 @@ enum { TL_METHOD_BLAS = TL_TILING_CHOICES, TL_METHOD_COUNT };
 typedef struct {
     tl_cpu_target target;
     int threads;
+    const char *blas_kernel;
     bool always_blas;
     const int *methods; /* for each step; NULL leaves all to the model */
 

@@ -205,11 +205,11 @@ static tl_status queue_stage(cuda_exec *x, const tl_stage *stage, double *step_s
     return TL_OK;
 }
 
-static tl_status queue_stages(cuda_exec *x, bool constant_ones, double *step_seconds, tl_diag *diag)
+static tl_status queue_stages(cuda_exec *x, bool untimed_ones, double *step_seconds, tl_diag *diag)
 {
     const tl_plan *plan = &x->program.plan;
     for (int i = 0; i < plan->stages.count; i++)
-        if (plan->stages.items[i].is_constant == constant_ones)
+        if (tl_stage_is_timed(&plan->stages.items[i]) != untimed_ones)
             TL_TRY(queue_stage(x, &plan->stages.items[i], step_seconds, diag));
     return TL_OK;
 }

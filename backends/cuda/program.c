@@ -61,8 +61,8 @@ static const char *describe_kernel(tl_arena *arena, const tl_cuda_kernel *kernel
     if (kernel->kind == TL_KERNEL_TILE)
         text = tl_arena_printf(arena, "%s, %dx%d tiles", text, TL_TILE_SIDE * kernel->row_cells,
                                TL_TILE_SIDE * kernel->column_cells);
-    if (kernel->lanes > 1)
-        text = tl_arena_printf(arena, "%s, %d to a cell", text, kernel->lanes);
+    if (kernel->team_size > 1)
+        text = tl_arena_printf(arena, "%s, %d to a cell", text, kernel->team_size);
     return text;
 }
 
@@ -79,31 +79,9 @@ static tl_listed_step plan_step(planner *p, const tl_stage *stage, const tl_step
     tl_kernel_schedule(p->graph, step, work->kernel);
     name_kernel(p, stage, work->kernel);
     const char *detail = describe_kernel(arena, work->kernel);
-    if (stage->is_constant)
+    if (!tl_stage_is_timed(stage))
         detail = tl_arena_printf(arena, "%s, once", detail);
     return (tl_listed_step){step->node, kind_of(work->kernel), detail};
-}
-
-/* Whether the step just copies, cell for cell, an input that is only read in the narrow type. */
-static bool converts_input(const tl_step *step)
-{
-    const tl_expr *read = step->body;
-    if (!tl_type_is_narrow(step->node->type) || step->node->region || read->op != TL_OP_READ ||
-        !tl_node_is_input(read->tensor) || read->args[0] != step->offset)
-        return false;
-    for (int i = 0; i < read->tensor->readers.count; i++)
-        if (!tl_type_is_narrow(read->tensor->readers.items[i]->type))
-            return false;
-    return true;
-}
-
-static void keep_converted_input(tl_plan *plan, tl_stage *stage)
-{
-    tl_buffer *buffer = &plan->buffers[plan->steps.items[stage->first_step].node->id];
-    buffer->space = TL_SPACE_CONSTANT;
-    buffer->at = plan->constant_bytes;
-    plan->constant_bytes += tl_round_up(buffer->bytes, BUFFER_ALIGNMENT);
-    stage->is_constant = true;
 }
 
 /* Local tensors follow the rest of the work space. */
@@ -130,14 +108,12 @@ static void plan_stages(planner *p)
     program->listing.steps = listed;
     program->listing.count = plan->steps.count;
     for (int i = 0; i < plan->stages.count; i++) {
-        tl_stage *stage = &plan->stages.items[i];
-        if (converts_input(&plan->steps.items[stage->first_step]))
-            keep_converted_input(plan, stage);
+        const tl_stage *stage = &plan->stages.items[i];
         for (int j = stage->first_step; j < stage->first_step + stage->step_count; j++) {
             tl_cuda_step *work = &program->steps[j];
             listed[j] = plan_step(p, stage, &plan->steps.items[j], work);
             int64_t launches = work->gemm ? tl_gemm_call_count(work->gemm) : 1;
-            if (!stage->is_constant)
+            if (tl_stage_is_timed(stage))
                 program->launch_count += (double)stage->block_count * (double)launches;
         }
     }

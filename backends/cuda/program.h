@@ -11,9 +11,7 @@ typedef struct {
     tl_cuda_kernel *kernel;
 } tl_cuda_step;
 
-/* Everything lives in listing.graph. Local tensors have places in the work space. A stage that
- * only converts an input to the narrow type counts as constant, and so runs when inputs are bound.
- */
+/* Everything lives in listing.graph. Local tensors have places in the work space. */
 typedef struct {
     tl_cuda_model model;
     tl_listing listing;

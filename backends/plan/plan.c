@@ -59,7 +59,7 @@ static void place(tl_plan *plan, const tl_stage *stage, const tl_node *node, buf
         tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_LOCAL, 0);
         buffer->at =
             take_place(arena, local, buffer->bytes, node->position, tl_node_last_use(node));
-    } else if (stage->is_constant) {
+    } else if (stage->is_constant || stage->is_conversion) {
         tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_CONSTANT, plan->constant_bytes);
         plan->constant_bytes += tl_round_up(buffer->bytes, ALIGNMENT);
     } else {
@@ -85,6 +85,35 @@ static bool runs_once(const tl_plan *plan, tl_node *const *nodes, int count)
     return true;
 }
 
+/* Whether it only puts its one operand into a narrow form, with the axes in their order. */
+static bool is_narrowed_copy(const tl_node *node)
+{
+    const tl_expr *load = node->body;
+    bool is_paired = load->op == TL_OP_PAIR;
+    if (is_paired || tl_expr_is_rounding(load))
+        load = load->args[0];
+    else if (!tl_type_is_narrow(node->type))
+        return false;
+    bool is_copy = load->op == TL_OP_LOAD && load->count == node->rank && !node->region &&
+                   !node->is_output && node->reducer == TL_REDUCE_NONE;
+    for (int axis = 0; is_copy && axis < node->rank; axis++)
+        is_copy = load->args[axis]->indices == tl_index_bit(axis) &&
+                  load->args[axis]->is_position &&
+                  (is_paired || load->args[axis]->op == TL_OP_INDEX);
+    return is_copy;
+}
+
+static bool converts_input(const tl_node *node)
+{
+    if (!is_narrowed_copy(node) || !tl_node_is_input(node->operands.items[0]))
+        return false;
+    const tl_node_list *readers = &node->operands.items[0]->readers;
+    for (int i = 0; i < readers->count; i++)
+        if (!is_narrowed_copy(readers->items[i]) && !tl_type_is_narrow(readers->items[i]->type))
+            return false;
+    return true;
+}
+
 static int64_t group_count(const tl_loop *loop)
 {
     return loop->extent / loop->block;
@@ -97,7 +126,8 @@ static void add_stage(tl_plan *plan, tl_node *const *nodes, int count, buffer_po
                       .block_count = 1,
                       .group_count = 1,
                       .first_step = plan->steps.count,
-                      .is_constant = runs_once(plan, nodes, count)};
+                      .is_constant = runs_once(plan, nodes, count),
+                      .is_conversion = converts_input(nodes[0])};
     for (int i = 0; stage.region && i < stage.region->loop_count; i++) {
         const tl_loop *loop = &stage.region->loops[i];
         stage.block_count *= tl_ceil_div(loop->extent, loop->block);

@@ -32,13 +32,20 @@ typedef struct {
     int first_step, step_count;
     int64_t local_bytes; /* for one block */
     bool is_constant;    /* depends on no input, so it need run only once */
+    bool is_conversion;  /* of an input that is only read in the narrow type: it runs when that is
+                            bound */
 } tl_stage;
+
+static inline bool tl_stage_is_timed(const tl_stage *stage)
+{
+    return !stage->is_constant && !stage->is_conversion;
+}
 
 typedef enum {
     TL_SPACE_INPUT,    /* `at` is its number in graph->inputs */
     TL_SPACE_OUTPUT,   /* likewise in graph->outputs */
     TL_SPACE_WORK,     /* `at` is a byte offset, a multiple of 256; the room is reused */
-    TL_SPACE_CONSTANT, /* likewise, for what the constant stages make */
+    TL_SPACE_CONSTANT, /* likewise, for what constant stages and conversions make */
     TL_SPACE_LOCAL,    /* likewise, among its stage's local tensors */
 } tl_space;
 

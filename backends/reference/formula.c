@@ -3,6 +3,7 @@
 #include "backends/reference/scalar.h"
 
 #define FUNCTION_ROUNDINGS 3.0 /* a polynomial for exp, log or tanh is as good as this many */
+#define BLEND_ROUNDINGS 1.0    /* of ca + (1 - c)b, besides those that go with a and b */
 
 enum { OUTSIDE = -1 };
 
@@ -99,8 +100,10 @@ static tl_formula *create(const tl_row *row, const tl_expr *expr, tl_rounding ro
                       .fills_row = fills_row,
                       .rounding = rounding};
     f->values = TL_NEW(scope->arena, double, f->varies || fills_row ? row->capacity : 1);
-    if (!is_exact && !expr->is_boolean && roundings_of(expr) > 0)
-        tl_rounding_add(scope->noise, &f->rounding, roundings_of(expr),
+    double roundings =
+        expr->op == TL_OP_IF && is_compound(scope, expr) ? BLEND_ROUNDINGS : roundings_of(expr);
+    if (!is_exact && !expr->is_boolean && roundings > 0)
+        tl_rounding_add(scope->noise, &f->rounding, roundings,
                         tl_numbers_of(scope, expr) != TL_REAL_NUMBERS);
     if (expr->tensor && f->varies) {
         f->offsets = TL_NEW(scope->arena, int64_t, row->capacity);

@@ -222,7 +222,7 @@ static tl_status add_benchmark(suite_loader *loader, suite_file file, json_t *en
     tl_source *source = &options.settings.source;
     tl_status status = read_settings(loader, entry, &options, diag);
     read_source(arena, file, entry, source);
-    if (options.benchmark && !strcasestr(source->name, options.benchmark))
+    if (options.benchmark && !tl_text_contains(source->name, options.benchmark))
         return TL_OK;
     if (status == TL_OK && source->path)
         status = read_program(arena, file, source, diag);

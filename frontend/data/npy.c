@@ -28,16 +28,48 @@ static const char *value_of(const char *dictionary, const char *key)
     return *at == ':' ? skip_spaces(at + 1) : "";
 }
 
+/* The spellings that numpy.dtype takes besides a kind and a size, with Linux's sizes. */
+static const struct {
+    const char *name, *code;
+} type_names[] = {
+    {"?", "b1"},           {"b", "i1"},           {"B", "u1"},        {"h", "i2"},
+    {"H", "u2"},           {"i", "i4"},           {"I", "u4"},        {"l", "i8"},
+    {"L", "u8"},           {"q", "i8"},           {"Q", "u8"},        {"p", "i8"},
+    {"P", "u8"},           {"n", "i8"},           {"N", "u8"},        {"e", "f2"},
+    {"f", "f4"},           {"d", "f8"},           {"g", "f16"},       {"bool", "b1"},
+    {"bool_", "b1"},       {"int8", "i1"},        {"int16", "i2"},    {"int32", "i4"},
+    {"int64", "i8"},       {"uint8", "u1"},       {"uint16", "u2"},   {"uint32", "u4"},
+    {"uint64", "u8"},      {"byte", "i1"},        {"ubyte", "u1"},    {"short", "i2"},
+    {"ushort", "u2"},      {"intc", "i4"},        {"uintc", "u4"},    {"int", "i8"},
+    {"int_", "i8"},        {"uint", "u8"},        {"intp", "i8"},     {"uintp", "u8"},
+    {"long", "i8"},        {"ulong", "u8"},       {"longlong", "i8"}, {"ulonglong", "u8"},
+    {"float16", "f2"},     {"float32", "f4"},     {"float64", "f8"},  {"float128", "f16"},
+    {"half", "f2"},        {"single", "f4"},      {"double", "f8"},   {"float", "f8"},
+    {"longdouble", "f16"}, {"F", "c8"},           {"D", "c16"},       {"complex", "c16"},
+    {"complex64", "c8"},   {"complex128", "c16"},
+};
+
+/* Sets the kind even if it is not one that can be read. */
 static bool parse_type(const char *text, tl_npy_header *header)
 {
-    if (!strspn(text, "'\"") || !strspn(text + 1, "<>|=") || !strspn(text + 2, "biuf"))
+    if (!strspn(text, "'\""))
         return false;
-    char *end;
-    long size = strtol(text + 3, &end, 10);
-    header->kind = text[2];
-    header->size = (int)size;
+    const char *name = text + 1 + (strspn(text + 1, "<>|=") > 0);
+    size_t length = strcspn(name, "'\"");
+    if (name[length] != text[0] || length == 0)
+        return false;
     header->is_swapped = strspn(text + 1, "<>") && text[1] != native_order;
-    if (*end != text[0] || size < 1 || (size & (size - 1)))
+    for (int i = 0; i < TL_COUNT(type_names); i++)
+        if (strlen(type_names[i].name) == length && memcmp(type_names[i].name, name, length) == 0) {
+            name = type_names[i].code;
+            length = strlen(name);
+            break;
+        }
+    char *end;
+    long size = strtol(name + 1, &end, 10);
+    header->kind = name[0];
+    header->size = (int)size;
+    if (!strspn(name, "biuf") || end != name + length || size < 1 || (size & (size - 1)))
         return false;
     if (header->kind == 'f')
         return size >= 2 && (size <= 8 || size == sizeof(long double));
@@ -108,7 +140,7 @@ tl_status tl_npy_read_header(FILE *file, const char *path, tl_npy_header *header
         !parse_shape(value_of(text, "shape"), header))
         return tl_fail(diag, TL_ERR_INPUT, "the header of %s is damaged", path);
     if (!parse_type(type, header)) {
-        bool is_complex = strspn(type, "'\"") && type[1] && type[2] == 'c';
+        bool is_complex = header->kind == 'c';
         tl_diag_set(diag, (tl_span){0}, "%s holds %s, not real or Boolean values", path,
                     is_complex ? "complex numbers" : "text, dates, objects or records");
         tl_advise(diag, is_complex ? "save its real and imaginary parts apart"

@@ -148,8 +148,6 @@ static void warn_of_lost_values(tl_ast *program, const tl_named_tensor *array, c
               fabs(sink->lost_value) < 1 ? "0"
               : sink->lost_value > 0     ? "inf"
                                          : "-inf");
-    program->module.notes = program->notes.items;
-    program->module.note_count = program->notes.count;
 }
 
 static tl_status load_input(tl_ast *program, tl_named_tensor *array, const tl_tensor *tensor,

@@ -268,9 +268,6 @@ static void infer_output(einsum *e, tl_span whole)
 
 static void check_output(einsum *e)
 {
-    if (e->ellipsis_rank > 0 && e->output.ellipsis < 0)
-        tl_refuse(e->program, e->output.span, "add '...' after the arrow",
-                  "the operands have axes under '...', but the result has no place for them");
     for (int i = 0; i < e->output.subscripts.count; i++) {
         const tl_term *subscript = e->output.subscripts.items[i];
         label *l = label_of(e, subscript->symbol);

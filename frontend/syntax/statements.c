@@ -148,6 +148,7 @@ static void parse_distribution(tl_parser *p, tl_filling *filling)
                                         "a finite mean, and a deviation that is not negative",
                                         "a probability from 0 to 1"};
     tl_span span = p->token->span;
+    filling->has_distribution = true;
     tl_distribution kind = filling->distribution = parse_distribution_name(p);
     tl_expect(p, TL_TOKEN_OPEN_ROUND, "'('");
     double a = filling->parameters[0] = parse_value(p), b = 0;

@@ -116,13 +116,21 @@ static tl_status parse_moment(const char *text, tl_stamp *moment, tl_diag *diag)
     return TL_ERR_INPUT;
 }
 
+static void match_id(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    (void)count;
+    const char *id = (const char *)sqlite3_value_text(arguments[0]),
+               *part = (const char *)sqlite3_value_text(arguments[1]);
+    sqlite3_result_int(call, id && part && tl_text_contains(id, part));
+}
+
 /* Drops a result's other back ends, and tells whether any is left. */
 static bool keep_device(tl_result *result, const char *device)
 {
     int kept = 0;
     for (int i = 0; i < result->backends.count; i++) {
         const tl_backend_result *entry = &result->backends.items[i];
-        if (strcasestr(entry->name, device) || strcasestr(entry->device, device))
+        if (tl_text_contains(entry->name, device) || tl_text_contains(entry->device, device))
             result->backends.items[kept++] = *entry;
     }
     result->backends.count = kept;
@@ -174,10 +182,12 @@ tl_status tl_history_find(tl_history *history, tl_arena *arena, const tl_history
         TL_TRY(parse_moment(filter->until, &until, diag));
     const char *bounds[] = {filter->label, filter->benchmark, since.text, until.text};
     sqlite3_stmt *rows;
+    sqlite3_create_function(history->database, "contains_folded", 2, SQLITE_UTF8, NULL, match_id,
+                            NULL, NULL);
     TL_TRY(tl_database_prepare(history,
                                "SELECT document FROM results"
                                " WHERE (?1 IS NULL OR label = ?1)"
-                               " AND (?2 IS NULL OR instr(lower(id), lower(?2)))"
+                               " AND (?2 IS NULL OR contains_folded(id, ?2))"
                                " AND saved_at >= ?3 AND substr(saved_at, 1, length(?4)) <= ?4"
                                " ORDER BY saved_at DESC, position DESC",
                                bounds, TL_COUNT(bounds), &rows, diag));

@@ -101,7 +101,7 @@ static const tl_record_type check = MEMBERS(
 #define T tl_environment
 static const tl_record_type environment = MEMBERS(
     {PLAIN(tlbench)}, {PLAIN(build), OR_NULL}, {PLAIN(llvm)}, {PLAIN(blas)}, {PLAIN(blas_kernel)},
-    {PLAIN(cpu)}, {PLAIN(threads)}, {PLAIN(cpu_target), OR_NULL}, {PLAIN(host)}, {PLAIN(os)});
+    {PLAIN(cpu)}, {PLAIN(threads)}, {PLAIN(cpus)}, {PLAIN(cpu_target), OR_NULL}, {PLAIN(host)}, {PLAIN(os)});
 #undef T
 
 #define T tl_heading
@@ -142,7 +142,7 @@ static const tl_record_type roof = MEMBERS(
 
 #define T tl_profile_step
 static const tl_record_type profile_step = MEMBERS(
-    {PLAIN(name)}, {PLAIN(kernel)}, {PLAIN(detail)}, {PLAIN(median_ms)}, {PLAIN(share)},
+    {PLAIN(name)}, {PLAIN(equation)}, {PLAIN(line)}, {PLAIN(kernel)}, {PLAIN(detail)}, {PLAIN(median_ms)}, {PLAIN(share)},
     {PLAIN(gflops)});
 #undef T
 
@@ -306,7 +306,7 @@ static const tl_record_type tensor = MEMBERS({PLAIN(name)}, {PLAIN(shape)});
 
 #define T tl_explained_step
 static const tl_record_type step = MEMBERS(
-    {PLAIN(name)}, {PLAIN(operands)}, {PLAIN(indices)}, {PLAIN(kernel)}, {PLAIN(detail)},
+    {PLAIN(name)}, {PLAIN(equation)}, {PLAIN(line)}, {PLAIN(operands)}, {PLAIN(indices)}, {PLAIN(kernel)}, {PLAIN(detail)},
     {PLAIN(shape)}, {PLAIN(extents)}, {PLAIN(formula)}, {PLAIN(flops)}, {PLAIN(bytes)},
     {PLAIN(blocked)});
 #undef T

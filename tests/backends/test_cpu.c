@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/cpu/schedule/core_model.h"
 #include "tests/harness/programs.h"
 
 static char *assembly_of(const char *text, const char *cpu_name)
@@ -137,6 +138,63 @@ static void tuning_keeps_the_values(void)
     CHECK(trials > 1);
 }
 
-TEST_MAIN(TEST(code_follows_the_named_cpu), TEST(results_that_fit_are_not_streamed),
-          TEST(streamed_results_may_start_anywhere), TEST(an_unknown_cpu_is_refused),
-          TEST(narrow_operands_are_rounded), TEST(tuning_keeps_the_values))
+static int count_steps(const char *text, tl_context_options options, const char *detail)
+{
+    tl_module *module = compile_program(text);
+    tl_listing listing;
+    tl_diag diag;
+    options = fixed_host(options);
+    REQUIRE_OK(tl_backend_cpu.explain(&options, module->graph, &listing, &diag), &diag);
+    int count = 0;
+    for (int i = 0; i < listing.count; i++)
+        count += strstr(listing.steps[i].detail, detail) != NULL;
+    tl_graph_destroy(listing.graph);
+    tl_module_destroy(module);
+    return count;
+}
+
+static void inputs_of_products_are_converted_when_bound(void)
+{
+    static const struct {
+        const char *text;
+        int conversions;
+    } cases[] = {{"dtype bf16; index i, j, k : 65; C[i, k] = A[i, j] B[j, k]", 2},
+                 {"dtype f16; index i, j, k : 65; C[i, k] = A[i, j] B[k, j] + A[i, k]", 1},
+                 {"dtype bf16; index i, j, k : 65; C[i, k] = relu(A[i, j]) B[j, k]", 1},
+                 {"index i, j, k : 65; C[i, k] = A[i, j] B[j, k]", 0}};
+    for (int i = 0; i < TL_COUNT(cases); i++) {
+        for (int has_pairs = 0; is_x86() && has_pairs < 2; has_pairs++)
+            CHECK(
+                count_steps(cases[i].text,
+                            (tl_context_options){.cpu_name = has_pairs ? "znver4" : "sandybridge"},
+                            "when inputs are bound") == cases[i].conversions);
+        check_agrees(cases[i].text, (run_settings){.backend = &tl_backend_cpu});
+        check_agrees(cases[i].text, (run_settings){.backend = &tl_backend_blas});
+    }
+}
+
+static void narrow_blas_kernels_are_not_preferred(void)
+{
+    const char *product = "index i, j, k : 256; C[i, k] = A[i, j] B[j, k]";
+    tl_core_model core = tl_x86_core;
+    core.blas_efficiency = 100;
+    static const struct {
+        const char *cpu_name, *blas_kernel;
+        int calls;
+    } cases[] = {{"haswell", "Zen", 1},
+                 {"haswell", "Prescott", 0},
+                 {"znver4", "Zen", 0},
+                 {"znver4", "COOPERLAKE", 1}};
+    for (int i = 0; is_x86() && i < TL_COUNT(cases); i++)
+        CHECK(count_steps(product,
+                          (tl_context_options){.cpu_name = cases[i].cpu_name,
+                                               .core = &core,
+                                               .blas_kernel = cases[i].blas_kernel},
+                          "OpenBLAS") == cases[i].calls);
+}
+
+TEST_MAIN(TEST(inputs_of_products_are_converted_when_bound),
+          TEST(narrow_blas_kernels_are_not_preferred), TEST(code_follows_the_named_cpu),
+          TEST(results_that_fit_are_not_streamed), TEST(streamed_results_may_start_anywhere),
+          TEST(an_unknown_cpu_is_refused), TEST(narrow_operands_are_rounded),
+          TEST(tuning_keeps_the_values))

@@ -70,7 +70,7 @@ static void blas_agrees(void)
 
 static char *narrow_program(uint64_t seed)
 {
-    static const char *const types[] = {"f16", "bf16", "tf32"};
+    static const char *const types[] = {"f16", "bf16"};
     char *text = random_program(seed), *narrowed;
     const char *type = strstr(text, "\ndtype ");
     REQUIRE(type != NULL);

@@ -126,6 +126,13 @@ static void arrays_of_every_type(void)
         const char *values;
     } cases[] = {
         {"|b1", BYTES("\1\0"), "1 0"},
+        {"?", BYTES("\0\1"), "0 1"},
+        {"b", BYTES("\xff\2"), "-1 2"},
+        {"uint8", BYTES("\xff\2"), "255 2"},
+        {">h", BYTES("\xff\xfe\0\1"), "-2 1"},
+        {">d", BYTES("\x3f\xf8\0\0\0\0\0\0\xc0\0\0\0\0\0\0\0"), "1.5 -2"},
+        {"f8", BYTES("\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"), "0 0"},
+        {"float32", BYTES("\0\0\0\0\0\0\0\0"), "0 0"},
         {"|i1", BYTES("\xff\2"), "-1 2"},
         {"|u1", BYTES("\xff\2"), "255 2"},
         {"<i2", BYTES("\xfe\xff\0\1"), "-2 256"},
@@ -152,6 +159,7 @@ static void arrays_of_every_type(void)
 static void bad_arrays(void)
 {
     check_file_refused(write_array("<c8", "False", "", BYTES("12345678")), "t", "complex");
+    check_file_refused(write_array("complex64", "False", "", BYTES("12345678")), "t", "complex");
     check_file_refused(write_array("<U1", "False", "", BYTES("1234")), "t", "not real or Boolean");
     check_file_refused(write_array("<f4", "False", "2,", BYTES("1234")), "t[i]", "cut short");
     check_file_refused(write_array("|u1", "False", "-1,", BYTES("1")), "t[i]", "damaged");

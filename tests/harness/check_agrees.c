@@ -26,6 +26,7 @@ tl_context_options fixed_host(tl_context_options options)
     options.l1_bytes = options.l1_bytes ? options.l1_bytes : 32 << 10;
     options.l2_bytes = options.l2_bytes ? options.l2_bytes : 1 << 20;
     options.l3_bytes = options.l3_bytes ? options.l3_bytes : 32 << 20;
+    options.blas_kernel = options.blas_kernel ? options.blas_kernel : "SkylakeX";
     return options;
 }
 

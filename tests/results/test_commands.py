@@ -7,6 +7,7 @@ import json
 import os
 import re
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -136,6 +137,39 @@ class Verification(InScratchFolder):
             self.assertEqual(done.stderr.count(note), 1)
 
 
+class Output(InScratchFolder):
+    TWO_LINES = "index i, j : 8\n# a comment\nH[i] = A[i, j] x[j]\nY[i] = SOFTMAX i. H[i]"
+
+    def test_leads_with_the_time_and_counts_a_long_program(self) -> None:
+        chain = "; ".join(f"x{n + 1}[i] = tanh(x{n}[i])" for n in range(20))
+        lines = tlbench("-e", chain, "-b", "cpu", *QUICK).stdout.splitlines()
+        self.assertRegex(lines[1], r"^  cpu +[\d.]+ [num]?s .*verified$")
+        self.assertIn("20 equations", lines[3])
+
+    def test_steps_name_their_equations(self) -> None:
+        result = document("result", "-e", self.TWO_LINES, "-b", "cpu", "--profile", *QUICK)
+        explained = document("explanation", "explain", "-e", self.TWO_LINES)
+        for steps in result["backends"][0]["profile"], explained["steps"]:
+            self.assertEqual({(step["equation"], step["line"]) for step in steps}, {("H", 3), ("Y", 4)})
+            self.assertEqual([step["name"] for step in steps[:2]], ["H", "%Y.1"])
+
+    def test_warns_of_counts_among_truths(self) -> None:
+        facts = "input e[x, y] = [[1, 1], [1, 1]]; Two[x, z] = EXISTS y. e(x, y) AND e(y, z)"
+        self.assertIn("Two has the truth value 2", tlbench("run", "-e", facts).stderr)
+        self.assertIn("truth value 2", " ".join(document("result", "-e", facts, *QUICK)["notes"]))
+        for quiet in (f"strategy soft_differentiable; {facts}", facts.replace("[[1,", "[[0.9,")):
+            self.assertNotIn("truth value", tlbench("run", "-e", quiet).stderr)
+
+    def test_warns_of_random_data_beside_real_data(self) -> None:
+        Path("knows.csv").write_text("from,to\nAnn,Bo\nBo,Cy\n")
+        given = ["--input", "knows=knows.csv", "--header", "yes"]
+        errors = tlbench("run", "-e", "knows(x, y) AND likes(x, y)", *given).stderr
+        self.assertIn("warning: likes is random, though knows is given", errors)
+        stated = "input likes[x, y] ~ bernoulli(0.5); knows(x, y) AND likes(x, y)"
+        self.assertNotIn("is random", tlbench("run", "-e", stated, *given).stderr)
+        self.assertNotIn("is random", tlbench("run", "-e", "knows(x, y) AND likes(x, y)").stderr)
+
+
 class Suites(InScratchFolder):
     def test_lists_and_runs_the_built_in_ones(self) -> None:
         names = {suite["name"] for suite in document("suites", "suite")["suites"]}
@@ -246,6 +280,12 @@ class History(InScratchFolder):
         self.assertEqual(result["git_commit"], commit)
         self.assertEqual(result["flags"][:4], PROGRAM)
 
+    def test_finds_a_name_in_any_case_and_script(self) -> None:
+        Path("Größe_Ж.tl").write_text("index i : 4; y[i] = exp(x[i])")
+        document("result", "Größe_Ж.tl", *QUICK, "--save", "first")
+        for text, count in (("GRÖSSE_ж", 1), ("größe_ш", 0)):
+            self.assertEqual(len(document("results", "history", "--benchmark", text)["results"]), count)
+
     def test_is_never_written_over(self) -> None:
         tlbench(*PROGRAM, *REFERENCE, "--save", "a", "--db", "h.db")
         for words in (["history", "--export"], ["history", "-o"], ["report", "-o"]):
@@ -334,9 +374,13 @@ class Exports(InScratchFolder):
         self.assertEqual(len({len(re.findall(r"(?<!\\)\|", line)) for line in lines}), 1)
         self.assertIn("&lt;script&gt;", lines[2])
 
-        (entry,) = json.loads(tlbench("history", "--format", "gbench").stdout)["benchmarks"]
-        self.assertEqual((entry["name"], entry["time_unit"], entry["iterations"]), (name, "ns", 6))
-        self.assertAlmostEqual(entry["real_time"] / 1e6, median_ms)
+        gbench = json.loads(tlbench("history", "--format", "gbench").stdout)
+        self.assertEqual(gbench["context"]["num_cpus"], os.cpu_count())
+        entries = gbench["benchmarks"]
+        self.assertEqual([entry["repetition_index"] for entry in entries], list(range(6)))
+        for entry in entries:
+            self.assertEqual((entry["name"], entry["time_unit"], entry["repetitions"]), (name, "ns", 6))
+        self.assertAlmostEqual(statistics.median(e["real_time"] for e in entries) / 1e6, median_ms)
 
         latency = json.loads(tlbench("history", "--format", "bencher").stdout)[name]["latency"]
         self.assertAlmostEqual(latency["value"] / 1e6, median_ms)
@@ -382,7 +426,7 @@ class Report(InScratchFolder):
             changed = [replace_leaves(value, kind, new) for value in documents]
             return Page("0.json", *(write(f"{i}.json", value) for i, value in enumerate(changed)))
 
-        sections = "samples sweeps comparisons ranking roofline precision phases trends machines"
+        sections = "samples profiles sweeps comparisons ranking roofline precision phases trends machines"
         self.assertEqual(list(page_of(type(None), None).values("id")), sections.split())
 
         page = page_of(str, AWKWARD)

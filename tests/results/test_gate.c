@@ -127,8 +127,8 @@ static void refuses_a_baseline_that_matches_nothing(void)
 static tl_result *rebuildable(const char *program, const char *build, double median_ms)
 {
     tl_result *result = sample_result("a", median_ms);
-    tl_environment environment = {"0.1.0",    build, "19", "OpenBLAS", "Zen",
-                                  "Test CPU", 2,     "",   "host",     "Linux"};
+    tl_environment environment = {"0.1.0", build, "19", "OpenBLAS", "Zen",  "Test CPU",
+                                  2,       8,     "",   "host",     "Linux"};
     result->heading.environment =
         tl_arena_copy(sample_arena(), &environment, 1, sizeof environment);
     result->settings = tl_record_settings(sample_arena(), &(tl_settings){0}, 1);

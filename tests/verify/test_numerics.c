@@ -132,7 +132,15 @@ static void huge_angles_have_their_sines(void)
     gives("dtype f64; input x = 1e300; y = cos(x)", cos(1e300), 1e-15);
 }
 
-TEST_MAIN(TEST(scales_stay_along_chains), TEST(normalised_vectors_stay_normalised),
-          TEST(a_scale_stays_inside_its_sum), TEST(differences_still_cancel),
-          TEST(long_sums_keep_their_digits), TEST(long_sums_keep_their_infinities),
-          TEST(huge_angles_have_their_sines))
+/* Neither branch is rounded, but the blend of the two is. */
+static void a_fuzzy_choice_between_truths_is_verified(void)
+{
+    check_agrees(
+        "index i : 200; input c[i] ~ uniform(0, 0.4); y[i] = IF c[i] THEN a[i] > 0 ELSE b[i] > 0",
+        (run_settings){.pipeline = "standard", .backend = &tl_backend_cpu});
+}
+
+TEST_MAIN(TEST(a_fuzzy_choice_between_truths_is_verified), TEST(scales_stay_along_chains),
+          TEST(normalised_vectors_stay_normalised), TEST(a_scale_stays_inside_its_sum),
+          TEST(differences_still_cancel), TEST(long_sums_keep_their_digits),
+          TEST(long_sums_keep_their_infinities), TEST(huge_angles_have_their_sines))

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <math.h>
 #include <pthread.h>
+#include <strings.h>
 
 #include "support/integer.h"
 #include "support/pages.h"
@@ -18,6 +19,10 @@ enum {
 /* What its pthreads build runs before a fork; its other builds lack it. */
 int blas_thread_shutdown_(void) __attribute__((weak));
 
+/* Its OpenMP build brings these, and takes its number of threads from each caller's setting. */
+int omp_get_max_threads(void) __attribute__((weak));
+void omp_set_num_threads(int threads) __attribute__((weak));
+
 static void go_single(void)
 {
     openblas_set_num_threads(1);
@@ -29,6 +34,20 @@ void tl_blas_initialize(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, go_single);
+}
+
+bool tl_blas_is_narrow(const char *kernel, int vector_bytes)
+{
+    static const struct {
+        const char *name;
+        int vector_bytes; /* of its multiply-adds */
+    } wide[] = {{"Haswell", 32},  {"Zen", 32},        {"Excavator", 32},
+                {"SkylakeX", 64}, {"Cooperlake", 64}, {"SapphireRapids", 64}};
+    int bytes = 16;
+    for (int i = 0; i < TL_COUNT(wide); i++)
+        if (strcasecmp(kernel, wide[i].name) == 0)
+            bytes = wide[i].vector_bytes;
+    return bytes < vector_bytes;
 }
 
 tl_status tl_blas_require_room(int callers, tl_diag *diag)
@@ -151,6 +170,11 @@ void tl_blas_run(const tl_blas_call *call, char *const *matrices, const int64_t 
     char *starts[3];
     for (int i = 0; i < 3; i++)
         starts[i] = matrices[i] + cells[i] * (call->is_f64 ? 8 : 4);
+    int own_threads = omp_get_max_threads ? omp_get_max_threads() : 1;
+    if (own_threads > 1)
+        omp_set_num_threads(1);
     multiply(call, (int)tl_min(call->rows, g->m - row), (int)tl_min(call->columns, g->n - column),
              starts);
+    if (own_threads > 1)
+        omp_set_num_threads(own_threads);
 }

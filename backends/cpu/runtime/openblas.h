@@ -16,6 +16,10 @@ typedef struct {
 /* Puts OpenBLAS on one thread and ends its idle workers. Any thread may call it, at any time. */
 void tl_blas_initialize(void);
 
+/* Whether its kernels of that name leave part of such vectors unused. A release that does not know
+ * a CPU falls back on SSE3. */
+bool tl_blas_is_narrow(const char *kernel, int vector_bytes);
+
 /* Fails unless that many threads could call it at once. */
 tl_status tl_blas_require_room(int callers, tl_diag *diag);
 

@@ -10,6 +10,7 @@
 
 #define SSE2 "+sse2"
 #define SSE4 SSE2 ",+sse4.2,+popcnt"
+#define AVX SSE4 ",+avx"
 #define AVX2 SSE4 ",+avx2,+fma,+f16c,+bmi,+bmi2"
 #define AVX512 AVX2 ",+avx512f,+avx512vl,+avx512bw,+avx512dq"
 #define AVX512_BF16 AVX512 ",+avx512bf16"
@@ -17,26 +18,17 @@
 /* LLVM's C API cannot tell what a named CPU has. Only what kernels use is listed, so that code for
  * one maker's CPU also runs on another's of the same class. */
 static const struct {
-    const char *name, *features;
-} known[] = {
-    {"x86-64", SSE2},
-    {"x86-64-v2", SSE4},
-    {"nehalem", SSE4},
-    {"x86-64-v3", AVX2},
-    {"haswell", AVX2},
-    {"broadwell", AVX2},
-    {"skylake", AVX2},
-    {"alderlake", AVX2},
-    {"znver1", AVX2},
-    {"znver2", AVX2},
-    {"znver3", AVX2},
-    {"x86-64-v4", AVX512},
-    {"skylake-avx512", AVX512},
-    {"cascadelake", AVX512},
-    {"icelake-server", AVX512},
-    {"cooperlake", AVX512_BF16},
-    {"sapphirerapids", AVX512_BF16},
-    {"znver4", AVX512_BF16},
+    const char *features, *names;
+} classes[] = {
+    {SSE2, "x86-64 nocona core2 penryn bonnell atom k8 opteron athlon64 amdfam10 barcelona btver1"},
+    {SSE4, "x86-64-v2 nehalem corei7 westmere silvermont goldmont goldmont-plus tremont"},
+    {AVX, "sandybridge ivybridge btver2 bdver1 bdver2 bdver3"},
+    {AVX2, "x86-64-v3 haswell broadwell skylake alderlake raptorlake meteorlake arrowlake "
+           "lunarlake pantherlake gracemont sierraforest grandridge clearwaterforest knl knm "
+           "bdver4 znver1 znver2 znver3"},
+    {AVX512, "x86-64-v4 skylake-avx512 cascadelake cannonlake icelake-client icelake-server "
+             "tigerlake rocketlake"},
+    {AVX512_BF16, "cooperlake sapphirerapids emeraldrapids graniterapids znver4 znver5"},
 };
 
 /* Whether a comma list has the first item of `wanted`. */
@@ -63,15 +55,20 @@ static bool has_all(const char *features, const char *wanted)
 static tl_status choose_named(const char *name, tl_cpu_target *target, tl_diag *diag)
 {
     tl_suggestion near = {.typed = name};
-    for (int i = 0; has(target->features, SSE2) && i < TL_COUNT(known); i++) {
-        tl_suggestion_offer(&near, known[i].name);
-        if (strcmp(name, known[i].name) != 0)
-            continue;
-        target->runs_here = has_all(target->features, known[i].features);
-        snprintf(target->name, sizeof target->name, "x86-64");
-        snprintf(target->tuning, sizeof target->tuning, "%s", name);
-        snprintf(target->features, sizeof target->features, "%s", known[i].features);
-        return TL_OK;
+    char names[TL_COUNT(classes)][256];
+    for (int i = 0; has(target->features, SSE2) && i < TL_COUNT(classes); i++) {
+        char *rest = names[i];
+        snprintf(rest, sizeof names[i], "%s", classes[i].names);
+        for (const char *known; (known = strsep(&rest, " "));) {
+            tl_suggestion_offer(&near, known);
+            if (strcmp(name, known) != 0)
+                continue;
+            target->runs_here = has_all(target->features, classes[i].features);
+            snprintf(target->name, sizeof target->name, "x86-64");
+            snprintf(target->tuning, sizeof target->tuning, "%s", name);
+            snprintf(target->features, sizeof target->features, "%s", classes[i].features);
+            return TL_OK;
+        }
     }
     tl_status status = tl_fail(diag, TL_ERR_INPUT, "unknown CPU '%s'", name);
     if (near.best)

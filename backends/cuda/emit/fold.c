@@ -1,9 +1,9 @@
-/* The kernel that can run any step. Each cell has some lanes, which take its terms in turn and
- * then combine what they have: by shuffles within a warp, and through shared memory beyond. */
+/* The kernel that can run any step. Each cell has a team of threads, which take its terms in turn
+ * and then combine what they have: by shuffles within a warp, and through shared memory beyond. */
 #include "backends/cuda/emit/builder.h"
 #include "support/integer.h"
 
-/* A lane with more terms than this adds up its trips in f64. */
+/* A thread with more terms than this adds up its trips in f64. */
 enum { LONGEST_SHORT_SUM = 1024 };
 
 static LLVMValueRef combine(const tl_kernel_builder *k, LLVMValueRef a, LLVMValueRef b)
@@ -16,19 +16,19 @@ static LLVMValueRef convert(const tl_kernel_builder *k, LLVMValueRef value, LLVM
     return LLVMTypeOf(value) == type ? value : LLVMBuildFPCast(k->e->builder, value, type, "");
 }
 
-/* Combines `so_far`, which may be NULL, with one lane's terms in that trip. */
+/* Combines `so_far`, which may be NULL, with one thread's terms in that trip. */
 static LLVMValueRef fold_trip(const tl_kernel_builder *k, const tl_thread_point *cell,
-                              LLVMValueRef lane, LLVMValueRef trip, LLVMValueRef so_far)
+                              LLVMValueRef member, LLVMValueRef trip, LLVMValueRef so_far)
 {
     const tl_cuda_kernel *kernel = k->kernel;
-    int64_t trip_terms = (int64_t)kernel->lanes * kernel->unroll;
-    LLVMValueRef first = tl_counter_join(k, trip, trip_terms, lane);
+    int64_t trip_terms = (int64_t)kernel->team_size * kernel->unroll;
+    LLVMValueRef first = tl_counter_join(k, trip, trip_terms, member);
     tl_thread_point start = *cell;
     start.is_inside = NULL;
     for (int i = 0; i < kernel->unroll; i++) {
-        tl_thread_point term = tl_point_at(k, &start, &kernel->terms,
-                                           tl_counter_plus(k, first, (int64_t)i * kernel->lanes),
-                                           trip_terms * kernel->trips);
+        tl_thread_point term = tl_point_at(
+            k, &start, &kernel->terms, tl_counter_plus(k, first, (int64_t)i * kernel->team_size),
+            trip_terms * kernel->trips);
         LLVMValueRef value = tl_point_value(k, &term, kernel->step.body);
         if (term.is_inside)
             value = LLVMBuildSelect(k->e->builder, term.is_inside, value,
@@ -38,8 +38,8 @@ static LLVMValueRef fold_trip(const tl_kernel_builder *k, const tl_thread_point 
     return so_far;
 }
 
-static void fold_lane(const tl_kernel_builder *k, const tl_thread_point *cells, LLVMValueRef lane,
-                      LLVMValueRef *totals)
+static void fold_terms(const tl_kernel_builder *k, const tl_thread_point *cells,
+                       LLVMValueRef member, LLVMValueRef *totals)
 {
     const tl_cuda_kernel *kernel = k->kernel;
     LLVMTypeRef type = tl_value_type(k, kernel->step.body), total_type = type;
@@ -51,10 +51,10 @@ static void fold_lane(const tl_kernel_builder *k, const tl_thread_point *cells, 
     LLVMValueRef trip = loop.trip;
     for (int i = 0; i < kernel->column_cells; i++)
         if (total_type == type)
-            totals[i] = fold_trip(k, &cells[i], lane, trip, totals[i]);
+            totals[i] = fold_trip(k, &cells[i], member, trip, totals[i]);
         else
-            totals[i] = combine(k, totals[i],
-                                convert(k, fold_trip(k, &cells[i], lane, trip, NULL), total_type));
+            totals[i] = combine(
+                k, totals[i], convert(k, fold_trip(k, &cells[i], member, trip, NULL), total_type));
     tl_loop_end(k, &loop);
     for (int i = 0; i < kernel->column_cells; i++)
         totals[i] = convert(k, totals[i], type);
@@ -78,8 +78,8 @@ static LLVMValueRef exchange(const tl_kernel_builder *k, LLVMValueRef value, int
     return LLVMBuildBitCast(b, words, LLVMTypeOf(value), "");
 }
 
-/* A cell's lanes are the threads whose numbers differ in the bits from `low` to below `end`. */
-static LLVMValueRef combine_lanes(const tl_kernel_builder *k, LLVMValueRef total, int low, int end)
+/* A cell's team is the threads whose numbers differ in the bits from `low` to below `end`. */
+static LLVMValueRef combine_team(const tl_kernel_builder *k, LLVMValueRef total, int low, int end)
 {
     for (; low < tl_min(end, TL_WARP); low *= 2)
         total = combine(k, total, exchange(k, total, low));
@@ -98,19 +98,19 @@ static LLVMValueRef combine_lanes(const tl_kernel_builder *k, LLVMValueRef total
 void tl_emit_fold(const tl_kernel_builder *k)
 {
     const tl_cuda_kernel *kernel = k->kernel;
-    int width = kernel->threads / kernel->lanes, count = kernel->column_cells;
-    int lane_stride = kernel->lanes_are_neighbours ? 1 : width;
-    int cell_stride = kernel->lanes_are_neighbours ? kernel->lanes : 1;
-    LLVMValueRef lane =
-        tl_counter_remainder(k, tl_counter_quotient(k, k->thread, lane_stride), kernel->lanes);
+    int width = kernel->threads / kernel->team_size, count = kernel->column_cells;
+    int team_stride = kernel->team_is_neighbours ? 1 : width;
+    int cell_stride = kernel->team_is_neighbours ? kernel->team_size : 1;
+    LLVMValueRef member =
+        tl_counter_remainder(k, tl_counter_quotient(k, k->thread, team_stride), kernel->team_size);
     LLVMValueRef first = tl_counter_join(
         k, k->block, (int64_t)width * count,
         tl_counter_remainder(k, tl_counter_quotient(k, k->thread, cell_stride), width));
 
     tl_thread_point cells[TL_MAX_CELLS], origin = {0};
     LLVMValueRef totals[TL_MAX_CELLS] = {0};
-    if (kernel->lanes > 1)
-        origin.is_inside = LLVMBuildIsNull(k->e->builder, lane, "");
+    if (kernel->team_size > 1)
+        origin.is_inside = LLVMBuildIsNull(k->e->builder, member, "");
     for (int i = 0; i < count; i++)
         cells[i] =
             tl_point_at(k, &origin, &kernel->columns, tl_counter_plus(k, first, (int64_t)i * width),
@@ -119,8 +119,8 @@ void tl_emit_fold(const tl_kernel_builder *k)
         for (int i = 0; i < count; i++)
             totals[i] = tl_point_value(k, &cells[i], kernel->step.body);
     else
-        fold_lane(k, cells, lane, totals);
+        fold_terms(k, cells, member, totals);
     for (int i = 0; i < count; i++)
         tl_point_store(k, &cells[i],
-                       combine_lanes(k, totals[i], lane_stride, lane_stride * kernel->lanes));
+                       combine_team(k, totals[i], team_stride, team_stride * kernel->team_size));
 }

@@ -101,14 +101,14 @@ static int affordable_copies(const tl_step *step, int most)
     return most;
 }
 
-static int choose_lanes(const tl_cuda_kernel *k)
+static int choose_team_size(const tl_cuda_kernel *k)
 {
     int64_t cells = k->columns.volume, terms = k->terms.volume;
-    int lanes = k->lanes_are_neighbours ? power_of_two_from(terms / 4, TL_WARP) : 1;
-    int most = TL_BLOCK_THREADS / (k->lanes_are_neighbours ? 1 : power_of_two_from(cells, TL_WARP));
-    while (lanes < most && cells * lanes < ENOUGH_THREADS && terms / lanes > 8)
-        lanes *= 2;
-    return lanes;
+    int team_size = k->team_is_neighbours ? power_of_two_from(terms / 4, TL_WARP) : 1;
+    int most = TL_BLOCK_THREADS / (k->team_is_neighbours ? 1 : power_of_two_from(cells, TL_WARP));
+    while (team_size < most && cells * team_size < ENOUGH_THREADS && terms / team_size > 8)
+        team_size *= 2;
+    return team_size;
 }
 
 static void split_terms(tl_cuda_kernel *k, int64_t terms_per_trip, int64_t min_trips)
@@ -126,22 +126,22 @@ static void schedule_fold(tl_cuda_kernel *k, const tl_expr *widest, bool may_spl
     int finest = tl_read_finest_index(widest, indices_below(step->index_count));
     bool reads_lead = terms >= 16; /* else it matters more to write in order */
     k->kind = TL_KERNEL_FOLD;
-    k->lanes_are_neighbours = reads_lead && finest >= step->rank;
+    k->team_is_neighbours = reads_lead && finest >= step->rank;
     k->columns = group_of(step, indices_below(step->rank),
-                          reads_lead && !k->lanes_are_neighbours ? widest : NULL);
-    k->lanes = choose_lanes(k);
+                          reads_lead && !k->team_is_neighbours ? widest : NULL);
+    k->team_size = choose_team_size(k);
 
-    int64_t cells = k->columns.volume, lane_terms = tl_ceil_div(terms, k->lanes);
-    int copies = affordable_copies(step, lane_terms <= 16 ? 16 : 8);
-    k->unroll = (int)tl_even_part(lane_terms, copies);
+    int64_t cells = k->columns.volume, thread_terms = tl_ceil_div(terms, k->team_size);
+    int copies = affordable_copies(step, thread_terms <= 16 ? 16 : 8);
+    k->unroll = (int)tl_even_part(thread_terms, copies);
     k->column_cells = 1;
-    while (k->lanes == 1 && k->column_cells < TL_MAX_CELLS &&
+    while (k->team_size == 1 && k->column_cells < TL_MAX_CELLS &&
            2 * k->column_cells * k->unroll <= copies &&
            cells / k->column_cells / 2 >= ENOUGH_THREADS)
         k->column_cells *= 2;
-    k->threads = power_of_two_from(tl_max(cells * k->lanes, TL_WARP), TL_BLOCK_THREADS);
-    k->blocks = tl_ceil_div(cells, (int64_t)k->threads / k->lanes * k->column_cells);
-    split_terms(k, (int64_t)k->lanes * k->unroll, may_split ? 32 / k->unroll : INT64_MAX);
+    k->threads = power_of_two_from(tl_max(cells * k->team_size, TL_WARP), TL_BLOCK_THREADS);
+    k->blocks = tl_ceil_div(cells, (int64_t)k->threads / k->team_size * k->column_cells);
+    split_terms(k, (int64_t)k->team_size * k->unroll, may_split ? 32 / k->unroll : INT64_MAX);
 }
 
 static void stage(tl_arena *arena, tl_cuda_kernel *k, const tl_expr *expr)

@@ -20,7 +20,7 @@ typedef struct {
 } tl_index_group;
 
 typedef enum {
-    TL_KERNEL_FOLD,      /* any step: some lanes of threads for each cell */
+    TL_KERNEL_FOLD,      /* any step: a team of threads for each cell */
     TL_KERNEL_TILE,      /* a reduction whose operands are shared along rows and columns */
     TL_KERNEL_TRANSPOSE, /* an elementwise step that reads across the way it writes */
 } tl_kernel_kind;
@@ -38,8 +38,8 @@ typedef struct {
     tl_index_group batch, rows, columns, terms;
     int row_cells, column_cells; /* of one thread */
 
-    int lanes, unroll; /* of a fold: the threads that share a cell, and the terms of one trip */
-    bool lanes_are_neighbours;
+    int team_size, unroll; /* of a fold: the threads that share a cell, and the terms of one trip */
+    bool team_is_neighbours;
 
     tl_expr_list staged; /* of the others: what goes through shared memory */
 

@@ -1,5 +1,4 @@
-/* Google Benchmark's and Bencher's JSON, which services that track benchmarks read. Both have one
- * entry for each case, since some of those readers filter nothing. */
+/* Google Benchmark's and Bencher's JSON, which services that track benchmarks read. */
 #include "results/render/export/export.h"
 
 #include <string.h>
@@ -116,20 +115,32 @@ static json_int_t count_of(double value)
     return (json_int_t)fmin(fmax(1, value), 1e15);
 }
 
-static json_t *gbench_entry(const timed_case *item, int index)
+/* The rates are those of the median, so they scale with the sample. */
+static json_t *gbench_entry(const timed_case *item, int index, tl_numbers samples, int repetition)
 {
     const tl_execution *timed = &item->timed;
-    double nanoseconds = 1e6 * timed->times.median_ms;
-    double runs = (double)timed->times.iterations * (double)tl_max(1, timed->batch);
+    double nanoseconds = 1e6 * samples.items[repetition],
+           speed = timed->times.median_ms / samples.items[repetition];
     return json_pack("{ss si si ss ss si si sI sI so so ss so* so* so*}", "name", item->name,
                      "family_index", index, "per_family_instance_index", 0, "run_name", item->name,
-                     "run_type", "iteration", "repetitions", 1, "repetition_index", 0, "threads",
-                     count_of((double)item->threads), "iterations", count_of(runs), "real_time",
-                     tl_json_number(nanoseconds), "cpu_time", tl_json_number(nanoseconds),
-                     "time_unit", "ns", "bytes_per_second",
-                     optional_number(1e9 * timed->gbytes_per_s), "items_per_second",
-                     optional_number(timed->elements_per_s), "flops_per_second",
-                     optional_number(1e9 * timed->gflops));
+                     "run_type", "iteration", "repetitions", samples.count, "repetition_index",
+                     repetition, "threads", count_of((double)item->threads), "iterations",
+                     count_of((double)timed->batch), "real_time", tl_json_number(nanoseconds),
+                     "cpu_time", tl_json_number(nanoseconds), "time_unit", "ns", "bytes_per_second",
+                     optional_number(1e9 * timed->gbytes_per_s * speed), "items_per_second",
+                     optional_number(timed->elements_per_s * speed), "flops_per_second",
+                     optional_number(1e9 * timed->gflops * speed));
+}
+
+/* Each sample is a repetition. A case that kept none has its median for the only one. */
+static json_t *append_repetitions(json_t *entries, timed_case *item, int index)
+{
+    tl_numbers samples = item->timed.times.times_ms;
+    if (samples.count == 0)
+        samples = (tl_numbers){.items = &item->timed.times.median_ms, .count = 1};
+    for (int i = 0; i < samples.count; i++)
+        entries = tl_json_append(entries, gbench_entry(item, index, samples, i));
+    return entries;
 }
 
 tl_status tl_export_gbench(tl_arena *arena, const tl_document *document, FILE *out, tl_diag *diag)
@@ -137,15 +148,17 @@ tl_status tl_export_gbench(tl_arena *arena, const tl_document *document, FILE *o
     timed_cases cases = cases_of(arena, document);
     json_t *entries = json_array();
     for (int i = 0; i < cases.count; i++)
-        entries = tl_json_append(entries, gbench_entry(&cases.items[i], i));
+        entries = append_repetitions(entries, &cases.items[i], i);
 
     const tl_environment *environment = environment_of(document);
     return tl_json_print(
         out,
-        json_pack("{s{ss ss ss sI s[] ss si} so}", "context", "date", tl_stamp_now().text,
-                  "host_name", environment ? environment->host : "", "executable", "tlbench",
-                  "num_cpus", count_of(environment ? (double)environment->threads : 1), "caches",
-                  "library_version", TL_VERSION, "json_schema_version", 1, "benchmarks", entries),
+        json_pack(
+            "{s{ss ss ss sI s[] ss si} so}", "context", "date", tl_stamp_now().text, "host_name",
+            environment ? environment->host : "", "executable", "tlbench", "num_cpus",
+            count_of(environment ? (double)tl_max(environment->cpus, environment->threads) : 1),
+            "caches", "library_version", TL_VERSION, "json_schema_version", 1, "benchmarks",
+            entries),
         DIGITS, diag);
 }
 

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { LEFT = 64, RIGHT = 14, TOP = 24, BOTTOM = 40, LETTER = 6, LINE = 12, MAX_TICKS = 7 };
+enum { LEFT = 64, RIGHT = 14, TOP = 24, BOTTOM = 40, MAX_TICKS = 7 };
+enum { LETTER = 7, LINE = 13, DOT = 4, GAP = 7, MAX_RISE = 8 }; /* pixels, but the last is lines */
 
 /* Keeps a file's wild values from making infinite coordinates. */
 static double tame(const tl_axis *axis, double value)
@@ -125,6 +126,30 @@ void tl_chart_line(tl_chart *chart, const char *style, const tl_xy *points, int 
     tl_page_put(chart->page, "\"/>\n");
 }
 
+static tl_label_box box_around(tl_xy at, double radius, bool is_line)
+{
+    return (tl_label_box){at.x - radius, at.x + radius, at.y - radius, at.y + radius, is_line};
+}
+
+static tl_xy between(tl_xy a, tl_xy b, double share)
+{
+    return (tl_xy){a.x + share * (b.x - a.x), a.y + share * (b.y - a.y)};
+}
+
+static void take_line(tl_chart *chart, tl_xy from, tl_xy to)
+{
+    int pieces = 1 + (int)(hypot(to.x - from.x, to.y - from.y) / DOT);
+    for (int i = 0; i <= pieces; i++)
+        TL_PUSH(chart->page->arena, chart->taken,
+                box_around(between(from, to, (double)i / pieces), 1, true));
+}
+
+void tl_chart_keep_clear(tl_chart *chart, const tl_xy *points, int count)
+{
+    for (int i = 1; i < count; i++)
+        take_line(chart, pixel(chart, points[i - 1]), pixel(chart, points[i]));
+}
+
 void tl_chart_dot(tl_chart *chart, const char *style, tl_xy at, const char *tooltip)
 {
     at = pixel(chart, at);
@@ -132,37 +157,57 @@ void tl_chart_dot(tl_chart *chart, const char *style, tl_xy at, const char *tool
         chart->page,
         "<circle class=\"dot %s\" cx=\"%.1f\" cy=\"%.1f\" r=\"4\"><title>%s</title></circle>\n",
         style, at.x, at.y, tooltip);
-    TL_PUSH(chart->page->arena, chart->labels,
-            (tl_label_box){at.x - 3, at.x + 3, at.y - LINE / 2.0});
+    TL_PUSH(chart->page->arena, chart->taken, box_around(at, DOT, false));
 }
 
 static bool is_free(const tl_chart *chart, tl_label_box box)
 {
-    for (int i = 0; i < chart->labels.count; i++) {
-        tl_label_box other = chart->labels.items[i];
-        if (box.left < other.right && other.left < box.right &&
-            fabs(box.top - other.top) < LINE - 1)
+    for (int i = 0; i < chart->taken.count; i++) {
+        tl_label_box other = chart->taken.items[i];
+        if (box.left < other.right && other.left < box.right && box.top < other.bottom &&
+            other.top < box.bottom && !(box.is_line && other.is_line))
             return false;
     }
-    return box.left > LEFT && box.right < chart->width && box.top + LINE < chart->height - BOTTOM;
+    return box.left > LEFT && box.right < chart->width && box.top > 0 &&
+           box.bottom < chart->height - BOTTOM;
+}
+
+/* It may cross the dots that crowd its start. */
+static bool is_leader_free(const tl_chart *chart, tl_xy from, tl_xy to)
+{
+    int length = (int)hypot(to.x - from.x, to.y - from.y);
+    for (int along = LINE; along < length; along += DOT)
+        if (!is_free(chart, box_around(between(from, to, (double)along / length), 1, true)))
+            return false;
+    return true;
+}
+
+static bool try_label(tl_chart *chart, tl_xy at, const char *text, int rise, bool on_left)
+{
+    double width = LETTER * (double)strlen(text);
+    tl_xy near = {at.x + (on_left ? -GAP : GAP), at.y - rise * LINE};
+    double left = on_left ? near.x - width : near.x;
+    tl_label_box box = {left, left + width, near.y - LINE / 2.0, near.y + LINE / 2.0, false};
+    if (!is_free(chart, box) || !is_leader_free(chart, at, near))
+        return false;
+    if (rise != 0) {
+        tl_xy start = between(at, near, DOT / hypot(GAP, rise * LINE));
+        tl_page_put(chart->page, "<polyline class=\"rule\" points=\"%.1f,%.1f %.1f,%.1f\"/>",
+                    start.x, start.y, near.x, near.y);
+        take_line(chart, at, near);
+    }
+    put_text(chart, "label", (tl_xy){near.x, box.bottom - 3}, on_left ? "end" : "start", text);
+    TL_PUSH(chart->page->arena, chart->taken, box);
+    return true;
 }
 
 void tl_chart_label(tl_chart *chart, tl_xy at, const char *text)
 {
-    static const double rises[] = {0, LINE, -LINE};
-    double width = LETTER * (double)strlen(text);
     at = pixel(chart, at);
-    for (int i = 0; i < 2 * TL_COUNT(rises); i++) {
-        bool on_left = i % 2;
-        double left = on_left ? at.x - 7 - width : at.x + 7;
-        tl_label_box box = {left, left + width, at.y - LINE / 2.0 - rises[i / 2]};
-        if (!is_free(chart, box))
-            continue;
-        put_text(chart, "label", (tl_xy){on_left ? box.right : box.left, box.top + LINE - 2},
-                 on_left ? "end" : "start", text);
-        TL_PUSH(chart->page->arena, chart->labels, box);
-        return;
-    }
+    for (int distance = 0; distance <= MAX_RISE; distance++)
+        for (int way = 0; way < 4; way++)
+            if (try_label(chart, at, text, way < 2 ? -distance : distance, way % 2))
+                return;
 }
 
 void tl_chart_ends(tl_chart *chart, const char *first, const char *last)

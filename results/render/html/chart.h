@@ -12,7 +12,8 @@ typedef struct {
 } tl_axis;
 
 typedef struct {
-    double left, right, top;
+    double left, right, top, bottom;
+    bool is_line; /* which a leader may cross */
 } tl_label_box;
 
 /* Set the page, the width and the axes, and let the axes take in every value; then open it, draw,
@@ -21,7 +22,7 @@ typedef struct {
     tl_page *page;
     int width, height;
     tl_axis x, y;
-    TL_LIST(tl_label_box) labels;
+    TL_LIST(tl_label_box) taken; /* by labels, dots and lines */
 } tl_chart;
 
 typedef struct {
@@ -36,7 +37,11 @@ void tl_chart_open(tl_chart *chart);
 void tl_chart_line(tl_chart *chart, const char *style, const tl_xy *points, int count);
 void tl_chart_dot(tl_chart *chart, const char *style, tl_xy at, const char *tooltip);
 
-/* Beside the point, wherever it covers no other label; left out if there is no such place. */
+/* Keeps later labels off that line. */
+void tl_chart_keep_clear(tl_chart *chart, const tl_xy *points, int count);
+
+/* Near the point, with a leader if it is not beside it, wherever it covers no label, dot or line
+ * that is kept clear. It is left out if there is no such place. */
 void tl_chart_label(tl_chart *chart, tl_xy at, const char *text);
 
 /* Under the x axis, at its two ends. */

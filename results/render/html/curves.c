@@ -5,7 +5,7 @@
 
 #include "results/render/html/chart.h"
 
-enum { WIDTH = 480, HEIGHT = 270, WIDE_WIDTH = 1000, WIDE_HEIGHT = 380, MAX_END_LABEL_BYTES = 14 };
+enum { WIDTH = 480, HEIGHT = 270, WIDE_WIDTH = 1000, WIDE_HEIGHT = 480, MAX_END_LABEL_BYTES = 14 };
 
 #define CARD "<figure class=\"card\"><figcaption>"
 #define END_CARD "</figure>\n"
@@ -157,16 +157,29 @@ static const char *key_bandwidth(tl_arena *arena, const tl_figure *figure)
     return bandwidth > 0 ? tl_arena_printf(arena, "%.0f", 2 * log2(bandwidth)) : NULL;
 }
 
+static double roof_start(const tl_chart *chart, double bandwidth)
+{
+    return fmax(chart->x.low, chart->y.low / bandwidth);
+}
+
 /* One slope for each level of memory that bounds some figure. */
 static void draw_roofs(tl_chart *chart, tl_figure_groups levels, double peak)
+{
+    for (int i = 0; i < levels.count; i++) {
+        double bandwidth = roof_bandwidth(levels.items[i].items);
+        double start = roof_start(chart, bandwidth), ridge = peak / bandwidth;
+        tl_xy roof[] = {{start, start * bandwidth}, {ridge, peak}, {chart->x.high, peak}};
+        tl_chart_line(chart, "roof", roof, TL_COUNT(roof));
+        tl_chart_keep_clear(chart, roof, TL_COUNT(roof));
+    }
+}
+
+static void label_roofs(tl_chart *chart, tl_figure_groups levels, double peak)
 {
     tl_arena *arena = chart->page->arena;
     for (int i = 0; i < levels.count; i++) {
         double bandwidth = roof_bandwidth(levels.items[i].items);
-        double start = fmax(chart->x.low, chart->y.low / bandwidth), ridge = peak / bandwidth;
-        tl_xy roof[] = {{start, start * bandwidth}, {ridge, peak}, {chart->x.high, peak}};
-        tl_chart_line(chart, "roof", roof, TL_COUNT(roof));
-        double along = start * pow(ridge / start, 0.8);
+        double along = sqrt(roof_start(chart, bandwidth) * peak / bandwidth);
         tl_chart_label(chart, (tl_xy){along, along * bandwidth},
                        tl_arena_printf(arena, "%s GB/s", tl_show_number(bandwidth).text));
     }
@@ -204,6 +217,8 @@ static void put_roofline(tl_page *page, tl_figures figures)
         tl_chart_dot(&chart, colour_of(page, figure->backend, figure->device),
                      roofline_point(figure), describe(page, figure));
     }
+    if (peak > 0)
+        label_roofs(&chart, levels, peak);
     for (int i = 0; i < figures.count; i++)
         if (i == 0 || strcmp(figures.items[i].id, figures.items[i - 1].id) != 0)
             tl_chart_label(&chart, roofline_point(&figures.items[i]),

@@ -42,6 +42,7 @@ void tl_page_benchmark(tl_page *page, const char *id, const char *dtype);
 void tl_section_problems(tl_page *page);
 void tl_section_samples(tl_page *page);
 void tl_section_phases(tl_page *page);
+void tl_section_profiles(tl_page *page);
 void tl_section_comparisons(tl_page *page);
 void tl_section_ranking(tl_page *page);
 void tl_section_machines(tl_page *page);

@@ -15,6 +15,10 @@ static const tl_section sections[] = {
      "The newest result of each benchmark. Each dot is a sample, placed by its distance from the "
      "median, and a ring is one off the scale. The band is the median&#39;s 95% interval.",
      tl_section_samples},
+    {"profiles", "Profiles",
+     "The costliest steps of each result that was timed with --profile, in running order, with the "
+     "line of the equation that each comes from.",
+     tl_section_profiles},
     {"sweeps", "Sweeps", "Execution time against size, with the fitted growth.", tl_section_sweeps},
     {"comparisons", "Pass comparison",
      "Each variant&#39;s time over the baseline&#39;s, with its interval. Left of the line is "

@@ -49,7 +49,8 @@ static void add_step(tl_text_table *table, int number, const tl_explained_step *
     if (!in_full && length > MAX_FORMULA_BYTES)
         for (length = MAX_FORMULA_BYTES; length > 0 && formula[length] != ' ';)
             length--;
-    tl_table_add(table, "%d\t%s%s\t", number + 1, step->kernel, step->blocked ? ", in blocks" : "");
+    tl_table_add(table, "%d\t%" PRId64 "\t%s%s\t", number + 1, step->line, step->kernel,
+                 step->blocked ? ", in blocks" : "");
     add_shape(table, step->shape);
     tl_table_add(table, "\t%s\t%s\t%.*s%s\n", tl_show_count(step->flops).text,
                  tl_show_bytes(step->bytes).text, (int)length, formula,
@@ -60,8 +61,8 @@ static void print_steps(FILE *out, const tl_explained_step *steps, int count, bo
 {
     bool is_cut = !every_step && count > SHORT_PLAN;
     double least = is_cut ? min_shown_flops(steps, count) : 0;
-    tl_text_table table = {.alignment = "rllrrl"};
-    tl_table_add(&table, "step\tkernel\tshape\toperations\ttraffic\tformula\n");
+    tl_text_table table = {.alignment = "rrllrrl"};
+    tl_table_add(&table, "step\tline\tkernel\tshape\toperations\ttraffic\tformula\n");
     int ties = COSTLIEST;
     for (int i = 0; i < count; i++)
         ties -= is_cut && steps[i].flops > least;

@@ -4,7 +4,13 @@
 
 #include "support/integer.h"
 
-enum { BAR_WIDTH = 16, MAX_SIZES = 12, MAX_SPARKLINE_BARS = 40 };
+enum {
+    BAR_WIDTH = 16,
+    MAX_SIZES = 12,
+    MAX_EQUATIONS = 40,
+    LONG_LINE = 100,
+    MAX_SPARKLINE_BARS = 40
+};
 
 static void print_name(FILE *out, const tl_heading *heading)
 {
@@ -27,8 +33,7 @@ static void print_pipeline(FILE *out, const tl_plan_summary *plan)
         fprintf(out, "%s%s", i > 0 ? "," : "", plan->passes.items[i]);
 }
 
-void tl_print_heading(FILE *out, const tl_heading *heading, const tl_plan_summary *plan,
-                      bool partial)
+void tl_print_title(FILE *out, const tl_heading *heading, const tl_plan_summary *plan, bool partial)
 {
     print_name(out, heading);
     fprintf(out, "  %s", heading->dtype);
@@ -37,6 +42,18 @@ void tl_print_heading(FILE *out, const tl_heading *heading, const tl_plan_summar
     if (heading->strategy[0] && strcmp(heading->strategy, "soft_differentiable") != 0)
         fprintf(out, ", %s", heading->strategy);
     fputs(partial ? "  (interrupted: partial)\n" : "\n", out);
+}
+
+void tl_print_equations(FILE *out, const tl_heading *heading, int max_lines)
+{
+    int count = 0;
+    for (const char *at = heading->equations; *at; at++)
+        count += *at == '\n' || !at[1];
+    if (count > max_lines || strlen(heading->equations) / LONG_LINE > (size_t)max_lines) {
+        fprintf(out, "  %d equation%s; `tlbench explain --emit tl` shows the program\n", count,
+                count == 1 ? "" : "s");
+        return;
+    }
     for (const char *line = heading->equations; *line;) {
         size_t length = strcspn(line, "\n");
         fputs("  ", out);
@@ -44,6 +61,13 @@ void tl_print_heading(FILE *out, const tl_heading *heading, const tl_plan_summar
         fputc('\n', out);
         line += length + (line[length] != '\0');
     }
+}
+
+void tl_print_heading(FILE *out, const tl_heading *heading, const tl_plan_summary *plan,
+                      bool partial)
+{
+    tl_print_title(out, heading, plan, partial);
+    tl_print_equations(out, heading, MAX_EQUATIONS);
 }
 
 static void print_remark(FILE *out, const char *name, const char *what, const char *why)

@@ -11,6 +11,11 @@
 void tl_print_heading(FILE *out, const tl_heading *heading, const tl_plan_summary *plan,
                       bool partial);
 
+/* Its two parts. More equations than that are only counted. */
+void tl_print_title(FILE *out, const tl_heading *heading, const tl_plan_summary *plan,
+                    bool partial);
+void tl_print_equations(FILE *out, const tl_heading *heading, int max_lines);
+
 void tl_print_skipped(FILE *out, tl_skips skipped);
 
 /* "NAME not verified: why", if the check gives a reason. */

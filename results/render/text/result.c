@@ -4,6 +4,8 @@
 /* A median whose interval reaches further than this is called noisy. */
 #define NOISY 0.05
 
+enum { MAX_ECHOED_LINES = 8 };
+
 static void add_phase(tl_text_table *table, const char *phase, const char *where,
                       const tl_summary *times, int64_t batch)
 {
@@ -122,13 +124,15 @@ static void print_verification(FILE *out, const tl_backend_result *backend)
 
 static void print_profile(FILE *out, tl_profile profile)
 {
-    tl_text_table table = {.alignment = "llrrrl"};
-    tl_table_add(&table, "  step\tkernel\tmedian\tGFLOP/s\tshare\n");
+    tl_text_table table = {.alignment = "lrlrrrl"};
+    tl_table_add(&table, "  step\tline\tkernel\tmedian\tGFLOP/s\tshare\n");
     for (int i = 0; i < profile.count; i++) {
         const tl_profile_step *step = &profile.items[i];
-        tl_table_add(&table, "  %s\t%s\t%s\t%s\t%s\t", step->name, step->kernel,
-                     tl_show_ms(step->median_ms).text, tl_show_rate(step->gflops).text,
-                     tl_show_percent(step->share).text);
+        tl_table_add(&table, "  %s\t", step->name);
+        if (step->line > 0)
+            tl_table_add(&table, "%" PRId64, step->line);
+        tl_table_add(&table, "\t%s\t%s\t%s\t%s\t", step->kernel, tl_show_ms(step->median_ms).text,
+                     tl_show_rate(step->gflops).text, tl_show_percent(step->share).text);
         tl_table_bar(&table, step->share);
         tl_table_add(&table, "%s\n", step->detail);
     }
@@ -159,10 +163,37 @@ static void print_backend(FILE *out, const tl_backend_result *backend)
         print_profile(out, backend->profile);
 }
 
+/* What most readers came for: each back end's time, and whether to believe it. */
+static void print_lead(FILE *out, const tl_result *result, bool is_function)
+{
+    tl_text_table table = {.alignment = "lrll"};
+    for (int i = 0; i < result->backends.count; i++) {
+        const tl_backend_result *backend = &result->backends.items[i];
+        const tl_check_result *check = &backend->verification;
+        if (backend->execution && isfinite(backend->execution->times.median_ms)) {
+            const tl_summary *times = &backend->execution->times;
+            tl_table_add(&table, "%s\t%s\t", backend->name, tl_show_ms(times->median_ms).text);
+            if (tl_interval_is_known(times->ci95_ms))
+                tl_table_add(&table, "(%s to %s)", tl_show_ms(times->ci95_ms.low).text,
+                             tl_show_ms(times->ci95_ms.high).text);
+            tl_table_add(&table, "\t%s\n",
+                         tl_is_verified(check) ? "verified"
+                         : is_function         ? ""
+                                               : "NOT verified");
+        } else if (check->ok == TL_NO) {
+            tl_table_add(&table, "%s\t\t\tWRONG RESULT\n", backend->name);
+        }
+    }
+    tl_table_print(&table, out);
+}
+
 void tl_print_result(FILE *out, const tl_result *result)
 {
     bool is_function = !result->heading.dtype[0];
-    tl_print_heading(out, &result->heading, is_function ? NULL : &result->plan, result->partial);
+    tl_print_title(out, &result->heading, is_function ? NULL : &result->plan, result->partial);
+    print_lead(out, result, is_function);
+    fputs(is_function ? "" : "\n", out);
+    tl_print_equations(out, &result->heading, MAX_ECHOED_LINES);
     print_phases(out, result);
     if (result->optimization)
         print_passes(out, result->optimization);
