@@ -10,6 +10,7 @@
 #define WARM_UP_SECONDS 0.02  /* lets threads settle on their cores, and clocks speed up */
 #define LONG_RUN_SECONDS 0.25 /* beside this, a cold start costs little */
 #define REWARM_SECONDS 3e-3   /* after a renewal, when the threads have long settled */
+#define STRETCH_SECONDS 0.1   /* a shared host changes its speed about once in ten of these */
 #define RENEWAL_SECONDS 0.2   /* what all renewals may take... */
 #define RENEWAL_SHARE 0.15    /* ...and this share of the samples' time besides */
 #define AUTO_PRECISION 0.01
@@ -178,6 +179,18 @@ static tl_status renew(tl_sampling *s, tl_diag *diag)
     return TL_OK;
 }
 
+/* Samples enough for stretches are spread over a second, with runs that are not kept in between. */
+static tl_status await_stretch(tl_sampling *s, tl_diag *diag)
+{
+    const tl_timing *timing = &s->sampler.timing;
+    if (!s->sampler.is_execution || timing->warmup != 0 || timing->iterations < 2 * TL_STRETCHES)
+        return TL_OK;
+    while (tl_now() + s->seconds[0] < s->next_stretch)
+        TL_TRY(trial(s, s->batch, diag));
+    s->next_stretch = tl_now() + STRETCH_SECONDS;
+    return TL_OK;
+}
+
 tl_status tl_sampling_begin(tl_sampling *sampling, const tl_sampler *sampler, tl_series *series,
                             tl_diag *diag)
 {
@@ -206,6 +219,7 @@ tl_status tl_sampling_take_stretch(tl_sampling *sampling, tl_diag *diag)
         return TL_OK;
     if (sampling->series->whole.count > 0 && should_renew(sampling))
         TL_TRY(renew(sampling, diag));
+    TL_TRY(await_stretch(sampling, diag));
     int end = end_of_stretch(sampling);
     while (!sampling->is_done && sampling->series->whole.count < end) {
         double start = tl_now();

@@ -60,6 +60,7 @@ typedef struct {
     bool is_sample; /* the last trial of the warm-up may stand as the first sample */
     bool is_done;
     int next_check;
+    double next_stretch;    /* begins no sooner, by tl_now */
     double spent, renewing; /* seconds: in all, and of those on renewals */
 } tl_sampling;
 

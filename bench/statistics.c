@@ -7,6 +7,10 @@
 #include "support/integer.h"
 #include "support/sorting.h"
 
+/* A change of load that outlasts a stretch cancels in a ratio, but not in a time. So a time's
+ * interval holds all ten medians, which would be this level if they were independent. */
+#define TIME_STRETCH_ALPHA 0.002
+
 enum {
     MAX_STRETCHES = 20,    /* enough for an alpha of 2e-6 */
     MAX_UNPAIRED = 500,    /* values of each side that are set against each other */
@@ -78,9 +82,9 @@ static tl_interval interval_of_stretches(double *values, int count, double alpha
 }
 
 /* Of values in the order they were taken, which it leaves sorted. */
-static tl_interval interval_of_median(double *values, int count, double alpha)
+static tl_interval interval_of_median(double *values, int count, double alpha, double stretch_alpha)
 {
-    tl_interval coarse = interval_of_stretches(values, count, alpha);
+    tl_interval coarse = interval_of_stretches(values, count, stretch_alpha);
     qsort(values, (size_t)count, sizeof *values, tl_ascending);
     tl_interval fine = between_ranks(values, count, tl_median_rank(count, alpha));
     return (tl_interval){fmin(fine.low, coarse.low), fmax(fine.high, coarse.high)};
@@ -89,7 +93,7 @@ static tl_interval interval_of_median(double *values, int count, double alpha)
 /* Sorts the values. */
 static tl_stats stats_of(double *values, int count)
 {
-    tl_interval interval = interval_of_median(values, count, 0.05);
+    tl_interval interval = interval_of_median(values, count, 0.05, TIME_STRETCH_ALPHA);
     const double *sorted = values;
     tl_stats stats = {.count = count,
                       .min = sorted[0],
@@ -135,7 +139,7 @@ bool tl_ratio_paired(const double *times, const double *baseline, int count, dou
     for (int i = 0; i < count; i++)
         if (times[i] > 0 && baseline[i] > 0)
             logs[kept++] = log(times[i] / baseline[i]);
-    *ratio = ratio_of_logs(logs, kept, interval_of_median(logs, kept, alpha));
+    *ratio = ratio_of_logs(logs, kept, interval_of_median(logs, kept, alpha, alpha));
     free(logs);
     return true;
 }

@@ -75,7 +75,7 @@ void tl_comparer_trim(tl_comparer *comparer, double slack)
         TL_EACH_VARIANT (comparer, variant) {
             if (!tl_variant_runs(variant))
                 continue;
-            round += variant->estimate;
+            round += variant->estimate * (variant->estimate < TL_LEAD_IN_SECONDS ? 2 : 1);
             fastest = fmin(fastest, variant->estimate);
             bool is_needed = comparer->weighs_passes && variant == comparer->variants.items;
             if (!is_needed && (!slowest || variant->estimate > slowest->estimate))

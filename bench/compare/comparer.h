@@ -113,6 +113,9 @@ bool tl_ratio_is_conclusive(tl_ratio ratio);
 
 #define TL_COMPARISON_ALPHA 0.05
 
+/* A shorter sample follows one that is thrown away. A longer one owes little to what ran before. */
+#define TL_LEAD_IN_SECONDS 0.05
+
 #define TL_EACH_VARIANT(comparer, variant)                                                         \
     for (tl_variant * (variant) = (comparer)->variants.items;                                      \
          (variant) && (variant) < (comparer)->variants.items + (comparer)->variants.count;         \

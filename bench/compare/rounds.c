@@ -12,7 +12,6 @@
 #define SETTLING_SECONDS 2.0  /* this long stands in for ten setups, which slow variants lack */
 #define WIDE_SECONDS 2.0      /* for each variant: how long to go on while an interval is wide */
 #define PATIENCE_SECONDS 15.0 /* in all: how long to go on while a verdict is unclear */
-#define LEAD_IN_SECONDS 0.05  /* a longer run owes little to what ran before it */
 #define LONG_RUN_SECONDS 0.25 /* such a first run is warm-up enough */
 #define RENEWAL_SHARE 0.15    /* of the patience and the time so far, for all new executables */
 #define PREPARING_SHARE 0.6   /* of --max-time, for the first executables */
@@ -132,7 +131,7 @@ static tl_status take_turn(const tl_settings *settings, const tl_variant *varian
     TL_TRY(tl_monitor_poll(settings->monitor, diag));
     if (settings->timing.cold)
         TL_TRY(tl_engine_flush(variant->engine, diag));
-    else if (variant->estimate * variant->batch < LEAD_IN_SECONDS)
+    else if (variant->estimate * variant->batch < TL_LEAD_IN_SECONDS)
         TL_TRY(tl_executable_run(&variant->executable, variant->batch, seconds, diag));
     for (int i = 0; i < variant->samples_per_round; i++)
         TL_TRY(tl_executable_run(&variant->executable, variant->batch, &samples[i], diag));
@@ -261,7 +260,8 @@ static tl_status run_setups(round_schedule *s, tl_diag *diag)
         if (is_finished(s, setup + 1))
             break;
         double allowed = RENEWAL_SHARE * (patience_of(s->comparer) + tl_now() - s->start);
-        if (renewing + s->setup_seconds < allowed && !must_stop(s, 2 * s->setup_seconds)) {
+        double owed = fmax(0, s->min_rounds - s->rounds) * s->round_seconds;
+        if (renewing + s->setup_seconds < allowed && !must_stop(s, 2 * s->setup_seconds + owed)) {
             TL_TRY(renew(s, setup + 1, diag));
             renewing += s->setup_seconds;
         }

@@ -133,7 +133,7 @@ static void intervals_allow_for_samples_that_share_a_setup(void)
         tl_stats stats;
         REQUIRE(tl_stats_compute(times, TL_COUNT(times), &stats));
         covered += stats.interval.low <= 1 && stats.interval.high >= 1;
-        CHECK(stats.interval.high - stats.interval.low < 0.1);
+        CHECK(stats.interval.low > stats.min && stats.interval.high < stats.max);
     }
     CHECK(covered >= 380);
 }
