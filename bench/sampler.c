@@ -10,7 +10,7 @@
 #define WARM_UP_SECONDS 0.02  /* lets threads settle on their cores, and clocks speed up */
 #define LONG_RUN_SECONDS 0.25 /* beside this, a cold start costs little */
 #define REWARM_SECONDS 3e-3   /* after a renewal, when the threads have long settled */
-#define STRETCH_SECONDS 0.1   /* a shared host changes its speed about once in ten of these */
+#define STRETCH_SECONDS 0.1   /* measured: a shared host keeps one speed for about a second */
 #define RENEWAL_SECONDS 0.2   /* what all renewals may take... */
 #define RENEWAL_SHARE 0.15    /* ...and this share of the samples' time besides */
 #define AUTO_PRECISION 0.01

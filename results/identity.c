@@ -51,7 +51,7 @@ typedef struct {
     int number;
 } numbered_result;
 
-/* The results of one id so far, and how many benchmarks they are. */
+/* The results of one name so far, and how many benchmarks they are. */
 typedef struct {
     TL_LIST(numbered_result) seen;
     int count;
@@ -72,12 +72,14 @@ static int number_among(tl_arena *arena, namesakes *others, const tl_result *res
 tl_results tl_results_distinguish(tl_arena *arena, tl_results results)
 {
     tl_results copies = {0};
-    tl_map by_id = {0};
+    tl_map by_name = {0};
     for (int i = 0; i < results.count; i++) {
         tl_result *copy = tl_arena_copy(arena, results.items[i], 1, sizeof *copy);
         tl_heading *heading = &copy->heading;
         heading->id = tl_current_id(arena, copy);
-        void **slot = tl_map_slot(arena, &by_id, heading->id, strlen(heading->id) + 1);
+        const char *sizes = strstr(heading->id, "/input_id:");
+        size_t length = sizes ? (size_t)(sizes - heading->id) : strlen(heading->id);
+        void **slot = tl_map_slot(arena, &by_name, heading->id, length);
         if (!*slot)
             *slot = TL_NEW(arena, namesakes, 1);
         int number = number_among(arena, *slot, copy);

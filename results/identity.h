@@ -12,6 +12,6 @@ const char *tl_current_id(tl_arena *arena, const tl_result *result);
 /* Whether they have the same equations, or the same file, which may have been edited since. */
 bool tl_same_benchmark(const tl_result *a, const tl_result *b);
 
-/* Copies to show side by side. Where different benchmarks share an id, the later ones have ` #2`,
- * ` #3` and so on after it and after their name. */
+/* Copies to show side by side. Where different benchmarks share a name, the later ones have ` #2`,
+ * ` #3` and so on after it and after their id. */
 tl_results tl_results_distinguish(tl_arena *arena, tl_results results);

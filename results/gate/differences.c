@@ -85,7 +85,7 @@ static conditions conditions_of(tl_arena *arena, const tl_figure *figure)
     add(arena, &list, TL_DIFFERS_IN_WORK, "strategy", result->heading.strategy);
     add(arena, &list, TL_DIFFERS_IN_WORK, "seed", whole(arena, result->heading.seed, ""));
     add(arena, &list, TL_DIFFERS_IN_WORK, "pipeline", pipeline_of(arena, result));
-    add_hidden(arena, &list, "text of the program", result->program);
+    add_hidden(arena, &list, "version of the program", result->program);
     if (result->heading.environment)
         add_environment(arena, &list, result->heading.environment);
     if (result->settings)

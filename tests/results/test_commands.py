@@ -321,7 +321,7 @@ class Gate(InScratchFolder):
         raced = self.gated(*new, "-O0", "--seed", "3")
         self.assertEqual((raced["method"], raced["outcome"]), ("raced", "passed"))
         self.assertGreaterEqual(raced["rounds"], 10)
-        for difference in ("text of the program", "pipeline: standard, not none", "seed: 0, not 3"):
+        for difference in ("version of the program", "pipeline: standard, not none", "seed: 0, not 3"):
             self.assertIn(difference, raced["notes"])
         self.assertEqual(self.gated(*new, "--recorded")["method"], "recorded")
         Path("x.csv").write_text("0,1\n1,3\n")
