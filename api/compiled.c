@@ -33,7 +33,7 @@ static tl_status list_arrays(tl_graph *graph, const tl_node_list *nodes, tl_arra
                                      cells,
                                      (size_t)tl_real_size(graph),
                                      .is_look_up = node->type == TL_I64};
-        list->tensors.items[i] = (tl_tensor){NULL, cells, node->type};
+        list->tensors.items[i] = (tl_tensor){.cells = cells, .type = node->type};
     }
     return TL_OK;
 }

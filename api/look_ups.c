@@ -10,8 +10,9 @@ tl_status tl_look_up_convert(const tl_array *array, const tl_tensor *whole, tl_d
     int64_t *positions = whole->data;
     for (int64_t cell = 0; array->is_whole && cell < array->cells; cell++)
         positions[cell] = ((const int32_t *)array->data)[cell];
-    tl_tensor reals = {array->data, array->cells,
-                       array->cell_size == sizeof(float) ? TL_F32 : TL_F64};
+    tl_tensor reals = {.data = array->data,
+                       .cells = array->cells,
+                       .type = array->cell_size == sizeof(float) ? TL_F32 : TL_F64};
     double smallest = reals.type == TL_F32 ? FLT_MIN : DBL_MIN;
     for (int64_t cell = 0; !array->is_whole && cell < array->cells; cell++) {
         double value = tl_tensor_get(&reals, cell);

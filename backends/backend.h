@@ -22,6 +22,19 @@ typedef struct {
     double peak_flops[TL_DTYPE_COUNT], peak_bytes_per_second; /* by the maker's figures, or 0 */
 } tl_device_info;
 
+/* How far a fixpoint has come. */
+typedef struct {
+    const tl_node *node; /* the first of its recursive members that has a name */
+    int64_t rounds;      /* the last of which changes nothing; 0 before any run */
+    int64_t cells;       /* of that node, which have left the background */
+} tl_fixpoint_state;
+
+/* Told of a long fixpoint a few times a second, on the caller's thread. All zero is nobody. */
+typedef struct {
+    void (*observer)(const tl_fixpoint_state *state, const void *context);
+    const void *context;
+} tl_round_watch;
+
 /* Zero or NULL is always the default. */
 typedef struct {
     int device;  /* which GPU */
@@ -31,6 +44,8 @@ typedef struct {
     const char *cpu_name; /* LLVM's name of the CPU to generate code for */
     bool tune;            /* `compile` may time candidates */
     const atomic_bool *cancel;
+    double memory_limit; /* bytes, for the tensors whose size is not known beforehand; 0 for none */
+    tl_round_watch rounds;
     tl_pass_watch watch; /* sees the back end's passes, in `explain` and `emit` */
 
     /* What to plan for on the CPU, in place of the host's caches and the usual core. */
@@ -45,7 +60,8 @@ typedef struct tl_backend tl_backend;
  * a time may use a context and its executables. Each back end's own struct starts with this. */
 typedef struct {
     const tl_backend *backend;
-    void *stream; /* a GPU's CUstream */
+    void *stream;         /* a GPU's CUstream */
+    struct tl_pool *pool; /* the threads of a back end that runs joins */
 } tl_context;
 
 /* One thing that runs. Its name, operands and indices are the node's. */
@@ -66,7 +82,9 @@ typedef struct {
 typedef struct {
     tl_context *context;
     tl_listing listing;
-    int timed_candidates; /* for each step, if it was tuned */
+    int timed_candidates;               /* for each step, if it was tuned */
+    const tl_fixpoint_state *fixpoints; /* as the last run left them */
+    int fixpoint_count;
 } tl_exec;
 
 typedef enum { TL_EMIT_LLVM, TL_EMIT_ASM, TL_EMIT_PTX } tl_emit_stage;
@@ -89,6 +107,7 @@ enum { TL_INSPECTED_BLOCKS = 3 }; /* of a region: the first, a middle one and th
 struct tl_backend {
     const char *name;
     bool is_gpu;
+    bool runs_joins;       /* on its context's pool */
     const tl_pass *passes; /* its own rewrites of a graph, in order */
     int pass_count;
 
@@ -100,7 +119,9 @@ struct tl_backend {
     tl_status (*open)(const tl_context_options *options, tl_context **context, tl_diag *diag);
     void (*close)(tl_context *context);
 
-    /* Codegen, with no cache. The executable keeps no pointer into the graph. */
+    /* From here on, a graph is one dense stage; staged/staged.h runs the others through these.
+     *
+     * Codegen, with no cache. The executable keeps no pointer into the graph. */
     tl_status (*compile)(tl_context *context, const tl_graph *graph, tl_exec **exec, tl_diag *diag);
 
     /* Allocates working memory and makes the inputs resident. The tensors' data must outlast the
@@ -117,7 +138,7 @@ struct tl_backend {
     /* Runs once, showing the steps as they end. NULL where there is nothing to learn from that. */
     tl_status (*inspect)(tl_exec *exec, tl_step_observer *observer, void *argument, tl_diag *diag);
 
-    /* Brings the last run's results into the bound outputs. */
+    /* Brings the last run's results into the bound outputs. A sparse one is allocated anew. */
     tl_status (*fetch)(tl_exec *exec, tl_diag *diag);
     void (*destroy)(tl_exec *exec);
 

@@ -1,10 +1,12 @@
 #include "driver/executable.h"
 
+#include "backends/staged/staged.h"
 #include "driver/tensors.h"
+#include "ir/stages.h"
 
 static const tl_backend *backend_of(const tl_executable *executable)
 {
-    return executable->engine->target.backend;
+    return executable->exec->context->backend;
 }
 
 tl_status tl_executable_create(tl_executable *executable, tl_engine *engine, const tl_graph *graph,
@@ -13,7 +15,9 @@ tl_status tl_executable_create(tl_executable *executable, tl_engine *engine, con
     *executable = (tl_executable){0};
     TL_TRY(tl_engine_open(engine, diag));
     tl_exec *exec;
-    TL_TRY(engine->target.backend->compile(engine->context, graph, &exec, diag));
+    TL_TRY(tl_graph_is_dense(graph)
+               ? engine->target.backend->compile(engine->context, graph, &exec, diag)
+               : tl_staged_compile(engine->context, &engine->options, graph, &exec, diag));
     *executable = (tl_executable){engine, exec};
     return TL_OK;
 }

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "backends/staged/staged.h"
 #include "ir/print.h"
+#include "ir/stages.h"
 #include "support/spelling.h"
 
 static tl_status dump(const tl_pass *pass, const tl_graph *graph, bool changed, double seconds,
@@ -56,7 +58,10 @@ static tl_status list_steps(tl_explained *e, tl_dumps *dumps, tl_diag *diag)
     tl_context_options options = engine->options;
     options.watch = (tl_pass_watch){dump, dumps};
     tl_listing listing;
-    TL_TRY(engine->target.backend->explain(&options, e->runner.optimized.graph, &listing, diag));
+    const tl_backend *backend = engine->target.backend;
+    const tl_graph *graph = e->runner.optimized.graph;
+    TL_TRY(tl_graph_is_dense(graph) ? backend->explain(&options, graph, &listing, diag)
+                                    : tl_staged_explain(backend, &options, graph, &listing, diag));
     e->listing = listing;
     return TL_OK;
 }
@@ -104,9 +109,12 @@ static void print_plan(FILE *out, const tl_listing *listing)
 static tl_status emit_code(const tl_runner *runner, tl_emit_stage stage, FILE *out, tl_diag *diag)
 {
     const tl_backend *backend = runner->engine.target.backend;
-    if (backend->emit)
-        return backend->emit(&runner->engine.options, runner->optimized.graph, stage, out, diag);
-    return tl_fail(diag, TL_ERR_INPUT, "the back end %s generates no code", backend->name);
+    const tl_context_options *options = &runner->engine.options;
+    const tl_graph *graph = runner->optimized.graph;
+    if (!backend->emit)
+        return tl_fail(diag, TL_ERR_INPUT, "the back end %s generates no code", backend->name);
+    return tl_graph_is_dense(graph) ? backend->emit(options, graph, stage, out, diag)
+                                    : tl_staged_emit(backend, options, graph, stage, out, diag);
 }
 
 static tl_status emit(tl_explained *e, tl_settings settings, const tl_dumps *dumps,

@@ -117,6 +117,12 @@ typedef struct {
     tl_distribution distribution;
     bool has_distribution; /* that the program states */
     double parameters[2];
+    bool has_background, has_density; /* ELSE and DENSITY */
+    double background, density;
+
+    /* A relation's values are its facts and its file's together, and are never random. */
+    bool is_relation;
+    tl_term_list facts; /* references whose subscripts have their positions in `value` */
 } tl_filling;
 
 typedef enum { TL_INPUT, TL_EQUATION, TL_FORMULA } tl_statement_kind;

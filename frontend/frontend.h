@@ -40,6 +40,7 @@ typedef struct {
     tl_table_format tables;
     const char *strategy, *dtype; /* override the program's own */
     uint64_t seed;
+    int64_t max_rounds; /* of a fixpoint under min= or max= */
 } tl_source;
 
 typedef struct {

@@ -50,7 +50,18 @@ static tl_region *clone_region(cloner *c, const tl_node *node)
     return copy;
 }
 
-/* The copy keeps the id, so that names and side tables carry over. */
+static tl_fixpoint *clone_fixpoint(cloner *c, const tl_node *node)
+{
+    const tl_fixpoint *fixpoint = node->fixpoint;
+    if (fixpoint->members.items[0] != node)
+        return c->copies[fixpoint->members.items[0]->id]->fixpoint;
+    tl_fixpoint *copy = TL_NEW(&c->to->arena, tl_fixpoint, 1);
+    copy->max_rounds = fixpoint->max_rounds;
+    return copy;
+}
+
+/* All but its formula, which may read a later node. The copy keeps the id, so that names and side
+ * tables carry over. */
 static tl_node *clone_node(cloner *c, const tl_node *node)
 {
     tl_node *copy =
@@ -64,8 +75,14 @@ static tl_node *clone_node(cloner *c, const tl_node *node)
     copy->is_boolean = node->is_boolean;
     copy->is_truth = node->is_truth;
     copy->reducer = node->reducer;
-    copy->body = clone_expr(c, node->body);
-    copy->epilogue = clone_expr(c, node->epilogue);
+    copy->recursion = node->recursion;
+    copy->role = node->role;
+    copy->is_sparse = node->is_sparse;
+    copy->background = node->background;
+    copy->visits = node->visits;
+    if (node->spread)
+        tl_node_set_spread(c->to, copy, node->spread->count, node->spread->distinct);
+    copy->fixpoint = node->fixpoint ? clone_fixpoint(c, node) : NULL;
     copy->region = node->region ? clone_region(c, node) : NULL;
     return c->copies[node->id] = copy;
 }
@@ -81,6 +98,11 @@ static tl_status clone_graph(void *context, tl_diag *diag)
         TL_PUSH(&to->arena, to->inputs, clone_node(c, from->inputs.items[i]));
     for (int i = 0; i < from->nodes.count; i++)
         clone_node(c, from->nodes.items[i]);
+    for (int i = 0; i < from->nodes.count; i++) {
+        const tl_node *node = from->nodes.items[i];
+        c->copies[node->id]->body = clone_expr(c, node->body);
+        c->copies[node->id]->epilogue = clone_expr(c, node->epilogue);
+    }
     for (int i = 0; i < from->outputs.count; i++)
         tl_graph_add_output(to, c->copies[from->outputs.items[i]->id]);
     for (int i = 0; i < from->unused.count; i++)
@@ -90,6 +112,35 @@ static tl_status clone_graph(void *context, tl_diag *diag)
     tl_arena_release(&to->workspace);
     tl_graph_sort(to);
     return TL_OK;
+}
+
+tl_node **tl_graph_graft(tl_graph *graph, const tl_graph *part, tl_node_list inputs,
+                         tl_node_list outputs)
+{
+    cloner c = {part, graph, .copies = TL_NEW(&graph->arena, tl_node *, part->id_count)};
+    tl_node **replaced = TL_NEW(&graph->workspace, tl_node *, part->id_count);
+    tl_fixpoint *fixpoint = outputs.count ? outputs.items[0]->fixpoint : NULL;
+    for (int i = 0; i < inputs.count; i++)
+        c.copies[part->inputs.items[i]->id] = inputs.items[i];
+    for (int i = 0; i < outputs.count; i++)
+        replaced[part->outputs.items[i]->id] = outputs.items[i];
+    for (int i = 0; i < part->nodes.count; i++) {
+        const tl_node *node = part->nodes.items[i];
+        tl_node *copy = clone_node(&c, node), *old = replaced[node->id];
+        copy->id = graph->id_count - 1;
+        copy->fixpoint = fixpoint;
+        copy->body = clone_expr(&c, node->body);
+        copy->epilogue = clone_expr(&c, node->epilogue);
+        if (!old)
+            continue;
+        copy->id = old->id, copy->is_output = old->is_output, copy->readers = old->readers;
+        *old = *copy;
+        c.copies[node->id] = old;
+    }
+    for (int i = 0; i < part->unused.count; i++)
+        TL_PUSH(&graph->arena, graph->unused, c.copies[part->unused.items[i]->id]);
+    tl_arena_release(&graph->workspace);
+    return c.copies;
 }
 
 tl_status tl_graph_clone(const tl_graph *graph, tl_graph **copy, tl_diag *diag)

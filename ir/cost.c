@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "ir/edit.h"
+#include "ir/join.h"
 #include "support/integer.h"
 
 static double finite_or_largest(double value)
@@ -130,6 +131,8 @@ static void count_load(const tl_expr *load, void *context)
 double tl_node_bytes(const tl_node *node)
 {
     double bytes = tl_type_size(node->type);
+    if (!tl_node_is_held_dense(node))
+        return tl_node_is_input(node) ? tl_listed_bytes(node) : 0;
     for (int i = 0; i < node->rank; i++) {
         const tl_index *axis = &node->indices[i];
         bool is_blocked = node->is_local && axis->loop;
@@ -139,9 +142,24 @@ double tl_node_bytes(const tl_node *node)
     return bytes;
 }
 
+static tl_work join_work(const tl_node *node)
+{
+    if (node->role != TL_JOIN)
+        return (tl_work){.bytes = node->is_sparse ? tl_listed_bytes(node) : tl_node_bytes(node)};
+    double bytes = 0;
+    for (int i = 0; i < node->operands.count; i++) {
+        const tl_node *operand = node->operands.items[i];
+        bytes += operand->is_sparse ? tl_listed_bytes(operand) : tl_node_bytes(operand);
+    }
+    return (tl_work){finite_or_largest(2 * node->visits), finite_or_largest(bytes),
+                     node->visits * TL_VISIT_SECONDS};
+}
+
 tl_work tl_node_work(const tl_graph *graph, const tl_node *node)
 {
     traffic t = {.reader = node, .prices = tl_graph_prices(graph)};
+    if (node->role != TL_PLAIN)
+        return join_work(node);
     t.bytes = node->is_local ? 0 : tl_node_bytes(node);
     tl_expr_visit_loads(node->body, count_load, &t);
     tl_expr_visit_loads(node->epilogue, count_load, &t);
@@ -239,7 +257,8 @@ static tl_status add_up(void *context, tl_diag *diag)
             continue;
         cost->work.flops = finite_or_largest(cost->work.flops + work.flops);
         cost->work.bytes = finite_or_largest(cost->work.bytes + work.bytes);
-        products = finite_or_largest(products + node_operations(node).products);
+        products = finite_or_largest(
+            products + (node->role == TL_PLAIN ? node_operations(node).products : node->visits));
     }
     cost->log2_multiply_adds = log2(fmax(products, 1));
     cost->peak_bytes = tl_graph_peak_bytes(&job->arena, graph);

@@ -27,7 +27,8 @@ static inline tl_prices tl_graph_prices(const tl_graph *graph)
     return tl_machine_prices(&graph->machine, graph->dtype);
 }
 
-/* What a node holds: one block, if it is local to a region. */
+/* What a node holds: one block, if it is local to a region. The size of a computed sparse tensor
+ * is not known beforehand, and counts as 0. */
 double tl_node_bytes(const tl_node *node);
 
 /* The position of the last node that needs this one's memory. */

@@ -17,6 +17,7 @@ const tl_expr *tl_extract_as(tl_graph *graph, const tl_node *host, const tl_expr
     tl_node *node = tl_graph_add_node(graph, NULL, indices, free.count, count);
     node->span = host->span;
     node->region = host->region;
+    node->fixpoint = host->fixpoint;
     tl_node_define(graph, node, reducer, tl_expr_substitute(graph, expr, renamed), NULL);
     tl_arena_release(work);
     return tl_load_at(graph, node, free.items);
@@ -65,7 +66,8 @@ int tl_node_add_index(tl_graph *graph, tl_node *node, tl_index index)
 bool tl_node_is_unordered(const tl_node *node)
 {
     const tl_expr *body = node->body;
-    return body && tl_op_describe(body->op)->associative && body->count > 2 &&
+    return body && node->role == TL_PLAIN && !node->recursion &&
+           tl_op_describe(body->op)->associative && body->count > 2 &&
            (node->reducer == TL_REDUCE_NONE || tl_distributes(body->op, node->reducer));
 }
 

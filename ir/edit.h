@@ -5,7 +5,7 @@
 
 /* Makes `REDUCE bound. expr` a node of its own, and returns the load that stands for it. `expr`
  * and the load are both over the host's indices. The new node's axes are `free`, which must hold
- * every other index that `expr` uses. It joins the host's region. */
+ * every other index that `expr` uses. It joins the host's region and fixpoint. */
 const tl_expr *tl_extract_as(tl_graph *graph, const tl_node *host, const tl_expr *expr,
                              tl_reducer reducer, tl_int_list free, tl_int_list bound);
 

@@ -76,6 +76,13 @@ void tl_node_define(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl
     node->is_boolean |= epilogue ? epilogue->is_boolean : reduces_to_boolean(node);
 }
 
+void tl_node_set_spread(tl_graph *graph, tl_node *node, double count, const double *distinct)
+{
+    node->spread = TL_NEW(&graph->arena, tl_spread, 1);
+    *node->spread = (tl_spread){
+        count, tl_arena_copy(&graph->arena, distinct, (size_t)node->rank, sizeof *distinct)};
+}
+
 double tl_node_volume(const tl_node *node, int first, int end)
 {
     double volume = 1;

@@ -34,6 +34,25 @@ typedef struct {
     tl_node_list members; /* in running order; kept by tl_graph_sort */
 } tl_region;
 
+/* Nodes that run again and again, in their order, until a whole round changes no cell. Only its
+ * *recursive* members may be read before they have run. Such a member starts at its background,
+ * and each round moves its cells to the maximum or minimum of themselves and of its formula. */
+typedef struct {
+    int64_t max_rounds;   /* 0 for no limit */
+    tl_node_list members; /* in running order; kept by tl_graph_sort */
+} tl_fixpoint;
+
+/* How the cells that differ from a tensor's background are spread. Of a computed tensor these
+ * are estimates. */
+typedef struct {
+    double count;
+    double *distinct; /* for each axis, the positions at which there is such a cell */
+} tl_spread;
+
+/* A role tells a back end of a faster way to run a node. Whoever ignores it, and runs the formula,
+ * gets the same results. See ir/join.h. */
+typedef enum { TL_PLAIN, TL_JOIN, TL_UNION, TL_CHANGES } tl_node_role;
+
 struct tl_node {
     int id; /* unique in its graph, and below graph->id_count */
     const char *name;
@@ -45,6 +64,13 @@ struct tl_node {
     const tl_expr *body;     /* NULL for an input */
     const tl_expr *epilogue; /* NULL, or over TL_OP_REDUCED and the free indices */
     tl_region *region;
+    tl_fixpoint *fixpoint;
+    tl_reducer recursion; /* MAX or MIN for a recursive member, which is elementwise; else NONE */
+    tl_node_role role;
+    bool is_sparse;    /* only the cells that differ from the background are stored */
+    double background; /* of a recursive node, or of one with a spread */
+    tl_spread *spread; /* NULL if nothing is known; a sparse node has one */
+    double visits;     /* of a join: about how many points its loops come to */
     bool is_output;
     bool is_boolean; /* every cell is known to be 0 or 1 */
     bool is_truth;   /* a connective made it, so its cells are meant to lie between those */
@@ -63,7 +89,7 @@ struct tl_graph {
     tl_dtype dtype;       /* set before any node or expression is made */
     tl_machine machine;   /* that it is being optimized for */
     tl_node_list inputs;  /* no pass adds, drops, moves or reshapes one */
-    tl_node_list outputs; /* likewise; distinct, real, and never inputs */
+    tl_node_list outputs; /* likewise; distinct, and never inputs */
     tl_node_list unused;  /* results of the source that nobody asked for: they run until `dce` */
     tl_node_list nodes;   /* all but the inputs, in running order */
     int id_count;
@@ -87,6 +113,11 @@ tl_status tl_graph_clone(const tl_graph *graph, tl_graph **copy, tl_diag *diag);
 /* Likewise, as if it had been lowered under another dtype. */
 tl_status tl_graph_clone_as(const tl_graph *graph, tl_dtype dtype, tl_graph **copy, tl_diag *diag);
 
+/* Puts a graph that was made from a dense stage (ir/stages.h) in that stage's place. Gives, for
+ * each of its ids, the node here. This graph then needs sorting. */
+tl_node **tl_graph_graft(tl_graph *graph, const tl_graph *part, tl_node_list inputs,
+                         tl_node_list outputs);
+
 /* These copy the name and the array of indices, but not the indices' names, which must last as
  * long as the graph. A node without a name is called %ID. Its type is real until it is set. */
 tl_node *tl_graph_add_input(tl_graph *graph, const char *name, const tl_index *axes, int rank);
@@ -100,8 +131,11 @@ void tl_node_define(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl
                     const tl_expr *epilogue);
 
 /* Lists, in running order, the nodes that `outputs` and `unused` need, and works out who reads
- * whom. A region's members stay together. */
+ * whom. The members of a region stay together, and so do those of a fixpoint. */
 void tl_graph_sort(tl_graph *graph);
+
+/* Copies the array, which has an entry for each axis. */
+void tl_node_set_spread(tl_graph *graph, tl_node *node, double count, const double *distinct);
 
 static inline bool tl_node_is_input(const tl_node *node)
 {

@@ -9,6 +9,7 @@ const tl_machine tl_nominal_core = {
     .cache_speedup = 5,
     .step_seconds = 50e-9,
     .min_row_cells = 64,
+    .runs_joins = true,
 };
 
 tl_prices tl_machine_prices(const tl_machine *machine, tl_dtype dtype)
@@ -29,5 +30,5 @@ bool tl_machine_equal(const tl_machine *a, const tl_machine *b)
     return a->operations_per_second == b->operations_per_second &&
            a->bytes_per_second == b->bytes_per_second && a->cache_bytes == b->cache_bytes &&
            a->cache_speedup == b->cache_speedup && a->step_seconds == b->step_seconds &&
-           a->min_row_cells == b->min_row_cells;
+           a->min_row_cells == b->min_row_cells && a->runs_joins == b->runs_joins;
 }

@@ -151,7 +151,7 @@ void tl_print_formula(FILE *out, const tl_node *node)
     }
     if (tl_node_is_input(node))
         return;
-    fputs(" = ", out);
+    fputs(!node->recursion ? " = " : node->recursion == TL_REDUCE_MAX ? " max= " : " min= ", out);
     if (node->epilogue) {
         printer p = {out, node, .spell_reduction = count_reduced(node->epilogue) == 1};
         print_expr(&p, node->epilogue, BINDER);
@@ -193,13 +193,23 @@ static void print_loops(FILE *out, const tl_region *region)
                 region->loops[i].block);
 }
 
+static void print_storage(FILE *out, const tl_node *node)
+{
+    if (node->is_sparse)
+        fprintf(out, "; sparse, about %.3g cells, else %g", node->spread->count, node->background);
+}
+
 static void print_line(FILE *out, const tl_node *node)
 {
+    static const char *const roles[] = {"", "join ", "union ", "changes "};
+    fputs(node->fixpoint ? "  " : "", out);
     fputs(node->region ? "  " : "", out);
     fputs(node->is_output ? "output " : node->is_local ? "local " : "", out);
+    fputs(roles[node->role], out);
     tl_print_formula(out, node);
     fputs(node->index_count ? "  # " : "", out);
     print_extents(out, node);
+    print_storage(out, node);
     fputc('\n', out);
 }
 
@@ -209,12 +219,15 @@ void tl_print_graph(FILE *out, const tl_graph *graph)
         print_line(out, graph->inputs.items[i]);
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = graph->nodes.items[i];
+        const tl_node_list *cycle = node->fixpoint ? &node->fixpoint->members : NULL;
+        fputs(cycle && cycle->items[0] == node ? "fixpoint {\n" : "", out);
         if (opens_region(node)) {
             print_loops(out, node->region);
             fputs(" {\n", out);
         }
         print_line(out, node);
         fputs(closes_region(node) ? "}\n" : "", out);
+        fputs(cycle && cycle->items[cycle->count - 1] == node ? "}\n" : "", out);
     }
 }
 

@@ -78,8 +78,10 @@ static tl_status check_subscripts(const validator *v, const tl_expr *load)
 static tl_status check_operand(validator *v, const tl_node *operand)
 {
     TL_TRY(require(v, is_listed(v, operand), "reads a tensor that the graph does not list"));
-    TL_TRY(require(v, tl_node_is_input(operand) || operand->position < v->node->position,
-                   "reads a tensor that is computed later"));
+    bool is_recursive = operand->recursion && operand->fixpoint == v->node->fixpoint;
+    TL_TRY(require(
+        v, tl_node_is_input(operand) || is_recursive || operand->position < v->node->position,
+        "reads a tensor that is computed later"));
     record *seen = &v->records[operand->id];
     seen->loads++;
     if (seen->last_reader == v->node)
@@ -221,6 +223,24 @@ static tl_status check_membership(const validator *v)
     return TL_OK;
 }
 
+static tl_status check_role(const validator *v)
+{
+    const tl_node *node = v->node;
+    if (node->recursion)
+        TL_TRY(require(v, node->fixpoint && tl_node_is_elementwise(node) && !node->region,
+                       "is recursive, so it must be an elementwise member of a fixpoint"));
+    TL_TRY(require(v, !node->is_sparse || node->role != TL_PLAIN, "is sparse, but is no union"));
+    if (node->role == TL_JOIN)
+        return require(v,
+                       !node->is_output && node->readers.count == 1 &&
+                           node->readers.items[0]->role == TL_UNION,
+                       "is a join, so one union must read it");
+    for (int i = 0; node->role == TL_UNION && i < node->operands.count; i++)
+        TL_TRY(
+            require(v, node->operands.items[i]->role == TL_JOIN, "is a union of more than joins"));
+    return TL_OK;
+}
+
 /* What tl_graph_sort derives from a node's neighbours. */
 static tl_status check_derived(const validator *v)
 {
@@ -228,7 +248,7 @@ static tl_status check_derived(const validator *v)
     const record *seen = &v->records[node->id];
     TL_TRY(require(v, seen->readers == node->readers.count && seen->loads == node->load_count,
                    "has a stale list of readers"));
-    bool is_constant = !tl_node_is_input(node);
+    bool is_constant = !tl_node_is_input(node) && !node->fixpoint;
     for (int i = 0; i < node->operands.count; i++)
         is_constant &= node->operands.items[i]->is_constant;
     TL_TRY(require(v, is_constant == node->is_constant, "is wrongly marked constant or not"));
@@ -269,9 +289,9 @@ static tl_status record_results(validator *v, const tl_node_list *results, bool 
                        "is a result but not a computed node of the graph"));
         if (are_outputs)
             TL_TRY(require(v,
-                           node->is_output && node->type == tl_real_type(v->graph) &&
+                           node->is_output && !tl_type_is_narrow(node->type) &&
                                !v->records[node->id].is_result,
-                           "is an output, so it must be marked, real and listed once"));
+                           "is an output, so it must be marked, not narrow, and listed once"));
         v->records[node->id].is_result = true;
     }
     return TL_OK;
@@ -291,6 +311,7 @@ static tl_status check_graph(void *context, tl_diag *diag)
         TL_TRY(require(v, node->is_output == v->records[node->id].is_result,
                        "is marked as an output but is not one"));
         TL_TRY(check_formula(v));
+        TL_TRY(check_role(v));
         if (node->region)
             TL_TRY(check_membership(v));
     }

@@ -1,5 +1,6 @@
 #include "optimizer/optimizer.h"
 
+#include "ir/stages.h"
 #include "ir/validate.h"
 #include "optimizer/passes/passes.h"
 
@@ -12,13 +13,38 @@ typedef struct {
 
 /* A back end runs its passes for every executable, so it skips what follows a pass that changed
  * nothing. */
-static tl_status run_and_sort(void *context, tl_diag *diag)
+static tl_status run_and_sort(pass_run *run, tl_pass_fn *function, tl_diag *diag)
+{
+    bool changed = false;
+    TL_TRY(function(run->graph, run->options, &changed, diag));
+    tl_arena_release(tl_arena_scratch(&run->graph->arena));
+    if (changed || !run->options->backend_state)
+        tl_graph_sort(run->graph);
+    run->changed |= changed;
+    return TL_OK;
+}
+
+static tl_status run_on_dense(void *context, tl_diag *diag)
 {
     pass_run *run = context;
-    TL_TRY(run->pass->run(run->graph, run->options, &run->changed, diag));
-    tl_arena_release(tl_arena_scratch(&run->graph->arena));
-    if (run->changed || !run->options->backend_state)
-        tl_graph_sort(run->graph);
+    return run_and_sort(run, run->pass->run, diag);
+}
+
+static tl_status run_on_stages(void *context, tl_diag *diag)
+{
+    pass_run *run = context;
+    tl_graph *graph = run->graph;
+    if (run->pass->run_whole)
+        TL_TRY(run_and_sort(run, run->pass->run_whole, diag));
+    if (!run->pass->run)
+        return TL_OK;
+    if (tl_graph_is_dense(graph))
+        return run_on_dense(run, diag);
+    tl_graph_stages stages = tl_graph_list_stages(&graph->arena, graph);
+    for (int i = 0; i < stages.count; i++)
+        if (tl_node_is_dense_step(stages.items[i].nodes.items[0]))
+            TL_TRY(tl_graph_narrow_to(graph, &stages.items[i], run_on_dense, run, diag));
+    tl_graph_sort(graph);
     return TL_OK;
 }
 
@@ -38,7 +64,7 @@ tl_status tl_run_pass(tl_graph *graph, const tl_pass *pass, const tl_optimizer_o
     TL_TRY(tl_pass_poll(options, diag));
     pass_run run = {.pass = pass, .graph = graph, .options = options};
     double start = tl_now();
-    TL_TRY(tl_arena_guard(&graph->arena, run_and_sort, &run, diag));
+    TL_TRY(tl_arena_guard(&graph->arena, run_on_stages, &run, diag));
     double seconds = tl_now() - start;
     TL_TRY(check_result(&run, diag));
     return watch->observer

@@ -27,7 +27,8 @@ typedef tl_status tl_pass_fn(tl_graph *graph, const tl_optimizer_options *option
 
 typedef struct {
     const char *name, *summary;
-    tl_pass_fn *run;
+    tl_pass_fn *run;       /* gets each dense stage (ir/stages.h) as if it were the whole graph */
+    tl_pass_fn *run_whole; /* gets the graph as it is, before that. Either may be NULL */
 } tl_pass;
 
 /* Every pass, in the order of their first use by `standard`. */

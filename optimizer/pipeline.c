@@ -6,19 +6,20 @@
 
 static const tl_pass passes[] = {
     {"simplify", "folds constants and identities, and drops copies and axes of extent 1",
-     tl_pass_simplify},
-    {"cse", "computes equal tensors once, whatever their indices are called", tl_pass_cse},
-    {"dce", "drops tensors that no output needs", tl_pass_dce},
+     .run = tl_pass_simplify},
+    {"cse", "computes equal tensors once, whatever their indices are called", .run = tl_pass_cse},
+    {"dce", "drops tensors that no output needs", .run_whole = tl_pass_dce},
     {"flatten", "merges nested products and reductions into one, across equations",
-     tl_pass_flatten},
+     .run = tl_pass_flatten},
     {"factor", "moves work out of reductions, and turns FORALL and -> into contractions",
-     tl_pass_factor},
-    {"order", "picks the order in which a product's factors are contracted", tl_pass_order},
+     .run = tl_pass_factor},
+    {"order", "picks the order in which a product's factors are contracted", .run = tl_pass_order},
     {"boolean", "packs truth values into bits, so that AND and OR work on whole words",
-     tl_pass_boolean},
-    {"layout", "chooses the axis order of intermediate tensors", tl_pass_layout},
-    {"fuse", "merges elementwise steps into their neighbours", tl_pass_fuse},
-    {"block", "runs chains of steps block by block, so that they stay in cache", tl_pass_block},
+     .run = tl_pass_boolean},
+    {"layout", "chooses the axis order of intermediate tensors", .run = tl_pass_layout},
+    {"fuse", "merges elementwise steps into their neighbours", .run = tl_pass_fuse},
+    {"block", "runs chains of steps block by block, so that they stay in cache",
+     .run = tl_pass_block},
 };
 
 /* `factor` judges whole products, and leaves new ones: hence `flatten` on both sides of it. */

@@ -111,6 +111,7 @@ static tl_status open_context(const tl_backend *backend, const tl_context_option
         return tl_fail_memory(diag);
     }
     *c = opened;
+    c->base.pool = c->pool;
     *context = &c->base;
     return TL_OK;
 }
@@ -281,16 +282,18 @@ static tl_machine machine(const tl_context_options *options)
 }
 
 #define CONVERT_PASS                                                                               \
-    {"convert", "rounds the inputs that only products read when they are bound", tl_pass_convert}
+    {"convert", "rounds the inputs that only products read when they are bound",                   \
+     .run = tl_pass_convert}
 #define SPLIT_PASS                                                                                 \
-    {"split", "cuts long reductions in parts for the threads to share", tl_pass_cpu_split}
+    {"split", "cuts long reductions in parts for the threads to share", .run = tl_pass_cpu_split}
 
 static const tl_pass passes_of_cpu[] = {
     TL_COMMON_BACKEND_PASSES,
     {"bf16-pairs", "stores bf16 factors two to a word, where the CPU multiplies those",
-     tl_pass_bf16_pairs},
+     .run = tl_pass_bf16_pairs},
     CONVERT_PASS,
-    {"regroup", "copies the factors of an awkward contraction into matrices", tl_pass_regroup},
+    {"regroup", "copies the factors of an awkward contraction into matrices",
+     .run = tl_pass_regroup},
     SPLIT_PASS,
 };
 
@@ -298,7 +301,7 @@ static const tl_pass passes_of_blas[] = {
     TL_COMMON_BACKEND_PASSES,
     CONVERT_PASS,
     SPLIT_PASS,
-    {"matrices", "makes sums of two factors into products for the BLAS", tl_pass_openblas},
+    {"matrices", "makes sums of two factors into products for the BLAS", .run = tl_pass_openblas},
 };
 
 /* The calls that take no context have to be told which of the two they serve. */
@@ -324,6 +327,7 @@ static const tl_pass passes_of_blas[] = {
         return emit(options, always_blas, graph, stage, out, diag);                                \
     }                                                                                              \
     const tl_backend tl_backend_##id = {.name = #id,                                               \
+                                        .runs_joins = true,                                        \
                                         .passes = passes_of_##id,                                  \
                                         .pass_count = TL_COUNT(passes_of_##id),                    \
                                         .machine = machine,                                        \

@@ -66,9 +66,10 @@ static tl_machine machine(const tl_context_options *options)
 
 static const tl_pass passes[] = {
     TL_COMMON_BACKEND_PASSES,
-    {"widen", "enlarges the blocks of regions until each is worth its launches", tl_pass_widen},
-    {"matrices", "makes sums of two factors into products for the BLAS", tl_pass_cublas},
-    {"split", "cuts long reductions in parts for the threads to share", tl_pass_cuda_split},
+    {"widen", "enlarges the blocks of regions until each is worth its launches",
+     .run = tl_pass_widen},
+    {"matrices", "makes sums of two factors into products for the BLAS", .run = tl_pass_cublas},
+    {"split", "cuts long reductions in parts for the threads to share", .run = tl_pass_cuda_split},
 };
 
 const tl_backend tl_backend_cuda = {

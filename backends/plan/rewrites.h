@@ -9,10 +9,11 @@
  * factors is cast to it. */
 tl_pass_fn tl_pass_pair, tl_pass_expand, tl_pass_narrow;
 #define TL_COMMON_BACKEND_PASSES                                                                   \
-    {"pair", "takes the products that nothing has ordered from left to right", tl_pass_pair},      \
-        {"expand", "writes out LOGSUMEXP, and reductions over nothing", tl_pass_expand},           \
+    {"pair", "takes the products that nothing has ordered from left to right",                     \
+     .run = tl_pass_pair},                                                                         \
+        {"expand", "writes out LOGSUMEXP, and reductions over nothing", .run = tl_pass_expand},    \
     {                                                                                              \
-        "narrow", "casts the factors of contractions to a narrow type", tl_pass_narrow             \
+        "narrow", "casts the factors of contractions to a narrow type", .run = tl_pass_narrow      \
     }
 
 /* Runs the back end's passes, which find `state` in their options. It stops early at a graph that

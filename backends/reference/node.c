@@ -136,7 +136,7 @@ tl_status tl_evaluate_node(const tl_node_scope *scope, tl_view *result, tl_diag 
         status = tl_arena_guard(scope->arena, fill_cells, &j, diag);
     tl_arena_release(scope->arena);
     free(j.factors);
-    result->cells = (tl_tensor){j.cells, j.cell_count, TL_F64};
+    result->cells = (tl_tensor){.data = j.cells, .cells = j.cell_count, .type = TL_F64};
     result->numbers =
         node->epilogue ? tl_numbers_of(scope, node->epilogue) : tl_numbers_reduced(scope);
     return status;

@@ -64,7 +64,8 @@ static void streamed_results_may_start_anywhere(void)
                &diag);
     REQUIRE_OK(tl_backend_cpu.compile(context, module->graph, &exec, &diag), &diag);
     for (int start = 0; start < LINE_CELLS; start++) {
-        tl_tensor input = {x, CELLS, false}, output = {room + start, CELLS, false};
+        tl_tensor input = {.data = x, .cells = CELLS},
+                  output = {.data = room + start, .cells = CELLS};
         double seconds;
         REQUIRE_OK(
             tl_backend_cpu.bind(exec, &(tl_tensors){&input, 1}, &(tl_tensors){&output, 1}, &diag),

@@ -29,7 +29,7 @@ static tl_status spoil_step(tl_graph *graph, const tl_optimizer_options *options
     return TL_OK;
 }
 
-static const tl_pass faulty_pass = {"fault", "", spoil_step};
+static const tl_pass faulty_pass = {"fault", "", .run = spoil_step};
 
 static tl_status hide_fault(void *context, tl_diag *diag)
 {

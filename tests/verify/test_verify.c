@@ -149,7 +149,7 @@ static tl_status drop_term(tl_graph *graph, const tl_optimizer_options *options,
     return TL_OK;
 }
 
-static const tl_pass dropping_pass = {"drop", "", drop_term};
+static const tl_pass dropping_pass = {"drop", "", .run = drop_term};
 
 /* Too many cells to keep, but each is cheap. */
 #define WIDE "index i, k : 3000; index j : 2\nC[i, k] = A[i, j] B[j, k]"
@@ -211,7 +211,7 @@ static tl_status break_graph(tl_graph *graph, const tl_optimizer_options *option
 
 static void an_invalid_graph_is_no_lack_of_memory(void)
 {
-    static const tl_pass breaking_pass = {"break", "", break_graph};
+    static const tl_pass breaking_pass = {"break", "", .run = break_graph};
     subject program = subject_of(compile_program(COSTLY));
     tl_verification verification;
     tl_diag diag;

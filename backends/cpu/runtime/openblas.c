@@ -13,6 +13,8 @@ enum {
     THREAD_WORK = 1 << 18, /* the fewest multiply-adds that are worth a thread */
     MAX_CALLERS = 32,      /* more at once could exhaust OpenBLAS's buffers */
     GRAIN = 16,
+    SMALL_WORK = 1000000,     /* multiply-adds; for no more, it has kernels that sum in one run */
+    SUM_RUN = 256,            /* terms, as its other kernels take */
     BUFFER_BYTES = 129 << 20, /* for each caller; it tries for ever to get that */
 };
 
@@ -145,8 +147,12 @@ static void multiply(const tl_blas_call *call, int m, int n, char *const *starts
         cblas_dgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, g->scale, a.start, a.leading,
                     b.start, b.leading, 0, (void *)starts[0], c_leading);
     } else {
-        cblas_sgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, (float)g->scale, a.start,
-                    a.leading, b.start, b.leading, 0, (void *)starts[0], c_leading);
+        int64_t run = (double)m * n * k <= SMALL_WORK && k > 4 * SUM_RUN ? SUM_RUN : tl_max(k, 1);
+        for (int64_t at = 0; at == 0 || at < k; at += run)
+            cblas_sgemm(CblasRowMajor, a.transpose, b.transpose, m, n, (int)tl_min(run, k - at),
+                        (float)g->scale, (float *)a.start + at * g->a.column_stride, a.leading,
+                        (float *)b.start + at * g->b.row_stride, b.leading, at > 0 ? 1 : 0,
+                        (void *)starts[0], c_leading);
     }
 }
 
