@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ir/cost.h"
+#include "ir/stages.h"
 #include "support/host.h"
 
 /* The passes that only save memory. */
@@ -49,7 +50,11 @@ static tl_status choose_graph(resources *r, const tl_graph *unoptimized,
         plain.work.seconds <= fmax(PLAIN_SECONDS, PLAIN_MULTIPLE * optimized.work.seconds) &&
         plain.peak_bytes <= fmin(memory, fmax(PLAIN_BYTES, PLAIN_MULTIPLE * optimized.peak_bytes));
     *graph = is_affordable ? r->plain : r->optimized;
-    return is_affordable || optimized.peak_bytes <= memory ? TL_OK : tl_fail_memory(diag);
+    if (is_affordable || optimized.peak_bytes > memory)
+        return is_affordable ? TL_OK : tl_fail_memory(diag);
+    for (int i = 0; i < r->optimized->inputs.count; i++)
+        r->optimized->inputs.items[i]->is_sparse = false;
+    return tl_graph_is_dense(r->optimized) ? TL_OK : tl_fail_memory(diag);
 }
 
 static tl_status compute(resources *r, const tl_graph *unoptimized, const tl_tensors *inputs,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "verify/dense_view.h"
 #include "verify/reduced.h"
 #include "verify/second_run.h"
 #include "verify/steps.h"
@@ -13,12 +14,14 @@
 enum { CELLS_FOR_EACH_JUMP = 100 };
 
 struct tl_verifier {
-    const tl_graph *graph;
-    tl_tensors inputs;
+    const tl_graph *written;
+    tl_tensors given;
     uint64_t seed;
     const atomic_bool *cancel;
 
     /* Each is made when it is first needed. */
+    tl_graph *graph; /* with dense inputs */
+    tl_dense_view inputs;
     const char *method;
     bool is_full;
     tl_expectation expected; /* empty if even a sample is too costly */
@@ -33,7 +36,7 @@ tl_status tl_verifier_create(const tl_graph *unoptimized, const tl_tensors *inpu
     if (!*verifier)
         return tl_fail_memory(diag);
     **verifier =
-        (tl_verifier){.graph = unoptimized, .inputs = *inputs, .seed = seed, .cancel = cancel};
+        (tl_verifier){.written = unoptimized, .given = *inputs, .seed = seed, .cancel = cancel};
     return TL_OK;
 }
 
@@ -42,6 +45,9 @@ static void forget(tl_verifier *v)
     tl_expectation_release(&v->expected);
     tl_reduced_program_release(&v->reduced);
     tl_tensors_free(&v->second_run);
+    tl_dense_view_release(&v->inputs);
+    tl_graph_destroy(v->graph);
+    v->graph = NULL;
     v->method = NULL;
 }
 
@@ -54,7 +60,10 @@ void tl_verifier_destroy(tl_verifier *verifier)
 
 static tl_status choose_method(tl_verifier *v, tl_diag *diag)
 {
-    TL_TRY(tl_expectation_plan(&v->expected, v->graph, &v->inputs, v->seed, v->cancel, diag));
+    TL_TRY(tl_clone_with_dense_inputs(v->written, &v->graph, diag));
+    TL_TRY(tl_dense_view_make(&v->inputs, &v->given, &v->graph->inputs, diag));
+    TL_TRY(
+        tl_expectation_plan(&v->expected, v->graph, &v->inputs.tensors, v->seed, v->cancel, diag));
     v->is_full = tl_expectation_fits(&v->expected, 1);
     if (v->is_full || tl_expectation_narrow(&v->expected)) {
         v->method = v->is_full ? "full" : "sampled";
@@ -62,7 +71,7 @@ static tl_status choose_method(tl_verifier *v, tl_diag *diag)
     }
     tl_expectation_release(&v->expected);
     v->method = "reduced";
-    return tl_reduced_program_make(&v->reduced, v->graph, &v->inputs, v->cancel, diag);
+    return tl_reduced_program_make(&v->reduced, v->graph, &v->inputs.tensors, v->cancel, diag);
 }
 
 /* The reference's verdict on one cell at full size; it is skipped if that would take too long. */
@@ -70,7 +79,8 @@ static tl_status ask_reference(const tl_verifier *v, const tl_tensors *outputs, 
                                int64_t cell, tl_verification *answer, tl_diag *diag)
 {
     tl_expectation one = {0};
-    tl_status status = tl_expectation_plan(&one, v->graph, &v->inputs, v->seed, v->cancel, diag);
+    tl_status status =
+        tl_expectation_plan(&one, v->graph, &v->inputs.tensors, v->seed, v->cancel, diag);
     if (status == TL_OK) {
         one.largest = tl_largest_finite(&v->second_run.items[output]);
         tl_sample_focus(&one.sample, one.graph->outputs.items[output], cell);
@@ -112,7 +122,8 @@ static tl_status compare_with_second_run(tl_verifier *v, const tl_finished_run *
     bool is_reduced = v->reduced.graph != NULL;
     const tl_expectation *measured = is_reduced ? &v->reduced.expected : &v->expected;
     if (!v->second_run.items) {
-        tl_status status = tl_second_run_compute(v->graph, &v->inputs, run, &v->second_run, diag);
+        tl_status status =
+            tl_second_run_compute(v->graph, &v->inputs.tensors, run, &v->second_run, diag);
         if (status != TL_OK)
             return status == TL_ERR_MEMORY && !is_reduced ? TL_OK
                                                           : status; /* a sample can stand alone */
@@ -163,7 +174,14 @@ tl_status tl_verify(tl_verifier *verifier, const tl_finished_run *run,
                     tl_verification *verification, tl_diag *diag)
 {
     *verification = (tl_verification){.method = "full"};
-    tl_status status = check_outputs(verifier, run, verification, diag);
+    tl_dense_view outputs;
+    tl_status status =
+        tl_dense_view_make(&outputs, run->outputs, &verifier->written->outputs, diag);
+    tl_finished_run dense = *run;
+    dense.outputs = &outputs.tensors;
+    if (status == TL_OK)
+        status = check_outputs(verifier, &dense, verification, diag);
+    tl_dense_view_release(&outputs);
     if (status != TL_OK)
         forget(verifier);
     if (status == TL_ERR_MEMORY)
