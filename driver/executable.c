@@ -4,52 +4,48 @@
 #include "driver/tensors.h"
 #include "ir/stages.h"
 
-static const tl_backend *backend_of(const tl_executable *executable)
-{
-    return executable->exec->context->backend;
-}
-
 tl_status tl_executable_create(tl_executable *executable, tl_engine *engine, const tl_graph *graph,
                                tl_diag *diag)
 {
     *executable = (tl_executable){0};
     TL_TRY(tl_engine_open(engine, diag));
     tl_exec *exec;
-    TL_TRY(tl_graph_is_dense(graph)
-               ? engine->target.backend->compile(engine->context, graph, &exec, diag)
-               : tl_staged_compile(engine->context, &engine->options, graph, &exec, diag));
-    *executable = (tl_executable){engine, exec};
+    bool is_dense = tl_graph_is_dense(graph);
+    TL_TRY(is_dense ? engine->target.backend->compile(engine->context, graph, &exec, diag)
+                    : tl_staged_compile(engine->context, &engine->options, graph, &exec, diag));
+    *executable =
+        (tl_executable){engine, is_dense ? engine->target.backend : exec->context->backend, exec};
     return TL_OK;
 }
 
 void tl_executable_destroy(tl_executable *executable)
 {
     if (executable->exec)
-        backend_of(executable)->destroy(executable->exec);
+        executable->calls->destroy(executable->exec);
     *executable = (tl_executable){0};
 }
 
 tl_status tl_executable_bind(const tl_executable *executable, const tl_tensors *inputs,
                              const tl_tensors *outputs, tl_diag *diag)
 {
-    return backend_of(executable)->bind(executable->exec, inputs, outputs, diag);
+    return executable->calls->bind(executable->exec, inputs, outputs, diag);
 }
 
 tl_status tl_executable_run(const tl_executable *executable, int repeats, double *seconds,
                             tl_diag *diag)
 {
-    return backend_of(executable)->run(executable->exec, repeats, seconds, diag);
+    return executable->calls->run(executable->exec, repeats, seconds, diag);
 }
 
 tl_status tl_executable_profile(const tl_executable *executable, double *step_seconds,
                                 tl_diag *diag)
 {
-    return backend_of(executable)->profile(executable->exec, step_seconds, diag);
+    return executable->calls->profile(executable->exec, step_seconds, diag);
 }
 
 tl_status tl_executable_fetch(const tl_executable *executable, tl_diag *diag)
 {
-    return backend_of(executable)->fetch(executable->exec, diag);
+    return executable->calls->fetch(executable->exec, diag);
 }
 
 tl_status tl_executable_call(const tl_executable *executable, const tl_tensors *inputs,

@@ -6,7 +6,8 @@
 /* All zero is none. */
 typedef struct {
     tl_engine *engine;
-    tl_exec *exec; /* the back end's own, with the listing of its steps */
+    const tl_backend *calls; /* the back end's, or those that run stages on it */
+    tl_exec *exec;           /* the back end's own, with the listing of its steps */
 } tl_executable;
 
 /* Generates code, after opening the engine if need be. It keeps no pointer into the graph. */
