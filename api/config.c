@@ -122,6 +122,7 @@ static tl_status make_ready(tl_config *config, const char *text, tl_diag *diag)
         settings->no_roofline = true; /* it would write a cache file behind the caller's back */
     settings->source.name = options->name;
     settings->source.text = text;
+    settings->source.may_be_bound = true;
     settings->source.is_einsum = settings->source.shapes != NULL;
     TL_TRY(tl_arena_guard(&config->arena, keep_text, config, diag));
     return tl_targets_default(&settings->backends, false, diag);

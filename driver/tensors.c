@@ -10,7 +10,8 @@
 void tl_tensors_poison(const tl_tensors *tensors)
 {
     for (int i = 0; i < tensors->count; i++)
-        memset(tensors->items[i].data, 0xff, tl_tensor_bytes(&tensors->items[i]));
+        if (tensors->items[i].data)
+            memset(tensors->items[i].data, 0xff, tl_tensor_bytes(&tensors->items[i]));
 }
 
 tl_status tl_tensors_copy(tl_tensors *copy, const tl_tensors *tensors, tl_diag *diag)

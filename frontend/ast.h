@@ -3,7 +3,7 @@
 #pragma once
 
 #include "frontend/bounds.h"
-#include "frontend/data/data.h"
+#include "frontend/data/cells.h"
 #include "frontend/frontend.h"
 #include "frontend/strategy.h"
 
@@ -108,6 +108,12 @@ struct tl_term {
     tl_variable_list summed; /* over this term, by the rules for equations */
 };
 
+/* The cells that a file or the program lists for an input, sorted and merged. */
+typedef struct {
+    tl_cells cells;
+    double *distinct; /* as in tl_spread */
+} tl_given_cells;
+
 /* Where an input's values come from: the file, else the values in place, else the distribution. */
 typedef struct {
     const char *path;
@@ -123,7 +129,14 @@ typedef struct {
     /* A relation's values are its facts and its file's together, and are never random. */
     bool is_relation;
     tl_term_list facts; /* references whose subscripts have their positions in `value` */
+
+    tl_given_cells *given; /* of a relation or a table, once it is lowered */
 } tl_filling;
+
+static inline double tl_background_of(const tl_filling *filling)
+{
+    return filling->has_background && !filling->is_relation ? filling->background : 0;
+}
 
 typedef enum { TL_INPUT, TL_EQUATION, TL_FORMULA } tl_statement_kind;
 
@@ -232,6 +245,10 @@ void tl_term_append(tl_ast *program, tl_term *term, tl_term *arg);
 
 /* The file that gives an input its values, opened once for a source. */
 tl_data_file *tl_open_data(tl_ast *program, const char *name, const char *path, tl_span span);
+
+/* Says in an input's new node whether it is sparse, before any load of it is made. */
+void tl_choose_storage(tl_ast *program, tl_named_tensor *input);
+void tl_release_data(tl_ast *program);
 
 tl_dimension *tl_dimension_create(tl_ast *program);
 tl_dimension *tl_domain_named(tl_ast *program, tl_symbol *name);

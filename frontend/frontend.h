@@ -41,6 +41,7 @@ typedef struct {
     const char *strategy, *dtype; /* override the program's own */
     uint64_t seed;
     int64_t max_rounds; /* of a fixpoint under min= or max= */
+    bool may_be_bound;  /* the caller may put any values in place of an input's own */
 } tl_source;
 
 typedef struct {
@@ -60,7 +61,7 @@ typedef struct {
     struct tl_ast *details;
 } tl_module;
 
-/* Reads of data files only what gives sizes and members, and allocates no tensor. */
+/* Reads the files that list cells, but only the shape of an array, and allocates no tensor. */
 tl_status tl_module_compile(const tl_source *source, tl_module **module, tl_diag *diag);
 
 /* Compiles the same source again, with what `first` has read of its data files: what is timed.

@@ -84,6 +84,7 @@ void tl_module_destroy(tl_module *module)
     if (!module)
         return;
     tl_ast *program = module->details;
+    tl_release_data(program);
     tl_arena_release(&program->arena);
     tl_graph_destroy(module->graph);
     free(program);

@@ -57,16 +57,22 @@ bool tl_is_beyond_f32(double value)
     return isfinite(value) && value != 0 && (isinf((float)value) || (float)value == 0);
 }
 
-void tl_sink_put(tl_sink *sink, int64_t cell, double value)
+bool tl_sink_check(tl_sink *sink, int64_t cell, double value)
 {
     tl_type type = sink->tensor.type;
     bool is_lost = type == TL_I64 ? !(fabs(value) < 0x1p63) || value != floor(value)
                                   : type == TL_F32 && tl_is_beyond_f32(value);
-    tl_tensor_set(&sink->tensor, cell, is_lost && type == TL_I64 ? -1 : value);
     if (is_lost && sink->lost_count++ == 0) {
         sink->lost_cell = cell;
         sink->lost_value = value;
     }
+    return !is_lost;
+}
+
+void tl_sink_put(tl_sink *sink, int64_t cell, double value)
+{
+    bool fits = tl_sink_check(sink, cell, value);
+    tl_tensor_set(&sink->tensor, cell, fits || sink->tensor.type != TL_I64 ? value : -1);
 }
 
 tl_status tl_data_open(const char *path, FILE **file, tl_diag *diag)

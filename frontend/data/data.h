@@ -29,6 +29,8 @@ typedef struct {
     double lost_value;
 } tl_sink;
 
+/* Whether the tensor's type can hold the value. If not, that is counted. */
+bool tl_sink_check(tl_sink *sink, int64_t cell, double value);
 void tl_sink_put(tl_sink *sink, int64_t cell, double value);
 
 /* Whether f32 makes it infinite or 0, which it is not. */
@@ -81,3 +83,5 @@ typedef struct {
     tl_npy_header *npy;
     struct tl_table *table; /* NULL until it is surveyed */
 } tl_data_file;
+
+tl_status tl_npy_load(const tl_data_file *data, tl_sink *sink, tl_diag *diag);

@@ -248,6 +248,21 @@ tl_status tl_npy_read_values(FILE *file, const char *path, const tl_npy_header *
     return is_read ? TL_OK : tl_fail(diag, TL_ERR_INPUT, "cannot read the values of %s", path);
 }
 
+tl_status tl_npy_load(const tl_data_file *data, tl_sink *sink, tl_diag *diag)
+{
+    FILE *file;
+    TL_TRY(tl_data_open(data->path, &file, diag));
+    tl_npy_header now;
+    tl_status status = tl_npy_read_header(file, data->path, &now, diag);
+    if (status == TL_OK &&
+        (now.rank != data->npy->rank || memcmp(now.shape, data->npy->shape, sizeof now.shape) != 0))
+        status = tl_fail(diag, TL_ERR_INPUT, "%s changed while it was read", data->path);
+    if (status == TL_OK)
+        status = tl_npy_read_values(file, data->path, &now, sink, diag);
+    fclose(file);
+    return status;
+}
+
 void tl_npy_write(FILE *out, const tl_node *node, const tl_tensor *tensor)
 {
     char text[128 + 20 * TL_MAX_RANK];

@@ -152,55 +152,51 @@ typedef struct {
     const tl_table *table;
     const tl_node *node;
     const tl_members *const *members;
-    tl_sink *sink;
-    unsigned char *is_set; /* a bit for each cell */
+    tl_cells *cells;
 } loader;
-
-static tl_status find_cell(const loader *l, const tl_table_row *row, int64_t *cell, tl_diag *diag)
-{
-    *cell = 0;
-    for (int axis = 0; axis < l->node->rank; axis++) {
-        const char *text = axis < row->count ? row->cells[axis] : "";
-        int64_t position = tl_members_find(l->members[axis], text);
-        int64_t extent = l->node->indices[axis].extent;
-        if ((position < 0 && !tl_cell_position(text, &position)) || position >= extent)
-            return tl_fail_row(diag, l->table->rows.path, row->line, NULL,
-                               "'%s' is not on axis %d of %s, which has %" PRId64 " positions",
-                               text, axis + 1, l->node->name, extent);
-        *cell = *cell * extent + position;
-    }
-    return TL_OK;
-}
 
 static tl_status load_row(const tl_table_row *row, void *context, tl_diag *diag)
 {
     const loader *l = context;
     const char *path = l->table->rows.path;
-    int64_t cell;
+    uint32_t positions[TL_MAX_RANK];
+    for (int axis = 0; axis < l->node->rank; axis++) {
+        const char *text = axis < row->count ? row->cells[axis] : "";
+        int64_t position = tl_members_find(l->members[axis], text);
+        int64_t extent = l->node->indices[axis].extent;
+        if ((position < 0 && !tl_cell_position(text, &position)) || position >= extent)
+            return tl_fail_row(diag, path, row->line, NULL,
+                               "'%s' is not on axis %d of %s, which has %" PRId64 " positions",
+                               text, axis + 1, l->node->name, extent);
+        positions[axis] = (uint32_t)position;
+    }
     double value = 1;
-    TL_TRY(find_cell(l, row, &cell, diag));
     if (row->count > l->node->rank &&
         !tl_cell_value(row->cells[l->node->rank], l->table->decimal, &value))
         return tl_fail_row(diag, path, row->line, NULL, "the file changed while it was read");
-    double before = tl_tensor_get(&l->sink->tensor, cell);
-    tl_sink_put(l->sink, cell, value);
-    value = tl_tensor_get(&l->sink->tensor, cell);
-    if (l->is_set[cell / 8] >> cell % 8 & 1 && before != value && !(isnan(before) && isnan(value)))
-        return tl_fail_row(diag, path, row->line, "keep one row for each fact",
-                           "an earlier row gives this fact another value");
-    l->is_set[cell / 8] |= 1 << cell % 8;
+    return tl_cells_add(l->cells, positions, value, diag);
+}
+
+tl_status tl_table_list(const tl_table *table, const tl_node *node,
+                        const tl_members *const *members, tl_cells *cells, tl_diag *diag)
+{
+    cells->has_values = table->value_count > 0;
+    return tl_read_rows(&(tl_arena){0}, table->rows, load_row,
+                        &(loader){table, node, members, cells}, diag);
+}
+
+static tl_status note_line(const tl_table_row *row, void *line, tl_diag *diag)
+{
+    (void)diag;
+    *(int64_t *)line = row->line;
     return TL_OK;
 }
 
-tl_status tl_table_load(const tl_table *table, const tl_node *node,
-                        const tl_members *const *members, tl_sink *sink, tl_diag *diag)
+int64_t tl_table_line(const tl_table *table, int64_t fact)
 {
-    const tl_tensor *tensor = &sink->tensor;
-    loader l = {table, node, members, sink, calloc((size_t)tensor->cells / 8 + 1, 1)};
-    if (!l.is_set)
-        return tl_fail_memory(diag);
-    memset(tensor->data, 0, tl_tensor_bytes(tensor));
-    tl_status status = tl_read_rows(&(tl_arena){0}, table->rows, load_row, &l, diag);
-    free(l.is_set);
-    return status;
+    tl_row_range range = table->rows;
+    range.max_rows = fact + 1;
+    int64_t line = 0;
+    tl_read_rows(&(tl_arena){0}, range, note_line, &line, &(tl_diag){0});
+    return line;
 }

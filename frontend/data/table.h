@@ -1,6 +1,7 @@
 /* Tables of facts: a row is a position or a member's name for each axis, then perhaps a value. */
 #pragma once
 
+#include "frontend/data/cells.h"
 #include "frontend/data/rows.h"
 
 /* A cell's text, and the first line that has it. */
@@ -61,7 +62,10 @@ tl_status tl_table_survey(tl_arena *arena, tl_table *table, tl_diag *diag);
 int64_t tl_table_count(const tl_table *table, const char *name);
 
 /* `members` has an entry for each axis; NULL where positions have no names. */
-tl_status tl_table_load(const tl_table *table, const tl_node *node,
-                        const tl_members *const *members, tl_sink *sink, tl_diag *diag);
+tl_status tl_table_list(const tl_table *table, const tl_node *node,
+                        const tl_members *const *members, tl_cells *cells, tl_diag *diag);
+
+/* Of the fact with that number. */
+int64_t tl_table_line(const tl_table *table, int64_t fact);
 
 #define TL_HEADER_ADVICE "say which with --header yes or --header no"

@@ -382,6 +382,7 @@ static void add_input(tl_ast *program, tl_named_tensor *input)
     input->node->span = input->span;
     if (input->position_limit != TL_UNSIZED)
         input->node->type = TL_I64;
+    tl_choose_storage(program, input);
 }
 
 static tl_node *copy_of(tl_graph *graph, tl_node *input)

@@ -97,27 +97,64 @@ void tl_attach_data(tl_ast *program)
         size_axes(program, program->inputs.items[i]);
 }
 
-static tl_status load_npy(const tl_data_file *data, tl_sink *sink, tl_diag *diag)
+/* A look-up draws positions, whatever its distribution. */
+static void draw_values(const tl_ast *program, const tl_named_tensor *array,
+                        const tl_tensor *tensor)
 {
-    FILE *file;
-    TL_TRY(tl_data_open(data->path, &file, diag));
-    tl_npy_header now;
-    tl_status status = tl_npy_read_header(file, data->path, &now, diag);
-    if (status == TL_OK &&
-        (now.rank != data->npy->rank || memcmp(now.shape, data->npy->shape, sizeof now.shape) != 0))
-        status = tl_fail(diag, TL_ERR_INPUT, "%s changed while it was read", data->path);
+    const tl_filling *filling = array->filling;
+    if (array->position_limit != TL_UNSIZED)
+        tl_fill_random(tensor, array->node, program->seed, TL_POSITIONS,
+                       (double[2]){(double)array->position_limit});
+    else
+        tl_fill_random(tensor, array->node, program->seed, filling->distribution,
+                       filling->parameters);
+}
+
+static tl_status draw_cells(const tl_ast *program, const tl_named_tensor *array, tl_cells *cells,
+                            tl_diag *diag)
+{
+    const tl_filling *filling = array->filling;
+    const tl_node *node = array->node;
+    if (!filling->has_density)
+        return tl_draw_bernoulli(cells, node, program->seed, filling->parameters[0], diag);
+    double count = filling->density > 0 ? round(filling->density * tl_node_cells(node)) : 0;
+    TL_TRY(tl_draw_cells(cells, node, program->seed, count, diag));
+    if (!filling->has_distribution)
+        return TL_OK;
+    TL_TRY(tl_cells_give_values(cells, diag));
+    tl_tensor values = {.data = cells->values, .cells = cells->count, .type = TL_F64};
+    draw_values(program, array, &values);
+    return TL_OK;
+}
+
+static tl_status load_drawn(const tl_ast *program, const tl_named_tensor *array, tl_sink *sink,
+                            tl_diag *diag)
+{
+    tl_cells cells = {.rank = array->rank};
+    tl_status status = draw_cells(program, array, &cells, diag);
     if (status == TL_OK)
-        status = tl_npy_read_values(file, data->path, &now, sink, diag);
-    fclose(file);
+        status = tl_cells_store(&cells, tl_background_of(array->filling), array->node, sink, diag);
+    tl_cells_free(&cells);
     return status;
 }
 
-static tl_status load_table(const tl_named_tensor *array, tl_sink *sink, tl_diag *diag)
+static tl_status fill(const tl_ast *program, const tl_named_tensor *array, tl_sink *sink,
+                      tl_diag *diag)
 {
-    const tl_members *members[TL_MAX_RANK];
-    for (int axis = 0; axis < array->rank; axis++)
-        members[axis] = tl_dimension_root(&array->axes[axis])->members;
-    return tl_table_load(array->filling->file->table, array->node, members, sink, diag);
+    const tl_filling *filling = array->filling;
+    if (filling->given)
+        return tl_cells_store(&filling->given->cells, tl_background_of(filling), array->node, sink,
+                              diag);
+    if (filling->file)
+        return tl_npy_load(filling->file, sink, diag);
+    if (filling->shape)
+        for (int cell = 0; cell < filling->values.count; cell++)
+            tl_sink_put(sink, cell, filling->values.items[cell]);
+    else if (filling->has_density || array->node->is_sparse)
+        return load_drawn(program, array, sink, diag);
+    else
+        draw_values(program, array, &sink->tensor);
+    return TL_OK;
 }
 
 static tl_status check_positions(const tl_named_tensor *array, const tl_sink *sink, tl_diag *diag)
@@ -150,25 +187,14 @@ static void warn_of_lost_values(tl_ast *program, const tl_named_tensor *array, c
                                          : "-inf");
 }
 
-static tl_status load_input(tl_ast *program, tl_named_tensor *array, const tl_tensor *tensor,
+static tl_status load_input(tl_ast *program, tl_named_tensor *array, tl_tensor *tensor,
                             tl_diag *diag)
 {
-    const tl_filling *filling = array->filling;
-    bool is_look_up = array->position_limit != TL_UNSIZED;
     tl_sink sink = {.tensor = *tensor};
-    if (filling->file)
-        TL_TRY(filling->file->npy ? load_npy(filling->file, &sink, diag)
-                                  : load_table(array, &sink, diag));
-    else if (filling->shape)
-        for (int cell = 0; cell < filling->values.count; cell++)
-            tl_sink_put(&sink, cell, filling->values.items[cell]);
-    else if (is_look_up)
-        tl_fill_random(tensor, array->node, program->seed, TL_POSITIONS,
-                       (double[2]){(double)array->position_limit});
-    else
-        tl_fill_random(tensor, array->node, program->seed, filling->distribution,
-                       filling->parameters);
-    if (is_look_up)
+    tl_status status = fill(program, array, &sink, diag);
+    *tensor = sink.tensor;
+    TL_TRY(status);
+    if (array->position_limit != TL_UNSIZED)
         return check_positions(array, &sink, diag);
     if (sink.lost_count > 0 && !array->is_loaded)
         warn_of_lost_values(program, array, &sink);

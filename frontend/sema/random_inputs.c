@@ -3,7 +3,8 @@
 
 static bool is_given(const tl_named_tensor *input)
 {
-    return input->filling->path || (input->filling->shape && input->rank > 0);
+    return input->filling->path || input->filling->facts.count > 0 ||
+           (input->filling->shape && input->rank > 0);
 }
 
 static bool has_axes_of(const tl_named_tensor *a, const tl_named_tensor *b)
@@ -39,7 +40,7 @@ void tl_warn_of_random_inputs(tl_ast *program)
     for (int i = 0; given && i < program->inputs.count; i++) {
         const tl_named_tensor *input = program->inputs.items[i];
         if (is_given(input) || input->filling->shape || input->filling->has_distribution ||
-            input->is_suspected)
+            input->filling->has_density || input->filling->is_relation || input->is_suspected)
             continue;
         bool is_data = looks_like_data(program, input, file);
         if (is_data || file)

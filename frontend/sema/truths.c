@@ -12,7 +12,9 @@ static bool is_logical(const tl_term *term)
 
 static bool holds_facts(const tl_tensor *tensor)
 {
-    for (int64_t cell = 0; tensor->type != TL_I64 && cell < tensor->cells; cell++)
+    if (tensor->is_sparse && tensor->background != 0 && tensor->background != 1)
+        return false;
+    for (int64_t cell = 0; tensor->type != TL_I64 && tensor->data && cell < tensor->cells; cell++)
         if (tl_tensor_get(tensor, cell) != 0 && tl_tensor_get(tensor, cell) != 1)
             return false;
     return true;
@@ -50,7 +52,7 @@ static tl_status review_outputs(void *context, tl_diag *diag)
         is_fuzzy = is_fuzzy ? is_fuzzy : find_fuzzy(r);
         const tl_tensor *values = &r->outputs->items[i];
         for (int64_t cell = 0; !is_fuzzy[output->node->id] && cell < values->cells; cell++) {
-            double value = tl_tensor_get(values, cell);
+            double value = tl_tensor_listed(values, cell);
             char shown[TL_NUMBER_BYTES];
             if (value >= 0 && value <= 1)
                 continue;
