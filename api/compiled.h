@@ -3,16 +3,17 @@
 #include "api/config.h"
 #include "driver/runner.h"
 
-/* The inputs, or the outputs. Each array's data is its tensor's, unless it is converted. */
+/* The inputs, or the outputs. Each array's data is its tensor's, unless it is converted. An array
+ * with a sparse tensor has none. A sparse output's cells belong to the list. */
 typedef struct {
     tl_array *arrays;
     tl_tensors tensors;
-    void **own_wholes, **own_reals; /* of each look-up; NULL until they are needed */
+    void **own_wholes, **own_reals; /* of each look-up and output; NULL until they are needed */
 } tl_array_list;
 
 struct tl_compiled {
     tl_config *config;
-    tl_runner runner; /* its own inputs and outputs stand in for those that are not bound */
+    tl_runner runner; /* its own inputs stand in for those that are not bound */
     tl_array_list inputs, outputs;
     bool has_run;       /* so it has its code, and a buffer for every array */
     bool are_all_apart; /* the buffers have been checked since the last one changed */

@@ -29,9 +29,10 @@ typedef struct {
     int64_t cells;       /* of that node, which have left the background */
 } tl_fixpoint_state;
 
-/* Told of a long fixpoint a few times a second, on the caller's thread. All zero is nobody. */
+/* Told of a long fixpoint a few times a second, on the caller's thread. If it answers false, the
+ * run is interrupted. All zero is nobody. */
 typedef struct {
-    void (*observer)(const tl_fixpoint_state *state, const void *context);
+    bool (*observer)(const tl_fixpoint_state *state, const void *context);
     const void *context;
 } tl_round_watch;
 

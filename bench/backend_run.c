@@ -91,6 +91,7 @@ void tl_backend_runs_free(tl_backend_runs *runs)
         tl_optimized_free(&run->own);
         tl_series_free(&run->codegen);
         tl_series_free(&run->execution);
+        tl_rounds_free(&run->rounds);
         tl_arena_release(&run->profile_arena);
         free(run->instances);
     }
@@ -182,7 +183,7 @@ tl_status tl_backend_run_place(tl_backend_run *run, const tl_settings *settings,
 {
     tl_roofline roofline;
     tl_workload work = run->work;
-    if (settings->no_roofline || work.flops + work.bytes == 0)
+    if (settings->no_roofline || !(work.flops + work.bytes > 0))
         return TL_OK;
     if (settings->timing.cold)
         work.working_bytes = INFINITY;

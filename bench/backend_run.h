@@ -3,7 +3,7 @@
 
 #include "bench/roofline.h"
 #include "bench/sampler.h"
-#include "driver/executable.h"
+#include "driver/rounds.h"
 #include "results/result.h"
 
 /* What one engine of the group runs. */
@@ -29,6 +29,7 @@ typedef struct {
 
     tl_series codegen, execution;
     tl_workload work;
+    tl_rounds rounds;
     tl_verification verification;
     tl_counters counters; /* all zero if they were not asked for */
     tl_roofline roofline;

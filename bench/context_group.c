@@ -64,6 +64,9 @@ tl_status tl_group_plan(tl_context_group *group, const tl_target *targets, int c
     group->count = count;
     for (int i = 0; i < count; i++) {
         group->engines[i] = tl_engine_for(settings, targets[i]);
+        group->engines[i].options.memory_limit /= count;
+        if (has_threads) /* the monitor is for the caller's thread */
+            group->engines[i].options.rounds = (tl_round_watch){0};
         TL_TRY(tl_engine_probe(&group->engines[i], diag));
     }
     return has_threads ? share_cores(group, settings->threads, host, diag) : TL_OK;

@@ -76,6 +76,7 @@ static tl_backend_result backend_of(tl_arena *arena, const tl_backend_run *run)
                                .threads = threads > 0 ? threads : TL_UNKNOWN,
                                .codegen = tl_describe_samples(arena, &run->codegen.whole),
                                .execution = execution_of(arena, run),
+                               .fixpoints = tl_describe_rounds(arena, &run->rounds),
                                .verification = tl_describe_verification(arena, &run->verification),
                                .transfers = transfers_of(arena, run),
                                .roofline = roof_of(arena, run),

@@ -150,28 +150,37 @@ static tl_status time_transfers(tl_backend_run *run, const tl_program *program,
     return TL_OK;
 }
 
+/* The group's verdict is its worst. */
+static tl_status check_instance(tl_backend_run *run, const tl_instance *instance,
+                                tl_verifier **verifier, tl_diag *diag)
+{
+    tl_monitor *monitor = run->optimized->program->settings.monitor;
+    tl_verification verification = {0};
+    tl_status status = tl_check_outputs(verifier, run->optimized, &instance->executable,
+                                        &instance->outputs, &verification, diag);
+    tl_monitor_lock(monitor);
+    if (status != TL_OK || run->verification.verdict != TL_VERDICT_NOT_VERIFIED)
+        run->verification = verification;
+    tl_monitor_unlock(monitor);
+    return status;
+}
+
 tl_status tl_backend_run_collect(tl_backend_run *run, tl_verifier **verifier, tl_diag *diag)
 {
-    const tl_optimized *optimized = run->optimized;
-    tl_monitor *monitor = optimized->program->settings.monitor;
+    const tl_program *program = run->optimized->program;
     for (int i = 0; i < run->group.count; i++) {
         tl_instance *instance = &run->instances[i];
         double start = tl_now();
         TL_TRY(tl_executable_fetch(&instance->executable, diag));
         double seconds = tl_now() - start;
-        if (!tl_outputs_are_new(&instance->outputs, &instance->checked))
-            continue;
-        tl_verification verification = {0};
-        tl_status status = tl_check_outputs(verifier, optimized, &instance->executable,
-                                            &instance->outputs, &verification, diag);
-        /* The group's verdict is its worst. */
-        tl_monitor_lock(monitor);
-        if (status != TL_OK || run->verification.verdict != TL_VERDICT_NOT_VERIFIED)
-            run->verification = verification;
-        tl_monitor_unlock(monitor);
-        TL_TRY(status);
-        if (tl_engine_is_gpu(&run->group.engines[i]))
-            TL_TRY(time_transfers(run, optimized->program, instance, seconds, diag));
+        TL_TRY(tl_rounds_record(&run->rounds, &instance->executable, program->module,
+                                program->settings.monitor, diag));
+        bool is_new = tl_outputs_are_new(&instance->outputs, &instance->checked);
+        if (is_new)
+            TL_TRY(check_instance(run, instance, verifier, diag));
+        if (is_new && tl_engine_is_gpu(&run->group.engines[i]))
+            TL_TRY(time_transfers(run, program, instance, seconds, diag));
+        tl_tensors_drop_lists(&instance->outputs);
     }
     return TL_OK;
 }
@@ -205,7 +214,8 @@ static tl_status list_profile(void *context, tl_diag *diag)
     for (int i = 0; i < p->listing->count; i++) {
         const tl_listed_step *step = &p->listing->steps[i];
         double seconds = tl_samples_median(&p->series.parts[i]);
-        double flops = tl_node_work(p->listing->graph, step->node).flops;
+        bool is_counted = step->node->role == TL_PLAIN && !step->node->fixpoint;
+        double flops = is_counted ? tl_node_work(p->listing->graph, step->node).flops : NAN;
         tl_equation equation = tl_module_equation(p->module, step->node);
         TL_PUSH(&p->arena, p->profile,
                 (tl_profile_step){.name = tl_text_copy(&p->arena, step->node->name),

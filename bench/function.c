@@ -73,7 +73,7 @@ static tl_status describe(const void *work, tl_arena *arena, tl_document *docume
         .seed = TL_UNKNOWN,
         .equations = "",
         .environment = tl_describe_environment(arena, &bench->settings, &bench->host)};
-    tl_cost_summary cost = {measures->flops, measures->bytes, NAN, NAN, NAN};
+    tl_cost_summary cost = {measures->flops, measures->bytes, NAN, NAN, NAN, false};
     result->plan.cost = tl_arena_copy(arena, &cost, 1, sizeof cost);
     return TL_OK;
 }

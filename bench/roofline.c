@@ -7,6 +7,8 @@
 tl_workload tl_workload_of(const tl_optimized *optimized)
 {
     const tl_node_list *outputs = &optimized->graph->outputs;
+    if (optimized->cost.is_estimate)
+        return (tl_workload){NAN, NAN, NAN, NAN, optimized->graph->dtype};
     tl_workload work = {.flops = optimized->cost.work.flops,
                         .bytes = optimized->cost.work.bytes,
                         .working_bytes = optimized->cost.peak_bytes,

@@ -11,7 +11,7 @@ typedef struct {
     tl_dtype dtype;
 } tl_workload;
 
-/* Once it has a graph. */
+/* Once it has a graph. Its counts are NaN if they depend on the values. */
 tl_workload tl_workload_of(const tl_optimized *optimized);
 
 typedef struct {

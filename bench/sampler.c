@@ -96,7 +96,7 @@ static tl_status take_sample(tl_sampling *s, tl_diag *diag)
     int total = sampler->timing.iterations == TL_ITERATIONS_AUTO ? 0 : sampler->timing.iterations;
     tl_monitor_sample(sampler->monitor,
                       &(tl_progress){sampler->activity, sampler->name, series->whole.count, total,
-                                     s->seconds[0] / s->batch});
+                                     .seconds = s->seconds[0] / s->batch});
     return added ? TL_OK : tl_fail_memory(diag);
 }
 

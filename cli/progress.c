@@ -1,5 +1,6 @@
 #include "cli/progress.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -69,7 +70,9 @@ static void draw(const tl_progress *state, void *context)
     progress->next_drawing = tl_now() + REDRAW_SECONDS;
     progress->activity = state->activity;
     fprintf(stderr, "\r\033[K%s %.24s", state->activity, state->subject ? state->subject : "");
-    if (state->total > 0) {
+    if (state->round > 0) {
+        fprintf(stderr, ": round %" PRId64 ", %" PRId64 " cells", state->round, state->cells);
+    } else if (state->total > 0) {
         int filled = (int)((int64_t)BAR_WIDTH * state->done / state->total);
         fprintf(stderr, " [%.*s%*s] %d/%d", filled, "========================", BAR_WIDTH - filled,
                 "", state->done, state->total);

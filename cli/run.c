@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/messages.h"
@@ -10,36 +12,42 @@
 typedef struct {
     cli_request *request;
     tl_runner runner;
-    int output; /* the one being written */
-    tl_file file;
 } running;
 
-static tl_status write_values(void *context, tl_diag *diag)
+static void write_table(cli_request *request, FILE *out, const tl_output *output)
 {
-    running *run = context;
-    const tl_node *node = run->runner.program.module->graph->outputs.items[run->output];
-    if (run->request->options.format == TL_FORMAT_CSV)
-        tl_export_output_csv(&run->request->arena, run->file.out, &run->runner, run->output);
+    tl_export_output_csv(out, output);
+    tl_shown background = tl_output_show_exactly(output, output->background);
+    if (output->background != 0)
+        cli_note(request, "the cells of %s that are not listed hold %s; read it with ELSE %s",
+                 output->node->name, background.text, background.text);
+}
+
+static tl_status write_file(cli_request *request, const tl_output *output, tl_diag *diag)
+{
+    bool is_asked = request->options.format == TL_FORMAT_CSV;
+    bool is_table = is_asked || output->is_listed;
+    const char *path = tl_arena_printf(&request->arena, "%s/%s.%s", request->options.output_dir,
+                                       output->node->name, is_table ? "csv" : "npy");
+    tl_file file;
+    TL_TRY(cli_check_overwrite(request, path, diag));
+    TL_TRY(cli_file_begin(&file, path, diag));
+    if (is_table)
+        write_table(request, file.out, output);
     else
-        tl_npy_write(run->file.out, node, &run->runner.outputs.items[run->output]);
-    return tl_monitor_poll(run->request->options.settings.monitor, diag);
+        tl_npy_write(file.out, output->node, output->tensor);
+    TL_TRY(cli_file_finish(&file, tl_monitor_poll(request->options.settings.monitor, diag), diag));
+    cli_note(request, "wrote %s%s", path,
+             is_table && !is_asked ? ", since the result is too large to be dense" : "");
+    return TL_OK;
 }
 
 static tl_status write_files(running *run, tl_diag *diag)
 {
-    cli_request *request = run->request;
-    const tl_node_list *outputs = &run->runner.program.module->graph->outputs;
-    TL_TRY(tl_make_folders(request->options.output_dir, diag));
-    for (run->output = 0; run->output < outputs->count; run->output++) {
-        const char *path =
-            tl_arena_printf(&request->arena, "%s/%s.%s", request->options.output_dir,
-                            outputs->items[run->output]->name,
-                            request->options.format == TL_FORMAT_CSV ? "csv" : "npy");
-        TL_TRY(cli_check_overwrite(request, path, diag));
-        TL_TRY(cli_file_begin(&run->file, path, diag));
-        TL_TRY(cli_file_finish(&run->file, tl_arena_guard(&request->arena, write_values, run, diag),
-                               diag));
-        cli_note(request, "wrote %s", path);
+    TL_TRY(tl_make_folders(run->request->options.output_dir, diag));
+    for (int i = 0; i < run->runner.outputs.count; i++) {
+        tl_output output = tl_output_of(&run->runner, i);
+        TL_TRY(write_file(run->request, &output, diag));
     }
     return TL_OK;
 }
@@ -53,6 +61,10 @@ static tl_status compute_and_print(void *context, tl_diag *diag)
         TL_TRY(write_files(run, diag));
     if (request->options.format == TL_FORMAT_JSON)
         return tl_outputs_write_json(&request->arena, stdout, &run->runner, diag);
+    const tl_rounds *rounds = &run->runner.rounds;
+    for (int i = 0; i < rounds->count; i++)
+        cli_note(request, "%s took %" PRId64 " round%s", rounds->items[i].name,
+                 rounds->items[i].rounds, rounds->items[i].rounds == 1 ? "" : "s");
     if (request->options.output_dir)
         return TL_OK;
     if (request->options.format == TL_FORMAT_TEXT)
@@ -60,8 +72,9 @@ static tl_status compute_and_print(void *context, tl_diag *diag)
                          tl_options_verbosity(&request->options) == TL_VERBOSE);
     for (int i = 0; i < run->runner.outputs.count && request->options.format == TL_FORMAT_CSV;
          i++) {
+        tl_output output = tl_output_of(&run->runner, i);
         fputs(i > 0 ? "\n" : "", stdout);
-        tl_export_output_csv(&request->arena, stdout, &run->runner, i);
+        write_table(request, stdout, &output);
     }
     return TL_OK;
 }

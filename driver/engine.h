@@ -16,6 +16,9 @@ typedef struct {
 /* From complete settings. It touches no device. */
 tl_engine tl_engine_for(const tl_settings *settings, tl_target target);
 
+/* Its observer of rounds, which puts them on a monitor's progress line. */
+bool tl_engine_show_round(const tl_fixpoint_state *state, const void *monitor);
+
 /* Describes the device, or fails with the reason that it cannot be used. */
 tl_status tl_engine_probe(tl_engine *engine, tl_diag *diag);
 

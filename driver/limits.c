@@ -3,18 +3,33 @@
 #include <math.h>
 #include <string.h>
 
+#include "driver/tensors.h"
 #include "support/units.h"
 
+#define MOST_SMALL_CELLS 0x1p24
 #define MAX_SECONDS 600.0
 #define MAX_UNASKED_REFERENCE_SECONDS 1.0
 #define GPU_IN_CORES 100.0    /* a GPU is worth about this many nominal cores */
 #define REFERENCE_FLOPS 0.5e9 /* the evaluator's rate, on its one thread */
 
-double tl_estimate_seconds(const tl_cost *cost, const tl_engine *engine)
+double tl_estimate_seconds(const tl_work *work, const tl_engine *engine)
 {
     if (tl_engine_is_reference(engine))
-        return cost->work.seconds + cost->work.flops / REFERENCE_FLOPS;
-    return cost->work.seconds / (tl_engine_is_gpu(engine) ? GPU_IN_CORES : engine->options.threads);
+        return work->seconds + work->flops / REFERENCE_FLOPS;
+    return work->seconds / (tl_engine_is_gpu(engine) ? GPU_IN_CORES : engine->options.threads);
+}
+
+/* A program that can run on arrays alone gets arrays, since its callers may count on them. */
+tl_result_size tl_size_of_result(const tl_program *program, const tl_node *output)
+{
+    const tl_graph *graph = program->module->graph;
+    double cells = tl_node_cells(output), limit = program->settings.memory_limit;
+    limit = isinf(limit) ? program->host.memory_bytes : limit;
+    if (output->rank > 0 && cells * tl_type_size(output->type) > limit)
+        return TL_HUGE_RESULT;
+    bool needs_lists = program->module->is_relational ||
+                       tl_dense_bytes(&graph->inputs) + tl_dense_bytes(&graph->outputs) > limit;
+    return needs_lists && cells > MOST_SMALL_CELLS ? TL_LARGE_RESULT : TL_SMALL_RESULT;
 }
 
 tl_status tl_check_precision(tl_dtype dtype, const tl_engine *engine, tl_diag *diag)
@@ -60,16 +75,17 @@ tl_status tl_check_memory(const tl_optimized *optimized, const tl_engine *engine
 
 tl_status tl_check_time(const tl_optimized *optimized, const tl_engine *engine, tl_diag *diag)
 {
-    double seconds = tl_estimate_seconds(&optimized->cost, engine);
-    double limit = tl_engine_is_reference(engine) && engine->target.optional
-                       ? MAX_UNASKED_REFERENCE_SECONDS
-                       : fmax(MAX_SECONDS, optimized->program->settings.timing.max_seconds);
+    bool is_unasked = tl_engine_is_reference(engine) && engine->target.optional;
+    const tl_work *work = is_unasked ? &optimized->cost.work : &optimized->cost.least_work;
+    double seconds = tl_estimate_seconds(work, engine);
+    double limit = is_unasked ? MAX_UNASKED_REFERENCE_SECONDS
+                              : fmax(MAX_SECONDS, optimized->program->settings.timing.max_seconds);
     if (seconds <= limit)
         return TL_OK;
     tl_diag_set(diag, (tl_span){0},
                 "one execution on %s would take about %s (%.3g operations); the limit is %s",
-                tl_target_show(&engine->target).text, tl_show_seconds(seconds).text,
-                optimized->cost.work.flops, tl_show_seconds(limit).text);
+                tl_target_show(&engine->target).text, tl_show_seconds(seconds).text, work->flops,
+                tl_show_seconds(limit).text);
     tl_advise(diag, "%sgive smaller sizes with --domains NAME:SIZE, or allow it with --max-time",
               level_advice(optimized));
     return TL_ERR_INPUT;

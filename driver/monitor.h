@@ -13,12 +13,14 @@ typedef struct {
     const char *subject;  /* a back end or a variant; may be empty */
     int done, total;      /* total is 0 if it is not known */
     double seconds;       /* of the sample just taken, for `on_sample` */
+    int64_t round, cells; /* of a long fixpoint, whose tensor is the subject; else 0 */
 } tl_progress;
 
 typedef void tl_note_fn(const tl_source *source, const tl_note *note, void *context);
 
 /* Start from {.lock = PTHREAD_MUTEX_INITIALIZER}. Any callback may be NULL. They are called between
- * samples, on the caller's thread: none under TL_QUIET, and `on_sample` only under TL_VERBOSE. */
+ * samples or rounds, on the caller's thread: none under TL_QUIET, and `on_sample` only under
+ * TL_VERBOSE. */
 typedef struct {
     tl_verbosity verbosity;
     tl_note_fn *on_note;

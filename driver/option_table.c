@@ -82,6 +82,9 @@ static const tl_option table[] = {
      CHOICES("none")},
     {"max-time", 0, "SECONDS", COMPILES | API, tl_read_seconds, AT(settings.timing.max_seconds),
      "time for -n auto or a comparison; allows a run this long", NULL},
+    {"max-rounds", 0, "N", COMPILES | API | SUITE_FILE,
+     tl_read_max_rounds, AT(settings.source.max_rounds),
+     "of a fixpoint under min= or max= (default 100000)", NULL},
     {"execute", 0, NULL, COMPILES, tl_read_nothing, 0, NULL, NULL},
     {"optimize", 0, NULL, COMPILES, tl_read_nothing, 0, NULL, NULL},
 

@@ -195,6 +195,11 @@ tl_status tl_read_seed(const tl_option_value *value, tl_diag *diag)
     return TL_OK;
 }
 
+tl_status tl_read_max_rounds(const tl_option_value *value, tl_diag *diag)
+{
+    return tl_parse_whole(value->name, value->text, 1, TL_MAX_EXTENT, value->field, diag);
+}
+
 tl_status tl_read_dtypes(const tl_option_value *value, tl_diag *diag)
 {
     tl_texts items = items_of(value);

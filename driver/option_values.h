@@ -19,7 +19,7 @@ tl_option_reader tl_read_nothing, tl_read_switch, tl_read_text, tl_read_word, tl
     tl_read_percent;
 
 /* For the option of that name. */
-tl_option_reader tl_read_domains, tl_read_input, tl_read_seed, tl_read_dtypes, tl_read_delimiter,
-    tl_read_decimal, tl_read_skip_lines, tl_read_pipeline, tl_read_backends, tl_read_threads,
-    tl_read_iterations, tl_read_warmup, tl_read_phases, tl_read_contexts, tl_read_sizes,
-    tl_read_json, tl_read_verbose;
+tl_option_reader tl_read_domains, tl_read_input, tl_read_seed, tl_read_max_rounds, tl_read_dtypes,
+    tl_read_delimiter, tl_read_decimal, tl_read_skip_lines, tl_read_pipeline, tl_read_backends,
+    tl_read_threads, tl_read_iterations, tl_read_warmup, tl_read_phases, tl_read_contexts,
+    tl_read_sizes, tl_read_json, tl_read_verbose;

@@ -21,6 +21,7 @@ void tl_runner_close(tl_runner *runner)
 {
     discard_code(runner);
     tl_tensors_free(&runner->outputs);
+    tl_rounds_free(&runner->rounds);
     tl_program_close(&runner->program);
 }
 
@@ -72,12 +73,14 @@ static tl_status compute(tl_runner *runner, tl_diag *diag)
     TL_TRY(tl_check_time(&runner->optimized, &runner->engine, diag));
     TL_TRY(tl_program_load_inputs(program, diag));
     TL_TRY(generate_code(runner, diag));
-    TL_TRY(tl_tensors_alloc(&runner->outputs, &program->module->graph->outputs, diag));
+    TL_TRY(tl_tensors_alloc(&runner->outputs, &runner->optimized.graph->outputs, diag));
     tl_monitor_activity(program->settings.monitor, "execution",
                         tl_target_show(&runner->engine.target).text);
     TL_TRY(tl_executable_call(&runner->executable, &program->inputs.tensors, &runner->outputs, NULL,
                               diag));
     TL_TRY(tl_monitor_poll(program->settings.monitor, diag));
+    TL_TRY(tl_rounds_record(&runner->rounds, &runner->executable, program->module,
+                            program->settings.monitor, diag));
     return tl_program_review_outputs(program, &runner->outputs, diag);
 }
 

@@ -1,8 +1,8 @@
 /* One program on one engine, from its text to its results, with nothing timed or verified. */
 #pragma once
 
-#include "driver/executable.h"
 #include "driver/optimized.h"
+#include "driver/rounds.h"
 
 /* It must not move once it is open. */
 typedef struct {
@@ -10,7 +10,8 @@ typedef struct {
     tl_optimized optimized;
     tl_engine engine; /* the settings' first back end (default: cpu) */
     tl_executable executable;
-    tl_tensors outputs; /* its own, of program.module->graph; empty until they are needed */
+    tl_tensors outputs; /* its own, stored as the optimizer chose; empty until they are needed */
+    tl_rounds rounds;
 } tl_runner;
 
 /* Compiles the text to a graph. Call tl_runner_close even if this fails. */

@@ -110,7 +110,7 @@ struct tl_term {
 
 /* The cells that a file or the program lists for an input, sorted and merged. */
 typedef struct {
-    tl_cells cells;
+    tl_cell_list cells;
     double *distinct; /* as in tl_spread */
 } tl_given_cells;
 

@@ -58,6 +58,8 @@ typedef struct {
     int size_count;
     const tl_note *notes;
     int note_count;
+    bool
+        is_relational; /* it has facts, rules, pieces, ELSE, DENSITY or a file of a sparse format */
     struct tl_ast *details;
 } tl_module;
 
@@ -100,7 +102,11 @@ tl_status tl_module_print(const tl_module *module, FILE *out, tl_diag *diag);
 /* Only its equations and formulas, with their sums written out. */
 tl_status tl_module_print_equations(const tl_module *module, FILE *out, tl_diag *diag);
 
-/* Writes a tensor with that node's shape in .npy format. The caller checks the stream. */
+/* Whether a cell of a table that is written must start with an apostrophe, which reading removes:
+ * if after any apostrophes it starts like a spreadsheet's formula. */
+bool tl_cell_needs_apostrophe(const char *text);
+
+/* Writes a tensor of either kind as a dense .npy array. The caller checks the stream. */
 void tl_npy_write(FILE *out, const tl_node *node, const tl_tensor *tensor);
 
 /* Where a byte of the text is. Lines and columns count from 1, columns in characters. */

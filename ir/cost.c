@@ -233,6 +233,16 @@ static void consider_largest(const tl_node *node, tl_cost *cost)
     snprintf(cost->largest_name, sizeof cost->largest_name, "%s", node->name);
 }
 
+/* A constant is no part of an execution, though it takes time once. */
+static void add_work(tl_work *total, tl_work work, const tl_node *node)
+{
+    total->seconds = finite_or_largest(total->seconds + work.seconds);
+    if (node->is_constant)
+        return;
+    total->flops = finite_or_largest(total->flops + work.flops);
+    total->bytes = finite_or_largest(total->bytes + work.bytes);
+}
+
 typedef struct {
     const tl_graph *graph;
     tl_cost *cost;
@@ -252,11 +262,12 @@ static tl_status add_up(void *context, tl_diag *diag)
         const tl_node *node = graph->nodes.items[i];
         tl_work work = tl_node_work(graph, node);
         consider_largest(node, cost);
-        cost->work.seconds = finite_or_largest(cost->work.seconds + work.seconds);
-        if (node->is_constant) /* it is no part of an execution, though it takes time once */
+        add_work(&cost->work, work, node);
+        if (node->role == TL_PLAIN)
+            add_work(&cost->least_work, work, node);
+        cost->is_estimate |= node->role != TL_PLAIN || node->fixpoint;
+        if (node->is_constant)
             continue;
-        cost->work.flops = finite_or_largest(cost->work.flops + work.flops);
-        cost->work.bytes = finite_or_largest(cost->work.bytes + work.bytes);
         products = finite_or_largest(
             products + (node->role == TL_PLAIN ? node_operations(node).products : node->visits));
     }

@@ -11,7 +11,9 @@ typedef struct {
 
 typedef struct {
     tl_work work;
-    double peak_bytes;         /* inputs, outputs and the intermediates alive at once */
+    tl_work least_work; /* of the plain nodes, each run once: the part that is no guess */
+    bool is_estimate;   /* the graph has joins or fixpoints, whose work depends on the values */
+    double peak_bytes;  /* inputs, outputs and the intermediates alive at once */
     double log2_multiply_adds; /* over all contractions, the product of each one's extents */
     double log2_largest_tensor;
     char largest_name[128]; /* the tensor that takes most memory */

@@ -42,6 +42,7 @@ typedef struct {
     double break_even_runs;
     tl_answer agrees; /* with the first file's results, from which its own differ by... */
     double difference;
+    tl_fixpoints fixpoints;
     tl_check_result verification;
 
     const char *id, *dtype, *backend, *device;

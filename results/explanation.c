@@ -52,16 +52,33 @@ static tl_status describe_step(tl_arena *arena, const tl_listed_step *listed,
     return tl_text_capture(arena, write_formula, node, &step->formula, diag);
 }
 
+static tl_fixpoints list_fixpoints(tl_arena *arena, const tl_module *module, const tl_graph *graph)
+{
+    tl_fixpoints fixpoints = {0};
+    const tl_fixpoint *last = NULL;
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const tl_node *node = graph->nodes.items[i];
+        if (!node->recursion || node->fixpoint == last)
+            continue;
+        last = node->fixpoint;
+        const char *name = tl_text_copy(arena, tl_module_equation(module, node).name);
+        TL_PUSH(arena, fixpoints, (tl_fixpoint_rounds){name, TL_UNKNOWN});
+    }
+    return fixpoints;
+}
+
 tl_status tl_describe_explained(tl_arena *arena, const tl_explained *explained,
                                 tl_explanation *explanation, tl_diag *diag)
 {
     const tl_runner *runner = &explained->runner;
     const tl_graph *graph = runner->optimized.graph;
-    *explanation = (tl_explanation){.plan = tl_describe_plan(arena, &runner->optimized),
-                                    .backend = runner->engine.target.backend->name,
-                                    .cost_before = tl_describe_cost(arena, &explained->cost_before),
-                                    .inputs = describe_tensors(arena, &graph->inputs),
-                                    .outputs = describe_tensors(arena, &graph->outputs)};
+    *explanation =
+        (tl_explanation){.plan = tl_describe_plan(arena, &runner->optimized),
+                         .backend = runner->engine.target.backend->name,
+                         .cost_before = tl_describe_cost(arena, &explained->cost_before),
+                         .inputs = describe_tensors(arena, &graph->inputs),
+                         .outputs = describe_tensors(arena, &graph->outputs),
+                         .fixpoints = list_fixpoints(arena, runner->program.module, graph)};
     for (int i = 0; i < explained->listing.count; i++) {
         tl_explained_step step;
         TL_TRY(describe_step(arena, &explained->listing.steps[i], runner, &step, diag));

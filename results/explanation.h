@@ -29,6 +29,7 @@ typedef struct {
     const tl_cost_summary *cost_before;
     tl_tensor_summaries inputs, outputs;
     TL_LIST(tl_explained_step) steps;
+    tl_fixpoints fixpoints; /* whose rounds are unknown */
 } tl_explanation;
 
 tl_status tl_describe_explained(tl_arena *arena, const tl_explained *explained,

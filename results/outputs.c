@@ -1,30 +1,61 @@
 #include "results/outputs.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-tl_output tl_output_of(const tl_runner *runner, int number)
+#include "driver/limits.h"
+
+#define FULLEST_LIST 0.25 /* share of its cells; a list of more is no smaller than the array */
+
+/* The value of more than half the cells, if there is one: Boyer and Moore's vote. */
+static double likely_background(const tl_tensor *tensor, const tl_node *node)
 {
-    const tl_module *module = runner->program.module;
-    return (tl_output){module, number, module->graph->outputs.items[number],
-                       &runner->outputs.items[number]};
+    double leader = tensor->background;
+    double lead = tensor->is_sparse ? tl_node_cells(node) - (double)tensor->cells : 0;
+    for (int64_t cell = 0; cell < tensor->cells && lead <= (double)(tensor->cells - cell); cell++) {
+        double value = tl_tensor_listed(tensor, cell);
+        leader = lead == 0 ? value : leader;
+        lead += value == leader || lead == 0 ? 1 : -1;
+    }
+    return leader == 0 ? 0 : leader; /* not -0 */
 }
 
-int64_t tl_output_position(const tl_output *output, int64_t cell, int axis)
+tl_output tl_output_in(const tl_program *program, const tl_tensors *outputs, int number)
 {
-    for (int later = output->node->rank - 1; later > axis; later--)
-        cell /= output->node->indices[later].extent;
-    return cell % output->node->indices[axis].extent;
+    const tl_module *module = program->module;
+    tl_output output = {module, number, module->graph->outputs.items[number],
+                        .tensor = &outputs->items[number]};
+    tl_result_size size = tl_size_of_result(program, output.node);
+    if (size == TL_SMALL_RESULT)
+        return output;
+    double background = likely_background(output.tensor, output.node);
+    double share =
+        tl_count_other_cells(output.tensor, output.node, background) / tl_node_cells(output.node);
+    output.is_listed = size == TL_HUGE_RESULT || share <= FULLEST_LIST;
+    output.background = output.is_listed && share < 0.5 ? background : 0;
+    return output;
 }
 
-const char *tl_output_label(const tl_output *output, int64_t cell, int axis, tl_shown *number)
+tl_cell_walk tl_output_walk(const tl_output *output)
 {
-    int64_t position = tl_output_position(output, cell, axis);
+    return (tl_cell_walk){output->tensor, output->node, .skipped = output->background};
+}
+
+/* By hand, since printf would take most of the time of writing a large result. */
+const char *tl_show_position(int64_t position, tl_shown *shown)
+{
+    char *at = shown->text + sizeof shown->text - 1;
+    *at = '\0';
+    do
+        *--at = (char)('0' + position % 10);
+    while (position /= 10);
+    return at;
+}
+
+const char *tl_output_label(const tl_output *output, int axis, int64_t position, tl_shown *number)
+{
     const char *member = tl_module_member(output->module, output->number, axis, position);
-    if (!member)
-        snprintf(number->text, sizeof number->text, "%" PRId64, position);
-    return member ? member : number->text;
+    return member ? member : tl_show_position(position, number);
 }
 
 bool tl_output_axis_is_named(const tl_output *output, int axis)
@@ -40,10 +71,11 @@ tl_shown tl_show_value(double value, int digits)
     return shown;
 }
 
-tl_shown tl_output_show_exactly(const tl_output *output, int64_t cell)
+tl_shown tl_output_show_exactly(const tl_output *output, double value)
 {
+    if (value == 1) /* as every fact is */
+        return (tl_shown){"1"};
     bool is_double = output->tensor->type == TL_F64;
-    double value = tl_tensor_get(output->tensor, cell);
     tl_shown shown = tl_show_value(value, is_double ? 15 : 7);
     double read = is_double ? strtod(shown.text, NULL) : strtof(shown.text, NULL);
     return read == value ? shown : tl_show_value(value, is_double ? 17 : 9);

@@ -1,28 +1,37 @@
 /* The values that a program computed. */
 #pragma once
 
+#include "driver/cell_walk.h"
 #include "driver/runner.h"
 #include "support/units.h"
 
-/* One of a runner's outputs. */
+/* One of a program's outputs. Nothing that is said of it depends on how its tensor is stored. */
 typedef struct {
     const tl_module *module;
     int number;
     const tl_node *node;
     const tl_tensor *tensor;
+    bool is_listed;    /* too large to be dense, so only the cells that differ are shown... */
+    double background; /* ...from this, which most cells hold. Otherwise it is 0 */
 } tl_output;
 
-tl_output tl_output_of(const tl_runner *runner, int number);
+tl_output tl_output_in(const tl_program *program, const tl_tensors *outputs, int number);
 
-/* Where a cell lies along an axis. */
-int64_t tl_output_position(const tl_output *output, int64_t cell, int axis);
+static inline tl_output tl_output_of(const tl_runner *runner, int number)
+{
+    return tl_output_in(&runner->program, &runner->outputs, number);
+}
 
-/* The name of the member there, or else the position, written into `number`. */
-const char *tl_output_label(const tl_output *output, int64_t cell, int axis, tl_shown *number);
+/* Over the cells that differ from its background. */
+tl_cell_walk tl_output_walk(const tl_output *output);
+
+/* The name of the member at that position, or else the position, written into `number`. */
+const char *tl_output_label(const tl_output *output, int axis, int64_t position, tl_shown *number);
 
 bool tl_output_axis_is_named(const tl_output *output, int axis);
 
+const char *tl_show_position(int64_t position, tl_shown *shown); /* points into `shown` */
 tl_shown tl_show_value(double value, int digits);
 
-/* In few digits, if those read back as the same value. */
-tl_shown tl_output_show_exactly(const tl_output *output, int64_t cell);
+/* In few digits, if those read back as the same value of its type. */
+tl_shown tl_output_show_exactly(const tl_output *output, double value);

@@ -21,6 +21,16 @@ const tl_execution *tl_execution_or_blank(const tl_execution *execution)
     return execution ? execution : &blank;
 }
 
+tl_fixpoints tl_describe_rounds(tl_arena *arena, const tl_rounds *rounds)
+{
+    tl_fixpoints fixpoints = {0};
+    for (int i = 0; i < rounds->count; i++)
+        TL_PUSH(arena, fixpoints,
+                (tl_fixpoint_rounds){tl_text_copy(arena, rounds->items[i].name),
+                                     rounds->items[i].rounds});
+    return fixpoints;
+}
+
 tl_check_result tl_describe_verification(tl_arena *arena, const tl_verification *verification)
 {
     tl_verdict verdict = verification->verdict;
@@ -127,8 +137,9 @@ tl_status tl_describe_program(tl_arena *arena, const tl_program *program, tl_hea
 
 const tl_cost_summary *tl_describe_cost(tl_arena *arena, const tl_cost *cost)
 {
-    tl_cost_summary summary = {cost->work.flops, cost->work.bytes, cost->peak_bytes,
-                               cost->log2_multiply_adds, cost->log2_largest_tensor};
+    tl_cost_summary summary = {cost->work.flops,          cost->work.bytes,
+                               cost->peak_bytes,          cost->log2_multiply_adds,
+                               cost->log2_largest_tensor, cost->is_estimate};
     return tl_arena_copy(arena, &summary, 1, sizeof summary);
 }
 

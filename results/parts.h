@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "driver/optimized.h"
+#include "driver/rounds.h"
 #include "support/text.h"
 #include "verify/verify.h"
 
@@ -93,6 +94,10 @@ typedef struct {
 /* The execution, or one whose every member is unknown if it is NULL. */
 const tl_execution *tl_execution_or_blank(const tl_execution *execution);
 
+typedef TL_LIST(tl_fixpoint_rounds) tl_fixpoints;
+
+tl_fixpoints tl_describe_rounds(tl_arena *arena, const tl_rounds *rounds);
+
 /* A tl_verification, as it is reported. */
 typedef struct {
     tl_answer ok;
@@ -139,6 +144,7 @@ tl_status tl_program_id(tl_arena *arena, const tl_program *program, const char *
 typedef struct {
     double flops, bytes, peak_bytes;
     double log2_multiply_adds, log2_largest_tensor; /* only an explanation reports these */
+    bool estimated; /* the work depends on the values, and sparse results are not in the peak */
 } tl_cost_summary;
 
 const tl_cost_summary *tl_describe_cost(tl_arena *arena, const tl_cost *cost);

@@ -14,7 +14,7 @@ const char *tl_digest_text(tl_arena *arena, uint64_t digest)
     return tl_arena_printf(arena, "%016" PRIx64, digest);
 }
 
-static int64_t unless_default(int value)
+static int64_t unless_default(int64_t value)
 {
     return value != 0 ? value : TL_UNKNOWN;
 }
@@ -36,6 +36,7 @@ const tl_recorded_settings *tl_record_settings(tl_arena *arena, const tl_setting
         .batch = unless_default(settings->timing.batch),
         .warmup =
             settings->timing.warmup == TL_NO_WARMUP ? 0 : unless_default(settings->timing.warmup),
+        .max_rounds = unless_default(source->max_rounds),
         .inputs_digest = inputs_digest ? tl_digest_text(arena, inputs_digest) : ""};
     for (int i = 0; i < source->size_count; i++)
         TL_PUSH(arena, recorded.domains,
@@ -49,6 +50,7 @@ void tl_restore_settings(const tl_recorded_settings *recorded, tl_settings *sett
     settings->source.shapes = recorded->einsum && *recorded->shapes ? recorded->shapes : NULL;
     settings->source.sizes = recorded->domains.items;
     settings->source.size_count = recorded->domains.count;
+    settings->source.max_rounds = tl_max(0, recorded->max_rounds);
     settings->passes = recorded->passes;
     for (int i = 0; i < TL_COUNT(objectives); i++)
         if (strcmp(recorded->objective, objectives[i]) == 0)

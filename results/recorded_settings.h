@@ -12,7 +12,7 @@ typedef struct {
     const char *passes, *objective;
     double search_time;  /* seconds; 0 for the default */
     double memory_limit; /* bytes; 0 for the default, and not finite for none */
-    int64_t threads, batch, warmup;
+    int64_t threads, batch, warmup, max_rounds;
     const char *inputs_digest; /* of their values; empty if execution was not timed */
 } tl_recorded_settings;
 

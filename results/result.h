@@ -25,6 +25,7 @@ typedef struct {
     int64_t threads;
     const tl_summary *codegen;
     const tl_execution *execution;
+    tl_fixpoints fixpoints;
     tl_check_result verification;
     const tl_transfers *transfers;
     const tl_roof *roofline;

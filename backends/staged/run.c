@@ -196,7 +196,8 @@ static tl_status run_fixpoint(const tl_staged_program *p, tl_staged_step *first,
         if (state->rounds == first->fixpoint->max_rounds)
             return fail_unsettled(p, changing, state->rounds, diag);
         if (watch->observer && tl_now() > last_told + PROGRESS_SECONDS) {
-            watch->observer(state, watch->context);
+            if (!watch->observer(state, watch->context))
+                return tl_fail(diag, TL_INTERRUPTED, "interrupted");
             last_told = tl_now();
         }
     }

@@ -179,15 +179,16 @@ static void trim_to_memory(tl_comparer *comparer)
     for (;;) {
         tl_variant *largest = NULL;
         const tl_compared_program *counted = NULL;
-        double total = 0;
+        double total = 0, shared = 0; /* the second, by the variants of that program */
         TL_EACH_VARIANT (comparer, variant) {
             if (!tl_variant_runs(variant))
                 continue;
             const tl_graph *graph = variant->plan->optimized.graph;
             double peak = variant->plan->optimized.cost.peak_bytes;
-            total += peak;
-            if (variant->compared == counted)
-                total -= list_bytes(&graph->inputs) + list_bytes(&graph->outputs);
+            double ends = list_bytes(&graph->inputs) + list_bytes(&graph->outputs);
+            shared = variant->compared == counted ? shared : 0;
+            total += peak - fmin(ends, shared);
+            shared = fmax(ends, shared);
             if (counted && (!largest || peak >= largest->plan->optimized.cost.peak_bytes))
                 largest = variant;
             counted = variant->compared;
@@ -209,7 +210,7 @@ tl_status tl_comparer_admit(tl_comparer *comparer, tl_diag *diag)
         variant->same_as = same;
         if (!same) {
             variant->estimate =
-                tl_estimate_seconds(&variant->plan->optimized.cost, variant->engine);
+                tl_estimate_seconds(&variant->plan->optimized.cost.work, variant->engine);
             variant->status = judge_alone(variant, diag);
         }
         tl_monitor_unlock(comparer->settings.monitor);

@@ -1,5 +1,6 @@
 #include "bench/check.h"
 #include "bench/compare/comparer.h"
+#include "driver/tensors.h"
 #include "support/clock.h"
 
 static tl_status check_all_verified(const tl_comparer *comparer, tl_diag *diag)
@@ -33,6 +34,8 @@ static void release(tl_comparer *comparer)
     TL_EACH_VARIANT (comparer, variant) {
         tl_executable_destroy(&variant->executable);
         tl_samples_free(&variant->times);
+        tl_tensors_drop_lists(&variant->outputs);
+        tl_rounds_free(&variant->rounds);
     }
     for (int i = 0; i < comparer->engines.count; i++)
         tl_engine_close(comparer->engines.items[i]);
@@ -57,6 +60,7 @@ tl_status tl_compare(const tl_settings *settings, const tl_comparison_axes *axes
         .settings = *settings,
         .axes = axes,
         .start = tl_now(),
+        .first_run_deadline = INFINITY,
         .watch = {tl_comparer_describe, &comparer, .monitor = settings->monitor}};
     tl_status status = tl_arena_guard(&comparer.arena, compare, &comparer, diag);
     tl_document document = {0};

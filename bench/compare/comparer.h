@@ -12,8 +12,9 @@ typedef struct {
     tl_program program;
     tl_verifier *verifier;
     int source;
-    tl_tensors own_inputs, own_outputs; /* the first is empty until the buffers have moved */
-    tl_tensors inputs, outputs;         /* views */
+    tl_tensors own_inputs;      /* empty until the buffers have moved */
+    tl_tensors own_outputs;     /* dense, and each without data until a variant needs it */
+    tl_tensors inputs, outputs; /* views */
 } tl_compared_program;
 
 typedef struct tl_variant {
@@ -30,6 +31,8 @@ typedef struct tl_variant {
     tl_variant_status status;
     double estimate; /* seconds of one run: by the cost model, then as measured */
     tl_executable executable;
+    tl_tensors outputs; /* views of its program's, but for the sparse ones */
+    tl_rounds rounds;
     int batch;
     int samples_per_round; /* their median stands for them */
     tl_verification verification;
@@ -47,7 +50,8 @@ typedef struct {
     bool weighs_passes; /* no variants were named */
     int current_source; /* that a failure would be in */
     tl_watch watch;
-    double start; /* by tl_now */
+    double start;              /* by tl_now */
+    double first_run_deadline; /* at which a fixpoint gives up, likewise */
     tl_load_meter load;
 
     tl_backend_runs runs; /* only to know which back ends can be used */
@@ -67,9 +71,12 @@ tl_status tl_comparer_admit(tl_comparer *comparer, tl_diag *diag);
 tl_status tl_comparer_run_rounds(tl_comparer *comparer, tl_diag *diag);
 tl_describe_fn tl_comparer_describe;
 
-/* Gives a variant a new executable, runs it once and verifies it. A wrong result sets its status.
- */
+/* Gives a variant a new executable, runs it once and verifies it. A wrong result sets its status,
+ * and so does a run that turns out to be too large or too slow. */
 tl_status tl_variant_prepare(tl_comparer *comparer, tl_variant *variant, tl_diag *diag);
+
+/* The engines' observer of rounds. Its context is the comparer. */
+bool tl_comparer_watch_round(const tl_fixpoint_state *state, const void *context);
 
 /* Puts the inputs and outputs elsewhere in memory. No variant may have an executable. */
 tl_status tl_comparer_move_buffers(tl_comparer *comparer, tl_diag *diag);

@@ -157,8 +157,9 @@ static tl_status run_round(round_schedule *s, int rotation, tl_diag *diag)
     s->rounds++;
     int total = s->rounds <= s->min_rounds ? s->min_rounds : 0;
     for (int i = 0; i < s->running.count; i++)
-        tl_monitor_sample(settings->monitor, &(tl_progress){"execution", s->running.items[i]->name,
-                                                            s->rounds, total, s->seconds[i]});
+        tl_monitor_sample(settings->monitor,
+                          &(tl_progress){"execution", s->running.items[i]->name, s->rounds, total,
+                                         .seconds = s->seconds[i]});
     return added ? TL_OK : tl_fail_memory(diag);
 }
 

@@ -109,6 +109,7 @@ static tl_status find_engine(tl_comparer *comparer, tl_engine wanted, tl_engine 
             is_same_text((*engine)->options.cpu_name, wanted.options.cpu_name))
             return TL_OK;
     }
+    wanted.options.rounds = (tl_round_watch){tl_comparer_watch_round, comparer};
     *engine = tl_arena_copy(&comparer->arena, &wanted, 1, sizeof wanted);
     TL_PUSH(&comparer->arena, comparer->engines, *engine);
     return tl_engine_probe(*engine, diag);

@@ -142,6 +142,7 @@ static tl_status describe_variant(tl_arena *arena, const tl_comparer *comparer,
                   : timed->agrees          ? TL_YES
                                            : TL_NO,
         .difference = timed->difference,
+        .fixpoints = tl_describe_rounds(arena, &timed->rounds),
         .verification = tl_describe_verification(arena, &timed->verification),
         .dtype = tl_dtype_describe(program->module->graph->dtype)->name,
         .backend = tl_text_copy(arena, tl_target_show(&engine->target).text),

@@ -5,6 +5,7 @@
 #include "bench/benchmarker.h"
 #include "bench/compare/compare.h"
 #include "driver/tensors.h"
+#include "verify/dense_view.h"
 
 /* Those of the job behind a result, to time its execution and no more. */
 static tl_settings settings_of(const tl_batch *batch, const tl_result *result)
@@ -50,13 +51,31 @@ static tl_settings rebuild(const tl_result *baseline, tl_settings settings)
     return settings;
 }
 
-static tl_status digest_inputs(const tl_settings *settings, uint64_t *digest, tl_diag *diag)
+/* Whether the inputs have the baseline's digest, which may be that of their dense form. */
+static tl_status match_inputs(tl_program *program, const char *digest, tl_arena *arena,
+                              bool *is_same, tl_diag *diag)
+{
+    const tl_node_list *nodes = &program->module->graph->inputs;
+    TL_TRY(tl_program_load_inputs(program, diag));
+    const tl_tensors *inputs = &program->inputs.tensors;
+    *is_same = strcmp(tl_digest_text(arena, tl_tensors_digest(inputs)), digest) == 0;
+    if (*is_same || 2 * tl_dense_bytes(nodes) > program->host.memory_bytes)
+        return TL_OK;
+    tl_dense_view view;
+    tl_status status = tl_dense_view_make(&view, inputs, nodes, diag);
+    uint64_t dense = status == TL_OK ? tl_tensors_digest(&view.tensors) : 0;
+    tl_dense_view_release(&view);
+    *is_same = strcmp(tl_digest_text(arena, dense), digest) == 0;
+    return status;
+}
+
+static tl_status check_inputs(const tl_settings *settings, const char *digest, tl_arena *arena,
+                              bool *is_same, tl_diag *diag)
 {
     tl_program program;
     tl_status status = tl_program_open(&program, settings, diag);
     if (status == TL_OK)
-        status = tl_program_load_inputs(&program, diag);
-    *digest = status == TL_OK ? tl_tensors_digest(&program.inputs.tensors) : 0;
+        status = match_inputs(&program, digest, arena, is_same, diag);
     tl_program_close(&program);
     return status;
 }
@@ -85,14 +104,15 @@ static tl_status try_race(const tl_figure *baseline, const tl_figure *now, const
         return TL_OK;
     }
     tl_settings old = rebuild(baseline->result, *new);
-    uint64_t digest;
-    tl_status status = digest_inputs(&old, &digest, diag);
+    bool is_same = false;
+    tl_status status =
+        check_inputs(&old, baseline->result->settings->inputs_digest, arena, &is_same, diag);
     if (status == TL_ERR_INPUT) {
         *why_not = tl_arena_printf(arena, "the baseline cannot be rebuilt: %s", diag->text);
         return TL_OK;
     }
     TL_TRY(status);
-    if (strcmp(tl_digest_text(arena, digest), baseline->result->settings->inputs_digest) != 0) {
+    if (!is_same) {
         *why_not = "the baseline read other data";
         return TL_OK;
     }

@@ -11,12 +11,12 @@ enum {
     DIGITS = 1 << DIGIT_BITS
 }; /* so many streams of writes stay in the cache */
 
-static size_t record_bytes(const tl_cells *cells, int64_t count)
+static size_t record_bytes(const tl_cell_list *cells, int64_t count)
 {
     return (size_t)(count * tl_cells_width(cells) + 1) * sizeof(uint32_t);
 }
 
-static tl_status reserve(tl_cells *cells, int64_t capacity, tl_diag *diag)
+static tl_status reserve(tl_cell_list *cells, int64_t capacity, tl_diag *diag)
 {
     uint32_t *records = realloc(cells->records, record_bytes(cells, capacity));
     if (!records)
@@ -39,7 +39,7 @@ static void copy_words(uint32_t *to, const uint32_t *from, int count)
         to[i] = from[i];
 }
 
-tl_status tl_cells_add(tl_cells *cells, const uint32_t *positions, double value, tl_diag *diag)
+tl_status tl_cells_add(tl_cell_list *cells, const uint32_t *positions, double value, tl_diag *diag)
 {
     if (cells->count == TL_MAX_LISTED)
         return tl_fail(diag, TL_ERR_INPUT, "an input lists more cells than the limit of 2^32");
@@ -55,19 +55,19 @@ tl_status tl_cells_add(tl_cells *cells, const uint32_t *positions, double value,
     return TL_OK;
 }
 
-void tl_cells_free(tl_cells *cells)
+void tl_cells_free(tl_cell_list *cells)
 {
     free(cells->records);
     free(cells->values);
-    *cells = (tl_cells){.rank = cells->rank};
+    *cells = (tl_cell_list){.rank = cells->rank};
 }
 
-tl_status tl_cells_give_values(tl_cells *cells, tl_diag *diag)
+tl_status tl_cells_give_values(tl_cell_list *cells, tl_diag *diag)
 {
     if (cells->has_values)
         return TL_OK;
-    tl_cells bare = *cells;
-    *cells = (tl_cells){.rank = bare.rank, .has_values = true};
+    tl_cell_list bare = *cells;
+    *cells = (tl_cell_list){.rank = bare.rank, .has_values = true};
     tl_status status = reserve(cells, bare.count, diag);
     for (int64_t cell = 0; status == TL_OK && cell < bare.count; cell++)
         status = tl_cells_add(cells, tl_cells_at(&bare, cell), 1, diag);
@@ -75,9 +75,10 @@ tl_status tl_cells_give_values(tl_cells *cells, tl_diag *diag)
     return status;
 }
 
-void tl_cells_keep_facts(tl_cells *cells)
+void tl_cells_keep_facts(tl_cell_list *cells)
 {
-    tl_cells facts = {.rank = cells->rank, .capacity = cells->capacity, .records = cells->records};
+    tl_cell_list facts = {
+        .rank = cells->rank, .capacity = cells->capacity, .records = cells->records};
     for (int64_t cell = 0; cell < cells->count; cell++)
         if (tl_cells_value(cells, cell) >= 0.5)
             copy_words(tl_cells_at(&facts, facts.count++), tl_cells_at(cells, cell), cells->rank);
@@ -85,7 +86,7 @@ void tl_cells_keep_facts(tl_cells *cells)
     *cells = facts;
 }
 
-static int compare(const tl_cells *cells, int64_t first, int64_t second)
+static int compare(const tl_cell_list *cells, int64_t first, int64_t second)
 {
     const uint32_t *a = tl_cells_at(cells, first), *b = tl_cells_at(cells, second);
     for (int axis = 0; axis < cells->rank; axis++)
@@ -94,7 +95,7 @@ static int compare(const tl_cells *cells, int64_t first, int64_t second)
     return 0;
 }
 
-static bool is_sorted(const tl_cells *cells)
+static bool is_sorted(const tl_cell_list *cells)
 {
     for (int64_t cell = 1; cell < cells->count; cell++)
         if (compare(cells, cell - 1, cell) > 0)
@@ -103,7 +104,7 @@ static bool is_sorted(const tl_cells *cells)
 }
 
 /* One pass of a radix sort. Returns whether the axis has higher digits. */
-static bool deal(const tl_cells *cells, int axis, int shift, uint32_t *dealt)
+static bool deal(const tl_cell_list *cells, int axis, int shift, uint32_t *dealt)
 {
     int64_t starts[DIGITS + 1] = {0};
     int width = tl_cells_width(cells);
@@ -120,7 +121,7 @@ static bool deal(const tl_cells *cells, int axis, int shift, uint32_t *dealt)
     return bits >> shift >= DIGITS;
 }
 
-tl_status tl_cells_sort(tl_cells *cells, tl_diag *diag)
+tl_status tl_cells_sort(tl_cell_list *cells, tl_diag *diag)
 {
     if (is_sorted(cells))
         return TL_OK;
@@ -144,7 +145,7 @@ static double as_stored(double value, tl_type type)
     return type == TL_F32 ? (float)value : value;
 }
 
-int64_t tl_cells_merge(tl_cells *cells, bool adds, tl_type type)
+int64_t tl_cells_merge(tl_cell_list *cells, bool adds, tl_type type)
 {
     int64_t kept = 0, clash = INT64_MAX;
     for (int64_t cell = 0; cell < cells->count; cell++) {
@@ -165,7 +166,7 @@ int64_t tl_cells_merge(tl_cells *cells, bool adds, tl_type type)
     return clash == INT64_MAX ? -1 : clash;
 }
 
-tl_status tl_cells_count_distinct(const tl_cells *cells, const tl_node *node, double *distinct,
+tl_status tl_cells_count_distinct(const tl_cell_list *cells, const tl_node *node, double *distinct,
                                   tl_diag *diag)
 {
     for (int axis = 0; axis < cells->rank; axis++) {
@@ -184,7 +185,7 @@ tl_status tl_cells_count_distinct(const tl_cells *cells, const tl_node *node, do
     return TL_OK;
 }
 
-static void store_densely(const tl_cells *cells, double background, const tl_node *node,
+static void store_densely(const tl_cell_list *cells, double background, const tl_node *node,
                           tl_sink *sink)
 {
     tl_tensor_set_all(&sink->tensor,
@@ -197,12 +198,12 @@ static void store_densely(const tl_cells *cells, double background, const tl_nod
     }
 }
 
-static bool is_background(const tl_cells *cells, int64_t cell, const tl_node *node)
+static bool is_background(const tl_cell_list *cells, int64_t cell, const tl_node *node)
 {
     return as_stored(tl_cells_value(cells, cell), node->type) == node->background;
 }
 
-tl_status tl_cells_store(const tl_cells *cells, double background, const tl_node *node,
+tl_status tl_cells_store(const tl_cell_list *cells, double background, const tl_node *node,
                          tl_sink *sink, tl_diag *diag)
 {
     tl_tensor *tensor = &sink->tensor;

@@ -263,6 +263,29 @@ tl_status tl_npy_load(const tl_data_file *data, tl_sink *sink, tl_diag *diag)
     return status;
 }
 
+static int64_t offset_of(const tl_tensor *sparse, const tl_node *node, int64_t cell)
+{
+    int64_t offset = 0;
+    for (int axis = 0; axis < node->rank; axis++)
+        offset = offset * node->indices[axis].extent + tl_tensor_axis(sparse, axis)[cell];
+    return offset;
+}
+
+static void write_in_blocks(FILE *out, const tl_node *node, const tl_tensor *sparse)
+{
+    double room[1 << 12];
+    tl_tensor block = {.data = room, .type = sparse->type};
+    int64_t total = (int64_t)tl_node_cells(node);
+    for (int64_t start = 0, cell = 0; start < total && !ferror(out); start += block.cells) {
+        block.cells = tl_min(TL_COUNT(room), total - start);
+        tl_tensor_set_all(&block, sparse->background);
+        for (; cell < sparse->cells && offset_of(sparse, node, cell) < start + block.cells; cell++)
+            tl_tensor_set(&block, offset_of(sparse, node, cell) - start,
+                          tl_tensor_listed(sparse, cell));
+        fwrite(room, tl_tensor_bytes(&block), 1, out);
+    }
+}
+
 void tl_npy_write(FILE *out, const tl_node *node, const tl_tensor *tensor)
 {
     char text[128 + 20 * TL_MAX_RANK];
@@ -275,6 +298,8 @@ void tl_npy_write(FILE *out, const tl_node *node, const tl_tensor *tensor)
     int preamble = MAGIC_BYTES + 4;
     int padded = (int)tl_round_up(preamble + length + 1, ALIGNMENT) - preamble;
     fprintf(out, "%s%c%c%c%c%-*s\n", magic, 1, 0, padded & 255, padded >> 8, padded - 1, text);
-    if (tensor->cells > 0)
+    if (tensor->is_sparse)
+        write_in_blocks(out, node, tensor);
+    else if (tensor->cells > 0)
         fwrite(tensor->data, tl_tensor_bytes(tensor), 1, out);
 }

@@ -151,6 +151,13 @@ tl_status tl_read_rows(tl_arena *arena, tl_row_range range, tl_row_fn *visit, vo
     return status;
 }
 
+bool tl_cell_needs_apostrophe(const char *text)
+{
+    while (*text == ' ' || *text == '\'')
+        text++;
+    return *text && strchr("=+-@\t\r\n", *text);
+}
+
 static size_t count_digits(const char *text)
 {
     size_t count = 0;

@@ -82,8 +82,8 @@ void tl_fill_random(const tl_tensor *tensor, const tl_node *node, uint64_t seed,
 }
 
 /* Selection sampling (Knuth's Algorithm S), which visits every cell. */
-static tl_status select_cells(tl_cells *cells, const tl_node *node, tl_random random, int64_t count,
-                              tl_diag *diag)
+static tl_status select_cells(tl_cell_list *cells, const tl_node *node, tl_random random,
+                              int64_t count, tl_diag *diag)
 {
     uint32_t positions[TL_MAX_RANK] = {0};
     for (int64_t left = (int64_t)tl_node_cells(node); cells->count < count; left--) {
@@ -95,7 +95,7 @@ static tl_status select_cells(tl_cells *cells, const tl_node *node, tl_random ra
 }
 
 /* Draws again for the cells that came up twice. */
-static tl_status scatter_cells(tl_cells *cells, const tl_node *node, tl_random random,
+static tl_status scatter_cells(tl_cell_list *cells, const tl_node *node, tl_random random,
                                int64_t count, tl_diag *diag)
 {
     uint32_t positions[TL_MAX_RANK];
@@ -111,7 +111,7 @@ static tl_status scatter_cells(tl_cells *cells, const tl_node *node, tl_random r
     return TL_OK;
 }
 
-tl_status tl_draw_cells(tl_cells *cells, const tl_node *node, uint64_t seed, double count,
+tl_status tl_draw_cells(tl_cell_list *cells, const tl_node *node, uint64_t seed, double count,
                         tl_diag *diag)
 {
     enum {
@@ -132,7 +132,7 @@ tl_status tl_draw_cells(tl_cells *cells, const tl_node *node, uint64_t seed, dou
                : scatter_cells(cells, node, random, whole, diag);
 }
 
-tl_status tl_draw_bernoulli(tl_cells *cells, const tl_node *node, uint64_t seed, double chance,
+tl_status tl_draw_bernoulli(tl_cell_list *cells, const tl_node *node, uint64_t seed, double chance,
                             tl_diag *diag)
 {
     if (tl_node_cells(node) > MOST_TRIALS) {

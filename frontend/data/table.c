@@ -152,7 +152,7 @@ typedef struct {
     const tl_table *table;
     const tl_node *node;
     const tl_members *const *members;
-    tl_cells *cells;
+    tl_cell_list *cells;
 } loader;
 
 static tl_status load_row(const tl_table_row *row, void *context, tl_diag *diag)
@@ -178,7 +178,7 @@ static tl_status load_row(const tl_table_row *row, void *context, tl_diag *diag)
 }
 
 tl_status tl_table_list(const tl_table *table, const tl_node *node,
-                        const tl_members *const *members, tl_cells *cells, tl_diag *diag)
+                        const tl_members *const *members, tl_cell_list *cells, tl_diag *diag)
 {
     cells->has_values = table->value_count > 0;
     return tl_read_rows(&(tl_arena){0}, table->rows, load_row,

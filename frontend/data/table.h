@@ -63,7 +63,7 @@ int64_t tl_table_count(const tl_table *table, const char *name);
 
 /* `members` has an entry for each axis; NULL where positions have no names. */
 tl_status tl_table_list(const tl_table *table, const tl_node *node,
-                        const tl_members *const *members, tl_cells *cells, tl_diag *diag);
+                        const tl_members *const *members, tl_cell_list *cells, tl_diag *diag);
 
 /* Of the fact with that number. */
 int64_t tl_table_line(const tl_table *table, int64_t fact);

@@ -110,8 +110,8 @@ static void draw_values(const tl_ast *program, const tl_named_tensor *array,
                        filling->parameters);
 }
 
-static tl_status draw_cells(const tl_ast *program, const tl_named_tensor *array, tl_cells *cells,
-                            tl_diag *diag)
+static tl_status draw_cells(const tl_ast *program, const tl_named_tensor *array,
+                            tl_cell_list *cells, tl_diag *diag)
 {
     const tl_filling *filling = array->filling;
     const tl_node *node = array->node;
@@ -130,7 +130,7 @@ static tl_status draw_cells(const tl_ast *program, const tl_named_tensor *array,
 static tl_status load_drawn(const tl_ast *program, const tl_named_tensor *array, tl_sink *sink,
                             tl_diag *diag)
 {
-    tl_cells cells = {.rank = array->rank};
+    tl_cell_list cells = {.rank = array->rank};
     tl_status status = draw_cells(program, array, &cells, diag);
     if (status == TL_OK)
         status = tl_cells_store(&cells, tl_background_of(array->filling), array->node, sink, diag);

@@ -7,9 +7,10 @@
 
 #define DENSEST_TABLE 0.25     /* share of its cells that a sparse table lists, at most */
 #define DENSEST_BERNOULLI 0.02 /* likewise; dense kernels win well before a quarter */
+#define LARGEST_SHOWN 0x1p32   /* cells of an input that the library's caller sees as an array */
 #define LONGEST_AXIS (1 << 30)
 
-static tl_status list_array(const tl_data_file *file, const tl_node *node, tl_cells *cells,
+static tl_status list_array(const tl_data_file *file, const tl_node *node, tl_cell_list *cells,
                             tl_diag *diag)
 {
     tl_node exact = *node;
@@ -27,7 +28,7 @@ static tl_status list_array(const tl_data_file *file, const tl_node *node, tl_ce
     return status;
 }
 
-static tl_status list_file(const tl_named_tensor *input, tl_cells *cells, tl_diag *diag)
+static tl_status list_file(const tl_named_tensor *input, tl_cell_list *cells, tl_diag *diag)
 {
     const tl_data_file *file = input->filling->file;
     if (file->npy)
@@ -38,7 +39,7 @@ static tl_status list_file(const tl_named_tensor *input, tl_cells *cells, tl_dia
     return tl_table_list(file->table, input->node, members, cells, diag);
 }
 
-static tl_status add_program_facts(const tl_named_tensor *input, tl_cells *cells, tl_diag *diag)
+static tl_status add_program_facts(const tl_named_tensor *input, tl_cell_list *cells, tl_diag *diag)
 {
     const tl_filling *filling = input->filling;
     uint32_t positions[TL_MAX_RANK] = {0};
@@ -58,7 +59,7 @@ static tl_status add_program_facts(const tl_named_tensor *input, tl_cells *cells
 static tl_status list_cells(const tl_named_tensor *input, tl_given_cells *given, tl_diag *diag)
 {
     const tl_filling *filling = input->filling;
-    tl_cells *cells = &given->cells;
+    tl_cell_list *cells = &given->cells;
     if (filling->file)
         TL_TRY(list_file(input, cells, diag));
     if (filling->is_relation) {
@@ -115,6 +116,8 @@ void tl_choose_storage(tl_ast *program, tl_named_tensor *input)
     const tl_filling *filling = input->filling;
     tl_graph *graph = program->module.graph;
     tl_node *node = input->node;
+    program->module.is_relational |=
+        filling->is_relation || filling->has_density || filling->has_background;
     if (filling->is_relation || (filling->file && !filling->file->npy))
         find_given_cells(program, input);
     const tl_given_cells *given = filling->given;
@@ -129,7 +132,8 @@ void tl_choose_storage(tl_ast *program, tl_named_tensor *input)
                        ? filling->is_relation ||
                              (double)given->cells.count <= DENSEST_TABLE * tl_node_cells(node)
                        : is_drawn || (is_bernoulli && filling->parameters[0] <= DENSEST_BERNOULLI);
-    if (program->source->may_be_bound && !filling->is_relation && !is_drawn)
+    if (program->source->may_be_bound && !program->module.is_relational &&
+        tl_node_cells(node) <= LARGEST_SHOWN)
         return;
     if (!is_thin || node->rank == 0 || longest_axis(node) >= LONGEST_AXIS)
         return;

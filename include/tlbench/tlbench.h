@@ -42,7 +42,8 @@ void tl_config_destroy(tl_config *config);
  *
  *   the program  name, domains, input, shapes, strategy, dtype, seed
  *   its tables   header, delimiter, decimal, skip-lines
- *   running it   level, passes, search-time, objective, backend, threads, cpu, memory-limit
+ *   running it   level, passes, search-time, objective, backend, threads, cpu, memory-limit,
+ *                max-rounds
  *   timing it    iterations, warmup, batch, max-time, contexts, cold, profile, no-verify,
  *                require-verified, no-roofline (true unless it is set), verbose, quiet
  */
@@ -56,12 +57,13 @@ void tl_config_set_log(tl_config *config, tl_log_fn *log, void *argument);
 
 typedef struct tl_compiled tl_compiled;
 
-/* An input or an output: dense and row-major. It lasts as long as its program. */
+/* An input or an output: dense and row-major. It lasts as long as its program. The library has no
+ * array of its own for an input that lists its cells, or for a result too large to be dense. */
 typedef struct {
     const char *name;
     int rank;
     const int64_t *shape;
-    int64_t cells;
+    int64_t cells;    /* INT64_MAX if there are more than 2^53 */
     size_t cell_size; /* sizeof(double) under the type f64, else sizeof(float); unless is_whole */
     void *data;       /* the bound buffer, or after a run the library's own; else NULL */
     int is_look_up;   /* an input whose values are positions, as `token` in `E[token[p], d]` */
@@ -90,6 +92,18 @@ tl_status tl_compiled_bind_whole(tl_compiled *program, const char *name, void *d
 /* Computes the outputs from what the inputs hold now. The first run optimizes and generates code.
  */
 tl_status tl_compiled_run(tl_compiled *program, tl_error *error);
+
+/* Gets a cell's position on each axis, and its value. It returns 0 to go on, or else to stop. */
+typedef int tl_cell_fn(const int64_t *positions, double value, void *argument);
+
+/* After a run, shows `visit` each cell of an output that differs from the background, in row-major
+ * order. The background is 0, unless another value fills a result too large to be dense. Either
+ * pointer may be NULL. */
+tl_status tl_compiled_list_output(const tl_compiled *program, int number, double *background,
+                                  tl_cell_fn *visit, void *argument, tl_error *error);
+
+/* The name of a position on an output's axis, or NULL if it has none. */
+const char *tl_compiled_member(const tl_compiled *program, int output, int axis, int64_t position);
 
 /* The Benchmarker */
 

@@ -91,6 +91,10 @@ static const tl_record_type variant_execution = MEMBERS(
     {INLINE(times, summary)}, {PLAIN(batch)}, {PLAIN(gflops)}, {PLAIN(gbytes_per_s)});
 #undef T
 
+#define T tl_fixpoint_rounds
+const tl_record_type tl_fixpoint_type = MEMBERS({PLAIN(name)}, {PLAIN(rounds)});
+#undef T
+
 #define T tl_check_result
 static const tl_record_type check = MEMBERS(
     {PLAIN(ok)}, {PLAIN(method)}, {PLAIN(cells), IF_SET}, {PLAIN(second_run_cells), IF_SET},
@@ -112,10 +116,11 @@ const tl_record_type tl_heading_type = MEMBERS(
 #undef T
 
 #define T tl_cost_summary
-static const tl_record_type cost = MEMBERS({PLAIN(flops)}, {PLAIN(bytes)}, {PLAIN(peak_bytes)});
+static const tl_record_type cost = MEMBERS(
+    {PLAIN(flops)}, {PLAIN(bytes)}, {PLAIN(peak_bytes)}, {PLAIN(estimated), IF_SET});
 static const tl_record_type full_cost = MEMBERS(
     {PLAIN(flops)}, {PLAIN(bytes)}, {PLAIN(peak_bytes)}, {PLAIN(log2_multiply_adds)},
-    {PLAIN(log2_largest_tensor)});
+    {PLAIN(log2_largest_tensor)}, {PLAIN(estimated), IF_SET});
 #undef T
 
 #define T tl_plan_summary
@@ -150,7 +155,8 @@ static const tl_record_type profile_step = MEMBERS(
 static const tl_record_type backend = MEMBERS(
     {PLAIN(name)}, {PLAIN(device)}, {PLAIN(threads)}, {POINTER(codegen, summary)},
     {POINTER(execution, execution)}, {OBJECT(verification, check)}, {POINTER(transfers, transfers)},
-    {POINTER(roofline, roof)}, {LIST(profile, profile_step), OR_NULL});
+    {POINTER(roofline, roof)}, {LIST(profile, profile_step), OR_NULL},
+    {LIST(fixpoints, tl_fixpoint_type), IF_SET});
 #undef T
 
 #define T tl_timing_summary
@@ -161,7 +167,8 @@ static const tl_record_type timing = MEMBERS({PLAIN(cold)}, {PLAIN(contexts)});
 static const tl_record_type recorded_settings = MEMBERS(
     {PLAIN(path), OR_NULL}, {PLAIN(einsum)}, {PLAIN(shapes), OR_NULL}, {PLAIN(domains)},
     {PLAIN(passes)}, {PLAIN(objective)}, {PLAIN(search_time)}, {PLAIN(memory_limit)},
-    {PLAIN(threads)}, {PLAIN(batch)}, {PLAIN(warmup)}, {PLAIN(inputs_digest), OR_NULL});
+    {PLAIN(threads)}, {PLAIN(batch)}, {PLAIN(warmup)}, {PLAIN(inputs_digest), OR_NULL},
+    {PLAIN(max_rounds), IF_SET});
 #undef T
 
 #define T tl_swept
@@ -260,7 +267,8 @@ static const tl_record_type variant = MEMBERS(
     {INLINE(speed, speed_ratio)}, {PLAIN(estimated_ms)}, {PLAIN(same_plan)},
     {PLAIN(same_plan_as), OR_NULL}, {PLAIN(break_even_runs)}, {PLAIN(agrees)}, {PLAIN(difference)},
     {OBJECT(verification, check)}, {PLAIN(id)}, {PLAIN(dtype)}, {PLAIN(backend)}, {PLAIN(device)},
-    {PLAIN(threads)}, {PLAIN(left_out), OR_NULL}, {INLINE(plan, plan)});
+    {PLAIN(threads)}, {PLAIN(left_out), OR_NULL}, {INLINE(plan, plan)},
+    {LIST(fixpoints, tl_fixpoint_type), IF_SET});
 #undef T
 
 #define T tl_comparison
@@ -315,7 +323,7 @@ static const tl_record_type step = MEMBERS(
 const tl_record_type tl_explanation_type = MEMBERS(
     {INLINE(heading, tl_heading_type)}, {INLINE(plan, full_plan)}, {PLAIN(backend)},
     {POINTER(cost_before, full_cost)}, {LIST(inputs, tensor)}, {LIST(outputs, tensor)},
-    {LIST(steps, step)});
+    {LIST(steps, step)}, {LIST(fixpoints, tl_fixpoint_type), IF_SET});
 #undef T
 
 #define T tl_stage_text

@@ -10,6 +10,6 @@ typedef tl_status tl_export_fn(tl_arena *arena, const tl_document *document, FIL
 
 tl_export_fn tl_export_csv, tl_export_markdown, tl_export_gbench, tl_export_bencher;
 
-/* The cells of one output that are not zero, as a table of facts. It stops early once the stream
- * has failed. */
-void tl_export_output_csv(tl_arena *arena, FILE *out, const tl_runner *runner, int number);
+/* The cells of one output that differ from its background, as a table of facts. It stops early once
+ * the stream has failed. */
+void tl_export_output_csv(FILE *out, const tl_output *output);

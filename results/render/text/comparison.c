@@ -87,8 +87,10 @@ static void add_variant(tl_arena *arena, tl_text_table *table, const tl_comparis
         add_timed(table, variant, strcmp(variant->name, comparison->baseline) == 0, slowest);
     else
         add_untimed(table, variant);
-    tl_table_add(table, "%s\t%s\t%s\t", tl_show_ms(tl_optimization_ms(variant->optimization)).text,
-                 cost ? tl_show_count(cost->flops).text : "-",
+    const char *about = cost && cost->estimated ? "~" : "";
+    tl_table_add(table, "%s\t%s%s\t%s%s\t",
+                 tl_show_ms(tl_optimization_ms(variant->optimization)).text, about,
+                 cost ? tl_show_count(cost->flops).text : "-", about,
                  cost ? tl_show_bytes(cost->peak_bytes).text : "-");
     add_remark(table, variant);
     tl_table_add(table, "\n");

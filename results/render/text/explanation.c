@@ -104,4 +104,9 @@ void tl_print_explanation(FILE *out, const tl_explanation *explanation, bool eve
     add_cost(&table, "after", explanation->plan.cost);
     fputc('\n', out);
     tl_table_print(&table, out);
+    if (explanation->plan.cost->estimated)
+        fputs("\n  These are estimates, for one round of any fixpoint. The peak leaves out sparse "
+              "results.\n",
+              out);
+    tl_print_rounds(out, 2, explanation->fixpoints);
 }

@@ -2,30 +2,37 @@
 #include "results/render/text/text.h"
 
 enum { SMALL_TENSOR = 1000, EDGE = 3, MAX_FACTS = 200, MAX_ROWS = 60 };
+enum { ALIGNED_ROWS = 1 << 20 }; /* together: a table is held in memory */
+
+static void add_fact(tl_text_table *table, const tl_output *output, const tl_cell_walk *walk)
+{
+    for (int axis = 0; axis < output->node->rank; axis++)
+        tl_table_cell(table, tl_output_label(output, axis, walk->positions[axis], &(tl_shown){0}));
+    tl_table_add(table, "%s\n", tl_show_value(walk->value, 6).text);
+}
 
 static void print_facts(FILE *out, const tl_output *output, bool every_cell)
 {
+    double count = tl_count_other_cells(output->tensor, output->node, output->background);
+    fprintf(out, ", %.0f not %s\n", count,
+            output->background == 0 ? "zero" : tl_show_value(output->background, 6).text);
     tl_text_table table = {0};
-    int64_t facts = 0;
-    for (int64_t cell = 0; cell < output->tensor->cells; cell++) {
-        double value = tl_tensor_get(output->tensor, cell);
-        if (value == 0 || (++facts > MAX_FACTS && !every_cell))
-            continue;
-        tl_shown number;
-        for (int axis = 0; axis < output->node->rank; axis++)
-            tl_table_cell(&table, tl_output_label(output, cell, axis, &number));
-        tl_table_add(&table, "%s\n", tl_show_value(value, 6).text);
+    tl_cell_walk walk = tl_output_walk(output);
+    for (int64_t row = 1; (every_cell || row <= MAX_FACTS) && !ferror(out) && tl_walk_next(&walk);
+         row++) {
+        add_fact(&table, output, &walk);
+        if (row % ALIGNED_ROWS == 0)
+            tl_table_print(&table, out);
     }
-    fprintf(out, ", %" PRId64 " not zero\n", facts);
     tl_table_print(&table, out);
-    if (facts > MAX_FACTS && !every_cell)
+    if (count > MAX_FACTS && !every_cell)
         fprintf(out, "  ... the first %d; --verbose or --format csv gives all\n", MAX_FACTS);
 }
 
 typedef struct {
     const tl_output *output;
     bool is_cut;
-    int64_t rows;
+    int64_t rows, positions[TL_MAX_RANK];
     tl_text_table table;
 } grid;
 
@@ -36,36 +43,38 @@ static int64_t next_position(const grid *g, int64_t position, int64_t extent)
                                                                            : position + 1;
 }
 
-static void add_row(grid *g, int64_t first)
+static void add_row(grid *g)
 {
     const tl_output *output = g->output;
     int last = output->node->rank - 1;
     for (int axis = 0; axis < last; axis++)
-        tl_table_add(&g->table, "%s%" PRId64 "%s", axis == 0 ? "[" : " ",
-                     tl_output_position(output, first, axis), axis == last - 1 ? ", :]" : ",");
+        tl_table_add(&g->table, "%s%" PRId64 "%s", axis == 0 ? "[" : " ", g->positions[axis],
+                     axis == last - 1 ? ", :]" : ",");
     int64_t extent = output->node->indices[last].extent;
     for (int64_t at = 0, next, shown = 0; at < extent; at = next) {
         next = next_position(g, at, extent);
+        g->positions[last] = at;
         tl_table_add(&g->table, "%s\t%s%s", shown > 0 && shown % 10 == 0 ? "\n" : "",
-                     tl_show_value(tl_tensor_get(output->tensor, first + at), 6).text,
+                     tl_show_value(tl_cell_at(output->tensor, output->node, g->positions), 6).text,
                      next > at + 1 ? "\t..." : "");
         shown++;
     }
     tl_table_add(&g->table, "\n");
 }
 
-static void add_rows(grid *g, int axis, int64_t prefix)
+static void add_rows(grid *g, int axis)
 {
     const tl_node *node = g->output->node;
     int64_t extent = node->indices[axis].extent;
     if (axis == node->rank - 1) {
-        add_row(g, prefix * extent);
+        add_row(g);
         g->rows++;
         return;
     }
     for (int64_t at = 0, next; at < extent && !(g->is_cut && g->rows >= MAX_ROWS); at = next) {
         next = next_position(g, at, extent);
-        add_rows(g, axis + 1, prefix * extent + at);
+        g->positions[axis] = at;
+        add_rows(g, axis + 1);
         if (next > at + 1 && axis == node->rank - 2)
             tl_table_add(&g->table, "...\n");
     }
@@ -73,11 +82,11 @@ static void add_rows(grid *g, int axis, int64_t prefix)
 
 static void print_grid(FILE *out, const tl_output *output, bool every_cell)
 {
-    grid g = {output, .is_cut = !every_cell && output->tensor->cells > SMALL_TENSOR,
+    grid g = {output, .is_cut = !every_cell && tl_node_cells(output->node) > SMALL_TENSOR,
               .table.alignment = "lrrrrrrrrrrr"};
     fputc('\n', out);
-    if (output->tensor->cells > 0)
-        add_rows(&g, 0, 0);
+    if (tl_node_cells(output->node) > 0)
+        add_rows(&g, 0);
     tl_table_print(&g.table, out);
     if (g.is_cut)
         fputs("  ... in part; --verbose, --json or --output-dir gives all\n", out);
@@ -88,7 +97,9 @@ static void print_output(FILE *out, const tl_output *output, bool every_cell)
     const tl_node *node = output->node;
     fputs(node->name, out);
     if (node->rank == 0) {
-        fprintf(out, " = %s\n", tl_output_show_exactly(output, 0).text);
+        fprintf(
+            out, " = %s\n",
+            tl_output_show_exactly(output, tl_cell_at(output->tensor, node, (int64_t[1]){0})).text);
         return;
     }
     bool has_names = false;
@@ -98,7 +109,7 @@ static void print_output(FILE *out, const tl_output *output, bool every_cell)
     }
     for (int axis = 0; axis < node->rank; axis++)
         fprintf(out, "%s%" PRId64, axis == 0 ? "]: " : "x", node->indices[axis].extent);
-    (has_names ? print_facts : print_grid)(out, output, every_cell);
+    (has_names || output->is_listed ? print_facts : print_grid)(out, output, every_cell);
 }
 
 void tl_print_outputs(FILE *out, const tl_runner *runner, bool every_cell)

@@ -110,6 +110,20 @@ void tl_print_counters(FILE *out, int indent, const tl_counters *counters)
                 tl_show_count(counters->cache_misses).text);
 }
 
+void tl_print_rounds(FILE *out, int indent, tl_fixpoints fixpoints)
+{
+    for (int i = 0; i < fixpoints.count; i++) {
+        const tl_fixpoint_rounds *fixpoint = &fixpoints.items[i];
+        fprintf(out, "%*s", indent, "");
+        tl_print_plain(out, fixpoint->name, strlen(fixpoint->name));
+        if (fixpoint->rounds == TL_UNKNOWN)
+            fputs(": the number of rounds is unknown until it runs\n", out);
+        else
+            fprintf(out, ": %" PRId64 " round%s\n", fixpoint->rounds,
+                    fixpoint->rounds == 1 ? "" : "s");
+    }
+}
+
 void tl_print_threads(FILE *out, int64_t threads)
 {
     if (threads > 0)

@@ -26,6 +26,7 @@ void tl_print_load(FILE *out, int indent, const tl_machine_load *load);
 void tl_print_counters(FILE *out, int indent, const tl_counters *counters);
 
 /* ", 2 threads", if they are known. */
+void tl_print_rounds(FILE *out, int indent, tl_fixpoints fixpoints);
 void tl_print_threads(FILE *out, int64_t threads);
 
 /* A copy of someone else's text, with spaces for its control characters. */

@@ -147,6 +147,7 @@ static void print_backend(FILE *out, const tl_backend_result *backend)
     tl_print_threads(out, backend->threads);
     fputc('\n', out);
     print_rates(out, execution, backend->roofline);
+    tl_print_rounds(out, 4, backend->fixpoints);
     if (backend->transfers)
         fprintf(out, "    transfers, not in the time: %s to the device, %s back\n",
                 tl_show_ms(backend->transfers->upload_ms).text,
