@@ -25,11 +25,18 @@ typedef struct tl_dimension {
     tl_span span;
     tl_symbol *domain;
     tl_members *members;
-    int64_t min_size;    /* that holds every fact of the tables */
-    int64_t reach;       /* one past the highest position that a subscript reads */
-    bool has_named_rows; /* a table has names, not positions, in a column of it */
-    bool has_arithmetic; /* in a subscript */
-    bool is_waiting;     /* for the size of an index in such arithmetic */
+    int64_t min_size;        /* that holds every fact of the tables */
+    int64_t reach;           /* one past the highest position that a subscript reads */
+    int64_t stated_size;     /* that holds every constant of the facts, rules and pieces */
+    bool has_named_rows;     /* a table or a fact has names, not positions, in a column of it */
+    bool has_facts;          /* rules read it from a relation or a file, or it is a relation's */
+    bool is_random;          /* it is an axis of a random input */
+    bool has_stated_members; /* from facts or rules */
+    bool is_ordered;         /* its members are yet to be sorted, if they are all numbers */
+    bool is_numeric;         /* they are, and they rise */
+    bool is_written;         /* it ends at the highest position that pieces write */
+    bool has_arithmetic;     /* in a subscript */
+    bool is_waiting;         /* for the size of an index in such arithmetic */
     bool is_defaulted;
 } tl_dimension;
 
@@ -53,7 +60,7 @@ struct tl_variable {
     bool is_member;
     bool is_argument; /* stands in round brackets, as a constant in a rule would */
     int64_t position; /* of a member */
-    tl_int_list uses; /* the serial numbers of the terms that use an implicitly summed one */
+    tl_int_list uses; /* the serial numbers of its terms, if it is implicitly summed or a rule's */
     tl_variable *shadowed;
 };
 
@@ -99,6 +106,8 @@ struct tl_term {
     int serial;        /* its place in its statement, parents first */
     bool is_bracketed; /* stands in round brackets */
     bool is_round;     /* a reference with round brackets */
+    bool is_negated;   /* an atom under NOT in a rule */
+    bool is_piece;     /* the left side of an equation in pieces */
     tl_span span;
     double value; /* of a number, a member or a size */
     tl_symbol *symbol;
@@ -138,17 +147,28 @@ static inline double tl_background_of(const tl_filling *filling)
     return filling->has_background && !filling->is_relation ? filling->background : 0;
 }
 
-typedef enum { TL_INPUT, TL_EQUATION, TL_FORMULA } tl_statement_kind;
+typedef enum { TL_INPUT, TL_EQUATION, TL_FORMULA, TL_FACT, TL_RULE } tl_statement_kind;
 
 typedef struct {
     tl_statement_kind kind;
     tl_span span;
     int line;
-    tl_term *left;  /* a reference; a formula's has only its name */
-    tl_term *right; /* NULL for an input */
+    tl_term *left;   /* a reference; a formula's has only its name */
+    tl_term *right;  /* NULL for an input or a fact; a rule's is an AND of its literals */
+    tl_reducer sign; /* SUM for +=, MAX for max=, MIN for min=, and NONE for = */
     tl_filling *filling;
     tl_variable_list variables, axes;
+    int first_reference, end_reference; /* what it reads, among the program's references */
 } tl_statement;
+
+typedef TL_LIST(tl_statement *) tl_statement_list;
+typedef TL_LIST(tl_named_tensor *) tl_named_tensor_list;
+
+/* Defined tensors that all depend on each other, or else one alone. */
+typedef struct {
+    tl_named_tensor_list tensors;
+    bool is_cycle;
+} tl_stratum;
 
 /* A tensor that the program names. */
 struct tl_named_tensor {
@@ -157,9 +177,14 @@ struct tl_named_tensor {
     int rank;
     tl_dimension *axes;
     tl_symbol **axis_names;   /* the first index on each axis, if any */
-    tl_statement *definition; /* NULL for an input */
+    tl_statement *definition; /* the first of its pieces; NULL for an input */
+    tl_statement_list pieces; /* its equations or its rules */
+    tl_named_tensor *facts;   /* the input, of the same name and axes, that its rules add to */
+    tl_stratum *stratum;
     tl_filling *filling;
+    int number; /* among the program's tensors */
     bool is_declared, is_round, is_output, is_suspected, is_loaded;
+    bool is_read; /* from outside its stratum */
     int read_count;
     int64_t position_limit; /* of a look-up: its values are below this. Else TL_UNSIZED */
     tl_node *node;
@@ -175,6 +200,10 @@ struct tl_symbol {
     const tl_size *given;  /* by --domains */
     tl_variable *variable; /* in scope, while names are resolved */
     bool is_index, is_scalar, is_member, is_variable, is_quoted, is_listed;
+    bool has_definition;           /* by an equation or a rule, anywhere in the file */
+    bool has_no_axes;              /* where it is declared or defined, anywhere in the file */
+    bool is_in_rules;              /* as the tensor of an atom or a fact */
+    tl_symbol *member_of;          /* the first domain that lists it */
     int index_in, tensor_in;       /* the last statement, from 1, that used it so */
     const tl_statement *judged_in; /* the last one with this scalar in a subscript */
     bool is_look_up;               /* there */
@@ -186,10 +215,11 @@ typedef struct tl_ast {
     uint64_t seed;
     tl_map symbols;
     TL_LIST(tl_symbol *) names; /* in order of appearance */
-    TL_LIST(tl_statement *) statements;
-    TL_LIST(tl_named_tensor *) arrays, inputs, outputs;
-    tl_term_list references; /* all of them, in order */
-    tl_term_list requested;  /* the names after `output` */
+    tl_statement_list statements;
+    tl_named_tensor_list arrays, inputs, outputs;
+    TL_LIST(tl_stratum *) strata; /* each after those that it reads */
+    tl_term_list references;      /* all of them, in order */
+    tl_term_list requested;       /* the names after `output` */
     TL_LIST(tl_note) notes;
     const tl_strategy *strategy;
     bool has_chosen_strategy, has_reviewed_outputs;
@@ -207,17 +237,28 @@ typedef struct tl_ast {
 void tl_parse(tl_ast *program);
 void tl_parse_einsum(tl_ast *program);
 void tl_resolve_names(tl_ast *program);
+void tl_find_strata(tl_ast *program);
+void tl_check_cycles(tl_ast *program);
+void tl_gather_facts(tl_ast *program);
+void tl_choose_outputs(tl_ast *program);
 void tl_attach_data(tl_ast *program);
 void tl_join_dimensions(tl_ast *program);
 void tl_read_tables(tl_ast *program);
+void tl_number_constants(tl_ast *program);
 void tl_number_members(tl_ast *program);
 void tl_place_sums(tl_ast *program);
 void tl_settle_sizes(tl_ast *program);
+void tl_check_writes(tl_ast *program);
 void tl_list_sizes(tl_ast *program);
 void tl_warn_of_typos(tl_ast *program);
 void tl_warn_of_random_inputs(tl_ast *program);
+void tl_warn_of_rules(tl_ast *program);
 void tl_lower(tl_ast *program);
 void tl_number_lines(tl_ast *program);
+
+/* Two steps that tl_read_tables takes once every index that is no member has joined its axes. */
+void tl_join_written_axes(tl_ast *program);
+void tl_find_named_axes(tl_ast *program);
 
 /* The advice may be NULL. */
 _Noreturn void tl_refuse(tl_ast *program, tl_span span, const char *advice, const char *format, ...)
@@ -258,6 +299,9 @@ void tl_dimension_set(tl_dimension *dimension, int64_t size, const char *origin,
 /* Joins a subscript that is an index to its axis. */
 void tl_join_subscript(tl_ast *program, const tl_term *reference, int axis);
 
+/* Joins two sets unless their sizes differ. */
+void tl_join_if_alike(tl_dimension *a, tl_dimension *b);
+
 /* Of an index, or of what `size(...)` names. */
 tl_dimension *tl_dimension_measured(const tl_term *term);
 
@@ -269,6 +313,23 @@ static inline int64_t tl_dimension_size(tl_dimension *dimension)
 static inline tl_dimension *tl_axis_of(const tl_term *reference, int axis)
 {
     return tl_dimension_root(&reference->symbol->array->axes[axis]);
+}
+
+static inline bool tl_is_clause(const tl_statement *statement)
+{
+    return statement->kind == TL_FACT || statement->kind == TL_RULE;
+}
+
+/* What a rule's literal affirms or denies. */
+static inline tl_term *tl_without_not(tl_term *literal)
+{
+    return literal->kind == TL_TERM_NOT ? literal->args.items[0] : literal;
+}
+
+/* Whether a rule's variable is `_`. */
+static inline bool tl_is_wildcard(const tl_symbol *name)
+{
+    return name->text[0] == '_' && name->text[1] == '\0';
 }
 
 static inline const char *tl_plural(int64_t count, const char *one, const char *many)

@@ -87,7 +87,8 @@ static const char *index_name(printer *p, const tl_symbol *symbol, tl_dimension 
     const uintptr_t key[] = {(uintptr_t)symbol, (uintptr_t)domain_key(root), (uintptr_t)root->size};
     void **slot = tl_map_slot(&p->arena, &p->aliases, key, sizeof key);
     if (!*slot) {
-        *slot = (void *)fresh_name(p, symbol ? symbol->text : "axis", false);
+        bool is_nameless = !symbol || tl_is_wildcard(symbol);
+        *slot = (void *)fresh_name(p, is_nameless ? "axis" : symbol->text, false);
         TL_PUSH(&p->arena, p->indices, (declaration){*slot, root});
         if (domain_key(root))
             domain_name(p, root);
@@ -236,22 +237,59 @@ static bool starts_with_minus(const tl_term *term)
     return term->kind == TL_TERM_SIGN;
 }
 
+/* An atom or a comparison. A wildcard keeps its name, on which its meaning depends. */
+static void print_condition(printer *p, const tl_term *term)
+{
+    bool is_atom = term->kind == TL_TERM_REFERENCE;
+    if (term->kind != TL_TERM_COMPARISON)
+        fprintf(p->out, "%s%s", term->symbol->text, is_atom ? "(" : "");
+    for (int i = 0; i < term->args.count; i++) {
+        const tl_term *argument = term->args.items[i];
+        if (i > 0 && is_atom)
+            fputs(", ", p->out);
+        else if (i > 0)
+            print_link(p, term, i);
+        if (argument->index && tl_is_wildcard(argument->symbol))
+            fputc('_', p->out);
+        else
+            print_atom(p, argument);
+    }
+    fputs(is_atom ? ")" : "", p->out);
+}
+
+static void print_clause(printer *p, const tl_statement *clause)
+{
+    print_condition(p, clause->left);
+    for (int i = 0; clause->right && i < clause->right->args.count; i++) {
+        tl_term *literal = clause->right->args.items[i];
+        fprintf(p->out, "%s%s", i ? ", " : " <- ", literal->kind == TL_TERM_NOT ? "NOT " : "");
+        print_condition(p, tl_without_not(literal));
+    }
+    fputs(clause->right ? "\n" : ".\n", p->out);
+}
+
+static void print_equation(printer *p, const tl_statement *statement)
+{
+    bool is_formula = statement->kind == TL_FORMULA;
+    if (!is_formula) {
+        print_atom(p, statement->left);
+        fprintf(p->out, " %s ", tl_sign_name(statement->sign));
+    }
+    print_term(p, statement->right,
+               is_formula && starts_with_minus(statement->right) ? BRACKETED : BINDER);
+    fputc('\n', p->out);
+}
+
 static tl_status print_equations(void *context, tl_diag *diag)
 {
     (void)diag;
     printer *p = context;
     for (int i = 0; i < p->program->statements.count; i++) {
         const tl_statement *statement = p->program->statements.items[i];
-        if (statement->kind == TL_EQUATION) {
-            print_atom(p, statement->left);
-            fputs(" = ", p->out);
-        }
-        if (statement->right) {
-            bool is_formula = statement->kind == TL_FORMULA;
-            print_term(p, statement->right,
-                       is_formula && starts_with_minus(statement->right) ? BRACKETED : BINDER);
-            fputc('\n', p->out);
-        }
+        if (statement->kind == TL_RULE || (statement->kind == TL_FACT && p->is_whole))
+            print_clause(p, statement);
+        else if (statement->right)
+            print_equation(p, statement);
     }
     return TL_OK;
 }
@@ -272,6 +310,28 @@ static const double *print_values(printer *p, const tl_named_tensor *input, int 
     return values;
 }
 
+static void print_distribution(printer *p, const tl_filling *filling)
+{
+    if (filling->has_distribution || !filling->has_density) {
+        fprintf(p->out, " ~ %s(", tl_distribution_name(filling->distribution));
+        for (int i = 0; i < (filling->distribution == TL_BERNOULLI ? 1 : 2); i++) {
+            fputs(i ? ", " : "", p->out);
+            print_number(p, filling->parameters[i]);
+        }
+        fputc(')', p->out);
+    }
+    if (filling->has_density) {
+        fputs(" DENSITY ", p->out);
+        print_number(p, filling->density);
+    }
+}
+
+/* Declared, a relation with nothing in it would be a random input. */
+static bool must_stay_undeclared(const tl_named_tensor *input)
+{
+    return input->filling->is_relation && !input->name->has_definition && !input->filling->path;
+}
+
 static void print_input(printer *p, const tl_named_tensor *input)
 {
     const tl_filling *filling = input->filling;
@@ -285,13 +345,13 @@ static void print_input(printer *p, const tl_named_tensor *input)
     } else if (filling->shape) {
         fputs(" = ", p->out);
         print_values(p, input, 0, filling->values.items);
-    } else if (input->position_limit == TL_UNSIZED) {
-        fprintf(p->out, " ~ %s(", tl_distribution_name(filling->distribution));
-        for (int i = 0; i < (filling->distribution == TL_BERNOULLI ? 1 : 2); i++) {
-            fputs(i ? ", " : "", p->out);
-            print_number(p, filling->parameters[i]);
-        }
-        fputc(')', p->out);
+    } else if (!filling->is_relation &&
+               (input->position_limit == TL_UNSIZED || filling->has_density)) {
+        print_distribution(p, filling);
+    }
+    if (filling->has_background) {
+        fputs(" ELSE ", p->out);
+        print_number(p, filling->background);
     }
     fputc('\n', p->out);
 }
@@ -300,7 +360,9 @@ static void print_domain(printer *p, declaration domain)
 {
     const tl_members *members = domain.dimension->members;
     fprintf(p->out, "domain %s : ", domain.name);
-    if (!members || !members->is_declared) {
+    bool is_stated = members && domain.dimension->has_stated_members &&
+                     members->names.count == domain.dimension->size;
+    if (!members || !(members->is_declared || is_stated)) {
         fprintf(p->out, "%" PRId64 "\n", domain.dimension->size);
         return;
     }
@@ -357,7 +419,8 @@ static tl_status print_program(void *context, tl_diag *diag)
         print_domain(p, p->domains.items[i]);
     print_index_declarations(p);
     for (int i = 0; i < program->inputs.count; i++)
-        print_input(p, program->inputs.items[i]);
+        if (!must_stay_undeclared(program->inputs.items[i]))
+            print_input(p, program->inputs.items[i]);
     TL_TRY(print_equations(p, diag));
     for (int i = 0; i < program->outputs.count; i++)
         fprintf(p->out, "%s%s", i ? ", " : "output ", program->outputs.items[i]->name->text);

@@ -1,383 +1,148 @@
-/* From terms to the graph: one node for each operator, and products in pairs from left to right.
- * Expressions here are over the statement's indices, until a node gives them its own numbers. */
-#include <math.h>
+/* From tensors to the graph, a stratum at a time. A tensor of several statements is the elementwise
+ * sum, maximum or minimum of their nodes; in a cycle, that is the recursive member of a fixpoint.
+ */
+#include "frontend/lower/lowerer.h"
 
-#include "frontend/ast.h"
+enum { DEFAULT_MAX_ROUNDS = 100000, MAX_COMBINED = 256 /* operands of one node */ };
 
-/* `REDUCE bound. body`, which is not yet a node, so that the last one can be the named tensor. */
-typedef struct {
-    const tl_expr *body;
-    tl_reducer reducer;
-    tl_variable_list bound;
-    tl_span span;
-    bool is_truth;
-} step;
-
-typedef struct {
-    tl_ast *program;
-    tl_graph *graph;
-    tl_arena *work; /* released after each statement */
-    const tl_statement *statement;
-    /* By the number of an index, for whichever function is running. */
-    bool *is_seen;
-    const tl_expr **renamed;
-    int *last_use;
-    tl_int_list found;
-} lowerer;
-
-static step lower(lowerer *l, const tl_term *term);
-
-static tl_index index_for(const tl_variable *index)
+static void list_axes(const tl_named_tensor *array, tl_index *axes)
 {
-    return (tl_index){.extent = tl_dimension_size(index->dimension), .name = index->name->text};
+    for (int axis = 0; axis < array->rank; axis++)
+        axes[axis] =
+            (tl_index){.extent = tl_dimension_size(&array->axes[axis]),
+                       .name = array->axis_names[axis] ? array->axis_names[axis]->text : "_"};
 }
 
-/* The indices of an expression that are not among `skipped`. The list lasts until the next call. */
-static tl_int_list indices_in(lowerer *l, const tl_expr *expr, tl_variable_list skipped)
+static void start_statement(tl_lowerer *l, const tl_statement *statement)
 {
-    l->found.count = 0;
-    for (int i = 0; i < skipped.count; i++)
-        l->is_seen[skipped.items[i]->number] = true;
-    tl_expr_list_indices(l->work, expr, l->is_seen, &l->found);
-    for (int i = 0; i < skipped.count; i++)
-        l->is_seen[skipped.items[i]->number] = false;
-    for (int i = 0; i < l->found.count; i++)
-        l->is_seen[l->found.items[i]] = false;
-    return l->found;
-}
-
-static tl_node *make_node(lowerer *l, const char *name, tl_int_list axes, step formula)
-{
-    int count = axes.count + formula.bound.count;
-    if (count > TL_MAX_LIVE_INDICES)
-        tl_refuse(l->program, formula.span, "put factors that share indices next to each other",
-                  "taken from left to right, this has more open indices than the limit of %d",
-                  TL_MAX_LIVE_INDICES);
-    tl_node *node = tl_graph_add_node(l->graph, name, NULL, axes.count, 0);
-    node->index_count = count;
-    node->indices = TL_NEW(&l->graph->arena, tl_index, count);
-    for (int i = 0; i < count; i++) {
-        const tl_variable *index = i < axes.count ? l->statement->variables.items[axes.items[i]]
-                                                  : formula.bound.items[i - axes.count];
-        node->indices[i] = index_for(index);
-        l->renamed[index->number] = tl_index_of(l->graph, i);
+    tl_named_tensor *array = statement->left->symbol->array;
+    l->variables = (tl_variable_list){0};
+    for (int i = 0; i < statement->variables.count; i++)
+        TL_PUSH(l->work, l->variables, statement->variables.items[i]);
+    for (int axis = 0; axis < statement->left->args.count; axis++) {
+        tl_variable *index = TL_NEW(l->work, tl_variable, 1);
+        *index = (tl_variable){.name = array->axis_names[axis],
+                               .dimension = &array->axes[axis],
+                               .number = l->variables.count};
+        TL_PUSH(l->work, l->variables, index);
     }
-    node->span = formula.span;
-    node->is_truth = formula.is_truth;
-    tl_node_define(l->graph, node, formula.reducer,
-                   tl_expr_substitute(l->graph, formula.body, l->renamed), NULL);
+    l->is_seen = TL_NEW(l->work, bool, l->variables.count);
+    l->renamed = TL_NEW(l->work, const tl_expr *, l->variables.count);
+    l->last_use = TL_NEW(l->work, int, l->variables.count);
+    l->found = l->axes = (tl_int_list){0};
+}
+
+static tl_formula lower_whole(tl_lowerer *l, const tl_statement *statement)
+{
+    for (int axis = 0; axis < statement->axes.count; axis++)
+        TL_PUSH(l->work, l->axes, statement->axes.items[axis]->number);
+    return tl_lower_term(l, statement->right);
+}
+
+static tl_node *lower_statement(tl_lowerer *l, const tl_statement *statement, const char *name)
+{
+    start_statement(l, statement);
+    tl_formula formula = statement->kind == TL_RULE  ? tl_lower_rule(l, statement)
+                         : statement->left->is_piece ? tl_lower_piece(l, statement)
+                                                     : lower_whole(l, statement);
+    tl_node *node = tl_make_node(l, name, l->axes, formula);
+    node->span = statement->left->span;
+    node->is_boolean |= statement->kind == TL_RULE;
+    tl_arena_release(l->work);
     return node;
 }
 
-static bool is_leaf(const tl_expr *expr)
+static tl_reducer combiner_of(const tl_named_tensor *array)
 {
-    return expr->count == 0 || expr->tensor;
+    const tl_statement *first = array->definition;
+    return first->kind == TL_RULE ? TL_REDUCE_MAX : first->sign ? first->sign : TL_REDUCE_SUM;
 }
 
-/* The leaf that stands for a step in a later one. */
-static const tl_expr *leaf(lowerer *l, step formula)
+/* With the tensor's shape, and no formula yet. */
+static tl_node *add_combination(tl_graph *graph, const tl_named_tensor *array, const char *name)
 {
-    if (formula.bound.count == 0 && is_leaf(formula.body))
-        return formula.body;
-    tl_int_list axes = indices_in(l, formula.body, formula.bound);
-    return tl_load_at(l->graph, make_node(l, NULL, axes, formula), axes.items);
+    tl_index axes[TL_MAX_RANK];
+    list_axes(array, axes);
+    tl_node *node = tl_graph_add_node(graph, name, axes, array->rank, array->rank);
+    node->span = array->definition->left->span;
+    node->is_boolean = array->definition->kind == TL_RULE;
+    return node;
 }
 
-static const tl_expr *operand(lowerer *l, const tl_term *term, int number)
+static void combine(tl_lowerer *l, tl_node *node, tl_reducer reducer, tl_node *const *parts,
+                    int count)
 {
-    return leaf(l, lower(l, term->args.items[number]));
-}
-
-static step elementwise(const tl_expr *body, tl_span span)
-{
-    return (step){.body = body, .span = span};
-}
-
-static step reduction(const tl_expr *body, tl_reducer reducer, tl_variable_list bound, tl_span span)
-{
-    return (step){.body = body, .reducer = reducer, .bound = bound, .span = span};
-}
-
-static step reduce(lowerer *l, tl_reducer reducer, tl_variable_list bound, step inner, tl_span span)
-{
-    return bound.count ? reduction(leaf(l, inner), reducer, bound, span) : inner;
-}
-
-static const tl_expr *as_truth(lowerer *l, const tl_expr *value)
-{
-    if (!l->program->strategy->is_hard || value->is_boolean)
-        return value;
-    return tl_binary(l->graph, TL_OP_GE, value, tl_const(l->graph, 0.5));
-}
-
-static void check_range(tl_ast *program, double number, tl_span span)
-{
-    char shown[TL_NUMBER_BYTES];
-    if (program->module.graph->dtype != TL_F64 && tl_is_beyond_f32(number))
-        tl_remark(program, span, true,
-                  "%s is out of f32's range, and becomes %s; --dtype f64 keeps it",
-                  tl_write_double(shown, number), fabs(number) < 1 ? "0" : "infinite");
-}
-
-static const tl_expr *lower_leaf(lowerer *l, const tl_term *term);
-
-static const tl_expr *as_real(tl_graph *graph, const tl_expr *leaf)
-{
-    return leaf->tensor && leaf->type == TL_I64 ? tl_cast(graph, leaf, tl_real_type(graph)) : leaf;
-}
-
-/* Arithmetic on numbers alone is worked out, since a subscript divides by a constant. */
-static const tl_expr *combine_positions(lowerer *l, tl_op op, const tl_expr *a, const tl_expr *b)
-{
-    if (a->op != TL_OP_CONST || b->op != TL_OP_CONST)
-        return tl_binary(l->graph, op == TL_OP_DIV ? TL_OP_FLOOR_DIV : op, a, b);
-    double x = a->value, y = b->value;
-    return tl_const(l->graph, op == TL_OP_ADD   ? x + y
-                              : op == TL_OP_SUB ? x - y
-                              : op == TL_OP_MUL ? x * y + 0 /* never -0 */
-                              : op == TL_OP_DIV ? floor(x / y)
-                                                : x - floor(x / y) * y);
-}
-
-static const tl_expr *lower_subscript(lowerer *l, const tl_term *term)
-{
-    if (term->kind == TL_TERM_REFERENCE || term->args.count == 0)
-        return lower_leaf(l, term);
-    const tl_expr *position = lower_subscript(l, term->args.items[0]);
-    if (term->kind == TL_TERM_SIGN)
-        return combine_positions(l, TL_OP_SUB, tl_const(l->graph, 0), position);
-    for (int i = 1; i < term->args.count; i++)
-        position = combine_positions(l, term->args.items[i]->join, position,
-                                     lower_subscript(l, term->args.items[i]));
-    return position;
-}
-
-static const tl_expr *lower_leaf(lowerer *l, const tl_term *term)
-{
-    if (term->kind == TL_TERM_INDEX)
-        return term->index->is_member ? tl_const(l->graph, (double)term->index->position)
-                                      : tl_index_of(l->graph, term->index->number);
-    if (term->kind == TL_TERM_SIZE)
-        return tl_const(l->graph, (double)tl_dimension_size(tl_dimension_measured(term)));
-    if (term->kind == TL_TERM_NUMBER)
-        check_range(l->program, term->value, term->span);
-    if (term->kind != TL_TERM_REFERENCE)
-        return tl_const(l->graph, term->value);
-    const tl_expr **subscripts = TL_NEW(l->work, const tl_expr *, term->args.count);
-    for (int axis = 0; axis < term->args.count; axis++)
-        subscripts[axis] = lower_subscript(l, term->args.items[axis]);
-    return tl_load(l->graph, term->symbol->array->node, subscripts);
-}
-
-static tl_span span_up_to(const tl_term *chain, int last)
-{
-    if (last == chain->args.count - 1)
-        return chain->span;
-    return (tl_span){chain->args.items[0]->span.begin, chain->args.items[last]->span.end};
-}
-
-/* For each factor, the summed indices that no later one uses. */
-static tl_variable_list *find_last_uses(lowerer *l, const tl_expr **factors, int count,
-                                        tl_variable_list summed)
-{
-    for (int i = 0; i < summed.count; i++)
-        l->last_use[summed.items[i]->number] = 1;
-    for (int factor = 2; factor < count; factor++) {
-        tl_int_list used = indices_in(l, factors[factor], (tl_variable_list){0});
-        for (int i = 0; i < used.count; i++)
-            l->last_use[used.items[i]] = factor;
+    const tl_expr *loads[MAX_COMBINED];
+    for (int i = 0; i < count; i++) {
+        loads[i] = tl_load_at(l->graph, parts[i], NULL);
+        if (l->fixpoint && parts[i]->fixpoint == l->fixpoint)
+            node->fixpoint = l->fixpoint;
     }
-    tl_variable_list *last_uses = TL_NEW(l->work, tl_variable_list, count);
-    for (int i = 0; i < summed.count; i++) {
-        tl_variable_list *list = &last_uses[l->last_use[summed.items[i]->number]];
-        TL_PUSH(l->work, *list, summed.items[i]);
+    tl_node_define(l->graph, node, TL_REDUCE_NONE,
+                   tl_apply(l->graph, tl_reducer_op(reducer), loads, count), NULL);
+}
+
+static void lower_parts(tl_lowerer *l, tl_named_tensor *array)
+{
+    tl_arena *arena = &l->program->arena;
+    tl_node_list parts = {0};
+    if (array->facts)
+        TL_PUSH(arena, parts, array->facts->node);
+    bool has_recursed = false;
+    for (int i = 0; i < array->pieces.count; i++) {
+        tl_node *part = lower_statement(l, array->pieces.items[i], NULL);
+        if (part->fixpoint && !has_recursed)
+            array->node->span = part->span;
+        has_recursed |= part->fixpoint != NULL;
+        TL_PUSH(arena, parts, part);
     }
-    return last_uses;
-}
-
-/* Sums over the product's own indices, and over `outer`, those of a SUM right above it. */
-static step lower_product(lowerer *l, const tl_term *product, tl_variable_list outer)
-{
-    int count = product->args.count;
-    const tl_expr **factors = TL_NEW(l->work, const tl_expr *, count);
-    for (int i = 0; i < count; i++)
-        factors[i] = operand(l, product, i);
-    tl_variable_list summed = {0};
-    for (int i = 0; i < outer.count + product->summed.count; i++)
-        TL_PUSH(l->work, summed,
-                i < outer.count ? outer.items[i] : product->summed.items[i - outer.count]);
-    const tl_variable_list *last_uses = find_last_uses(l, factors, count, summed);
-
-    step so_far = elementwise(factors[0], product->span);
-    for (int i = 1; i < count; i++) {
-        tl_op op = product->args.items[i]->join;
-        so_far = elementwise(tl_binary(l->graph, op, leaf(l, so_far), factors[i]),
-                             span_up_to(product, i));
-        so_far = op == TL_OP_MUL ? reduction(so_far.body, TL_REDUCE_SUM, last_uses[i], so_far.span)
-                                 : reduce(l, TL_REDUCE_SUM, last_uses[i], so_far, so_far.span);
+    int first = 0;
+    for (; parts.count - first > MAX_COMBINED; first += MAX_COMBINED) {
+        tl_node *group = add_combination(l->graph, array, NULL);
+        combine(l, group, combiner_of(array), parts.items + first, MAX_COMBINED);
+        TL_PUSH(arena, parts, group);
     }
-    return so_far;
+    combine(l, array->node, combiner_of(array), parts.items + first, parts.count - first);
 }
 
-static step lower_chain(lowerer *l, const tl_term *chain)
+static void lower_cycle(tl_lowerer *l, const tl_named_tensor_list *tensors)
 {
-    const tl_strategy *strategy = l->program->strategy;
-    tl_connective *connect = chain->kind == TL_TERM_AND  ? strategy->conjunction
-                             : chain->kind == TL_TERM_OR ? strategy->disjunction
-                                                         : strategy->implication;
-    step so_far = lower(l, chain->args.items[0]);
-    for (int i = 1; i < chain->args.count; i++) {
-        const tl_expr *a = leaf(l, so_far), *b = operand(l, chain, i);
-        so_far = elementwise(chain->kind == TL_TERM_SUM
-                                 ? tl_binary(l->graph, chain->args.items[i]->join, a, b)
-                                 : connect(l->graph, as_truth(l, a), as_truth(l, b)),
-                             span_up_to(chain, i));
-        so_far.is_truth = chain->kind != TL_TERM_SUM;
+    bool has_rules = tensors->items[0]->definition->kind == TL_RULE;
+    int64_t max_rounds = l->program->source->max_rounds;
+    l->fixpoint = TL_NEW(&l->graph->arena, tl_fixpoint, 1);
+    l->fixpoint->max_rounds = has_rules ? 0 : max_rounds ? max_rounds : DEFAULT_MAX_ROUNDS;
+    for (int i = 0; i < tensors->count; i++) {
+        tl_named_tensor *array = tensors->items[i];
+        tl_node *node = array->node = add_combination(l->graph, array, array->name->text);
+        node->fixpoint = l->fixpoint;
+        node->recursion = combiner_of(array);
+        node->background = has_rules ? 0 : tl_reducer_identity(node->recursion);
     }
-    return so_far;
+    for (int i = 0; i < tensors->count; i++)
+        lower_parts(l, tensors->items[i]);
+    l->fixpoint = NULL;
 }
 
-static double count_positions(const tl_term *binder)
+static void lower_stratum(tl_lowerer *l, const tl_stratum *stratum)
 {
-    double count = 1;
-    for (int i = 0; i < binder->bound.count; i++) {
-        int64_t size = tl_dimension_size(binder->bound.items[i]->dimension);
-        count = size == 0 ? 0 : count * (double)size;
+    tl_named_tensor *array = stratum->tensors.items[0];
+    if (stratum->is_cycle) {
+        lower_cycle(l, &stratum->tensors);
+    } else if (array->pieces.count == 1 && !array->facts) {
+        array->node = lower_statement(l, array->definition, array->name->text);
+    } else {
+        array->node = add_combination(l->graph, array, array->name->text);
+        lower_parts(l, array);
     }
-    return count;
-}
-
-static step mean(lowerer *l, const tl_term *binder, step sum)
-{
-    const tl_expr *count = tl_const(l->graph, count_positions(binder));
-    return elementwise(tl_binary(l->graph, TL_OP_DIV, leaf(l, sum), count), binder->span);
-}
-
-static step complement(lowerer *l, step value, tl_span span)
-{
-    return elementwise(tl_not(l->graph, leaf(l, value)), span);
-}
-
-static step lower_quantifier(lowerer *l, const tl_term *term)
-{
-    bool is_forall = term->binder == TL_BIND_FORALL;
-    if (count_positions(term) == 0)
-        return elementwise(tl_const(l->graph, is_forall), term->span);
-    tl_quantifier how = is_forall ? l->program->strategy->forall : l->program->strategy->exists;
-    step value = elementwise(as_truth(l, operand(l, term, 0)), term->span);
-    if (how.is_dual)
-        value = complement(l, value, term->span);
-    value = reduce(l, how.reducer, term->bound, value, term->span);
-    return how.is_dual   ? complement(l, value, term->span)
-           : how.is_mean ? mean(l, term, value)
-                         : value;
-}
-
-static step lower_softmax(lowerer *l, const tl_term *term)
-{
-    tl_graph *graph = l->graph;
-    const tl_expr *x = operand(l, term, 0);
-    const tl_expr *peak = leaf(l, reduction(x, TL_REDUCE_MAX, term->bound, term->span));
-    const tl_expr *weight = tl_unary(graph, TL_OP_EXP, tl_binary(graph, TL_OP_SUB, x, peak));
-    weight = leaf(l, elementwise(weight, term->span));
-    const tl_expr *total = leaf(l, reduction(weight, TL_REDUCE_SUM, term->bound, term->span));
-    return elementwise(tl_binary(graph, TL_OP_DIV, weight, total), term->span);
-}
-
-static step lower_binder(lowerer *l, const tl_term *term)
-{
-    static const tl_reducer reducers[] = {
-        [TL_BIND_SUM] = TL_REDUCE_SUM,  [TL_BIND_PROD] = TL_REDUCE_PROD,
-        [TL_BIND_MAX] = TL_REDUCE_MAX,  [TL_BIND_MIN] = TL_REDUCE_MIN,
-        [TL_BIND_MEAN] = TL_REDUCE_SUM, [TL_BIND_LOGSUMEXP] = TL_REDUCE_LOGSUMEXP};
-    if (term->binder == TL_BIND_SOFTMAX)
-        return lower_softmax(l, term);
-    if (term->binder == TL_BIND_EXISTS || term->binder == TL_BIND_FORALL)
-        return lower_quantifier(l, term);
-    const tl_term *body = term->args.items[0];
-    tl_reducer reducer = reducers[term->binder];
-    step value = reducer == TL_REDUCE_SUM && body->kind == TL_TERM_PRODUCT
-                     ? lower_product(l, body, term->bound)
-                     : reduce(l, reducer, term->bound, lower(l, body), term->span);
-    return term->binder == TL_BIND_MEAN ? mean(l, term, value) : value;
-}
-
-static const tl_expr *lower_operator(lowerer *l, const tl_term *term)
-{
-    tl_graph *graph = l->graph;
-    const tl_expr *args[3] = {operand(l, term, 0)};
-    for (int i = 1; i < term->args.count; i++)
-        args[i] = operand(l, term, i);
-    switch (term->kind) {
-    case TL_TERM_SIGN:
-        return args[0]->op == TL_OP_CONST ? tl_const(graph, -args[0]->value)
-                                          : tl_unary(graph, TL_OP_NEG, args[0]);
-    case TL_TERM_POWER:
-        return tl_apply(graph, TL_OP_POW, args, 2);
-    case TL_TERM_NOT:
-        return tl_not(graph, as_truth(l, args[0]));
-    case TL_TERM_IF:
-        return tl_if(graph, as_truth(l, args[0]), args[1], args[2]);
-    default:
-        if (term->kind == TL_TERM_FUNCTION && term->op == TL_OP_GT)
-            return tl_binary(graph, TL_OP_GT, args[0], tl_const(graph, 0));
-        return tl_apply(graph, term->op, args, term->args.count);
-    }
-}
-
-static step lower(lowerer *l, const tl_term *term)
-{
-    const tl_expr *body;
-    switch (term->kind) {
-    case TL_TERM_PRODUCT:
-        return lower_product(l, term, (tl_variable_list){0});
-    case TL_TERM_BINDER:
-        return lower_binder(l, term);
-    case TL_TERM_SUM:
-    case TL_TERM_AND:
-    case TL_TERM_OR:
-    case TL_TERM_IMPLIES:
-        return lower_chain(l, term);
-    case TL_TERM_NUMBER:
-    case TL_TERM_INDEX:
-    case TL_TERM_MEMBER:
-    case TL_TERM_SIZE:
-    case TL_TERM_REFERENCE:
-        body = as_real(l->graph, lower_leaf(l, term));
-        break;
-    default:
-        body = lower_operator(l, term);
-    }
-    return reduce(l, TL_REDUCE_SUM, term->summed, elementwise(body, term->span), term->span);
-}
-
-static void lower_statement(lowerer *l, const tl_statement *statement)
-{
-    int count = statement->variables.count;
-    l->statement = statement;
-    l->is_seen = TL_NEW(l->work, bool, count);
-    l->renamed = TL_NEW(l->work, const tl_expr *, count);
-    l->last_use = TL_NEW(l->work, int, count);
-    l->found = (tl_int_list){0};
-    tl_int_list axes = {0};
-    for (int axis = 0; axis < statement->axes.count; axis++)
-        TL_PUSH(l->work, axes, statement->axes.items[axis]->number);
-    tl_named_tensor *array = statement->left->symbol->array;
-    array->node = make_node(l, array->name->text, axes, lower(l, statement->right));
-    array->node->span = statement->left->span;
-    tl_arena_release(l->work);
 }
 
 static void add_input(tl_ast *program, tl_named_tensor *input)
 {
     tl_graph *graph = program->module.graph;
     for (int i = 0; i < TL_COUNT(input->filling->parameters); i++)
-        check_range(program, input->filling->parameters[i], input->span);
+        tl_check_range(program, input->filling->parameters[i], input->span);
     tl_index axes[TL_MAX_RANK];
-    for (int axis = 0; axis < input->rank; axis++)
-        axes[axis] =
-            (tl_index){.extent = tl_dimension_size(&input->axes[axis]),
-                       .name = input->axis_names[axis] ? input->axis_names[axis]->text : "_"};
+    list_axes(input, axes);
     input->node = tl_graph_add_input(graph, input->name->text, axes, input->rank);
     input->node->span = input->span;
     if (input->position_limit != TL_UNSIZED)
@@ -389,7 +154,7 @@ static tl_node *copy_of(tl_graph *graph, tl_node *input)
 {
     tl_node *copy = tl_graph_add_node(graph, input->name, input->indices, input->rank, input->rank);
     copy->span = input->span;
-    tl_node_define(graph, copy, TL_REDUCE_NONE, as_real(graph, tl_load_at(graph, input, NULL)),
+    tl_node_define(graph, copy, TL_REDUCE_NONE, tl_as_real(graph, tl_load_at(graph, input, NULL)),
                    NULL);
     return copy;
 }
@@ -397,19 +162,18 @@ static tl_node *copy_of(tl_graph *graph, tl_node *input)
 void tl_lower(tl_ast *program)
 {
     tl_graph *graph = program->module.graph;
-    lowerer l = {.program = program, .graph = graph, .work = tl_arena_scratch(&program->arena)};
+    tl_lowerer l = {.program = program, .graph = graph, .work = tl_arena_scratch(&program->arena)};
     for (int i = 0; i < program->inputs.count; i++)
         add_input(program, program->inputs.items[i]);
-    for (int i = 0; i < program->statements.count; i++)
-        if (program->statements.items[i]->right)
-            lower_statement(&l, program->statements.items[i]);
+    for (int i = 0; i < program->strata.count; i++)
+        lower_stratum(&l, program->strata.items[i]);
     for (int i = 0; i < program->outputs.count; i++) {
         const tl_named_tensor *array = program->outputs.items[i];
         tl_graph_add_output(graph, array->definition ? array->node : copy_of(graph, array->node));
     }
     for (int i = 0; i < program->arrays.count; i++) {
         const tl_named_tensor *array = program->arrays.items[i];
-        if (array->definition && !array->is_output && array->read_count == 0)
+        if (array->definition && !array->is_output && !array->is_read)
             TL_PUSH(&graph->arena, graph->unused, array->node);
     }
     tl_graph_sort(graph);

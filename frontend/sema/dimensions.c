@@ -53,6 +53,10 @@ static void join(tl_dimension *a, tl_dimension *b)
     if (b->size == TL_UNSIZED)
         tl_dimension_set(b, a->size, a->origin, a->span);
     a->min_size = b->min_size = tl_max(a->min_size, b->min_size);
+    a->stated_size = b->stated_size = tl_max(a->stated_size, b->stated_size);
+    a->has_facts = b->has_facts = a->has_facts || b->has_facts;
+    a->is_random = b->is_random = a->is_random || b->is_random;
+    a->is_written = b->is_written = a->is_written || b->is_written;
     if (a == b || (a->members && b->members && a->members->is_declared && b->members->is_declared))
         return;
     tl_dimension *root = a->height > b->height ? a : b, *child = root == a ? b : a;
@@ -61,6 +65,17 @@ static void join(tl_dimension *a, tl_dimension *b)
     root->height = (int)tl_max(root->height, child->height + 1);
     root->members = named->members;
     root->domain = named->domain ? named->domain : a->domain;
+}
+
+static bool differ_in_size(const tl_dimension *a, const tl_dimension *b)
+{
+    return a->size != TL_UNSIZED && b->size != TL_UNSIZED && a->size != b->size;
+}
+
+void tl_join_if_alike(tl_dimension *a, tl_dimension *b)
+{
+    if (!differ_in_size(tl_dimension_root(a), tl_dimension_root(b)))
+        join(tl_dimension_root(a), tl_dimension_root(b));
 }
 
 static _Noreturn void refuse_sizes(tl_ast *program, const tl_term *reference, int number)
@@ -87,7 +102,9 @@ void tl_join_subscript(tl_ast *program, const tl_term *reference, int axis)
 {
     tl_variable *index = reference->args.items[axis]->index;
     tl_dimension *a = tl_dimension_root(index->dimension), *b = tl_axis_of(reference, axis);
-    if (a->size != TL_UNSIZED && b->size != TL_UNSIZED && a->size != b->size)
+    if (reference->is_piece) /* see tl_join_written_axes */
+        return;
+    if (differ_in_size(a, b))
         refuse_sizes(program, reference, axis);
     if (a != b && a->members && b->members && !(a->members->is_declared && b->members->is_declared))
         tl_refuse(program, reference->args.items[axis]->span, "declare the index, or rename it",
@@ -162,6 +179,18 @@ static void size_names(tl_ast *program)
     }
 }
 
+/* Positions can be compared only if the same member has the same one. */
+static void join_compared(const tl_statement *rule)
+{
+    for (int i = 0; i < rule->right->args.count; i++) {
+        const tl_term *test = tl_without_not(rule->right->args.items[i]);
+        if (test->kind == TL_TERM_COMPARISON && test->args.items[0]->index &&
+            test->args.items[1]->index)
+            tl_join_if_alike(test->args.items[0]->index->dimension,
+                             test->args.items[1]->index->dimension);
+    }
+}
+
 void tl_join_dimensions(tl_ast *program)
 {
     size_names(program);
@@ -182,4 +211,7 @@ void tl_join_dimensions(tl_ast *program)
                 tl_join_subscript(program, reference, axis);
         }
     }
+    for (int i = 0; i < program->statements.count; i++)
+        if (program->statements.items[i]->kind == TL_RULE)
+            join_compared(program->statements.items[i]);
 }

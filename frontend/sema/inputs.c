@@ -42,6 +42,8 @@ tl_data_file *tl_open_data(tl_ast *program, const char *name, const char *path, 
 static tl_named_tensor *input_named(tl_ast *program, const char *name)
 {
     const tl_symbol *symbol = tl_find_symbol(program, name);
+    if (symbol && symbol->array && symbol->array->facts)
+        return symbol->array->facts;
     if (symbol && symbol->array && symbol->array->definition)
         tl_refuse(program, symbol->array->span, "remove the flag, or the equation",
                   "--input names %s, which the program defines", name);

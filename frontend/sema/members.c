@@ -33,6 +33,9 @@ static void join_or_name(tl_ast *program, const tl_term *reference, int axis)
     tl_term *subscript = reference->args.items[axis];
     if (subscript->kind == TL_TERM_INDEX && subscript->index->is_member)
         subscript->kind = TL_TERM_MEMBER;
+    else if (subscript->kind == TL_TERM_INDEX && subscript->index->may_be_member &&
+             reference->is_piece)
+        tl_join_if_alike(subscript->index->dimension, tl_axis_of(reference, axis));
     else if (subscript->kind == TL_TERM_INDEX && subscript->index->may_be_member)
         tl_join_subscript(program, reference, axis);
 }

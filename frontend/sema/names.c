@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "frontend/sema/pieces.h"
 #include "frontend/sema/scalars.h"
 #include "frontend/sema/tensors.h"
 #include "frontend/syntax/words.h"
@@ -56,23 +57,10 @@ static void make_index(resolver *r, tl_term *term)
     term->index = use_index(r, term->symbol, term->span);
 }
 
-static tl_named_tensor *use_array(resolver *r, tl_term *reference)
+static void mark_as_tensor(resolver *r, const tl_term *reference)
 {
-    tl_symbol *name = reference->symbol;
-    name->tensor_in = r->stamp;
-    check_clash(r, name, reference->span);
-    int count = reference->args.count;
-    tl_named_tensor *array =
-        name->array ? name->array : tl_add_named_tensor(r->program, reference, count);
-    if (array->rank != count) {
-        r->program->other = array->span;
-        tl_refuse(r->program, reference->span, "give one subscript for each axis",
-                  "%s has %d %s on line %d, but %d %s here", name->text, array->rank,
-                  tl_plural(array->rank, "axis", "axes"), tl_line_of(r->program, array->span),
-                  count, tl_plural(count, "subscript", "subscripts"));
-    }
-    TL_PUSH(&r->program->arena, r->program->references, reference);
-    return array;
+    reference->symbol->tensor_in = r->stamp;
+    check_clash(r, reference->symbol, reference->span);
 }
 
 /* Round brackets around what is no subscript were most likely meant as a call. */
@@ -80,7 +68,8 @@ static _Noreturn void refuse_subscript(resolver *r, const tl_term *reference, co
                                        const char *problem)
 {
     const tl_named_tensor *array = reference->symbol->array;
-    if (!reference->is_round || array->span.begin != reference->span.begin)
+    if (!reference->is_round || reference == r->statement->left ||
+        array->span.begin != reference->span.begin)
         tl_refuse(r->program, part->span,
                   "a subscript is an index, a whole number, a member, arithmetic on indices, or an "
                   "input tensor",
@@ -145,7 +134,7 @@ static void resolve_look_up(resolver *r, const tl_term *reference, tl_term *look
     if (reference->is_round && r->statement->kind == TL_EQUATION && look_up->args.count > 0)
         refuse_subscript(r, reference, look_up, "in an equation, a look-up takes square brackets");
     resolve_reference(r, look_up);
-    if (look_up->symbol->array->definition)
+    if (look_up->symbol->has_definition)
         refuse_subscript(r, reference, look_up,
                          "look-ups by computed values are not supported yet");
 }
@@ -163,7 +152,8 @@ static void resolve_bare_subscript(resolver *r, const tl_term *reference, tl_ter
 
 static void resolve_reference(resolver *r, tl_term *reference)
 {
-    tl_named_tensor *array = use_array(r, reference);
+    mark_as_tensor(r, reference);
+    tl_named_tensor *array = tl_use_named_tensor(r->program, reference);
     array->read_count++;
     for (int axis = 0; axis < reference->args.count; axis++) {
         tl_term *subscript = reference->args.items[axis];
@@ -252,11 +242,11 @@ static void resolve_scalar(resolver *r, tl_term *term)
         term->kind = TL_TERM_NUMBER;
         return;
     }
-    if (!array && r->statement->kind == TL_EQUATION && term->symbol != r->statement->left->symbol) {
+    if (!array && r->statement->kind == TL_EQUATION && !term->symbol->has_no_axes) {
         tl_check_tensor_name(r->program, term);
         const char *near = tl_nearest_tensor(program, name);
         tl_refuse(program, term->span,
-                  TL_TEXT(program, "%s%s it above this line: `input %s` or `input %s = 0.5`",
+                  TL_TEXT(program, "%s%s it: `input %s` or `input %s = 0.5`",
                           tl_did_you_mean(program, near, ""), near ? " If not, declare" : "declare",
                           name, name),
                   "%s is neither an index here nor a known scalar", name);
@@ -277,7 +267,6 @@ static void resolve_size(resolver *r, tl_term *term)
 
 static void resolve_right_side(resolver *r)
 {
-    r->bare_names.count = 0;
     resolve(r, r->statement->right);
     for (int i = 0; i < r->bare_names.count; i++) {
         tl_term *term = r->bare_names.items[i];
@@ -292,20 +281,25 @@ static void resolve_right_side(resolver *r)
 
 static void resolve_left_side(resolver *r)
 {
-    const tl_term *left = r->statement->left;
+    tl_statement *statement = r->statement;
+    tl_term *left = statement->left;
+    r->subscript_terms = 0;
     for (int axis = 0; axis < left->args.count; axis++) {
         tl_term *subscript = left->args.items[axis];
-        if (subscript->kind != TL_TERM_NAME)
-            tl_refuse(r->program, subscript->span,
-                      "define the whole tensor at once; IF can tell its positions apart",
+        if (subscript->kind == TL_TERM_NAME)
+            make_index(r, subscript);
+        else if (statement->kind == TL_INPUT)
+            tl_refuse(r->program, subscript->span, "name an index for each axis",
                       "subscripts on the left must be indices");
-        if (subscript->symbol->variable && r->statement->kind == TL_EQUATION)
-            tl_refuse(r->program, subscript->span,
-                      "for a diagonal, use two indices and multiply by `(i == j)`",
-                      "%s appears twice on the left", subscript->symbol->text);
-        make_index(r, subscript);
-        subscript->index->is_loose = subscript->index->may_be_member = false;
-        TL_PUSH(&r->program->arena, r->statement->axes, subscript->index);
+        else if (subscript->kind == TL_TERM_REFERENCE)
+            resolve_look_up(r, left, subscript);
+        else if (subscript->kind != TL_TERM_MEMBER)
+            resolve_position(r, left, subscript);
+    }
+    for (int i = 0; i < r->free.count; i++) {
+        tl_variable *index = r->free.items[i];
+        index->is_loose = index->may_be_member = false;
+        TL_PUSH(&r->program->arena, statement->axes, index);
     }
 }
 
@@ -317,7 +311,7 @@ static int by_first_appearance(const void *a, const void *b)
 }
 
 /* A formula's axes wait for tl_number_members, since a free name may turn out to be a member. */
-static void define_formula(resolver *r)
+static void list_free_indices(resolver *r)
 {
     tl_statement *formula = r->statement;
     for (int i = 0; i < r->free.count; i++)
@@ -325,37 +319,33 @@ static void define_formula(resolver *r)
     if (formula->axes.count > 1)
         qsort((void *)formula->axes.items, (size_t)formula->axes.count, sizeof(tl_variable *),
               by_first_appearance);
-    tl_add_named_tensor(r->program, formula->left, formula->axes.count)->definition = formula;
 }
 
 static void resolve_statement(resolver *r)
 {
     tl_statement *statement = r->statement;
-    r->free.count = 0;
-    int first_reference = r->program->references.count;
+    r->free.count = r->bare_names.count = 0;
     resolve_left_side(r);
     if (statement->right)
         resolve_right_side(r);
-    for (int i = first_reference; i < r->program->references.count; i++) {
-        const tl_term *reference = r->program->references.items[i];
+    if (statement->kind == TL_FORMULA)
+        list_free_indices(r);
+    else
+        mark_as_tensor(r, statement->left);
+    for (int i = 0; i < r->free.count; i++)
+        r->free.items[i]->name->variable = NULL;
+}
+
+static void refuse_formulas(tl_ast *program, const tl_statement *reader)
+{
+    for (int i = reader->first_reference; i < reader->end_reference; i++) {
+        const tl_term *reference = program->references.items[i];
         const tl_statement *definition = reference->symbol->array->definition;
         if (definition && definition->kind == TL_FORMULA)
-            tl_refuse(r->program, reference->span, "define it with an equation instead",
+            tl_refuse(program, reference->span, "define it with an equation instead",
                       "%s is a formula, which other statements cannot read",
                       reference->symbol->text);
     }
-    tl_check_first_definition(r->program, statement);
-    if (statement->kind == TL_FORMULA) {
-        define_formula(r);
-    } else {
-        tl_named_tensor *array = use_array(r, statement->left);
-        array->definition = statement->kind == TL_EQUATION ? statement : NULL;
-        array->is_declared = statement->kind == TL_INPUT;
-        array->filling = statement->filling;
-        array->span = statement->left->span;
-    }
-    for (int i = 0; i < r->free.count; i++)
-        r->free.items[i]->name->variable = NULL;
 }
 
 void tl_resolve_names(tl_ast *program)
@@ -364,9 +354,16 @@ void tl_resolve_names(tl_ast *program)
     for (int i = 0; i < program->names.count; i++)
         program->names.items[i]->index_in = 0; /* the parser's guesses */
     for (int i = 0; i < program->statements.count; i++) {
-        r.statement = program->statements.items[i];
+        tl_statement *statement = r.statement = program->statements.items[i];
         r.stamp = i + 1;
-        resolve_statement(&r);
+        statement->first_reference = program->references.count;
+        if (tl_is_clause(statement))
+            tl_resolve_clause(program, statement);
+        else
+            resolve_statement(&r);
+        statement->end_reference = program->references.count;
+        refuse_formulas(program, statement);
+        tl_add_definition(program, statement);
     }
-    tl_choose_outputs(program);
+    tl_find_pieces(program);
 }

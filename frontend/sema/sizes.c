@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend/ast.h"
-#include "ir/edit.h"
+#include "frontend/sema/subscripts.h"
 #include "support/integer.h"
 
 enum { DEFAULT_SIZE = 100, MAX_LISTED = 12 };
@@ -21,6 +20,7 @@ typedef struct {
     TL_LIST(subscript_site) arithmetic;
     TL_LIST(const char *) defaulted; /* names, for the note */
     tl_map listed;
+    tl_map writers; /* by the root of an axis that they size */
 } sizer;
 
 static void list_default(sizer *s, const char *name)
@@ -35,21 +35,14 @@ static void size_by_default(sizer *s, tl_dimension *dimension, const char *name)
 {
     tl_dimension *root = tl_dimension_root(dimension);
     if (root->size == TL_UNSIZED) {
-        root->is_defaulted = root->min_size == 0;
-        tl_dimension_set(root, root->is_defaulted ? s->default_size : root->min_size,
-                         root->is_defaulted ? "by default" : "by the tables", (tl_span){0});
+        root->is_defaulted = root->min_size == 0 && (!root->has_facts || root->is_random);
+        int64_t size = root->is_defaulted ? s->default_size : root->min_size;
+        tl_dimension_set(root, tl_max(size, root->stated_size),
+                         root->is_defaulted ? "by default" : "by the facts", (tl_span){0});
+        root->is_defaulted &= root->size == size;
     }
     if (root->is_defaulted)
         list_default(s, root->domain ? root->domain->text : name);
-}
-
-static tl_dimension *dimension_in(const tl_term *term)
-{
-    if (term->kind == TL_TERM_INDEX && term->index->is_member)
-        return NULL;
-    if (term->kind == TL_TERM_INDEX || term->kind == TL_TERM_SIZE)
-        return tl_dimension_measured(term);
-    return NULL;
 }
 
 static bool is_sized(const tl_term *position)
@@ -57,71 +50,20 @@ static bool is_sized(const tl_term *position)
     for (int i = 0; i < position->args.count; i++)
         if (!is_sized(position->args.items[i]))
             return false;
-    return !dimension_in(position) || tl_dimension_size(dimension_in(position)) != TL_UNSIZED;
+    return !tl_dimension_in(position) || tl_dimension_size(tl_dimension_in(position)) != TL_UNSIZED;
 }
 
 static void size_indices(sizer *s, const tl_term *position)
 {
     for (int i = 0; i < position->args.count; i++)
         size_indices(s, position->args.items[i]);
-    if (dimension_in(position))
-        size_by_default(s, dimension_in(position), position->symbol->text);
-}
-
-static tl_range apply_step(tl_ast *program, tl_range a, const tl_term *step, tl_range b)
-{
-    if ((step->join == TL_OP_DIV || step->join == TL_OP_MOD) && b.low <= 0)
-        tl_refuse(program, step->span, NULL, "a subscript divides by positive numbers only");
-    switch (step->join) {
-    case TL_OP_ADD:
-        return (tl_range){a.low + b.low, a.high + b.high};
-    case TL_OP_SUB:
-        return (tl_range){a.low - b.high, a.high - b.low};
-    case TL_OP_DIV:
-        return (tl_range){floor(a.low / b.low), floor(a.high / b.low)};
-    case TL_OP_MOD: {
-        double base = floor(a.low / b.low) * b.low;
-        return a.high - base < b.low ? (tl_range){a.low - base, a.high - base}
-                                     : (tl_range){0, b.low - 1};
-    }
-    default: /* one side is a number */
-        return (tl_range){fmin(a.low * b.low, a.high * b.high),
-                          fmax(a.low * b.low, a.high * b.high)};
-    }
-}
-
-static tl_range range_of(tl_ast *program, const tl_term *term)
-{
-    tl_range range = {term->value, term->value};
-    if (dimension_in(term)) {
-        double size = (double)tl_dimension_size(dimension_in(term));
-        range =
-            term->kind == TL_TERM_SIZE ? (tl_range){size, size} : (tl_range){0, fmax(0, size - 1)};
-    } else if (term->kind == TL_TERM_INDEX) {
-        range.low = range.high = (double)term->index->position;
-    }
-    for (int i = 0; i == 0 || i < term->args.count; i++) {
-        if (term->args.count > 0) {
-            tl_range part = range_of(program, term->args.items[i]);
-            range = i == 0 ? part : apply_step(program, range, term->args.items[i], part);
-        }
-        if (range.low < -(double)TL_MAX_EXTENT || range.high > (double)TL_MAX_EXTENT)
-            tl_refuse(program, term->span, NULL, "this subscript reaches past the limit of 10^15");
-    }
-    return term->kind == TL_TERM_SIGN ? (tl_range){-range.high, -range.low} : range;
+    if (tl_dimension_in(position))
+        size_by_default(s, tl_dimension_in(position), position->symbol->text);
 }
 
 static const tl_term *subscript_at(subscript_site site)
 {
     return site.reference->args.items[site.axis];
-}
-
-static bool uses_an_index(const tl_term *position)
-{
-    for (int i = 0; i < position->args.count; i++)
-        if (uses_an_index(position->args.items[i]))
-            return true;
-    return position->kind == TL_TERM_INDEX && !position->index->is_member;
 }
 
 static void find_arithmetic(sizer *s, const tl_term *reference)
@@ -130,16 +72,12 @@ static void find_arithmetic(sizer *s, const tl_term *reference)
         const tl_term *subscript = reference->args.items[axis];
         tl_dimension *root = tl_axis_of(reference, axis);
         if (subscript->kind == TL_TERM_REFERENCE || subscript->kind == TL_TERM_INDEX ||
-            !uses_an_index(subscript) || root->size != TL_UNSIZED || root->domain || root->min_size)
+            tl_subscript_is_fixed(subscript) || root->size != TL_UNSIZED || root->domain ||
+            root->min_size || root->has_facts || root->is_written || reference->is_piece)
             continue;
         root->has_arithmetic = true;
         TL_PUSH(&s->program->arena, s->arithmetic, (subscript_site){reference, axis});
     }
-}
-
-static bool is_fixed(const tl_term *subscript)
-{
-    return subscript->kind != TL_TERM_REFERENCE && !uses_an_index(subscript);
 }
 
 /* An axis that is sized in no other way ends at the highest position read. */
@@ -153,8 +91,8 @@ static void size_by_reach(sizer *s)
         subscript_site site = s->arithmetic.items[i];
         tl_dimension *root = tl_axis_of(site.reference, site.axis);
         if (is_sized(subscript_at(site)))
-            root->reach =
-                tl_max(root->reach, (int64_t)range_of(s->program, subscript_at(site)).high + 1);
+            root->reach = tl_max(
+                root->reach, (int64_t)tl_subscript_range(s->program, subscript_at(site)).high + 1);
         else
             root->is_waiting = true;
     }
@@ -167,6 +105,70 @@ static void size_by_reach(sizer *s)
     }
 }
 
+/* How many positions the axis needs for what a piece writes there, or -1 if it fills any number. */
+static int64_t written_reach(sizer *s, subscript_site site)
+{
+    const tl_term *subscript = subscript_at(site);
+    const tl_dimension *root = tl_axis_of(site.reference, site.axis);
+    const char *name = site.reference->symbol->text;
+    if (subscript->kind == TL_TERM_REFERENCE)
+        tl_refuse(s->program, subscript->span,
+                  TL_TEXT(s->program,
+                          "read %s with an index that has a size, as in `index k : 10; "
+                          "Result[k] = %s[k]`",
+                          name, name),
+                  "axis %d of %s has no size, and a look-up may write anywhere", site.axis + 1,
+                  name);
+    if (subscript->kind == TL_TERM_INDEX && tl_dimension_root(subscript->index->dimension) == root)
+        return -1;
+    size_indices(s, subscript);
+    if (subscript->kind == TL_TERM_INDEX)
+        return tl_dimension_size(subscript->index->dimension);
+    return tl_max(0, (int64_t)tl_subscript_range(s->program, subscript).high + 1);
+}
+
+typedef TL_LIST(subscript_site) site_list;
+
+static site_list *writers_of(sizer *s, const tl_dimension *root)
+{
+    void **slot = tl_map_slot(&s->program->arena, &s->writers, (const void *)&root, sizeof(void *));
+    return *slot = *slot ? *slot : TL_NEW(&s->program->arena, site_list, 1);
+}
+
+static void find_writers(sizer *s, const tl_term *left)
+{
+    for (int axis = 0; left->is_piece && axis < left->args.count; axis++) {
+        tl_dimension *root = tl_axis_of(left, axis);
+        if (root->size != TL_UNSIZED || root->min_size > 0 || root->has_facts)
+            root->is_written = false;
+        site_list *writers = root->is_written ? writers_of(s, root) : NULL;
+        if (writers)
+            TL_PUSH(&s->program->arena, *writers, (subscript_site){left, axis});
+    }
+}
+
+static void size_by_writers(sizer *s, const tl_named_tensor *array)
+{
+    for (int axis = 0; axis < array->rank; axis++) {
+        tl_dimension *root = tl_dimension_root(&array->axes[axis]);
+        if (!root->is_written || root->size != TL_UNSIZED)
+            continue;
+        const site_list *writers = writers_of(s, root);
+        int64_t reach = -1;
+        for (int i = 0; i < writers->count; i++)
+            reach = tl_max(reach, written_reach(s, writers->items[i]));
+        if (root->size == TL_UNSIZED && reach >= 0)
+            tl_dimension_set(root, tl_max(reach, root->stated_size),
+                             "by the highest position written", array->span);
+    }
+}
+
+static bool waits_for_subscripts(const tl_variable *index)
+{
+    const tl_dimension *root = tl_dimension_root(index->dimension);
+    return root->has_arithmetic || root->is_written;
+}
+
 static void size_indices_by_default(sizer *s, bool is_last_round)
 {
     for (int i = 0; i < s->program->statements.count; i++) {
@@ -176,7 +178,7 @@ static void size_indices_by_default(sizer *s, bool is_last_round)
             if (index->is_member)
                 tl_dimension_set(tl_dimension_root(index->dimension), 1, "as a member",
                                  index->span);
-            else if (is_last_round || !tl_dimension_root(index->dimension)->has_arithmetic)
+            else if (is_last_round || !waits_for_subscripts(index))
                 size_by_default(s, index->dimension, index->name->text);
         }
     }
@@ -188,8 +190,9 @@ static void reach_fixed_positions(sizer *s, const tl_term *reference)
     for (int axis = 0; axis < reference->args.count; axis++) {
         const tl_term *subscript = reference->args.items[axis];
         tl_dimension *root = tl_axis_of(reference, axis);
-        if (is_fixed(subscript) && is_sized(subscript))
-            root->reach = tl_max(root->reach, (int64_t)range_of(s->program, subscript).high + 1);
+        if (tl_subscript_is_fixed(subscript) && is_sized(subscript))
+            root->reach =
+                tl_max(root->reach, (int64_t)tl_subscript_range(s->program, subscript).high + 1);
     }
 }
 
@@ -203,15 +206,15 @@ static void size_the_rest(sizer *s)
         if (name->declared_dimension && !name->is_variable)
             size_by_default(s, name->declared_dimension, name->text);
     }
-    for (int i = 0; i < program->inputs.count; i++) {
-        tl_named_tensor *input = program->inputs.items[i];
-        for (int axis = 0; axis < input->rank; axis++) {
-            tl_dimension *root = tl_dimension_root(&input->axes[axis]);
+    for (int i = 0; i < program->arrays.count; i++) {
+        tl_named_tensor *array = program->arrays.items[i];
+        for (int axis = 0; axis < array->rank; axis++) {
+            tl_dimension *root = tl_dimension_root(&array->axes[axis]);
             if (root->size == TL_UNSIZED && root->min_size == 0 && root->reach > s->default_size)
                 root->min_size = root->reach;
             if (root->size == TL_UNSIZED)
                 size_by_default(s, root,
-                                TL_TEXT(program, "axis %d of %s", axis + 1, input->name->text));
+                                TL_TEXT(program, "axis %d of %s", axis + 1, array->name->text));
         }
     }
 }
@@ -231,12 +234,15 @@ static void check_subscripts(tl_ast *program, const tl_term *reference)
             limit_look_up(subscript, size);
             continue;
         }
-        double position = range_of(program, subscript).low;
-        if (is_fixed(subscript) && (position < 0 || position >= (double)size))
-            tl_refuse(program, subscript->span, "positions count from 0",
-                      "%s has %" PRId64 " %s on this axis, so there is no position %.0f",
-                      reference->symbol->text, size, tl_plural(size, "position", "positions"),
-                      position);
+        double position = tl_subscript_range(program, subscript).low;
+        if (!tl_subscript_is_fixed(subscript) || (position >= 0 && position < (double)size))
+            continue;
+        const char *problem = TL_TEXT(
+            program, "%s has %" PRId64 " %s on this axis, so there is no position %.0f",
+            reference->symbol->text, size, tl_plural(size, "position", "positions"), position);
+        if (!reference->is_piece)
+            tl_refuse(program, subscript->span, "positions count from 0", "%s", problem);
+        tl_remark(program, subscript->span, true, "%s, and nothing is written", problem);
     }
 }
 
@@ -260,11 +266,16 @@ void tl_settle_sizes(tl_ast *program)
         if (strcmp(program->source->sizes[i].name, "D") == 0)
             s.default_size = program->source->sizes[i].size;
     for (int i = 0; i < program->references.count; i++)
+        find_writers(&s, program->references.items[i]);
+    for (int i = 0; i < program->references.count; i++)
         find_arithmetic(&s, program->references.items[i]);
     size_indices_by_default(&s, false);
     for (int i = 0; i < program->references.count; i++)
         reach_fixed_positions(&s, program->references.items[i]);
     size_by_reach(&s);
+    for (int i = 0; i < program->strata.count; i++)
+        for (int j = 0; j < program->strata.items[i]->tensors.count; j++)
+            size_by_writers(&s, program->strata.items[i]->tensors.items[j]);
     for (int i = 0; i < s.arithmetic.count; i++)
         size_indices(&s, subscript_at(s.arithmetic.items[i]));
     size_by_reach(&s);
@@ -294,7 +305,8 @@ void tl_list_sizes(tl_ast *program)
         for (int j = 0; statement->right && j < statement->variables.count; j++) {
             const tl_variable *index = statement->variables.items[j];
             const tl_dimension *root = tl_dimension_root(index->dimension);
-            if (index->is_member || index->name->is_listed || root->domain)
+            if (index->is_member || index->name->is_listed || root->domain ||
+                (statement->kind == TL_RULE && tl_is_wildcard(index->name)))
                 continue;
             index->name->is_listed = true;
             TL_PUSH(&program->arena, sizes, (tl_size){index->name->text, root->size});

@@ -204,7 +204,8 @@ void tl_place_sums(tl_ast *program)
 {
     for (int i = 0; i < program->statements.count; i++) {
         const tl_statement *statement = program->statements.items[i];
-        if (statement->kind != TL_EQUATION)
+        if (statement->kind != TL_EQUATION || statement->sign == TL_REDUCE_MAX ||
+            statement->sign == TL_REDUCE_MIN)
             continue;
         number_terms(program, statement->right, 0);
         for (int j = 0; j < statement->variables.count; j++) {

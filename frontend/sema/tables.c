@@ -288,6 +288,8 @@ void tl_read_tables(tl_ast *program)
         }
     }
     join_plain_indices(program, &tables);
+    tl_join_written_axes(program);
+    tl_find_named_axes(program);
     for (int i = 0; i < tables.count; i++) {
         const table_input *input = &tables.items[i];
         check_first_row(&tables, input);

@@ -10,6 +10,8 @@ void tl_check_tensor_name(tl_ast *program, const tl_term *reference)
     const char *name = reference->symbol->text;
     const tl_function *function = tl_function_named(name);
     tl_binder binder;
+    if (reference->symbol->is_in_rules)
+        return;
     if (tl_reducer_named(name, &binder))
         tl_refuse(program, reference->span,
                   TL_TEXT(program, "rename the tensor; or, to reduce, write `%s i. ...`",
@@ -33,6 +35,7 @@ tl_named_tensor *tl_add_named_tensor(tl_ast *program, const tl_term *reference, 
                                .rank = rank,
                                .axes = TL_NEW(&program->arena, tl_dimension, rank),
                                .axis_names = TL_NEW(&program->arena, tl_symbol *, rank),
+                               .number = program->arrays.count,
                                .is_round = reference->is_round,
                                .position_limit = TL_UNSIZED};
     for (int axis = 0; axis < rank; axis++)
@@ -41,26 +44,87 @@ tl_named_tensor *tl_add_named_tensor(tl_ast *program, const tl_term *reference, 
     return array;
 }
 
-void tl_check_first_definition(tl_ast *program, const tl_statement *statement)
+tl_named_tensor *tl_use_named_tensor(tl_ast *program, tl_term *reference)
 {
-    const tl_term *left = statement->left;
-    const tl_named_tensor *array = left->symbol->array;
-    const char *name = left->symbol->text;
-    if (!array || (statement->kind == TL_INPUT && !array->definition && !array->is_declared))
-        return;
-    int line = tl_line_of(program, array->span);
-    bool is_defined = array->definition || array->is_declared;
-    program->other = is_defined ? array->span : left->span;
-    if (statement->kind == TL_FORMULA ||
-        (array->definition && array->definition->kind == TL_FORMULA))
-        tl_refuse(program, left->span, "rename the tensor",
+    const tl_symbol *name = reference->symbol;
+    int count = reference->args.count;
+    tl_named_tensor *array =
+        name->array ? name->array : tl_add_named_tensor(program, reference, count);
+    if (array->rank != count) {
+        program->other = array->span;
+        tl_refuse(program, reference->span, "give one subscript for each axis",
+                  "%s has %d %s on line %d, but %d %s here", name->text, array->rank,
+                  tl_plural(array->rank, "axis", "axes"), tl_line_of(program, array->span), count,
+                  tl_plural(count, "subscript", "subscripts"));
+    }
+    TL_PUSH(&program->arena, program->references, reference);
+    return array;
+}
+
+static bool has_facts(const tl_named_tensor *array)
+{
+    return array->filling && array->filling->facts.count > 0;
+}
+
+static _Noreturn void refuse_second(tl_ast *program, const tl_statement *statement, tl_span first,
+                                    const char *already)
+{
+    program->other = first;
+    tl_refuse(program, statement->left->span, "give this one another name",
+              "%s is already %s on line %d", statement->left->symbol->text, already,
+              tl_line_of(program, first));
+}
+
+/* Facts, rules and one declaration go together, and so do equations with one sign. */
+static void check_definition(tl_ast *program, const tl_statement *statement,
+                             const tl_named_tensor *array)
+{
+    const tl_statement *first = array->definition;
+    const char *name = array->name->text;
+    bool is_equation = statement->kind == TL_EQUATION;
+    if (statement->kind == TL_FORMULA || (first && first->kind == TL_FORMULA)) {
+        program->other = first || array->is_declared ? array->span : statement->left->span;
+        tl_refuse(program, statement->left->span, "rename the tensor",
                   "%s is the name of both a formula and a tensor", name);
-    if (is_defined)
-        tl_refuse(program, left->span, "give this one another name", "%s is already %s on line %d",
-                  name, array->definition ? "defined" : "an input", line);
-    tl_refuse(program, array->span,
-              "move its equation above its first use; a tensor cannot be defined from itself",
-              "%s is used before it is defined", name);
+    }
+    if (array->is_declared && !tl_is_clause(statement))
+        refuse_second(program, statement, array->span, "an input");
+    if (is_equation && (has_facts(array) || (first && first->kind == TL_RULE)))
+        refuse_second(program, statement,
+                      first ? first->left->span : array->filling->facts.items[0]->span,
+                      "a relation");
+    if (first && first->kind == TL_EQUATION && !is_equation)
+        refuse_second(program, statement, first->left->span, "defined");
+    if (first && is_equation && first->sign != statement->sign) {
+        program->other = first->left->span;
+        tl_refuse(program, statement->left->span, "use one sign in all the equations of a tensor",
+                  "%s uses %s on line %d, but %s here", name, tl_sign_name(first->sign),
+                  tl_line_of(program, first->span), tl_sign_name(statement->sign));
+    }
+}
+
+void tl_add_definition(tl_ast *program, tl_statement *statement)
+{
+    tl_term *left = statement->left;
+    if (left->symbol->array)
+        check_definition(program, statement, left->symbol->array);
+    tl_named_tensor *array = statement->kind == TL_FORMULA
+                                 ? tl_add_named_tensor(program, left, statement->axes.count)
+                                 : tl_use_named_tensor(program, left);
+    if (statement->kind == TL_INPUT || !(array->definition || array->filling))
+        array->span = left->span;
+    if (statement->kind == TL_INPUT) {
+        if (array->filling)
+            statement->filling->facts = array->filling->facts;
+        array->filling = statement->filling;
+        array->is_declared = true;
+    } else if (statement->kind == TL_FACT) {
+        array->filling = array->filling ? array->filling : TL_NEW(&program->arena, tl_filling, 1);
+        TL_PUSH(&program->arena, array->filling->facts, left);
+    } else {
+        TL_PUSH(&program->arena, array->pieces, statement);
+        array->definition = array->pieces.items[0];
+    }
 }
 
 const char *tl_nearest_tensor(const tl_ast *program, const char *typed)
@@ -91,9 +155,10 @@ void tl_choose_outputs(tl_ast *program)
     }
     for (int i = 0; i < program->arrays.count; i++) {
         tl_named_tensor *array = program->arrays.items[i];
-        if (!array->definition)
-            TL_PUSH(&program->arena, program->inputs, array);
-        else if (array->read_count == 0 && program->requested.count == 0)
+        if (array->facts || !array->definition)
+            TL_PUSH(&program->arena, program->inputs, array->facts ? array->facts : array);
+        bool is_stated = array->definition || has_facts(array);
+        if (is_stated && !array->is_read && program->requested.count == 0)
             add_output(program, array);
     }
     if (program->outputs.count == 0)

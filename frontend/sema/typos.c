@@ -50,7 +50,8 @@ static bool is_one_slip(const char *a, const char *b)
 
 static bool is_implicit(const tl_named_tensor *array)
 {
-    return !array->definition && !array->is_declared && !array->filling->path;
+    return !array->definition && !array->is_declared && !array->filling->path &&
+           !array->filling->is_relation;
 }
 
 static void warn(tl_ast *program, tl_named_tensor *suspect, const char *intended)

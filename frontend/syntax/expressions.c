@@ -18,6 +18,9 @@ _Noreturn void tl_unexpected(tl_parser *parser, const char *wanted, const char *
     if (token->kind == TL_TOKEN_END)
         tl_refuse(program, token[-1].span, advice ? advice : "finish the statement",
                   "expected %s after '%s'", wanted, tl_excerpt(program, token[-1].span));
+    if (token->kind == TL_TOKEN_ARROW && !advice)
+        advice = "a rule has one atom before its arrow; to compare with a negative number, write "
+                 "`< -`";
     tl_refuse(program, token->span, advice, "expected %s, but found '%s'", wanted,
               tl_excerpt(program, token->span));
 }
@@ -53,16 +56,16 @@ static void parse_arguments(tl_parser *p, tl_term *term)
     term->span.end = p->token++->span.end;
 }
 
-static tl_term *parse_word(tl_parser *p, tl_term_kind kind)
+tl_term *tl_parse_word(tl_parser *parser, tl_term_kind kind)
 {
-    tl_term *term = tl_term_create(p->program, kind, p->token->span);
-    term->symbol = p->token++->symbol;
+    tl_term *term = tl_term_create(parser->program, kind, parser->token->span);
+    term->symbol = parser->token++->symbol;
     return term;
 }
 
 tl_term *tl_parse_reference(tl_parser *parser)
 {
-    tl_term *term = parse_word(parser, TL_TERM_REFERENCE);
+    tl_term *term = tl_parse_word(parser, TL_TERM_REFERENCE);
     if (tl_opens_subscripts(parser->token))
         parse_arguments(parser, term);
     return term;
@@ -125,7 +128,7 @@ static tl_term *parse_if(tl_parser *p)
 
 static tl_term *parse_call(tl_parser *p, const tl_function *function)
 {
-    tl_term *term = parse_word(p, TL_TERM_FUNCTION);
+    tl_term *term = tl_parse_word(p, TL_TERM_FUNCTION);
     term->op = function->op;
     parse_arguments(p, term);
     if (term->args.count != function->arity)
@@ -178,7 +181,8 @@ static bool is_a_number(tl_parser *p, const tl_token *name)
     bool is_index = symbol->is_index || (symbol->index_in == p->statement && !symbol->is_member);
     bool is_attached = name->span.end == name[1].span.begin && holds_one_name(name + 1);
     bool is_constant = !is_attached && tl_constant_named(symbol->text, &value);
-    if (!(is_index || symbol->is_scalar || is_constant) || holds_a_list(name + 1))
+    bool is_scalar = symbol->has_no_axes && name[1].length > 1;
+    if (!(is_index || is_scalar || is_constant) || holds_a_list(name + 1))
         return false;
     if (is_index && is_attached)
         tl_remark(p->program, name->span, true,
@@ -206,13 +210,14 @@ static tl_term *parse_name(tl_parser *p)
     if (name[1].kind == TL_TOKEN_NAME && tl_reducer_named(name->symbol->text, &binder))
         return parse_binder(p, binder);
     if (name[1].kind != TL_TOKEN_OPEN_ROUND)
-        return tl_opens_subscripts(name + 1) ? tl_parse_reference(p) : parse_word(p, TL_TERM_NAME);
+        return tl_opens_subscripts(name + 1) ? tl_parse_reference(p)
+                                             : tl_parse_word(p, TL_TERM_NAME);
     const tl_function *function = function_called(name);
     if (function)
         return parse_call(p, function);
     if (strcmp(name->symbol->text, "size") == 0)
         return parse_size(p);
-    return is_a_number(p, name) ? parse_word(p, TL_TERM_NAME) : tl_parse_reference(p);
+    return is_a_number(p, name) ? tl_parse_word(p, TL_TERM_NAME) : tl_parse_reference(p);
 }
 
 static tl_term *parse_brackets(tl_parser *p)
@@ -238,7 +243,7 @@ static tl_term *parse_primary(tl_parser *p)
     case TL_TOKEN_NUMBER:
         return parse_number(p);
     case TL_TOKEN_STRING:
-        return parse_word(p, TL_TERM_MEMBER);
+        return tl_parse_word(p, TL_TERM_MEMBER);
     case TL_TOKEN_NAME:
         return parse_name(p);
     case TL_TOKEN_OPEN_ROUND:
@@ -306,22 +311,17 @@ static tl_term *parse_sum(tl_parser *p)
     return parse_chain(p, TL_TERM_SUM, TL_TOKEN_SIGN, parse_product);
 }
 
-static bool is_comparison(const tl_token *token)
-{
-    return token->kind == TL_TOKEN_COMPARISON || token->kind == TL_TOKEN_EQUALS;
-}
-
 /* comparison = sum (COMPARISON sum)? */
 static tl_term *parse_comparison(tl_parser *p)
 {
     tl_term *term = parse_sum(p);
-    if (!is_comparison(p->token))
+    if (!tl_is_comparison(p->token))
         return term;
     term = wrap(p, TL_TERM_COMPARISON, term->span, term);
     term->op = p->token++->op;
     tl_term *right = parse_sum(p);
     tl_term_append(p->program, term, right);
-    if (is_comparison(p->token))
+    if (tl_is_comparison(p->token))
         tl_refuse(p->program, p->token->span,
                   TL_TEXT(p->program, "join them with AND: `%s AND %s %s ...`",
                           tl_excerpt(p->program, term->span), tl_excerpt(p->program, right->span),

@@ -12,6 +12,8 @@ typedef struct {
     const char *text;
     size_t at, length;
     bool is_new_line;
+    bool is_in_rule; /* past its arrow */
+    int start;       /* the statement's first token */
     TL_LIST(tl_token) tokens;
     tl_int_list open_brackets;
 } lexer;
@@ -28,6 +30,8 @@ static const spelling punctuation[] = {
     {"[", .kind = TL_TOKEN_OPEN_SQUARE}, {"]", .kind = TL_TOKEN_CLOSE_SQUARE},
     {"(", .kind = TL_TOKEN_OPEN_ROUND},  {")", .kind = TL_TOKEN_CLOSE_ROUND},
     {"{", .kind = TL_TOKEN_OPEN_BRACE},  {"}", .kind = TL_TOKEN_CLOSE_BRACE},
+    {"<-", .kind = TL_TOKEN_ARROW}, {":-", .kind = TL_TOKEN_ARROW}, {"←", .kind = TL_TOKEN_ARROW},
+    {"+=", .kind = TL_TOKEN_PLUS_EQUALS},
     {",", .kind = TL_TOKEN_COMMA}, {".", .kind = TL_TOKEN_DOT}, {":", .kind = TL_TOKEN_COLON},
     {";", .kind = TL_TOKEN_END},
     {"->", .kind = TL_TOKEN_IMPLIES}, {"=>", .kind = TL_TOKEN_IMPLIES},
@@ -77,6 +81,12 @@ size_t tl_read_character(tl_ast *program, size_t at, int32_t *character)
 bool tl_token_is_word(const tl_token *token, const char *word)
 {
     return token->kind == TL_TOKEN_NAME && tl_same_word(token->symbol->text, word);
+}
+
+const tl_token *tl_after_atom(const tl_token *name)
+{
+    bool has_brackets = name[1].kind == TL_TOKEN_OPEN_ROUND || name[1].kind == TL_TOKEN_OPEN_SQUARE;
+    return has_brackets ? name + 2 + name[1].length : name + 1;
 }
 
 static bool is_digit(int32_t character)
@@ -135,6 +145,25 @@ static void end_statement(lexer *l)
     if (last.kind != TL_TOKEN_END)
         TL_PUSH(l->arena, l->tokens,
                 (tl_token){.kind = TL_TOKEN_END, .span = {last.span.end, last.span.end}});
+    l->start = l->tokens.count;
+    l->is_in_rule = false;
+}
+
+static bool continues_statement(const lexer *l, tl_token_kind next)
+{
+    if (l->open_brackets.count > 0 || last_token(l)->kind >= TL_TOKEN_OPEN_ROUND)
+        return true;
+    if (l->is_in_rule)
+        return next == TL_TOKEN_COMMA || next == TL_TOKEN_AND || next == TL_TOKEN_DOT;
+    return next >= TL_TOKEN_THEN;
+}
+
+/* Whether the last token is the full stop of a fact or a rule. */
+static bool ends_clause(const lexer *l)
+{
+    const tl_token *first = &l->tokens.items[l->start], *last = last_token(l);
+    return last->kind == TL_TOKEN_DOT && l->open_brackets.count == 0 &&
+           (l->is_in_rule || (first->kind == TL_TOKEN_NAME && tl_after_atom(first) == last));
 }
 
 static void match_bracket(lexer *l, const tl_token *close)
@@ -158,8 +187,7 @@ static void emit(lexer *l, tl_token token, size_t end)
 {
     token.span = (tl_span){l->at, end};
     l->at = end;
-    bool is_finished = l->open_brackets.count == 0 && last_token(l)->kind < TL_TOKEN_OPEN_ROUND;
-    if (token.kind == TL_TOKEN_END || (l->is_new_line && is_finished && token.kind < TL_TOKEN_THEN))
+    if (token.kind == TL_TOKEN_END || (l->is_new_line && !continues_statement(l, token.kind)))
         end_statement(l);
     l->is_new_line = false;
     if (token.kind >= TL_TOKEN_CLOSE_ROUND && token.kind <= TL_TOKEN_CLOSE_BRACE)
@@ -171,8 +199,12 @@ static void emit(lexer *l, tl_token token, size_t end)
                       "the nesting here is deeper than the limit of %d levels", TL_MAX_NESTING);
         TL_PUSH(l->arena, l->open_brackets, l->tokens.count);
     }
-    if (token.kind != TL_TOKEN_END)
-        TL_PUSH(l->arena, l->tokens, token);
+    if (token.kind == TL_TOKEN_END)
+        return;
+    TL_PUSH(l->arena, l->tokens, token);
+    l->is_in_rule |= token.kind == TL_TOKEN_ARROW;
+    if (ends_clause(l))
+        end_statement(l);
 }
 
 /* Any kind of prime becomes the plain one. */
@@ -217,7 +249,9 @@ static size_t skip_digits(const lexer *l, size_t at)
 static void read_number(lexer *l)
 {
     size_t end = skip_digits(l, l->at);
-    if (byte_at(l, end) == '.' && !follows_in(l)) /* in `IN 10.` the dot is the binder's */
+    bool is_stop =
+        l->is_in_rule && continues_statement(l, TL_TOKEN_NUMBER) && !is_digit(byte_at(l, end + 1));
+    if (byte_at(l, end) == '.' && !is_stop && !follows_in(l)) /* `IN 10.` ends a binder */
         end = skip_digits(l, end + 1);
     char *digits = tl_arena_printf(l->arena, "%.*s", (int)(end - l->at), l->text + l->at);
     if (byte_at(l, end) == 'e' || byte_at(l, end) == 'E') {
@@ -256,13 +290,10 @@ static void read_string(lexer *l, size_t begin, bool is_single)
 
 static void read_punctuation(lexer *l, int32_t character, size_t next)
 {
-    if (looks_at(l, "<-") || looks_at(l, ":-"))
-        tl_refuse(l->program, (tl_span){l->at, l->at + 2},
-                  "define the head with an equation, as in `P[x, z] = EXISTS y. a(x, y) AND "
-                  "b(y, z)`; to compare with a negative number, write `< -`",
-                  "rules with '%.2s' are not supported yet", l->text + l->at);
+    bool compares = l->is_in_rule && looks_at(l, "<-"); /* `x<-1` */
     for (int i = 0; i < TL_COUNT(punctuation); i++)
-        if (looks_at(l, punctuation[i].text)) {
+        if (looks_at(l, punctuation[i].text) &&
+            !(compares && punctuation[i].kind == TL_TOKEN_ARROW)) {
             emit(l, (tl_token){punctuation[i].kind, .op = punctuation[i].op},
                  l->at + strlen(punctuation[i].text));
             return;

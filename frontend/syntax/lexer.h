@@ -27,6 +27,8 @@ typedef enum {
     TL_TOKEN_COMMA,
     TL_TOKEN_DOT,
     TL_TOKEN_COLON,
+    TL_TOKEN_ARROW, /* of a rule */
+    TL_TOKEN_PLUS_EQUALS,
     TL_TOKEN_IMPLIES,
     TL_TOKEN_OR,
     TL_TOKEN_AND,
@@ -51,6 +53,9 @@ typedef struct {
 /* Every statement, the last too, ends in TL_TOKEN_END, and brackets match. The tokens are in the
  * program's scratch arena. */
 const tl_token *tl_tokenize(tl_ast *program, int *count);
+
+/* The token after a name and any brackets that follow it. */
+const tl_token *tl_after_atom(const tl_token *name);
 
 bool tl_token_is_word(const tl_token *token, const char *word);
 

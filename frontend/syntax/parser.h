@@ -13,7 +13,19 @@ typedef struct {
     const tl_token *strategy, *dtype; /* the names that the file gave */
 } tl_parser;
 
+/* Adds one that starts at the next token. */
+tl_statement *tl_add_statement(tl_parser *parser, tl_statement_kind kind);
+
+/* A fact or a rule. */
+void tl_parse_clause(tl_parser *parser);
+
+/* What follows the word `input`. */
+void tl_parse_input(tl_parser *parser);
+
 tl_term *tl_parse_expression(tl_parser *parser);
+
+/* The next token, a name or a string, as a term. */
+tl_term *tl_parse_word(tl_parser *parser, tl_term_kind kind);
 
 /* A name, and the subscripts after it if there are any. */
 tl_term *tl_parse_reference(tl_parser *parser);
@@ -36,6 +48,11 @@ static inline const tl_token *tl_expect(tl_parser *parser, tl_token_kind kind, c
     if (parser->token->kind != kind)
         tl_unexpected(parser, wanted, NULL);
     return parser->token++;
+}
+
+static inline bool tl_is_comparison(const tl_token *token)
+{
+    return token->kind == TL_TOKEN_COMPARISON || token->kind == TL_TOKEN_EQUALS;
 }
 
 static inline bool tl_opens_subscripts(const tl_token *token)

@@ -46,6 +46,15 @@ const char *tl_binder_name(tl_binder binder)
     return names[binder];
 }
 
+const char *tl_sign_name(tl_reducer sign)
+{
+    static const char *const names[] = {[TL_REDUCE_NONE] = "=",
+                                        [TL_REDUCE_SUM] = "+=",
+                                        [TL_REDUCE_MAX] = "max=",
+                                        [TL_REDUCE_MIN] = "min="};
+    return names[sign];
+}
+
 bool tl_reducer_named(const char *word, tl_binder *binder)
 {
     for (tl_binder known = TL_BIND_SUM; known <= TL_BIND_SOFTMAX; known++)

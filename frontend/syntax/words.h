@@ -18,6 +18,7 @@ bool tl_constant_named(const char *word, double *value);
 
 bool tl_same_word(const char *a, const char *b);
 const char *tl_binder_name(tl_binder binder);
+const char *tl_sign_name(tl_reducer sign); /* of an equation */
 const char *tl_distribution_name(tl_distribution distribution);
 bool tl_is_letter(int32_t character);
 bool tl_is_blank(int32_t character); /* a space of any kind, or an invisible mark */

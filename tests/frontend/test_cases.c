@@ -23,6 +23,8 @@ static void for_each_case(const char *path, void (*check)(const json_t *item))
 static bool matches(const json_t *want, const tl_node *node, int axis, const tl_tensor *got,
                     int64_t *cell)
 {
+    if (axis == node->rank && json_is_string(want))
+        return tl_tensor_get(got, (*cell)++) == strtod(json_string_value(want), NULL);
     if (axis == node->rank)
         return json_is_number(want) &&
                fabs(tl_tensor_get(got, (*cell)++) - json_number_value(want)) < 1e-8;
@@ -51,6 +53,8 @@ static void check_language_case(const json_t *item)
                      &(int64_t){0}))
             FAIL("%s: %s is wrong", text_of(item, "name"), node->name);
     }
+    if (text_of(item, "note"))
+        check_note(result.module, text_of(item, "note"));
     check_round_trip(&result, source.tables);
     release(&result);
 }
@@ -58,6 +62,11 @@ static void check_language_case(const json_t *item)
 static void language_cases(void)
 {
     for_each_case("tests/frontend/cases/language.json", check_language_case);
+}
+
+static void rule_cases(void)
+{
+    for_each_case("tests/frontend/cases/rules.json", check_language_case);
 }
 
 /* An einsum with an arrow and no ellipsis, as plain loops over its labels. */
@@ -213,5 +222,5 @@ static void random_programs_print_as_themselves(void)
     }
 }
 
-TEST_MAIN(TEST(language_cases), TEST(einsum_cases), TEST(a_nan_in_a_summed_axis_reaches_every_cell),
+TEST_MAIN(TEST(language_cases), TEST(rule_cases), TEST(einsum_cases), TEST(a_nan_in_a_summed_axis_reaches_every_cell),
           TEST(random_programs_print_as_themselves))

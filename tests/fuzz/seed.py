@@ -16,7 +16,7 @@ def cases(name: str) -> list[dict[str, str]]:
 
 def programs() -> Iterator[bytes]:
     yield from (path.read_bytes() for path in sorted((ROOT / "examples").rglob("*.tl")))
-    yield from (case["program"].encode() for case in cases("language"))
+    yield from (case["program"].encode() for case in cases("language") + cases("rules"))
 
 
 def einsums() -> Iterator[bytes]:
