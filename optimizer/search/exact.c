@@ -42,8 +42,8 @@ static subset *size_subsets(tl_arena *arena, const tl_network *network, unsigned
 
     subset *subsets = TL_NEW(arena, subset, all + 1);
     for (unsigned set = 1; set <= all; set++) {
-        subsets[set].cells = tl_cells(confined[all] - confined[all ^ set] - reduced[set]);
-        subsets[set].shrink = 1 / tl_cells(reduced[set]);
+        subsets[set].cells = tl_weight_cells(confined[all] - confined[all ^ set] - reduced[set]);
+        subsets[set].shrink = 1 / tl_weight_cells(reduced[set]);
     }
     return subsets;
 }

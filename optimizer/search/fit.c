@@ -67,7 +67,7 @@ static double partial_cells(const survey *s, double partial_count)
 static double cells_at(const survey *s, int node)
 {
     bool is_made = node >= s->network.tensor_count || s->nodes[node].reduces_first;
-    return is_made && node != tl_root_of(&s->network) ? tl_cells(s->nodes[node].weight) : 0;
+    return is_made && node != tl_root_of(&s->network) ? tl_weight_cells(s->nodes[node].weight) : 0;
 }
 
 static footprint footprint_of_leaf(const survey *s, const int64_t *blocks, int tensor)

@@ -56,8 +56,9 @@ static void offer_pair(builder *b, int left, int right)
     if (b->only_absorbs && !is_harmless(b, left, right, &result))
         return;
     if (!b->only_absorbs) {
-        double operands = tl_cells(nodes[left].weight) + tl_cells(nodes[right].weight);
-        double growth = tl_cells(result.weight) - b->appetite * operands;
+        double operands =
+            tl_weight_cells(nodes[left].weight) + tl_weight_cells(nodes[right].weight);
+        double growth = tl_weight_cells(result.weight) - b->appetite * operands;
         key = copysign(log2(1 + fabs(growth)), growth) + tl_searcher_draw(b->searcher, 0, b->noise);
         tl_searcher_charge(b->searcher, 200);
     }

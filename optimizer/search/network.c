@@ -108,17 +108,17 @@ static double price_with(const tl_prices *prices, const tl_tree_node *node,
 {
     double cost = 0, volume = node->volume, cells[2];
     for (int side = 0; side < 2; side++) {
-        double whole = tl_cells(operands[side]->weight + own[side]);
+        double whole = tl_weight_cells(operands[side]->weight + own[side]);
         if (first >> side & 1) {
-            cells[side] = tl_cells(operands[side]->weight);
+            cells[side] = tl_weight_cells(operands[side]->weight);
             cost += tl_price_of_step(prices, whole, whole, 0, cells[side]);
         } else {
             cells[side] = whole;
             volume += own[side];
         }
     }
-    return cost +
-           tl_price_of_step(prices, tl_cells(volume), cells[0], cells[1], tl_cells(node->weight));
+    return cost + tl_price_of_step(prices, tl_weight_cells(volume), cells[0], cells[1],
+                                   tl_weight_cells(node->weight));
 }
 
 static void price_step(const tl_joiner *joiner, const tl_prices *prices, tl_pair step,
@@ -155,8 +155,8 @@ tl_measured tl_tree_measure_within(tl_arena *arena, const tl_network *network, c
         tl_tree_node *node = &joiner.nodes[made];
         price_step(&joiner, prices, tree[i], node);
         score.cost += node->cost;
-        if (made != tl_root_of(network) && tl_cells(node->weight) > prices->ceiling)
-            score.oversize = fmax(score.oversize, tl_cells(node->weight));
+        if (made != tl_root_of(network) && tl_weight_cells(node->weight) > prices->ceiling)
+            score.oversize = fmax(score.oversize, tl_weight_cells(node->weight));
         if (tl_score_beats(bound, score))
             return (tl_measured){.score = TL_WORST_SCORE};
     }

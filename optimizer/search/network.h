@@ -32,7 +32,7 @@ static inline int tl_root_of(const tl_network *network)
 /* Sizes stop growing here, so that sums and cubes of them stay finite. */
 enum { TL_HEAVIEST = 320 };
 
-static inline double tl_cells(double weight)
+static inline double tl_weight_cells(double weight)
 {
     return exp2(weight < TL_HEAVIEST ? weight : TL_HEAVIEST);
 }

@@ -79,10 +79,10 @@ static int draw_step(const tl_network *network, const tl_tree_node *nodes, tl_se
     double total = 0;
     int node;
     for (node = network->tensor_count; node <= tl_root_of(network); node++)
-        total += tl_strain(searcher->prices, nodes[node].cost, tl_cells(nodes[node].weight));
+        total += tl_strain(searcher->prices, nodes[node].cost, tl_weight_cells(nodes[node].weight));
     double left = tl_searcher_draw(searcher, 0, total);
     for (node = network->tensor_count; node < tl_root_of(network); node++) {
-        left -= tl_strain(searcher->prices, nodes[node].cost, tl_cells(nodes[node].weight));
+        left -= tl_strain(searcher->prices, nodes[node].cost, tl_weight_cells(nodes[node].weight));
         if (left < 0)
             break;
     }
