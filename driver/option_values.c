@@ -216,9 +216,31 @@ tl_status tl_read_delimiter(const tl_option_value *value, tl_diag *diag)
     const char *text = value->text;
     if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
         text = "\t";
+    if (strcmp(text, "space") == 0)
+        text = " ";
     if (strlen(text) != 1 || strchr("\"\r\n", text[0]))
-        return refuse(value, "one character, or tab", text, diag);
+        return refuse(value, "one character, tab or space", text, diag);
     *(char *)value->field = text[0];
+    return TL_OK;
+}
+
+tl_status tl_read_table_choice(const tl_option_value *value, tl_diag *diag)
+{
+    char *name = tl_arena_strdup(value->arena, value->text), *equals = strchr(name, '=');
+    tl_option_value part = *value;
+    part.text = equals ? equals + 1 : name;
+    part.field = &(int){0};
+    if (equals == name || !*part.text)
+        return refuse(value, value->option->value, value->text, diag);
+    if (value->option->choices)
+        TL_TRY(tl_read_choice(&part, diag));
+    if (equals)
+        *equals = '\0';
+    tl_table_choices *old = value->field, choices = {0}; /* copies of the options share the old */
+    for (int i = 0; i < old->count; i++)
+        TL_PUSH(value->arena, choices, old->items[i]);
+    TL_PUSH(value->arena, choices, (tl_table_choice){equals ? name : NULL, part.text});
+    *old = choices;
     return TL_OK;
 }
 

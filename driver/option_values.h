@@ -16,7 +16,7 @@ struct tl_option_value {
 /* For a field of any option. `choice` sets an enum to the number of one of the option's choices. */
 tl_option_reader tl_read_nothing, tl_read_switch, tl_read_text, tl_read_word, tl_read_words,
     tl_read_choice, tl_read_count, tl_read_seconds, tl_read_bytes, tl_read_fraction,
-    tl_read_percent;
+    tl_read_percent, tl_read_table_choice;
 
 /* For the option of that name. */
 tl_option_reader tl_read_domains, tl_read_input, tl_read_seed, tl_read_max_rounds, tl_read_dtypes,

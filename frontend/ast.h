@@ -253,6 +253,7 @@ void tl_list_sizes(tl_ast *program);
 void tl_warn_of_typos(tl_ast *program);
 void tl_warn_of_random_inputs(tl_ast *program);
 void tl_warn_of_rules(tl_ast *program);
+void tl_find_if_relational(tl_ast *program);
 void tl_lower(tl_ast *program);
 void tl_number_lines(tl_ast *program);
 
@@ -308,6 +309,11 @@ tl_dimension *tl_dimension_measured(const tl_term *term);
 static inline int64_t tl_dimension_size(tl_dimension *dimension)
 {
     return tl_dimension_root(dimension)->size;
+}
+
+static inline bool tl_has_declared_members(const tl_dimension *axis)
+{
+    return axis->members && axis->members->is_declared;
 }
 
 static inline tl_dimension *tl_axis_of(const tl_term *reference, int axis)

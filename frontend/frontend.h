@@ -16,13 +16,23 @@ typedef struct {
 
 typedef enum { TL_HEADER_AUTO, TL_HEADER_YES, TL_HEADER_NO } tl_header;
 
+/* A flag's text, for the table of one input or, if that is NULL, for every table. */
+typedef struct {
+    const char *input, *text;
+} tl_table_choice;
+
+typedef TL_LIST(tl_table_choice) tl_table_choices;
+
 /* How the tables of facts are written. Whatever is zero is worked out from each file, and a file
  * that could be read in two ways is refused with a message that names the flag. */
 typedef struct {
-    tl_header header; /* --header auto|yes|no: whether the first row names the columns */
-    char delimiter;   /* --delimiter CHAR, or the word `tab` */
-    char decimal;     /* --decimal . or --decimal , */
-    int skip_lines;   /* --skip-lines N: lines above the table, such as a title */
+    tl_header header;         /* --header auto|yes|no: whether the first row names the columns */
+    char delimiter;           /* --delimiter CHAR, or the word `tab` */
+    char decimal;             /* --decimal . or --decimal , */
+    int skip_lines;           /* --skip-lines N: lines above the table, such as a title */
+    tl_table_choices columns; /* --columns LIST: headings, or numbers from 1 */
+    tl_table_choices layouts; /* --layout auto|facts|dense */
+    tl_table_choices numbers; /* --numbers auto|positions|names */
 } tl_table_format;
 
 /* A program and the settings that shape it. Zero or NULL is always the default. */

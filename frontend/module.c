@@ -42,6 +42,7 @@ static tl_status run_stages(void *context, tl_diag *diag)
     tl_warn_of_typos(program);
     tl_warn_of_random_inputs(program);
     tl_warn_of_rules(program);
+    tl_find_if_relational(program);
     tl_lower(program);
     tl_number_lines(program);
     return TL_OK;

@@ -360,7 +360,7 @@ static void print_domain(printer *p, declaration domain)
 {
     const tl_members *members = domain.dimension->members;
     fprintf(p->out, "domain %s : ", domain.name);
-    bool is_stated = members && domain.dimension->has_stated_members &&
+    bool is_stated = members && (domain.dimension->has_stated_members || members->is_numbered) &&
                      members->names.count == domain.dimension->size;
     if (!members || !(members->is_declared || is_stated)) {
         fprintf(p->out, "%" PRId64 "\n", domain.dimension->size);

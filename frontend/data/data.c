@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <utf8proc.h>
 
 #include "support/spelling.h"
@@ -75,12 +76,20 @@ void tl_sink_put(tl_sink *sink, int64_t cell, double value)
     tl_tensor_set(&sink->tensor, cell, fits || sink->tensor.type != TL_I64 ? value : -1);
 }
 
-tl_status tl_data_open(const char *path, FILE **file, tl_diag *diag)
+tl_status tl_data_check(const char *path, tl_diag *diag)
 {
     struct stat about;
-    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+    if (stat(path, &about) != 0 || access(path, R_OK) != 0)
+        return tl_fail(diag, TL_ERR_INPUT, "cannot read %s: %s", path, strerror(errno));
+    if (!S_ISREG(about.st_mode))
         return tl_fail(diag, TL_ERR_INPUT, "cannot read %s: it is %s", path,
                        S_ISDIR(about.st_mode) ? "a folder" : "a pipe or a device, not a file");
+    return TL_OK;
+}
+
+tl_status tl_data_open(const char *path, FILE **file, tl_diag *diag)
+{
+    TL_TRY(tl_data_check(path, diag));
     *file = fopen(path, "rbe");
     return *file ? TL_OK : tl_fail(diag, TL_ERR_INPUT, "cannot read %s: %s", path, strerror(errno));
 }

@@ -1,4 +1,4 @@
-/* Where inputs' values come from: seeded generators, .npy files and tables of facts. */
+/* Where inputs' values come from: seeded generators, arrays, sparse matrices and tables. */
 #pragma once
 
 #include <stdio.h>
@@ -36,7 +36,8 @@ void tl_sink_put(tl_sink *sink, int64_t cell, double value);
 /* Whether f32 makes it infinite or 0, which it is not. */
 bool tl_is_beyond_f32(double value);
 
-/* Opens a regular file, since data files are read more than once. */
+/* Only a regular file will do, since data files are read more than once. */
+tl_status tl_data_check(const char *path, tl_diag *diag);
 tl_status tl_data_open(const char *path, FILE **file, tl_diag *diag);
 
 /* The names of the positions on an axis. All zero is none. */
@@ -44,6 +45,7 @@ typedef struct {
     TL_LIST(const char *) names;
     tl_map positions;
     bool is_declared, is_from_table;
+    bool is_numbered; /* a table's numbers are its names, and so are the program's */
 } tl_members;
 
 /* The name's position, or -1. */
@@ -77,11 +79,21 @@ tl_status tl_npy_read_header(FILE *file, const char *path, tl_npy_header *header
 tl_status tl_npy_read_values(FILE *file, const char *path, const tl_npy_header *header,
                              tl_sink *sink, tl_diag *diag);
 
-/* What compiling needs of a file: one of the two. */
+typedef enum { TL_NPY_FILE, TL_TABLE_FILE, TL_MATRIX_MARKET_FILE, TL_NPZ_FILE } tl_file_kind;
+
+/* What compiling needs of a file. */
 typedef struct {
     const char *path;
-    tl_npy_header *npy;
-    struct tl_table *table; /* NULL until it is surveyed */
+    tl_file_kind kind;
+    int rank; /* this and the shape, of all but a table */
+    int64_t shape[TL_NPY_MAX_RANK];
+    struct tl_table *table; /* NULL until it is read */
 } tl_data_file;
+
+/* Finds the kind and the shape of the file at file->path. */
+tl_status tl_data_describe(tl_data_file *file, tl_diag *diag);
+
+/* Whether the path ends so, in any case, perhaps before `.gz`. */
+bool tl_has_extension(const char *path, const char *extension);
 
 tl_status tl_npy_load(const tl_data_file *data, tl_sink *sink, tl_diag *diag);

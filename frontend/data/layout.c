@@ -1,79 +1,11 @@
-/* How a table is written: its delimiter, any title above it, and whether it has a header. */
+/* Where a table's facts start: below any title, and below its header if it has one. */
 #include <inttypes.h>
 #include <string.h>
 
-#include "frontend/data/table.h"
+#include "frontend/data/sample.h"
 #include "frontend/syntax/words.h"
 
-enum { SAMPLE_ROWS = 40, MAX_TITLE_ROWS = 10 };
-
-typedef struct {
-    tl_arena *arena;
-    tl_table *table;
-    tl_hint_fn *hint;
-    void *context;
-    tl_table_row *rows;
-    int count;
-} sample;
-
-static tl_table_row copy_row(tl_arena *arena, const tl_table_row *row)
-{
-    tl_table_row copy = *row;
-    for (int i = 0; i < row->count; i++)
-        copy.cells[i] = tl_arena_strdup(arena, row->cells[i]);
-    return copy;
-}
-
-static tl_status keep_row(const tl_table_row *row, void *context, tl_diag *diag)
-{
-    (void)diag;
-    sample *s = context;
-    s->rows[s->count++] = copy_row(tl_arena_scratch(s->arena), row);
-    return TL_OK;
-}
-
-static tl_status take_sample(sample *s, char delimiter, tl_diag *diag)
-{
-    tl_row_range range = s->table->rows;
-    range.delimiter = delimiter;
-    range.max_rows = SAMPLE_ROWS;
-    s->count = 0;
-    return tl_read_rows(s->arena, range, keep_row, s, diag);
-}
-
-/* Whether the sample is a plain list, in which a few names happen to hold the delimiter. */
-static bool is_inside_names(const sample *s)
-{
-    int split = 0;
-    for (int i = 0; i < s->count; i++) {
-        const tl_table_row *row = &s->rows[i];
-        if (row->is_split && (row->count == 1 || tl_cell_is_value(row->cells[1])))
-            return false;
-        split += row->is_split;
-    }
-    return s->table->rank == 1 && 2 * split < s->count;
-}
-
-/* The one that splits most rows, and then into the right number of cells. A tie goes against the
- * comma, which may be a decimal mark. */
-static char find_delimiter(sample *s, tl_diag *diag)
-{
-    char best = ',';
-    int best_score = 0, rank = s->table->rank;
-    for (const char *candidate = "\t;|,"; *candidate; candidate++) {
-        int score = 0;
-        if (take_sample(s, *candidate, diag) != TL_OK)
-            continue;
-        for (int i = 0; i < s->count; i++)
-            if (s->rows[i].is_split)
-                score += 2 + (s->rows[i].count == rank || s->rows[i].count == rank + 1);
-        if (score > best_score && !is_inside_names(s)) {
-            best = *candidate;
-            best_score = score;
-        }
-    }
-    return best;
-}
+enum { MAX_TITLE_ROWS = 10, LONGEST_INDEX_NAME = 2 };
 
 /* Whether a cell such as `Source`, `user_id` or `node 2` reads like a column's name. */
 static bool is_common_heading(const char *cell)
@@ -98,7 +30,7 @@ static bool is_common_heading(const char *cell)
     return false;
 }
 
-static bool recurs(const sample *s, int at, const char *cell)
+static bool recurs(const tl_sample *s, int at, const char *cell)
 {
     for (int i = at + 1; i < s->count; i++)
         for (int column = 0; column < s->table->rank && column < s->rows[i].count; column++)
@@ -108,7 +40,7 @@ static bool recurs(const sample *s, int at, const char *cell)
 }
 
 /* Whether the cells below are numbered like this one, as under `user1` in a list of users. */
-static bool starts_a_series(const sample *s, int at, int column)
+static bool starts_a_series(const tl_sample *s, int at, int column)
 {
     const char *cell = s->rows[at].cells[column];
     size_t stem = strcspn(cell, "0123456789");
@@ -116,7 +48,7 @@ static bool starts_a_series(const sample *s, int at, int column)
            strncmp(cell, s->rows[at + 1].cells[column], stem) == 0;
 }
 
-static bool has_numbers_below(const sample *s, int at, int column)
+static bool has_numbers_below(const tl_sample *s, int at, int column)
 {
     int numbers = 0;
     for (int i = at + 1; i < s->count; i++)
@@ -133,14 +65,14 @@ typedef struct {
     int headings; /* cells that read like a column's name */
 } evidence;
 
-static evidence weigh(const sample *s, int at)
+static evidence weigh(const tl_sample *s, int at)
 {
     const tl_table_row *row = &s->rows[at];
     int rank = s->table->rank;
     evidence found = {0};
     for (int column = 0; column < rank && column < row->count; column++) {
         const char *cell = row->cells[column];
-        tl_cell_hint hint = s->hint(column, cell, s->context);
+        tl_cell_hint hint = s->request->hint(column, cell, s->request->context);
         found.is_fact |= hint == TL_CELL_MEMBER || tl_cell_is_value(cell) || recurs(s, at, cell) ||
                          starts_a_series(s, at, column);
         found.is_header |= has_numbers_below(s, at, column);
@@ -156,12 +88,12 @@ static evidence weigh(const sample *s, int at)
     return found;
 }
 
-static bool is_title(const sample *s, int at)
+static bool is_title(const tl_sample *s, int at)
 {
     return s->rows[at].count == 1 && !tl_cell_is_value(s->rows[at].cells[0]);
 }
 
-static tl_status refuse_title(const sample *s, int last, tl_diag *diag)
+static tl_status refuse_title(const tl_sample *s, int last, tl_diag *diag)
 {
     const char *advice = tl_arena_printf(s->arena,
                                          "if the table starts below it, pass --skip-lines %" PRId64
@@ -171,8 +103,8 @@ static tl_status refuse_title(const sample *s, int last, tl_diag *diag)
                        "'%s' could be a title or a fact", s->rows[last].cells[0]);
 }
 
-/* Passes over rows of one cell above a wider table. */
-static int skip_title(const sample *s)
+/* Rows of one cell above a wider table. */
+static int count_title_rows(const tl_sample *s)
 {
     int at = 0;
     while (at < s->count - 1 && at < MAX_TITLE_ROWS && is_title(s, at))
@@ -181,10 +113,29 @@ static int skip_title(const sample *s)
     return is_wider ? at : 0;
 }
 
-static tl_status judge_first_row(const sample *s, int at, tl_diag *diag)
+/* `run` heads its columns with indices, and then `value` or the result's name. Members may have the
+ * same names as those indices. */
+static bool is_own_header(const tl_sample *s)
 {
-    evidence first = weigh(s, at);
-    for (int below = at + 1; !first.is_fact && below < s->count && below <= at + 3; below++) {
+    const tl_table_row *row = s->rows;
+    int rank = s->table->rank;
+    if (row->count != rank + 1 || tl_cell_is_value(row->cells[rank]))
+        return false;
+    bool are_indices =
+        s->table->rows.delimiter == ',' && (s->count == 1 || has_numbers_below(s, 0, rank));
+    for (int column = 0; column < rank; column++) {
+        if (tl_cell_is_value(row->cells[column]))
+            return false;
+        are_indices &= strlen(row->cells[column]) <= LONGEST_INDEX_NAME;
+    }
+    const char *last = row->cells[rank];
+    return strcmp(last, "value") == 0 || (are_indices && !tl_cell_is_missing(last));
+}
+
+static tl_status judge_first_row(const tl_sample *s, tl_diag *diag)
+{
+    evidence first = weigh(s, 0);
+    for (int below = 1; !first.is_fact && below < s->count && below <= 3; below++) {
         evidence next = weigh(s, below);
         if (next.is_header && (!first.is_header || s->rows[below].follows_gap))
             return refuse_title(s, below - 1, diag);
@@ -192,39 +143,49 @@ static tl_status judge_first_row(const sample *s, int at, tl_diag *diag)
             break;
     }
     bool is_open = !first.is_fact && !first.is_header;
-    if (is_open && at + 1 < s->count &&
-        (s->rows[at + 1].follows_gap || s->rows[at + 1].count > s->rows[at].count))
-        return refuse_title(s, at, diag);
+    if (is_open && s->count > 1 && (s->rows[1].follows_gap || s->rows[1].count > s->rows[0].count))
+        return refuse_title(s, 0, diag);
     if (is_open && first.headings > 0)
-        return tl_fail_row(diag, s->table->rows.path, s->rows[at].line, TL_HEADER_ADVICE,
+        return tl_fail_row(diag, s->table->rows.path, s->rows[0].line, TL_HEADER_ADVICE,
                            "the row that starts with '%s' could be a header or a fact",
-                           s->rows[at].cells[0]);
+                           s->rows[0].cells[0]);
     s->table->verdict = first.is_header ? TL_FIRST_ROW_IS_HEADER
                         : first.is_fact ? TL_FIRST_ROW_IS_FACT
                                         : TL_FIRST_ROW_IN_DOUBT;
     return TL_OK;
 }
 
-tl_status tl_table_find_layout(tl_arena *arena, tl_table *table, const tl_table_format *format,
-                               tl_hint_fn *hint, void *context, tl_diag *diag)
+static tl_status keep_columns(tl_sample *s, tl_header header, tl_diag *diag)
 {
-    sample s = {
-        arena, table, hint, context, TL_NEW(tl_arena_scratch(arena), tl_table_row, SAMPLE_ROWS), 0};
-    table->decimal = format->decimal;
-    table->rows.first_line = (int64_t)format->skip_lines + 1;
-    table->rows.delimiter =
-        (char)(format->delimiter ? format->delimiter : find_delimiter(&s, diag));
-    TL_TRY(take_sample(&s, table->rows.delimiter, diag));
-    if (s.count == 0)
-        return TL_OK;
-    int at = skip_title(&s);
-    table->title_line = at > 0 ? s.rows[at - 1].line : 0;
-    table->first_row = copy_row(arena, &s.rows[at]);
-    table->verdict =
-        format->header == TL_HEADER_YES ? TL_FIRST_ROW_IS_HEADER : TL_FIRST_ROW_IS_FACT;
-    if (format->header == TL_HEADER_AUTO && s.rows[at].count >= table->rank)
-        TL_TRY(judge_first_row(&s, at, diag));
-    table->rows.first_line = s.rows[at].line + (table->verdict == TL_FIRST_ROW_IS_HEADER);
-    tl_arena_release(tl_arena_scratch(arena));
+    tl_table *table = s->table;
+    const char *list = tl_table_choice_for(&s->request->format->columns, table->input);
+    if (list)
+        TL_TRY(tl_pick_columns(s, list, diag));
+    else if (header != TL_HEADER_NO)
+        tl_find_row_numbers(s);
+    for (int i = 0; i < s->count; i++) {
+        const char **room = TL_NEW(tl_arena_scratch(s->arena), const char *, table->picked.count);
+        s->rows[i] = tl_table_pick(table, &s->rows[i], room);
+    }
+    return TL_OK;
+}
+
+/* Souffle's files have neither titles nor headers. */
+tl_status tl_find_facts(tl_sample *sample, tl_diag *diag)
+{
+    tl_table *table = sample->table;
+    tl_header header = sample->request->format->header;
+    if (!table->rows.is_unquoted)
+        tl_sample_drop_title(sample, count_title_rows(sample));
+    else if (header == TL_HEADER_AUTO)
+        header = TL_HEADER_NO;
+    TL_TRY(keep_columns(sample, header, diag));
+    table->is_header_certain |= header == TL_HEADER_AUTO && is_own_header(sample);
+    table->first_row = tl_row_copy(sample->arena, sample->rows);
+    if (header == TL_HEADER_YES || table->is_header_certain)
+        table->verdict = TL_FIRST_ROW_IS_HEADER;
+    else if (header == TL_HEADER_AUTO && sample->rows->count >= table->rank)
+        TL_TRY(judge_first_row(sample, diag));
+    table->rows.first_line = sample->rows->line + (table->verdict == TL_FIRST_ROW_IS_HEADER);
     return TL_OK;
 }

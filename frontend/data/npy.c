@@ -129,7 +129,8 @@ tl_status tl_npy_read_header(FILE *file, const char *path, tl_npy_header *header
     char start[MAGIC_BYTES + 2], text[LONGEST_HEADER + 1];
     if (fread(start, sizeof start, 1, file) != 1 || memcmp(start, magic, MAGIC_BYTES) != 0) {
         tl_diag_set(diag, (tl_span){0}, "%s is not a .npy file", path);
-        tl_advise(diag, "save one array with numpy.save, or a table of facts as .csv or .tsv");
+        tl_advise(diag, "save one array with numpy.save; a table's name ends in .csv, .tsv, .txt, "
+                        ".facts or .edges, and a sparse matrix's in .mtx or .npz");
         return TL_ERR_INPUT;
     }
     if (!read_dictionary(file, start[MAGIC_BYTES], text))
@@ -255,7 +256,7 @@ tl_status tl_npy_load(const tl_data_file *data, tl_sink *sink, tl_diag *diag)
     tl_npy_header now;
     tl_status status = tl_npy_read_header(file, data->path, &now, diag);
     if (status == TL_OK &&
-        (now.rank != data->npy->rank || memcmp(now.shape, data->npy->shape, sizeof now.shape) != 0))
+        (now.rank != data->rank || memcmp(now.shape, data->shape, sizeof now.shape) != 0))
         status = tl_fail(diag, TL_ERR_INPUT, "%s changed while it was read", data->path);
     if (status == TL_OK)
         status = tl_npy_read_values(file, data->path, &now, sink, diag);

@@ -2,29 +2,31 @@
 
 #include <csv.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
+#include <zlib.h>
 
 #include "frontend/syntax/words.h"
 
-enum { LONGEST_ROW = 1 << 16, LONGEST_NUMBER = 400 };
+enum { LONGEST_CELL = 1 << 16, LONGEST_ROW = 1 << 27, BLOCK_BYTES = 1 << 14 };
+enum { NEVER_IN_UTF8 = 0xff };
 
 typedef struct {
     tl_row_range range;
     tl_row_fn *visit;
     void *context;
-    FILE *file;
+    gzFile file;
     struct csv_parser parser;
     tl_status status;
     tl_diag *diag;
-    bool is_done, follows_return;
+    bool is_done, follows_return, is_inside_line, is_in_comment;
     int64_t line, row_count;
     tl_table_row row;
-    int cell_count;
-    size_t used;
-    char text[LONGEST_ROW];
+    int cell_count, cell_room; /* the first counts the empty ones at the end too */
+    char *text;                /* the row's cells, each with its NUL */
+    size_t used, text_room;
 } reader;
 
 tl_status tl_fail_row(tl_diag *diag, const char *path, int64_t line, const char *advice,
@@ -47,9 +49,31 @@ static void stop(reader *r, const char *advice, const char *problem)
     r->is_done = true;
 }
 
-static void stop_at_long_row(reader *r)
+static void stop_at_long_cell(reader *r)
 {
-    stop(r, "look for a quote that is never closed", "the row is longer than the limit of 64 KiB");
+    stop(r, "look for a quote that is never closed", "a cell is longer than the limit of 64 KiB");
+}
+
+/* For one more cell of any length. */
+static bool make_room(reader *r)
+{
+    if (r->used + LONGEST_CELL <= r->text_room && r->cell_count < r->cell_room)
+        return true;
+    if (r->used > LONGEST_ROW) {
+        stop(r, NULL, "the row is longer than the limit of 128 MiB");
+        return false;
+    }
+    r->text_room = 2 * (r->used + LONGEST_CELL);
+    r->cell_room = 2 * r->cell_count + 16;
+    char *text = realloc(r->text, r->text_room);
+    r->text = text ? text : r->text;
+    free((void *)r->row.cells);
+    r->row.cells = (const char **)calloc((size_t)r->cell_room, sizeof *r->row.cells);
+    if (text && r->row.cells)
+        return true;
+    r->status = tl_fail_memory(r->diag);
+    r->is_done = true;
+    return false;
 }
 
 /* Finds the part between blanks, and counts line ends. False if the text is not UTF-8. */
@@ -84,20 +108,27 @@ static void end_cell(void *text, size_t length, void *context)
         return;
     }
     length = kept.end - kept.begin;
-    int place = r->cell_count < TL_COUNT(r->row.cells) ? r->cell_count : TL_COUNT(r->row.cells) - 1;
-    r->cell_count++;
-    r->row.cells[place] = length == 0 && place < r->row.count ? r->row.cells[place] : "";
-    if (length == 0)
+    if ((length == 0 && r->range.delimiter == ' ') || !make_room(r))
         return;
-    int64_t size = tl_normalize((char *)text + kept.begin, length, TL_COMPOSED, r->text + r->used,
-                                LONGEST_ROW - r->used);
+    int64_t size = tl_normalize(length > 0 ? (char *)text + kept.begin : "", length, TL_COMPOSED,
+                                r->text + r->used, LONGEST_CELL);
     if (size < 0) {
-        stop_at_long_row(r);
+        stop_at_long_cell(r);
         return;
     }
-    r->row.cells[place] = r->text + r->used;
     r->used += (size_t)size + 1;
-    r->row.count = place + 1;
+    r->cell_count++;
+    r->row.count = size > 0 ? r->cell_count : r->row.count;
+}
+
+static void visit_row(reader *r)
+{
+    const char *cell = r->text;
+    for (int i = 0; i < r->row.count; i++, cell += strlen(cell) + 1)
+        r->row.cells[i] = cell;
+    r->row.is_split = r->cell_count > 1;
+    r->status = r->visit(&r->row, r->context, r->diag);
+    r->is_done = r->status != TL_OK || ++r->row_count == r->range.max_rows;
 }
 
 static void end_row(int ending, void *context)
@@ -107,32 +138,61 @@ static void end_row(int ending, void *context)
     r->follows_return = ending == '\r';
     if (r->is_done || is_second_half)
         return;
-    r->row.is_split = r->cell_count > 1;
-    if (r->row.count > 0 && r->row.line >= r->range.first_line) {
-        r->status = r->visit(&r->row, r->context, r->diag);
-        r->is_done = r->status != TL_OK || ++r->row_count == r->range.max_rows;
-    }
+    if (r->row.count > 0 && r->row.line >= r->range.first_line)
+        visit_row(r);
     r->row.follows_gap = r->row.count == 0;
     r->row.line = ++r->line;
     r->row.count = r->cell_count = 0;
     r->used = 0;
 }
 
+static bool starts_comment(const reader *r, const char *at, const char *end)
+{
+    if (!tl_is_comment_mark(*at) || r->range.comments == TL_NO_COMMENTS)
+        return false;
+    int next = at + 1 < end ? at[1] : gzungetc(gzgetc(r->file), r->file);
+    return r->range.comments == TL_ALL_COMMENTS || next == EOF || strchr(" \t\r\n#%", next);
+}
+
+/* Comments become blank lines before a quote in them can be taken for one. */
+static void blank_out(reader *r, char *at, const char *end)
+{
+    for (; at < end; at++) {
+        bool is_line_end = *at == '\n' || *at == '\r';
+        r->is_in_comment =
+            r->is_inside_line ? r->is_in_comment && !is_line_end : starts_comment(r, at, end);
+        r->is_inside_line = !is_line_end;
+        if (r->is_in_comment || (*at == '\t' && r->range.delimiter == ' '))
+            *at = ' ';
+    }
+}
+
+static tl_status check_stream(const reader *r, tl_diag *diag)
+{
+    int error;
+    gzerror(r->file, &error);
+    if (error == Z_OK)
+        return TL_OK;
+    return tl_fail(diag, TL_ERR_INPUT, "cannot read %s%s", r->range.path,
+                   error == Z_ERRNO ? "" : ": its compressed data is damaged or cut short");
+}
+
 static tl_status feed(void *context, tl_diag *diag)
 {
     reader *r = context;
-    char block[1 << 14];
-    for (bool is_first = true, is_last = false; !is_last && !r->is_done; is_first = false) {
-        size_t length = fread(block, 1, sizeof block, r->file);
-        if (ferror(r->file))
-            return tl_fail(diag, TL_ERR_INPUT, "cannot read %s", r->range.path);
-        is_last = feof(r->file);
-        size_t mark = is_first && length >= 3 && memcmp(block, TL_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    char block[BLOCK_BYTES];
+    for (size_t length = sizeof block, done = 0; length == sizeof block && !r->is_done;
+         done += length) {
+        length = gzfread(block, 1, sizeof block, r->file);
+        TL_TRY(check_stream(r, diag));
+        size_t mark = done == 0 && length >= 3 && memcmp(block, TL_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+        if (r->range.comments != TL_NO_COMMENTS || r->range.delimiter == ' ')
+            blank_out(r, block + mark, block + length);
         if (csv_parse(&r->parser, block + mark, length - mark, end_cell, end_row, r) !=
             length - mark)
             return tl_fail_memory(diag);
-        if (!r->is_done && csv_get_buffer_size(&r->parser) > (size_t)2 * LONGEST_ROW)
-            stop_at_long_row(r);
+        if (!r->is_done && csv_get_buffer_size(&r->parser) > (size_t)2 * LONGEST_CELL)
+            stop_at_long_cell(r);
     }
     csv_fini(&r->parser, end_cell, end_row, r);
     return r->status;
@@ -142,13 +202,28 @@ tl_status tl_read_rows(tl_arena *arena, tl_row_range range, tl_row_fn *visit, vo
                        tl_diag *diag)
 {
     reader r = {range, visit, context, .diag = diag, .line = 1, .row.line = 1};
-    TL_TRY(tl_data_open(range.path, &r.file, diag));
+    TL_TRY(tl_data_check(range.path, diag));
+    r.file = gzopen(range.path, "rbe");
+    if (!r.file)
+        return tl_fail(diag, TL_ERR_INPUT, "cannot read %s", range.path);
     csv_init(&r.parser, CSV_REPALL_NL);
     csv_set_delim(&r.parser, (unsigned char)range.delimiter);
+    csv_set_quote(&r.parser, range.is_unquoted ? NEVER_IN_UTF8 : CSV_QUOTE);
     tl_status status = tl_arena_guard(arena, feed, &r, diag);
     csv_free(&r.parser);
-    fclose(r.file);
+    gzclose(r.file);
+    free(r.text);
+    free((void *)r.row.cells);
     return status;
+}
+
+tl_table_row tl_row_copy(tl_arena *arena, const tl_table_row *row)
+{
+    tl_table_row copy = *row;
+    copy.cells = TL_NEW(arena, const char *, row->count);
+    for (int i = 0; i < row->count; i++)
+        copy.cells[i] = tl_arena_strdup(arena, row->cells[i]);
+    return copy;
 }
 
 bool tl_cell_needs_apostrophe(const char *text)
@@ -156,77 +231,4 @@ bool tl_cell_needs_apostrophe(const char *text)
     while (*text == ' ' || *text == '\'')
         text++;
     return *text && strchr("=+-@\t\r\n", *text);
-}
-
-static size_t count_digits(const char *text)
-{
-    size_t count = 0;
-    while (text[count] >= '0' && text[count] <= '9')
-        count++;
-    return count;
-}
-
-bool tl_cell_position(const char *cell, int64_t *position)
-{
-    size_t digits = count_digits(cell);
-    if (digits == 0 || digits > 15 || (cell[digits] && strcmp(cell + digits, ".0") != 0))
-        return false;
-    *position = 0;
-    for (size_t i = 0; i < digits; i++)
-        *position = 10 * *position + (cell[i] - '0');
-    return true;
-}
-
-/* The length of a mark between thousands, if one stands here. */
-static size_t group_mark(const char *text, char decimal)
-{
-    const char *marks[] = {decimal == '.' ? "," : ".", " ", "'", "’", "\u00a0", "\u202f"};
-    for (int i = 0; *text && i < TL_COUNT(marks); i++)
-        if (strncmp(text, marks[i], strlen(marks[i])) == 0 &&
-            count_digits(text + strlen(marks[i])) == 3)
-            return strlen(marks[i]);
-    return 0;
-}
-
-static bool read_truth(const char *cell, double *value)
-{
-    static const char *const words[] = {"false", "true", "no", "yes"};
-    for (int i = 0; i < TL_COUNT(words); i++)
-        if (tl_same_word(cell, words[i])) {
-            *value = i % 2;
-            return true;
-        }
-    return false;
-}
-
-bool tl_cell_value(const char *cell, char decimal, double *value)
-{
-    if (strlen(cell) >= LONGEST_NUMBER || strpbrk(cell, "xX("))
-        return false;
-    char plain[LONGEST_NUMBER], *out = plain, *end;
-    size_t sign = strncmp(cell, "−", strlen("−")) == 0 ? strlen("−") : *cell == '-';
-    if (sign)
-        *out++ = '-';
-    const char *at = cell + sign;
-    size_t digits = count_digits(at);
-    bool may_group = digits >= 1 && digits <= 3 && *at != '0';
-    for (size_t mark = 1; mark > 0; at += mark, digits = 3) {
-        out = mempcpy(out, at, digits);
-        at += digits;
-        mark = may_group ? group_mark(at, decimal) : 0;
-    }
-    for (; *at; at++) {
-        if (*at != decimal && (*at == '.' || *at == ','))
-            return false;
-        *out++ = (char)(*at == decimal ? '.' : *at);
-    }
-    *out = '\0';
-    *value = tl_read_double(plain, &end);
-    return (end != plain && !*end) || read_truth(cell, value);
-}
-
-bool tl_cell_is_value(const char *cell)
-{
-    double value;
-    return tl_cell_value(cell, '.', &value) || tl_cell_value(cell, ',', &value);
 }

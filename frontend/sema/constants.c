@@ -63,17 +63,12 @@ static void visit_constants(tl_ast *program, constant_fn *visit)
     }
 }
 
-static bool has_declared_members(const tl_dimension *axis)
-{
-    return axis->members && axis->members->is_declared;
-}
-
 static void find_name(tl_ast *program, constant c)
 {
     (void)program;
     double value = c.term->value;
     bool is_position = value >= 0 && value == floor(value) && value <= HIGHEST_POSITION;
-    if (c.is_member && !has_declared_members(c.axis))
+    if (c.is_member && !tl_has_declared_members(c.axis))
         c.axis->has_named_rows |=
             c.term->kind == TL_TERM_MEMBER || (!is_position && c.axis->size == TL_UNSIZED);
 }
@@ -102,7 +97,7 @@ static void add_member(tl_ast *program, constant c)
 {
     tl_dimension *axis = c.axis;
     axis->has_facts |= c.is_member && axis->has_named_rows;
-    if (!c.is_member || !axis->has_named_rows || has_declared_members(axis))
+    if (!c.is_member || !axis->has_named_rows || tl_has_declared_members(axis))
         return;
     axis->members = axis->members ? axis->members : TL_NEW(&program->arena, tl_members, 1);
     axis->members->is_from_table = axis->has_stated_members = true;

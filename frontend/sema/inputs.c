@@ -3,25 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "frontend/data/table.h"
-#include "frontend/syntax/words.h"
+#include "frontend/ast.h"
 #include "support/spelling.h"
-
-static bool is_table(const char *path)
-{
-    const char *extension = strrchr(path, '.');
-    return extension && (tl_same_word(extension, ".csv") || tl_same_word(extension, ".tsv") ||
-                         tl_same_word(extension, ".txt"));
-}
-
-static tl_status read_header(const char *path, tl_npy_header *header, tl_diag *diag)
-{
-    FILE *file;
-    TL_TRY(tl_data_open(path, &file, diag));
-    tl_status status = tl_npy_read_header(file, path, header, diag);
-    fclose(file);
-    return status;
-}
 
 tl_data_file *tl_open_data(tl_ast *program, const char *name, const char *path, tl_span span)
 {
@@ -32,10 +15,7 @@ tl_data_file *tl_open_data(tl_ast *program, const char *name, const char *path, 
         return *slot;
     tl_data_file *file = *slot = TL_NEW(&program->arena, tl_data_file, 1);
     file->path = tl_arena_strdup(&program->arena, path);
-    if (!is_table(path)) {
-        file->npy = TL_NEW(&program->arena, tl_npy_header, 1);
-        tl_require(program, span, read_header(path, file->npy, program->diag));
-    }
+    tl_require(program, span, tl_data_describe(file, program->diag));
     return file;
 }
 
@@ -57,6 +37,22 @@ static tl_named_tensor *input_named(tl_ast *program, const char *name)
               "--input names %s, but the program has no such input", name);
 }
 
+/* Matrix Market has no vectors, only matrices of one row or one column. */
+static const int64_t *shape_in_file(tl_ast *program, const tl_named_tensor *array)
+{
+    const tl_data_file *file = array->filling->file;
+    if (file->kind == TL_TABLE_FILE)
+        return NULL;
+    if (file->kind == TL_MATRIX_MARKET_FILE && array->rank == 1 &&
+        (file->shape[0] == 1 || file->shape[1] == 1))
+        return &file->shape[file->shape[0] == 1];
+    if (file->rank != array->rank)
+        tl_refuse(program, array->span, "reshape the array, or change the subscripts",
+                  "%s has %d %s, but the array in %s has %d", array->name->text, array->rank,
+                  tl_plural(array->rank, "axis", "axes"), file->path, file->rank);
+    return file->shape;
+}
+
 static void size_axes(tl_ast *program, tl_named_tensor *array)
 {
     tl_filling *filling = array->filling;
@@ -64,12 +60,7 @@ static void size_axes(tl_ast *program, tl_named_tensor *array)
     const char *name = array->name->text;
     if (filling->path) {
         filling->file = tl_open_data(program, name, filling->path, array->span);
-        const tl_npy_header *npy = filling->file->npy;
-        if (npy && npy->rank != array->rank)
-            tl_refuse(program, array->span, "reshape the array, or change the subscripts",
-                      "%s has %d %s, but the array in %s has %d", name, array->rank,
-                      tl_plural(array->rank, "axis", "axes"), filling->path, npy->rank);
-        shape = npy ? npy->shape : NULL;
+        shape = shape_in_file(program, array);
     }
     for (int axis = 0; shape && axis < array->rank; axis++)
         tl_dimension_set(&array->axes[axis], shape[axis],

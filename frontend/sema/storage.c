@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "frontend/ast.h"
+#include "frontend/data/matrices.h"
 #include "frontend/data/table.h"
 
 #define DENSEST_TABLE 0.25     /* share of its cells that a sparse table lists, at most */
@@ -28,11 +29,29 @@ static tl_status list_array(const tl_data_file *file, const tl_node *node, tl_ce
     return status;
 }
 
+/* Of a matrix with one row or one column. */
+static tl_status list_vector(const tl_data_file *file, tl_cell_list *cells, tl_diag *diag)
+{
+    tl_cell_list matrix = {.rank = 2};
+    tl_status status = tl_market_list(file, &matrix, diag);
+    cells->has_values = matrix.has_values;
+    for (int64_t cell = 0; status == TL_OK && cell < matrix.count; cell++)
+        status = tl_cells_add(cells, &tl_cells_at(&matrix, cell)[file->shape[0] == 1],
+                              tl_cells_value(&matrix, cell), diag);
+    tl_cells_free(&matrix);
+    return status;
+}
+
 static tl_status list_file(const tl_named_tensor *input, tl_cell_list *cells, tl_diag *diag)
 {
     const tl_data_file *file = input->filling->file;
-    if (file->npy)
+    if (file->kind == TL_NPY_FILE)
         return list_array(file, input->node, cells, diag);
+    if (file->kind == TL_NPZ_FILE)
+        return tl_npz_list(file, cells, diag);
+    if (file->kind == TL_MATRIX_MARKET_FILE)
+        return input->rank == 1 ? list_vector(file, cells, diag)
+                                : tl_market_list(file, cells, diag);
     const tl_members *members[TL_MAX_RANK];
     for (int axis = 0; axis < input->rank; axis++)
         members[axis] = tl_dimension_root(&input->axes[axis])->members;
@@ -56,12 +75,21 @@ static tl_status add_program_facts(const tl_named_tensor *input, tl_cell_list *c
     return TL_OK;
 }
 
+static bool is_matrix(const tl_data_file *file)
+{
+    return file && (file->kind == TL_MATRIX_MARKET_FILE || file->kind == TL_NPZ_FILE);
+}
+
 static tl_status list_cells(const tl_named_tensor *input, tl_given_cells *given, tl_diag *diag)
 {
     const tl_filling *filling = input->filling;
     tl_cell_list *cells = &given->cells;
     if (filling->file)
         TL_TRY(list_file(input, cells, diag));
+    if (is_matrix(filling->file)) {
+        TL_TRY(tl_cells_sort(cells, diag));
+        tl_cells_merge(cells, true, TL_F64);
+    }
     if (filling->is_relation) {
         tl_cells_keep_facts(cells);
         TL_TRY(add_program_facts(input, cells, diag));
@@ -111,14 +139,26 @@ static void expect_spread(tl_graph *graph, tl_node *node, double share)
     tl_node_set_spread(graph, node, count > 0 ? count : 0, distinct);
 }
 
+void tl_find_if_relational(tl_ast *program)
+{
+    bool *is_relational = &program->module.is_relational;
+    for (int i = 0; i < program->statements.count; i++) {
+        const tl_statement *statement = program->statements.items[i];
+        *is_relational |= tl_is_clause(statement) || statement->sign || statement->left->is_piece;
+    }
+    for (int i = 0; i < program->inputs.count; i++) {
+        const tl_filling *filling = program->inputs.items[i]->filling;
+        *is_relational |=
+            filling->has_density || filling->has_background || is_matrix(filling->file);
+    }
+}
+
 void tl_choose_storage(tl_ast *program, tl_named_tensor *input)
 {
     const tl_filling *filling = input->filling;
     tl_graph *graph = program->module.graph;
     tl_node *node = input->node;
-    program->module.is_relational |=
-        filling->is_relation || filling->has_density || filling->has_background;
-    if (filling->is_relation || (filling->file && !filling->file->npy))
+    if (filling->is_relation || (filling->file && filling->file->kind != TL_NPY_FILE))
         find_given_cells(program, input);
     const tl_given_cells *given = filling->given;
     bool is_random = !given && !filling->file && !filling->shape;
@@ -153,5 +193,7 @@ void tl_release_data(tl_ast *program)
         const tl_filling *filling = program->inputs.items[i]->filling;
         if (filling && filling->given)
             tl_cells_free(&filling->given->cells);
+        if (filling && filling->file && filling->file->table)
+            tl_cells_free(&filling->file->table->cells);
     }
 }

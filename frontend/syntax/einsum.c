@@ -178,12 +178,11 @@ static void read_file_shapes(einsum *e)
         if (number < 0 || number >= e->operands.count || e->operands.items[number].has_shape ||
             strcmp(given->name, TL_TEXT(e->program, "in%ld", number)) != 0)
             continue;
-        const tl_npy_header *npy =
-            tl_open_data(e->program, given->name, given->path, (tl_span){0})->npy;
+        const tl_data_file *file = tl_open_data(e->program, given->name, given->path, (tl_span){0});
         operand *target = &e->operands.items[number];
-        target->has_shape = npy != NULL;
-        for (int axis = 0; npy && axis < npy->rank; axis++)
-            TL_PUSH(e->arena, target->shape, npy->shape[axis]);
+        target->has_shape = file->kind != TL_TABLE_FILE;
+        for (int axis = 0; axis < file->rank; axis++)
+            TL_PUSH(e->arena, target->shape, file->shape[axis]);
     }
 }
 

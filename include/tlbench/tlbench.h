@@ -41,7 +41,7 @@ void tl_config_destroy(tl_config *config);
  * "true" or "false". A setting that is refused changes nothing.
  *
  *   the program  name, domains, input, shapes, strategy, dtype, seed
- *   its tables   header, delimiter, decimal, skip-lines
+ *   its tables   header, delimiter, decimal, skip-lines, columns, layout, numbers
  *   running it   level, passes, search-time, objective, backend, threads, cpu, memory-limit,
  *                max-rounds
  *   timing it    iterations, warmup, batch, max-time, contexts, cold, profile, no-verify,

@@ -166,7 +166,7 @@ static void bad_arrays(void)
     check_file_refused(write_array("|u1", "False", "2,", BYTES("12")), "t[i, j]", "t has 2 axes");
     check_file_refused(write_array("|u1", "False", "2,", BYTES("12")), "index i : 3; t[i]",
                        "i is 3 as declared and 2 in /tmp");
-    check_file_refused(write_file(".npz", BYTES("PK\3\4")), "t", "not a .npy file");
+    check_file_refused(write_file(".json", BYTES("[1, 2, 3, 4]")), "t", "not a .npy file");
     check_file_refused(write_table(""), "tt[i]", "no such input");
     check_refused(source_of("input t[i] = \"missing.npy\"; t[i]"), "cannot read missing.npy");
 }
@@ -233,8 +233,8 @@ static void doubtful_tables_are_refused(void)
         {PAIRS, "ann,bob\nbob,ann\nTotal,,2\n", "column 2 is empty"},
         {PAIRS, "ann,bob\nbob,\"ann\ncy,ann\n", "never closed"},
         {PAIRS, "ann,bob,1\nbob,ann\nann,bob,2\n", "line 3: an earlier row"},
-        {PAIRS, "0,1\n1,0\n1O,1\n", "'1O' is a name"},
-        {PAIRS, "0,1\n-1,0\n", "neither a position nor a name"},
+        {"index x : 2; " PAIRS, "0,1\n1,0\n1O,1\n", "'1O' is a name"},
+        {PAIRS, "0,1\n-1,0\n1,1\n", "neither a position nor a name"},
         {PAIRS, "ann,bob\nbob,j\xf6rg\n", "line 2: the text is not UTF-8"},
         {"index x : 2; t(x)", "0\n2\n", "line 2: position 2"},
         {"index x : 1; t(x)", "ann\nbob\n", "'bob' is member number 2"},
