@@ -32,8 +32,9 @@ typedef struct tl_dimension {
     bool has_facts;          /* rules read it from a relation or a file, or it is a relation's */
     bool is_random;          /* it is an axis of a random input */
     bool has_stated_members; /* from facts or rules */
-    bool is_ordered;         /* its members are yet to be sorted, if they are all numbers */
-    bool is_numeric;         /* they are, and they rise */
+    bool has_numerals;       /* among those: numbers that are read as names */
+    bool is_ordered;         /* tl_order_members has seen it */
+    bool is_numeric;         /* its members are sorted, and start with numbers */
     bool is_written;         /* it ends at the highest position that pieces write */
     bool has_arithmetic;     /* in a subscript */
     bool is_waiting;         /* for the size of an index in such arithmetic */

@@ -356,13 +356,23 @@ static void print_input(printer *p, const tl_named_tensor *input)
     fputc('\n', p->out);
 }
 
+/* Members that facts brought are listed, since a size alone would make their numbers positions. */
+static bool must_list_members(const tl_dimension *root)
+{
+    const tl_members *members = root->members;
+    if (!members || members->is_declared)
+        return members != NULL;
+    bool can_be_listed = members->names.count == root->size;
+    for (int i = 0; can_be_listed && i < members->names.count; i++)
+        can_be_listed = !strpbrk(members->names.items[i], "\"\r\n");
+    return (root->has_stated_members || members->is_numbered) && can_be_listed;
+}
+
 static void print_domain(printer *p, declaration domain)
 {
     const tl_members *members = domain.dimension->members;
     fprintf(p->out, "domain %s : ", domain.name);
-    bool is_stated = members && (domain.dimension->has_stated_members || members->is_numbered) &&
-                     members->names.count == domain.dimension->size;
-    if (!members || !(members->is_declared || is_stated)) {
+    if (!must_list_members(domain.dimension)) {
         fprintf(p->out, "%" PRId64 "\n", domain.dimension->size);
         return;
     }

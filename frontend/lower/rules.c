@@ -4,9 +4,8 @@
  *                                                   P[x, a] = MAX y. min(a == 0, E[x, y], 1 -
  * any[y])
  */
-#include <string.h>
-
 #include "frontend/lower/lowerer.h"
+#include "frontend/sema/member_order.h"
 
 /* Over no positions, MAX would be -inf. */
 static void bind_existentially(tl_lowerer *l, tl_formula *formula)
@@ -19,13 +18,11 @@ static void bind_existentially(tl_lowerer *l, tl_formula *formula)
     formula->reducer = TL_REDUCE_MAX;
 }
 
-/* Two constants have no axis in common, so they go by their values or their spelling. */
+/* They have no axis in common, and so no positions. */
 static bool compare_constants(const tl_term *test)
 {
-    const tl_term *a = test->args.items[0], *b = test->args.items[1];
-    int order = a->kind == TL_TERM_NUMBER && b->kind == TL_TERM_NUMBER
-                    ? (a->value > b->value) - (a->value < b->value)
-                    : strcmp(a->symbol->text, b->symbol->text);
+    int order =
+        tl_compare_members(test->args.items[0]->symbol->text, test->args.items[1]->symbol->text);
     tl_op op = test->op;
     return order == 0  ? op == TL_OP_EQ || op == TL_OP_LE || op == TL_OP_GE
            : order < 0 ? op == TL_OP_NE || op == TL_OP_LT || op == TL_OP_LE

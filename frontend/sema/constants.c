@@ -5,11 +5,9 @@
  */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
-#include "frontend/ast.h"
+#include "frontend/sema/member_order.h"
 #include "support/integer.h"
-#include "support/sorting.h"
 
 #define HIGHEST_POSITION 0x1p24 /* past this, a number is an id, and its axis nearly all gaps */
 
@@ -41,7 +39,7 @@ static void visit_comparison(tl_ast *program, const tl_term *test, constant_fn *
         bool is_open_above = test->op == TL_OP_LT || test->op == TL_OP_GE;
         visit(program, (constant){term, tl_dimension_root(other->dimension),
                                   .is_member = term->kind == TL_TERM_MEMBER || test->op == TL_OP_EQ,
-                                  .is_limit = test->op != TL_OP_EQ && test->op != TL_OP_NE,
+                                  .is_limit = tl_compares_order(test),
                                   .rounds_up = is_open_above == (side == 1)});
     }
 }
@@ -96,90 +94,17 @@ void tl_find_named_axes(tl_ast *program)
 static void add_member(tl_ast *program, constant c)
 {
     tl_dimension *axis = c.axis;
-    axis->has_facts |= c.is_member && axis->has_named_rows;
     if (!c.is_member || !axis->has_named_rows || tl_has_declared_members(axis))
         return;
     axis->members = axis->members ? axis->members : TL_NEW(&program->arena, tl_members, 1);
     axis->members->is_from_table = axis->has_stated_members = true;
-    axis->is_ordered |= c.term->kind == TL_TERM_NUMBER;
+    axis->has_numerals |= c.term->kind == TL_TERM_NUMBER;
     int64_t count = tl_members_add(&program->arena, axis->members, c.term->symbol->text) + 1;
-    axis->stated_size = tl_max(axis->stated_size, count);
+    axis->min_size = tl_max(axis->min_size, count);
     if (axis->size != TL_UNSIZED && count > axis->size)
         tl_refuse(program, c.term->span, "make the size larger, or leave it to the facts",
                   "'%s' is member number %" PRId64 ", but the size is %" PRId64 " %s",
                   c.term->symbol->text, count, axis->size, axis->origin);
-}
-
-static void find_ordered_axes(const tl_statement *rule)
-{
-    for (int i = 0; i < rule->right->args.count; i++) {
-        const tl_term *test = tl_without_not(rule->right->args.items[i]);
-        bool orders =
-            test->kind == TL_TERM_COMPARISON && test->op != TL_OP_EQ && test->op != TL_OP_NE;
-        for (int side = 0; orders && side < 2; side++)
-            if (test->args.items[side]->index)
-                tl_dimension_root(test->args.items[side]->index->dimension)->is_ordered = true;
-    }
-}
-
-typedef struct {
-    double value;
-    const char *name;
-} numeral;
-
-/* Ids that a double cannot tell apart go by their digits. */
-static int by_value(const void *a, const void *b)
-{
-    const numeral *first = a, *second = b;
-    int order = tl_ascending(a, b);
-    return order ? order : (first->value < 0 ? -1 : 1) * strcmp(first->name, second->name);
-}
-
-/* Puts members that are all numbers in rising order, so that `<` compares their values. */
-static void order_by_value(tl_ast *program, tl_dimension *axis)
-{
-    tl_members *members = axis->members;
-    int count = members->names.count;
-    numeral *numerals = TL_NEW(tl_arena_scratch(&program->arena), numeral, count);
-    for (int i = 0; i < count; i++) {
-        char *end;
-        numerals[i] =
-            (numeral){tl_read_double(members->names.items[i], &end), members->names.items[i]};
-        if (*end || end == numerals[i].name || !isfinite(numerals[i].value) ||
-            (members->is_declared && i > 0 && numerals[i].value < numerals[i - 1].value))
-            return;
-    }
-    axis->is_numeric = true;
-    if (members->is_declared)
-        return;
-    qsort(numerals, (size_t)count, sizeof *numerals, by_value);
-    members->names.count = 0;
-    members->positions = (tl_map){0};
-    for (int i = 0; i < count; i++)
-        tl_members_add(&program->arena, members, numerals[i].name);
-}
-
-static void order_members(tl_ast *program, const tl_named_tensor *array)
-{
-    for (int axis = 0; axis < array->rank; axis++) {
-        tl_dimension *root = tl_dimension_root(&array->axes[axis]);
-        if (root->is_ordered && root->members && root->members->names.count > 0)
-            order_by_value(program, root);
-        root->is_ordered = false;
-    }
-}
-
-static int count_lower_members(const tl_members *members, double value)
-{
-    int low = 0, high = members->names.count;
-    while (low < high) {
-        int middle = low + (high - low) / 2;
-        if (tl_read_double(members->names.items[middle], NULL) < value)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 static void place_constant(tl_ast *program, constant c)
@@ -195,9 +120,9 @@ static void place_constant(tl_ast *program, constant c)
                                   "list it among the domain's members"),
                   "'%s' is not a member of %s", term->symbol->text, c.axis->domain->text);
     else if (c.is_limit && c.axis->is_numeric)
-        term->value = count_lower_members(members, term->value) - !c.rounds_up;
+        term->value = tl_count_lower_members(members, term->value) - !c.rounds_up;
     else if (!c.is_limit && (c.axis->has_named_rows || c.axis->is_numeric))
-        term->value = -1;
+        *term = (tl_term){TL_TERM_NUMBER, .span = term->span, .value = -1}; /* equal to none */
     else if (c.is_member && term->value != floor(term->value))
         tl_refuse(program, term->span, "leave the size of this axis to the facts",
                   "%s is no position, and this axis has its size %s", term->symbol->text,
@@ -210,11 +135,6 @@ static void place_constant(tl_ast *program, constant c)
 void tl_number_constants(tl_ast *program)
 {
     visit_constants(program, add_member);
-    for (int i = 0; i < program->statements.count; i++)
-        if (program->statements.items[i]->kind == TL_RULE)
-            find_ordered_axes(program->statements.items[i]);
-    for (int i = 0; i < program->arrays.count; i++)
-        order_members(program, program->arrays.items[i]);
+    tl_order_members(program);
     visit_constants(program, place_constant);
-    tl_arena_release(tl_arena_scratch(&program->arena));
 }

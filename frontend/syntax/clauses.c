@@ -37,13 +37,20 @@ static tl_term *parse_number(tl_parser *p)
     return term;
 }
 
+/* A keyword has no meaning among arguments. */
+static bool is_word(const tl_parser *p)
+{
+    char first = (char)(p->program->source->text[p->token->span.begin] | 0x20);
+    return p->token->kind == TL_TOKEN_NAME || (first >= 'a' && first <= 'z');
+}
+
 /* argument = name | string | ("-" | "+")? number */
 static tl_term *parse_argument(tl_parser *p)
 {
     tl_token_kind kind = p->token->kind;
-    tl_term *term = kind == TL_TOKEN_NAME     ? tl_parse_word(p, TL_TERM_NAME)
-                    : kind == TL_TOKEN_STRING ? tl_parse_word(p, TL_TERM_MEMBER)
-                                              : parse_number(p);
+    tl_term *term = kind != TL_TOKEN_END && is_word(p) ? tl_parse_word(p, TL_TERM_NAME)
+                    : kind == TL_TOKEN_STRING          ? tl_parse_word(p, TL_TERM_MEMBER)
+                                                       : parse_number(p);
     if (p->token->kind >= TL_TOKEN_SIGN || tl_opens_subscripts(p->token))
         tl_refuse(p->program, p->token->span,
                   "define a tensor by an equation, such as `Next[x, y] = y == x + 1`, and let the "

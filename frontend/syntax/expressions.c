@@ -11,6 +11,23 @@ typedef tl_term *parse_fn(tl_parser *parser);
 static tl_term *parse_signed(tl_parser *p);
 static tl_term *parse_negation(tl_parser *p);
 
+/* For the habits of Souffle and Prolog. */
+static const char *advice_on(const tl_parser *p)
+{
+    const tl_token *token = p->token;
+    bool is_first = token == p->start || token[-1].kind == TL_TOKEN_END;
+    if (token->kind == TL_TOKEN_ARROW)
+        return "a rule has one atom before its arrow; to compare with a negative number, write "
+               "`< -`";
+    if (token->kind == TL_TOKEN_DOT && tl_token_is_word(token + 1, "decl"))
+        return "remove the line: a relation needs no declaration";
+    if (token->kind == TL_TOKEN_DOT && is_first)
+        return "remove the dot";
+    bool is_slash = token->kind == TL_TOKEN_PRODUCT && token->op != TL_OP_MUL;
+    return is_slash && (is_first || token[-1].kind == TL_TOKEN_PRODUCT) ? "a comment starts with #"
+                                                                        : NULL;
+}
+
 _Noreturn void tl_unexpected(tl_parser *parser, const char *wanted, const char *advice)
 {
     tl_ast *program = parser->program;
@@ -18,11 +35,8 @@ _Noreturn void tl_unexpected(tl_parser *parser, const char *wanted, const char *
     if (token->kind == TL_TOKEN_END)
         tl_refuse(program, token[-1].span, advice ? advice : "finish the statement",
                   "expected %s after '%s'", wanted, tl_excerpt(program, token[-1].span));
-    if (token->kind == TL_TOKEN_ARROW && !advice)
-        advice = "a rule has one atom before its arrow; to compare with a negative number, write "
-                 "`< -`";
-    tl_refuse(program, token->span, advice, "expected %s, but found '%s'", wanted,
-              tl_excerpt(program, token->span));
+    tl_refuse(program, token->span, advice ? advice : advice_on(parser),
+              "expected %s, but found '%s'", wanted, tl_excerpt(program, token->span));
 }
 
 /* Brackets have their own count, in the lexer. */
