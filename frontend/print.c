@@ -412,6 +412,9 @@ static void name_indices(printer *p)
         for (int j = 0; statement->right && j < statement->variables.count; j++)
             if (!statement->variables.items[j]->is_member)
                 variable_name(p, statement->variables.items[j]);
+        for (int axis = 0; statement->left->is_piece && axis < statement->left->args.count; axis++)
+            if (tl_has_declared_members(tl_axis_of(statement->left, axis)))
+                domain_name(p, tl_axis_of(statement->left, axis));
     }
     for (int i = 0; i < program->inputs.count; i++)
         for (int axis = 0; axis < program->inputs.items[i]->rank; axis++)

@@ -91,6 +91,17 @@ static const bool *find_read_by_equations(tl_ast *program)
     return is_read;
 }
 
+/* A relation's axes are called as in its heads, even if it is read further up. */
+static void name_axes(const tl_named_tensor *relation)
+{
+    for (int i = 0; i < relation->pieces.count; i++)
+        for (int axis = 0; axis < relation->rank; axis++) {
+            const tl_variable *variable = relation->pieces.items[i]->left->args.items[axis]->index;
+            if (variable && !relation->axis_names[axis])
+                relation->axis_names[axis] = variable->name;
+        }
+}
+
 void tl_gather_facts(tl_ast *program)
 {
     const bool *is_read_by_equations = find_read_by_equations(program);
@@ -99,6 +110,8 @@ void tl_gather_facts(tl_ast *program)
         bool is_stated = array->definition ? array->definition->kind == TL_RULE
                                            : array->filling && array->filling->facts.count > 0;
         bool is_only_named = !array->definition && !array->filling && !is_read_by_equations[i];
+        if (is_stated && !array->is_declared)
+            name_axes(array);
         if (is_stated || is_only_named)
             make_relation(program, array);
     }

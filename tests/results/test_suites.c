@@ -99,7 +99,7 @@ static void every_built_in_benchmark_compiles(void)
 {
     tl_arena arena = {0};
     tl_texts names = tl_suite_list(&arena);
-    CHECK(names.count == 7);
+    CHECK(names.count == 8);
     for (int i = 0; i < names.count; i++) {
         tl_batch batch = {.arena = &arena};
         tl_suite suite;
