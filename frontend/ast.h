@@ -32,7 +32,6 @@ typedef struct tl_dimension {
     bool has_facts;          /* rules read it from a relation or a file, or it is a relation's */
     bool is_random;          /* it is an axis of a random input */
     bool has_stated_members; /* from facts or rules */
-    bool has_numerals;       /* among those: numbers that are read as names */
     bool is_ordered;         /* tl_order_members has seen it */
     bool is_numeric;         /* its members are sorted, and start with numbers */
     bool is_written;         /* it ends at the highest position that pieces write */

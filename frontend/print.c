@@ -249,7 +249,7 @@ static void print_condition(printer *p, const tl_term *term)
             fputs(", ", p->out);
         else if (i > 0)
             print_link(p, term, i);
-        if (argument->index && tl_is_wildcard(argument->symbol))
+        if (argument->kind == TL_TERM_INDEX && tl_is_wildcard(argument->symbol))
             fputc('_', p->out);
         else
             print_atom(p, argument);

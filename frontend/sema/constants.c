@@ -61,14 +61,21 @@ static void visit_constants(tl_ast *program, constant_fn *visit)
     }
 }
 
+static tl_members *members_of(tl_ast *program, tl_dimension *axis)
+{
+    return axis->members = axis->members ? axis->members : TL_NEW(&program->arena, tl_members, 1);
+}
+
 static void find_name(tl_ast *program, constant c)
 {
-    (void)program;
+    if (!c.is_member || tl_has_declared_members(c.axis))
+        return;
     double value = c.term->value;
     bool is_position = value >= 0 && value == floor(value) && value <= HIGHEST_POSITION;
-    if (c.is_member && !tl_has_declared_members(c.axis))
-        c.axis->has_named_rows |=
-            c.term->kind == TL_TERM_MEMBER || (!is_position && c.axis->size == TL_UNSIZED);
+    bool is_id = !is_position && c.axis->size == TL_UNSIZED;
+    if (is_id)
+        members_of(program, c.axis)->is_numbered = true;
+    c.axis->has_named_rows |= is_id || c.term->kind == TL_TERM_MEMBER;
 }
 
 static void mark_axes(const tl_named_tensor *array)
@@ -96,9 +103,7 @@ static void add_member(tl_ast *program, constant c)
     tl_dimension *axis = c.axis;
     if (!c.is_member || !axis->has_named_rows || tl_has_declared_members(axis))
         return;
-    axis->members = axis->members ? axis->members : TL_NEW(&program->arena, tl_members, 1);
-    axis->members->is_from_table = axis->has_stated_members = true;
-    axis->has_numerals |= c.term->kind == TL_TERM_NUMBER;
+    members_of(program, axis)->is_from_table = axis->has_stated_members = true;
     int64_t count = tl_members_add(&program->arena, axis->members, c.term->symbol->text) + 1;
     axis->min_size = tl_max(axis->min_size, count);
     if (axis->size != TL_UNSIZED && count > axis->size)

@@ -22,7 +22,9 @@ static int in_order(const void *a, const void *b)
 {
     const member *first = a, *second = b;
     int order = tl_ascending(a, b);
-    return order ? order : (first->value < 0 ? -1 : 1) * strcmp(first->text, second->text);
+    if (order != 0)
+        return order;
+    return first->value < 0 ? strcmp(second->text, first->text) : strcmp(first->text, second->text);
 }
 
 int tl_compare_members(const char *a, const char *b)
@@ -76,7 +78,7 @@ void tl_order_members(tl_ast *program)
     for (int i = 0; i < program->arrays.count; i++)
         for (int axis = 0; axis < program->arrays.items[i]->rank; axis++) {
             tl_dimension *root = tl_dimension_root(&program->arrays.items[i]->axes[axis]);
-            if (root->has_numerals)
+            if (root->members && root->members->is_numbered)
                 order_axis(program, root, false);
         }
     tl_arena_release(tl_arena_scratch(&program->arena));

@@ -4,8 +4,8 @@
 
 #include "frontend/ast.h"
 
-/* Also sorts an axis that has nothing but numbers, if facts or rules state some. A domain that
- * lists its members keeps their order. */
+/* Also sorts an axis whose members are all numbers. A domain that lists its members keeps their
+ * order. */
 void tl_order_members(tl_ast *program);
 
 /* Of an axis that is numeric. */

@@ -126,7 +126,7 @@ static void check_tensor(tl_ast *program, const tl_named_tensor *array)
     for (int i = 0; array->rank > 0 && i < count; i++)
         boxes[i].start = (double)boxes[i].sides[axis].first;
     qsort(boxes, (size_t)count, sizeof *boxes, tl_ascending);
-    int64_t cell[TL_MAX_RANK];
+    int64_t cell[TL_MAX_RANK] = {0};
     for (int i = 0; i < count; i++) {
         double end = array->rank > 0 ? (double)boxes[i].sides[axis].last : 0;
         for (int j = i + 1; j < count && boxes[j].start <= end; j++)

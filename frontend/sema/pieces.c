@@ -118,8 +118,6 @@ static void join_axis(const tl_named_tensor *array, int axis)
         join_bare_indices(array, axis, w.longest);
     else
         root->is_written = true;
-    root = tl_dimension_root(root);
-    root->stated_size = tl_max(root->stated_size, w.numbered);
     for (int piece = 0; piece < array->pieces.count && !array->axis_names[axis]; piece++)
         if (bare_index(written(array, piece, axis)))
             array->axis_names[axis] = written(array, piece, axis)->symbol;

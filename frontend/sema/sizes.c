@@ -139,6 +139,9 @@ static void find_writers(sizer *s, const tl_term *left)
 {
     for (int axis = 0; left->is_piece && axis < left->args.count; axis++) {
         tl_dimension *root = tl_axis_of(left, axis);
+        if (left->args.items[axis]->kind == TL_TERM_NUMBER && !root->members)
+            root->stated_size =
+                tl_max(root->stated_size, written_reach(s, (subscript_site){left, axis}));
         if (root->size != TL_UNSIZED || root->min_size > 0 || root->has_facts)
             root->is_written = false;
         site_list *writers = root->is_written ? writers_of(s, root) : NULL;

@@ -32,7 +32,7 @@ static void name_numbers(const tl_table_input *input, int number, bool is_warnin
         tl_remark(input->program, input->array->span, is_warning,
                   "%s: the numbers in column %d are read as names, %s", input->table->rows.path,
                   tl_table_column_number(input->table, number), reason);
-    axis->members->is_numbered = axis->has_named_rows = axis->is_ordered = true;
+    axis->members->is_numbered = axis->has_named_rows = true;
 }
 
 static void judge_column(const tl_table_input *input, int number)

@@ -222,5 +222,6 @@ static void random_programs_print_as_themselves(void)
     }
 }
 
-TEST_MAIN(TEST(language_cases), TEST(rule_cases), TEST(einsum_cases), TEST(a_nan_in_a_summed_axis_reaches_every_cell),
+TEST_MAIN(TEST(language_cases), TEST(rule_cases), TEST(einsum_cases),
+          TEST(a_nan_in_a_summed_axis_reaches_every_cell),
           TEST(random_programs_print_as_themselves))

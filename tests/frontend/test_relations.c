@@ -67,6 +67,8 @@ static void tables_join_facts_and_rules(void)
     check_with_table("P(x) <- E(x, y), E(y, _)", "x,y\ny,z\n", "1 0 0");
     check_with_table("P(x) <- E(x, _)", "0,1,0.4\n1,1,0.5\n", "0 1");
     check_with_table("E(-1, 0).\nP(x) <- E(x, _), x < 5", "10,0\n2,0\n", "1 1 0");
+    check_with_table("input E[x, y] ELSE inf\nD[914328887] min= 0\nD[y] min= D[x] + E[x, y]",
+                     "914328887,34428380,2\n17116707,914328887,3\n", "inf 2 0");
     check_with_table("A(1).\nP(x) <- A(x), NOT E(x, _)", "", "0 1");
     check_with_table("input E[x, y] ELSE inf\nD[bob] min= 0\nD[y] min= D[x] + E[x, y]",
                      "ann,bob,1\nbob,cy,2\n", "inf 0 2");
