@@ -30,7 +30,7 @@ include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
 # The reference works on rows of values, which the compiler vectorizes only when told to.
-file(GLOB reference_sources CONFIGURE_DEPENDS backends/reference/*.c)
+file(GLOB_RECURSE reference_sources CONFIGURE_DEPENDS backends/reference/*.c)
 set_source_files_properties(${reference_sources} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 
 include(cmake/embed.cmake)

@@ -1,5 +1,6 @@
 #include "driver/executable.h"
 
+#include "backends/reference/sparse/executable.h"
 #include "backends/staged/staged.h"
 #include "driver/tensors.h"
 #include "ir/stages.h"
@@ -11,8 +12,12 @@ tl_status tl_executable_create(tl_executable *executable, tl_engine *engine, con
     TL_TRY(tl_engine_open(engine, diag));
     tl_exec *exec;
     bool is_dense = tl_graph_is_dense(graph);
-    TL_TRY(is_dense ? engine->target.backend->compile(engine->context, graph, &exec, diag)
-                    : tl_staged_compile(engine->context, &engine->options, graph, &exec, diag));
+    if (is_dense)
+        TL_TRY(engine->target.backend->compile(engine->context, graph, &exec, diag));
+    else if (tl_engine_is_reference(engine) && tl_is_large_for_reference(graph))
+        TL_TRY(tl_sparse_reference_compile(&engine->options, graph, &exec, diag));
+    else
+        TL_TRY(tl_staged_compile(engine->context, &engine->options, graph, &exec, diag));
     *executable =
         (tl_executable){engine, is_dense ? engine->target.backend : exec->context->backend, exec};
     return TL_OK;

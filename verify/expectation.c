@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 #include "backends/reference/evaluate.h"
@@ -147,8 +146,10 @@ static tl_status evaluate_twice(tl_expectation *expected, tl_diag *diag)
     for (int i = 0; i < 2; i++) {
         int draw = expected->draws + i - (expected->draws == 0);
         trials[i] =
-            (trial){.evaluation = {.sample = &expected->sample, .inputs = expected->inputs,
- .noise = draw < 0 ? NULL : &trials[i].noise, .cancel = expected->cancel},
+            (trial){.evaluation = {.sample = &expected->sample,
+                                   .inputs = expected->inputs,
+                                   .noise = draw < 0 ? NULL : &trials[i].noise,
+                                   .cancel = expected->cancel},
                     .noise = tl_draw_noise(draw, expected->graph->dtype, expected->sample.seed)};
     }
     pthread_t thread;
@@ -169,15 +170,6 @@ static tl_status evaluate_twice(tl_expectation *expected, tl_diag *diag)
 }
 
 /* Checking */
-
-void tl_conclude(tl_verification *verification, tl_verdict verdict, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    vsnprintf(verification->explanation, sizeof verification->explanation, format, args);
-    va_end(args);
-    verification->verdict = verdict;
-}
 
 typedef struct {
     tl_expectation *expected;
@@ -205,41 +197,6 @@ static tl_tally tally_output(check *c, int output)
     return tally;
 }
 
-static void explain_unchecked(const tl_tally *tally, const tl_node *output, tl_dtype dtype,
-                              tl_verification *verification)
-{
-    const char *type = tl_dtype_describe(dtype)->name;
-    if (tally->not_finite > tally->too_sensitive)
-        tl_conclude(verification, TL_VERDICT_NOT_VERIFIED,
-                    "most of %.100s overflows %s on the way, or may or may not be NaN",
-                    output->name, type);
-    else
-        tl_conclude(
-            verification, TL_VERDICT_NOT_VERIFIED,
-            "rounding in %s alone can change most of %.100s by over %.2g%% of its largest value",
-            type, output->name, 100 * tl_useful_tolerance(dtype, 1));
-}
-
-static void record(const check *c, int output, const tl_tally *tally)
-{
-    tl_verification *v = c->verification;
-    const tl_node *node = c->expected->graph->outputs.items[output];
-    double largest = c->expected->outputs[output].largest;
-    c->expected->shares[output] = largest > 0 ? tally->widest / largest : 0;
-    if (tally->checked > 0 && (v->cells == 0 || tally->wrong ||
-                               tally->error * v->tolerance > v->max_error * tally->tolerance)) {
-        v->max_error = tally->error;
-        v->tolerance = tally->tolerance;
-    }
-    v->cells += tally->checked;
-    if (tally->wrong) {
-        v->verdict = TL_VERDICT_WRONG;
-        tl_tally_describe(tally, node, "the reference", v->explanation, sizeof v->explanation);
-    } else if (tally->checked < tally->not_finite + tally->too_sensitive) {
-        explain_unchecked(tally, node, c->expected->graph->dtype, v);
-    }
-}
-
 static tl_status check_outputs(void *context, tl_diag *diag)
 {
     check *c = context;
@@ -253,10 +210,12 @@ static tl_status check_outputs(void *context, tl_diag *diag)
             TL_TRY(evaluate_twice(expected, diag));
             tally = tally_output(c, i);
         }
-        record(c, i, &tally);
+        double largest = expected->outputs[i].largest;
+        expected->shares[i] = largest > 0 ? tally.widest / largest : 0;
+        tl_record_tally(c->verification, &tally, expected->graph->outputs.items[i],
+                        expected->graph->dtype);
     }
-    if (c->verification->verdict == TL_VERDICT_VERIFIED && c->verification->cells == 0)
-        tl_conclude(c->verification, TL_VERDICT_NOT_VERIFIED, "the results have no cells");
+    tl_require_cells(c->verification);
     return TL_OK;
 }
 

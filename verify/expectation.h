@@ -2,8 +2,7 @@
 #pragma once
 
 #include "backends/reference/sample.h"
-#include "verify/tolerance.h"
-#include "verify/verify.h"
+#include "verify/verdict.h"
 
 /* All zero is an empty one. It must not move once it is planned. */
 typedef struct {
@@ -36,7 +35,3 @@ tl_status tl_expectation_check(tl_expectation *expected, const tl_tensors *outpu
                                tl_verification *verification, tl_diag *diag);
 
 void tl_expectation_release(tl_expectation *expected);
-
-/* Sets the verdict, with its explanation. */
-void tl_conclude(tl_verification *verification, tl_verdict verdict, const char *format, ...)
-    TL_PRINTF(3, 4);

@@ -2,6 +2,8 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "ir/cost.h"
 #include "ir/stages.h"
@@ -57,34 +59,65 @@ static tl_status choose_graph(resources *r, const tl_graph *unoptimized,
     return tl_graph_is_dense(r->optimized) ? TL_OK : tl_fail_memory(diag);
 }
 
-static tl_status compute(resources *r, const tl_graph *unoptimized, const tl_tensors *inputs,
+static tl_status widen(tl_tensor *wide, const tl_tensor *given, const tl_node *node, tl_diag *diag)
+{
+    if (!given->is_sparse)
+        TL_TRY(tl_tensor_alloc(wide, node, diag));
+    else
+        TL_TRY(tl_tensor_reserve(wide, node, given->cells, given->data != NULL, diag));
+    if (given->is_sparse && given->cells > 0)
+        memcpy(wide->positions, given->positions,
+               (size_t)(given->cells * given->rank) * sizeof *given->positions);
+    for (int64_t cell = 0; given->data && cell < given->cells; cell++)
+        tl_tensor_set(wide, cell, tl_tensor_get(given, cell));
+    return TL_OK;
+}
+
+static tl_status compute(resources *r, const tl_graph *graph, const tl_tensors *inputs,
                          const tl_finished_run *first, tl_tensors *outputs, tl_diag *diag)
 {
-    const tl_graph *graph;
-    TL_TRY(choose_graph(r, unoptimized, first, &graph, diag));
-    if (unoptimized->dtype != TL_F64) {
-        TL_TRY(tl_tensors_alloc(&r->widened, &graph->inputs, diag));
+    if (first->graph->dtype != TL_F64) {
+        r->widened.items = calloc((size_t)inputs->count + 1, sizeof(tl_tensor));
+        if (!r->widened.items)
+            return tl_fail_memory(diag);
+        r->widened.count = inputs->count;
         for (int i = 0; i < inputs->count; i++)
-            for (int64_t cell = 0; cell < inputs->items[i].cells; cell++)
-                tl_tensor_set(&r->widened.items[i], cell, tl_tensor_get(&inputs->items[i], cell));
+            TL_TRY(widen(&r->widened.items[i], &inputs->items[i], graph->inputs.items[i], diag));
         inputs = &r->widened;
     }
     const tl_context_options *like = &first->executable->engine->options;
-    r->engine.options =
-        (tl_context_options){.threads = like->threads, .cpus = like->cpus, .cancel = like->cancel};
+    r->engine.options = (tl_context_options){.threads = like->threads,
+                                             .cpus = like->cpus,
+                                             .cancel = like->cancel,
+                                             .memory_limit = like->memory_limit};
     return tl_engine_compute(&r->engine, graph, inputs, outputs, diag);
+}
+
+static tl_status release(resources *r, tl_status status)
+{
+    tl_engine_close(&r->engine);
+    tl_tensors_free(&r->widened);
+    tl_graph_destroy(r->plain);
+    tl_graph_destroy(r->optimized);
+    return status;
 }
 
 tl_status tl_second_run_compute(const tl_graph *unoptimized, const tl_tensors *inputs,
                                 const tl_finished_run *first, tl_tensors *outputs, tl_diag *diag)
 {
     resources r = {.engine.target.backend = &tl_backend_cpu};
-    tl_status status = compute(&r, unoptimized, inputs, first, outputs, diag);
-    tl_engine_close(&r.engine);
-    tl_tensors_free(&r.widened);
-    tl_graph_destroy(r.plain);
-    tl_graph_destroy(r.optimized);
-    return status;
+    const tl_graph *graph;
+    tl_status status = choose_graph(&r, unoptimized, first, &graph, diag);
+    return release(&r, status == TL_OK ? compute(&r, graph, inputs, first, outputs, diag) : status);
+}
+
+tl_status tl_second_run_of_plan(const tl_tensors *inputs, const tl_finished_run *first,
+                                tl_tensors *outputs, tl_diag *diag)
+{
+    resources r = {.engine.target.backend = &tl_backend_cpu};
+    tl_status status = tl_graph_clone_as(first->graph, TL_F64, &r.optimized, diag);
+    return release(&r, status == TL_OK ? compute(&r, r.optimized, inputs, first, outputs, diag)
+                                       : status);
 }
 
 tl_difference tl_second_run_compare(const tl_tensor *result, const tl_tensor *second,

@@ -9,6 +9,10 @@
 tl_status tl_second_run_compute(const tl_graph *unoptimized, const tl_tensors *inputs,
                                 const tl_finished_run *first, tl_tensors *outputs, tl_diag *diag);
 
+/* Likewise, but of the optimized graph in any case, and on inputs of either kind. */
+tl_status tl_second_run_of_plan(const tl_tensors *inputs, const tl_finished_run *first,
+                                tl_tensors *outputs, tl_diag *diag);
+
 /* Where a result differs from the second run's by more than a tolerance. */
 typedef struct {
     int64_t suspects;

@@ -165,7 +165,8 @@ void tl_tally_describe(const tl_tally *tally, const tl_node *tensor, const char 
         int64_t stride = (int64_t)fmin(0x1p62, tl_node_volume(tensor, axis + 1, tensor->rank));
         size_t used = strlen(place);
         snprintf(place + used, sizeof place - used, "%s%" PRId64 "%s", axis ? ", " : "[",
-                 tally->cell / stride % tensor->indices[axis].extent,
+                 tally->positions ? tally->positions[axis]
+                                  : tally->cell / stride % tensor->indices[axis].extent,
                  axis == tensor->rank - 1 ? "]" : "");
     }
     snprintf(text, size, "%.100s%s is %.9g, but %s gives %.9g (tolerance %.3g)", tensor->name,

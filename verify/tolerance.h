@@ -39,6 +39,7 @@ typedef struct {
 
     /* The cell that came nearest its tolerance, or went furthest past it. */
     int64_t cell;
+    const int32_t *positions; /* may be set in its place, since its number may be past counting */
     double got, expected, error, tolerance;
 } tl_tally;
 

@@ -2,14 +2,19 @@
 
 #include <stdlib.h>
 
+#include "driver/tensors.h"
+#include "ir/stages.h"
 #include "verify/dense_view.h"
 #include "verify/reduced.h"
 #include "verify/second_run.h"
+#include "verify/sparse_check.h"
 #include "verify/steps.h"
 
 /* Of the reference's, to settle one cell on which two runs differ. That is rare, and worth a wait.
  */
 #define DISPUTE_BUDGETS 40.0
+
+#define MAX_DENSE_BYTES 0x1p29 /* of copies of the inputs and outputs of a plan with joins */
 
 enum { CELLS_FOR_EACH_JUMP = 100 };
 
@@ -20,6 +25,7 @@ struct tl_verifier {
     const atomic_bool *cancel;
 
     /* Each is made when it is first needed. */
+    tl_sparse_checker sparse;
     tl_graph *graph; /* with dense inputs */
     tl_dense_view inputs;
     const char *method;
@@ -37,11 +43,20 @@ tl_status tl_verifier_create(const tl_graph *unoptimized, const tl_tensors *inpu
         return tl_fail_memory(diag);
     **verifier =
         (tl_verifier){.written = unoptimized, .given = *inputs, .seed = seed, .cancel = cancel};
+    (*verifier)->sparse =
+        (tl_sparse_checker){unoptimized, &(*verifier)->given, seed, cancel, .scale = 1};
     return TL_OK;
+}
+
+void tl_verifier_scale_time(tl_verifier *verifier, double scale)
+{
+    verifier->sparse.scale = scale;
 }
 
 static void forget(tl_verifier *v)
 {
+    tl_sparse_expectation_release(&v->sparse.expected);
+    v->sparse.has_tried = false;
     tl_expectation_release(&v->expected);
     tl_reduced_program_release(&v->reduced);
     tl_tensors_free(&v->second_run);
@@ -170,18 +185,60 @@ static tl_status check_outputs(tl_verifier *v, const tl_finished_run *run,
                                              : TL_OK;
 }
 
+static tl_status check_dense_copies(tl_verifier *v, const tl_finished_run *run,
+                                    tl_verification *verification, tl_diag *diag)
+{
+    tl_dense_view outputs;
+    tl_status status = tl_dense_view_make(&outputs, run->outputs, &v->written->outputs, diag);
+    tl_finished_run dense = *run;
+    dense.outputs = &outputs.tensors;
+    if (status == TL_OK)
+        status = check_outputs(v, &dense, verification, diag);
+    tl_dense_view_release(&outputs);
+    return status;
+}
+
+static bool has_fixpoint(const tl_graph *graph)
+{
+    for (int i = 0; i < graph->nodes.count; i++)
+        if (graph->nodes.items[i]->fixpoint)
+            return true;
+    return false;
+}
+
+/* A dense plan shows that dense copies fit, unless the reference has run it. */
+static bool wants_sparse_evaluator(const tl_verifier *v, const tl_finished_run *run)
+{
+    for (int i = 0; i < run->graph->nodes.count; i++)
+        if (run->graph->nodes.items[i]->role != TL_PLAIN)
+            return true;
+    return has_fixpoint(v->written) ||
+           (tl_engine_is_reference(run->executable->engine) && !tl_graph_is_dense(v->written));
+}
+
+static tl_status check_sparse_outputs(tl_verifier *v, const tl_finished_run *run,
+                                      tl_verification *verification, tl_diag *diag)
+{
+    TL_TRY(tl_check_sparse(&v->sparse, run->outputs, verification, diag));
+    if (verification->verdict != TL_VERDICT_SKIPPED)
+        return TL_OK;
+    const tl_graph *graph = v->written;
+    if (!has_fixpoint(graph) && tl_dense_bytes(&graph->inputs) + tl_dense_bytes(&graph->outputs) <=
+                                    MAX_DENSE_BYTES * v->sparse.scale) {
+        tl_status status = check_dense_copies(v, run, verification, diag);
+        if (status != TL_ERR_MEMORY)
+            return status;
+    }
+    return tl_check_sparse_reduced(&v->sparse, run, verification, diag);
+}
+
 tl_status tl_verify(tl_verifier *verifier, const tl_finished_run *run,
                     tl_verification *verification, tl_diag *diag)
 {
     *verification = (tl_verification){.method = "full"};
-    tl_dense_view outputs;
-    tl_status status =
-        tl_dense_view_make(&outputs, run->outputs, &verifier->written->outputs, diag);
-    tl_finished_run dense = *run;
-    dense.outputs = &outputs.tensors;
-    if (status == TL_OK)
-        status = check_outputs(verifier, &dense, verification, diag);
-    tl_dense_view_release(&outputs);
+    tl_status status = wants_sparse_evaluator(verifier, run)
+                           ? check_sparse_outputs(verifier, run, verification, diag)
+                           : check_dense_copies(verifier, run, verification, diag);
     if (status != TL_OK)
         forget(verifier);
     if (status == TL_ERR_MEMORY)

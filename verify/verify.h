@@ -39,6 +39,9 @@ tl_status tl_verifier_create(const tl_graph *unoptimized, const tl_tensors *inpu
                              const atomic_bool *cancel, tl_verifier **verifier, tl_diag *diag);
 void tl_verifier_destroy(tl_verifier *verifier); /* accepts NULL */
 
+/* For tests, so that small programs with joins or fixpoints are checked as large ones are. */
+void tl_verifier_scale_time(tl_verifier *verifier, double scale);
+
 /* A wrong result is TL_OK with that verdict. */
 tl_status tl_verify(tl_verifier *verifier, const tl_finished_run *run,
                     tl_verification *verification, tl_diag *diag);

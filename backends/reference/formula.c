@@ -18,6 +18,8 @@ struct tl_formula {
     /* Of a load that varies: what the indices of the row add to each lane's cell. */
     int64_t *offsets, *moved_offsets;
     bool is_contiguous;
+
+    const double **subscripts; /* of a load whose view has a way to read */
 };
 
 static bool varies(const tl_row *row, const tl_expr *expr)
@@ -105,7 +107,9 @@ static tl_formula *create(const tl_row *row, const tl_expr *expr, tl_rounding ro
     if (!is_exact && !expr->is_boolean && roundings > 0)
         tl_rounding_add(scope->noise, &f->rounding, roundings,
                         tl_numbers_of(scope, expr) != TL_REAL_NUMBERS);
-    if (expr->tensor && f->varies) {
+    if (expr->tensor && scope->views[expr->tensor->id].read) {
+        f->subscripts = TL_NEW(scope->arena, const double *, expr->count);
+    } else if (expr->tensor && f->varies) {
         f->offsets = TL_NEW(scope->arena, int64_t, row->capacity);
         f->moved_offsets = TL_NEW(scope->arena, int64_t, row->capacity);
     }
@@ -115,8 +119,8 @@ static tl_formula *create(const tl_row *row, const tl_expr *expr, tl_rounding ro
             f->args[i] =
                 create(row, arg, is_exact ? (tl_rounding){0} : rounding_of_argument(scope, expr, i),
                        is_exact, f->varies);
-        else if (arg->op != TL_OP_INDEX)
-            f->args[i] = create(row, arg, (tl_rounding){0}, true, false);
+        else if (arg->op != TL_OP_INDEX || f->subscripts)
+            f->args[i] = create(row, arg, (tl_rounding){0}, true, f->subscripts && f->varies);
     }
     return f;
 }
@@ -232,6 +236,15 @@ static const double *evaluate_load(const tl_row *row, tl_formula *f, int lanes)
     return f->values;
 }
 
+static const double *evaluate_read(const tl_row *row, tl_formula *f, int lanes)
+{
+    const tl_view *view = &row->scope->views[f->expr->tensor->id];
+    for (int axis = 0; axis < f->expr->count; axis++)
+        f->subscripts[axis] = tl_formula_evaluate(row, f->args[axis]);
+    view->read(view->source, f->subscripts, lanes, f->values);
+    return f->values;
+}
+
 /* Operations */
 
 static const double *evaluate_index(const tl_row *row, tl_formula *f, int lanes)
@@ -276,7 +289,7 @@ static const double *evaluate_exactly(const tl_row *row, tl_formula *f, int lane
     case TL_OP_REDUCED:
         return row->reduced;
     case TL_OP_LOAD:
-        return evaluate_load(row, f, lanes);
+        return f->subscripts ? evaluate_read(row, f, lanes) : evaluate_load(row, f, lanes);
     default:
         return evaluate_operation(row, f, lanes);
     }

@@ -52,22 +52,34 @@ typedef struct {
     int64_t cell_count;
 } job;
 
-/* The error of a logarithm is that of its argument, in absolute terms. */
-static void perturb_totals(const job *j, double roundings)
+/* Where terms cancel, a sum's error follows their size and not its own. */
+tl_rounding tl_term_rounding(const tl_node_scope *scope, double terms)
 {
-    const tl_node_scope *scope = j->scope;
+    tl_rounding rounding = {0};
+    if (scope->noise && terms > 0 && scope->node->reducer == TL_REDUCE_SUM)
+        tl_rounding_add(scope->noise, &rounding, roundings_in(scope, terms),
+                        tl_numbers_reduced(scope) != TL_REAL_NUMBERS);
+    return rounding;
+}
+
+/* The error of a logarithm is that of its argument, in absolute terms. */
+void tl_perturb_totals(const tl_node_scope *scope, double terms, double *cells, int64_t count)
+{
+    double roundings = scope->noise && terms > 0 ? roundings_in(scope, terms) : 0;
+    if (roundings == 0)
+        return;
     bool is_logarithm = scope->node->reducer == TL_REDUCE_LOGSUMEXP;
     tl_rounding own = {0}, of_argument = {0};
     tl_rounding_add(scope->noise, &own, is_logarithm ? 2 : roundings,
                     tl_numbers_reduced(scope) != TL_REAL_NUMBERS);
     tl_rounding_add(scope->noise, &of_argument, roundings + 4, false);
-    for (int64_t start = 0; start < j->cell_count; start += TL_ROW)
-        tl_perturb(scope->noise, &own, j->cells + start, j->cells + start,
-                   (int)fmin(TL_ROW, (double)(j->cell_count - start)));
-    for (int64_t cell = 0; is_logarithm && cell < j->cell_count; cell++) {
+    for (int64_t start = 0; start < count; start += TL_ROW)
+        tl_perturb(scope->noise, &own, cells + start, cells + start,
+                   (int)fmin(TL_ROW, (double)(count - start)));
+    for (int64_t cell = 0; is_logarithm && cell < count; cell++) {
         double factor = 1;
         tl_perturb(scope->noise, &of_argument, &factor, &factor, 1);
-        j->cells[cell] += factor - 1;
+        cells[cell] += factor - 1;
     }
 }
 
@@ -76,13 +88,7 @@ static void reduce(const job *j, const int64_t *strides)
     const tl_node_scope *scope = j->scope;
     const tl_node *node = scope->node;
     double terms = count_positions(scope->positions, node->rank, node->index_count);
-    double roundings = scope->noise && terms > 0 ? roundings_in(scope, terms) : 0;
-    tl_sweep sweep = {
-        .expr = node->body, .reducer = node->reducer, .strides = strides, .cells = j->cells};
-    /* Where terms cancel, a sum's error follows their size and not its own. */
-    if (roundings > 0 && node->reducer == TL_REDUCE_SUM)
-        tl_rounding_add(scope->noise, &sweep.rounding, roundings,
-                        tl_numbers_reduced(scope) != TL_REAL_NUMBERS);
+    tl_sweep sweep = {node->body, tl_term_rounding(scope, terms), node->reducer, strides, j->cells};
     tl_matrix_shape shape;
     if (tl_matrix_shape_of(node, scope->positions, &shape)) {
         tl_matrix_multiply(scope, shape, sweep.rounding, j->factors, strides, j->cells);
@@ -92,8 +98,7 @@ static void reduce(const job *j, const int64_t *strides)
         if (terms > 0)
             tl_sweep_run(scope, &sweep);
     }
-    if (roundings > 0)
-        perturb_totals(j, roundings);
+    tl_perturb_totals(scope, terms, j->cells, j->cell_count);
 }
 
 static tl_status fill_cells(void *context, tl_diag *diag)

@@ -7,7 +7,11 @@
  * scope's arena is released. */
 tl_status tl_evaluate_node(const tl_node_scope *scope, tl_view *result, tl_diag *diag);
 
-/* What that takes. */
+/* The noise of a reduction of that many terms: what each gets, and what the results get. */
+tl_rounding tl_term_rounding(const tl_node_scope *scope, double terms);
+void tl_perturb_totals(const tl_node_scope *scope, double terms, double *cells, int64_t count);
+
+/* What evaluating a node takes. */
 typedef struct {
     double nanoseconds; /* on a nominal core, so that the choice of a method is the same anywhere */
     double cells;       /* of the result */

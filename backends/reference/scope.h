@@ -17,6 +17,10 @@ typedef struct {
     /* Where the counted positions start, for one block of a region. If this is NULL, an axis with
      * fewer than its extent is sampled, and only read by an index that is sampled alike. */
     const int64_t *origins;
+
+    /* Unless this is NULL, it gives the cells at some subscripts, by axis and then by lane. */
+    void (*read)(void *source, const double *const *subscripts, int lanes, double *out);
+    void *source;
 } tl_view;
 
 /* The positions that an index visits. A *slot* is a place in this list. */

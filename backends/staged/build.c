@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "backends/fixpoints.h"
 #include "backends/staged/program.h"
 #include "ir/edit.h"
 
@@ -106,17 +107,6 @@ static void list_node(builder *b, const tl_node *node)
                                    : (tl_listed_step){node, "update", ""});
 }
 
-static const tl_node *named_member(const tl_fixpoint *fixpoint)
-{
-    const tl_node *found = NULL;
-    for (int i = fixpoint->members.count - 1; i >= 0; i--) {
-        const tl_node *member = fixpoint->members.items[i];
-        if (member->recursion && (!found || member->name[0] != '%'))
-            found = member;
-    }
-    return found;
-}
-
 static void list_fixpoints(tl_staged_program *p)
 {
     const tl_fixpoint *last = NULL;
@@ -124,7 +114,7 @@ static void list_fixpoints(tl_staged_program *p)
         const tl_fixpoint *fixpoint = p->stages.items[i].fixpoint;
         if (fixpoint && fixpoint != last)
             TL_PUSH(&p->graph->arena, p->fixpoints,
-                    (tl_fixpoint_state){.node = named_member(fixpoint)});
+                    (tl_fixpoint_state){.node = tl_named_member(fixpoint)});
     }
     p->base.fixpoints = p->fixpoints.items;
     p->base.fixpoint_count = p->fixpoints.count;

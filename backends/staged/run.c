@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/fixpoints.h"
 #include "backends/staged/program.h"
 #include "ir/join.h"
 #include "support/clock.h"
@@ -141,23 +142,14 @@ static tl_status fail_unsettled(const tl_staged_program *p, const tl_staged_step
                                 int64_t rounds, tl_diag *diag)
 {
     const tl_node *node = stage->node;
-    char cell[256] = "";
-    size_t length = 0;
-    for (int axis = 0; axis < node->rank && length < sizeof cell; axis++) {
-        int64_t position = node->role == TL_UNION
-                               ? tl_joins_changed_position(p->joins, node, axis)
-                               : stage->changed_cell /
-                                     (int64_t)tl_node_volume(node, axis + 1, node->rank) %
-                                     node->indices[axis].extent;
-        length +=
-            (size_t)snprintf(cell + length, sizeof cell - length, "%s%lld%s", axis ? ", " : "[",
-                             (long long)position, axis == node->rank - 1 ? "]" : "");
-    }
-    tl_diag_set(diag, node->span, "%s%s still changes after %lld %s, the most that are allowed",
-                node->name, cell, (long long)rounds, rounds == 1 ? "round" : "rounds");
-    tl_advise(diag, "look for a cycle that improves for ever, such as one of negative length; or "
-                    "raise --max-rounds");
-    return TL_ERR_INPUT;
+    int64_t cell[TL_NAMED_AXES];
+    for (int axis = 0; axis < node->rank && axis < TL_NAMED_AXES; axis++)
+        cell[axis] = node->role == TL_UNION
+                         ? tl_joins_changed_position(p->joins, node, axis)
+                         : stage->changed_cell /
+                               (int64_t)tl_node_volume(node, axis + 1, node->rank) %
+                               node->indices[axis].extent;
+    return tl_fail_unsettled(diag, node, cell, rounds);
 }
 
 /* Sets `changing` to a stage whose node changed, a named one if possible. */

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "ir/stages.h"
 #include "tests/harness/programs.h"
 
 subject subject_of(tl_module *module)
@@ -30,6 +31,13 @@ tl_context_options fixed_host(tl_context_options options)
     return options;
 }
 
+run_settings with_joins(run_settings way)
+{
+    way.optimizer.machine = tl_nominal_core;
+    way.optimizer.machine.operations_per_second = way.optimizer.machine.bytes_per_second = 1e3;
+    return way;
+}
+
 static bool has_region(const tl_graph *graph)
 {
     for (int i = 0; i < graph->nodes.count; i++)
@@ -52,6 +60,10 @@ static tl_status note_pass(const tl_pass *pass, const tl_graph *graph, bool chan
 
 static tl_status note_plan(const run_settings *way, const tl_graph *graph, tl_diag *diag)
 {
+    for (int i = 0; i < graph->nodes.count; i++)
+        way->seen->joins += graph->nodes.items[i]->role == TL_JOIN;
+    if (!tl_graph_is_dense(graph))
+        return TL_OK;
     tl_context_options options = way->context;
     options.watch = (tl_pass_watch){note_pass, way->seen};
     tl_listing listing;
@@ -152,8 +164,9 @@ bool check_agrees(const char *text, run_settings settings)
 
 void check_coverage(const coverage *seen)
 {
-    printf("[%d verified, %d not; %d blocked, %d sliced, %d regrouped, %d split, %d BLAS calls] ",
+    printf("[%d verified, %d not; %d blocked, %d sliced, %d regrouped, %d split, %d BLAS calls, %d "
+           "joins] ",
            seen->verified, seen->not_verified, seen->blocks, seen->slices, seen->regroupings,
-           seen->splits, seen->blas_calls);
+           seen->splits, seen->blas_calls, seen->joins);
     CHECK(seen->verified >= 3 * seen->not_verified && seen->verified > 0);
 }

@@ -25,7 +25,7 @@ tl_context_options fixed_host(tl_context_options options);
 /* How many runs reached each part of the compiler. */
 typedef struct {
     int verified, not_verified;
-    int blocks, slices, regroupings, splits, blas_calls;
+    int blocks, slices, regroupings, splits, blas_calls, joins;
 } coverage;
 
 /* Prints it, and checks that most runs were verified. */
@@ -45,6 +45,9 @@ typedef struct {
     void (*tamper)(tl_exec *exec, const tl_tensors *outputs, void *argument);
     void *tamper_argument;
 } run_settings;
+
+/* Planned for a machine so slow at dense work that even small programs get joins. */
+run_settings with_joins(run_settings way);
 
 /* A module, which it takes over, with its inputs and its verifier. */
 typedef struct {

@@ -1,6 +1,5 @@
 #include "tests/harness/random_programs.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "support/arena.h"
@@ -23,16 +22,6 @@ static void choose_extents(writer *w)
     }
     if (one_in(w, 16))
         w->extents[below(w, INDEX_COUNT)] = 0;
-}
-
-static void put_settings(writer *w)
-{
-    const char *strategy =
-        ONE_OF(w, "soft_differentiable", "hard_boolean", "hard_boolean", "fuzzy_godel",
-               "fuzzy_product", "fuzzy_lukasiewicz", "probabilistic");
-    fprintf(w->declarations, "strategy %s\ndtype %s\n", strategy, one_in(w, 3) ? "f64" : "f32");
-    for (int i = 0; i < INDEX_COUNT; i++)
-        fprintf(w->declarations, "index %c : %d\n", index_letter(i), w->extents[i]);
 }
 
 /* Factors that between them use every index of the set. */
@@ -90,6 +79,8 @@ static int put_equation(writer *w)
 
 static void put_statements(writer *w)
 {
+    choose_extents(w);
+    put_settings(w);
     int first = put_equation(w), last = first;
     for (int more = below(w, MAX_STATEMENTS); more > 0; more--)
         last = put_equation(w);
@@ -105,21 +96,18 @@ static void put_statements(writer *w)
 
 char *random_program(uint64_t seed)
 {
-    char *text, *statements;
-    size_t text_length, statements_length;
-    writer w = {.random = {seed},
-                .declarations = open_memstream(&text, &text_length),
-                .statements = open_memstream(&statements, &statements_length)};
-    REQUIRE(w.declarations && w.statements);
-    fprintf(w.declarations, "# seed %" PRIu64 "\n", seed);
-    choose_extents(&w);
-    put_settings(&w);
-    put_statements(&w);
-    fclose(w.statements);
-    fputs(statements, w.declarations);
-    free(statements);
-    fclose(w.declarations);
-    return text;
+    return write_program(seed, put_statements);
+}
+
+static void put_sparse_statements(writer *w)
+{
+    w->has_sparse_inputs = true;
+    put_statements(w);
+}
+
+char *random_sparse_program(uint64_t seed)
+{
+    return write_program(seed, put_sparse_statements);
 }
 
 seed_range random_seeds(int count)

@@ -7,6 +7,16 @@
 /* The text, which the caller frees. Its first line is a comment with the seed. */
 char *random_program(uint64_t seed);
 
+/* Likewise, with most inputs sparse. */
+char *random_sparse_program(uint64_t seed);
+
+/* Likewise: stratified rules; equations under min= or max= that read themselves; equations in
+ * pieces; and reductions of a few sparse and dense factors. */
+char *random_rule_program(uint64_t seed);
+char *random_fixpoint_program(uint64_t seed);
+char *random_piece_program(uint64_t seed);
+char *random_join_program(uint64_t seed);
+
 /* Likewise, a chain of up to 23 layers with large scales, divisors and offsets. */
 char *deep_program(uint64_t seed);
 

@@ -1,6 +1,37 @@
 #include "tests/harness/random_writer.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
+#include <stdlib.h>
+
+#include "tests/harness/check.h"
+
+char *write_program(uint64_t seed, void (*write)(writer *w))
+{
+    char *text, *statements;
+    size_t text_length, statements_length;
+    writer w = {.random = {seed},
+                .declarations = open_memstream(&text, &text_length),
+                .statements = open_memstream(&statements, &statements_length)};
+    REQUIRE(w.declarations && w.statements);
+    fprintf(w.declarations, "# seed %" PRIu64 "\n", seed);
+    write(&w);
+    fclose(w.statements);
+    fputs(statements, w.declarations);
+    free(statements);
+    fclose(w.declarations);
+    return text;
+}
+
+void put_settings(writer *w)
+{
+    const char *strategy =
+        ONE_OF(w, "soft_differentiable", "hard_boolean", "hard_boolean", "fuzzy_godel",
+               "fuzzy_product", "fuzzy_lukasiewicz", "probabilistic");
+    fprintf(w->declarations, "strategy %s\ndtype %s\n", strategy, one_in(w, 3) ? "f64" : "f32");
+    for (int i = 0; i < INDEX_COUNT; i++)
+        fprintf(w->declarations, "index %c : %d\n", index_letter(i), w->extents[i]);
+}
 
 int any_index(writer *w, index_set set)
 {
@@ -55,10 +86,16 @@ static int declare_input(writer *w, random_tensor tensor)
 {
     fputs("input ", w->declarations);
     print_reference(w->declarations, w->tensor_count, &tensor);
-    fprintf(w->declarations, " ~ %s\n",
-            tensor.is_truth
+    fprintf(w->declarations, " ~ %s",
+            tensor.is_truth && w->has_sparse_inputs ? ONE_OF(w, "uniform(0, 1)", "uniform(1, 1)")
+            : tensor.is_truth
                 ? ONE_OF(w, "uniform(0, 1)", "bernoulli(0.1)", "bernoulli(0.5)", "bernoulli(0.95)")
                 : ONE_OF(w, "uniform(-1, 1)", "normal(0, 1)", "uniform(0, 1)"));
+    if (w->has_sparse_inputs && tensor.rank > 0 && !one_in(w, 4))
+        fputs(ONE_OF(w, " DENSITY 0.02", " DENSITY 0.1", " DENSITY 0.2", " DENSITY 0.4",
+                     " DENSITY 0.1 ELSE 1", " DENSITY 0.2 ELSE 0.5"),
+              w->declarations);
+    fputs("\n", w->declarations);
     w->tensors[w->tensor_count] = tensor;
     return w->tensor_count++;
 }

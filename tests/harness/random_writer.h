@@ -1,4 +1,4 @@
-/* The state and the expressions of random_programs.c. */
+/* The state and the expressions of random programs. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,7 +23,14 @@ typedef struct {
     int extents[INDEX_COUNT];
     random_tensor tensors[MAX_TENSORS]; /* number n is called Tn */
     int tensor_count, table_count, last_table_index;
+    bool has_sparse_inputs;
 } writer;
+
+/* The text, which the caller frees: a comment with the seed, the declarations, the statements. */
+char *write_program(uint64_t seed, void (*write)(writer *w));
+
+/* A strategy, a type and the extents. */
+void put_settings(writer *w);
 
 /* The indices that an expression may use, and those of them that it should. */
 typedef struct {
