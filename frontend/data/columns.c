@@ -26,7 +26,8 @@ static int find_heading(const tl_table_row *row, const char *name, tl_suggestion
 /* R's write.table leaves out the heading, and between spaces an empty one does not show. */
 static bool starts_with_count(const tl_sample *s)
 {
-    return tl_sample_counts_rows(s, 1, 1) || (s->table->rows.delimiter == ' ' && tl_sample_counts_rows(s, 1, 0));
+    return tl_sample_counts_rows(s, 1, 1) ||
+           (s->table->rows.delimiter == ' ' && tl_sample_counts_rows(s, 1, 0));
 }
 
 /* The first heading that is looked for says which row is the header. */
@@ -40,8 +41,7 @@ static tl_status pick_by_heading(tl_sample *s, const char *name, int *column, tl
             continue;
         tl_sample_drop_title(s, at);
         table->is_header_certain = true;
-        *column += s->count > 1 && s->rows[1].count == s->rows[0].count + 1 &&
-                   starts_with_count(s);
+        *column += s->count > 1 && s->rows[1].count == s->rows[0].count + 1 && starts_with_count(s);
         return TL_OK;
     }
     tl_diag_set(diag, (tl_span){0}, "%s has no column headed '%s'", table->rows.path, name);
@@ -55,10 +55,10 @@ static tl_status pick_by_heading(tl_sample *s, const char *name, int *column, tl
     return TL_ERR_INPUT;
 }
 
-static int widest_row(const tl_sample *s)
+static int widest_row(const tl_sample *s, int first)
 {
     int width = 0;
-    for (int i = 0; i < s->count; i++)
+    for (int i = first; i < s->count; i++)
         width = s->rows[i].count > width ? s->rows[i].count : width;
     return width;
 }
@@ -68,9 +68,9 @@ static tl_status pick_column(tl_sample *s, const char *word, int *column, tl_dia
     int64_t number;
     if (!tl_cell_is_whole(word))
         return pick_by_heading(s, word, column, diag);
-    if (!tl_cell_position(word, &number) || number < 1 || number > widest_row(s)) {
+    if (!tl_cell_position(word, &number) || number < 1 || number > widest_row(s, 0)) {
         tl_diag_set(diag, (tl_span){0}, "%s has no column %s; it has %d", s->table->rows.path, word,
-                    widest_row(s));
+                    widest_row(s, 0));
         tl_advise(diag, "--columns counts from 1");
         return TL_ERR_INPUT;
     }
@@ -133,6 +133,8 @@ static bool has_unnamed_numbers(const tl_sample *s)
     if (!is_unnamed || header->count <= rank || header->count < 2 || !*header->cells[1])
         return false;
     s->table->is_header_certain = true;
+    if (s->count > 1 && widest_row(s, 1) < header->count)
+        return false;
     if (header->count > rank + 1 || !has_only(s, rank, tl_cell_is_value))
         return starts_with_numbers(s, false);
     return rank > 1 && starts_with_numbers(s, true) && has_only(s, rank, can_be_on_axis);
@@ -141,7 +143,8 @@ static bool has_unnamed_numbers(const tl_sample *s)
 static bool has_short_header(const tl_sample *s)
 {
     const tl_table_row *header = s->rows;
-    if (s->count < 2 || header->count < s->table->rank || !starts_with_count(s))
+    if (s->count < 3 || header->count < s->table->rank || tl_is_comment_mark(*header->cells[0]) ||
+        !starts_with_count(s))
         return false;
     for (int i = 1; i < s->count; i++)
         if (s->rows[i].count != header->count + 1)

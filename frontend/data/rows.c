@@ -162,6 +162,7 @@ static void blank_out(reader *r, char *at, const char *end)
         r->is_in_comment =
             r->is_inside_line ? r->is_in_comment && !is_line_end : starts_comment(r, at, end);
         r->is_inside_line = !is_line_end;
+        r->row.is_among_comments |= r->is_in_comment;
         if (r->is_in_comment || (*at == '\t' && r->range.delimiter == ' '))
             *at = ' ';
     }

@@ -9,6 +9,7 @@ typedef struct {
     int count;
     bool is_split; /* has a delimiter, if only before empty cells */
     bool follows_gap;
+    bool is_among_comments; /* one has been seen, above it or a little below */
     int64_t line;
 } tl_table_row;
 

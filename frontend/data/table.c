@@ -8,17 +8,16 @@
 
 #define MENTION 0x80000000U /* in place of a position, added to the number of a mention */
 
-typedef struct {
-    int64_t count;
-    const char *text;
-    uint32_t in_column[]; /* its mention there, or 0 */
-} name_entry;
+enum { WAITING_ROWS = 32, CACHED_NAMES = 1 << 15 };
 
 typedef struct {
     tl_arena *arena;
     tl_table *table;
     bool has_apostrophes; /* as `run` writes them */
     tl_sighting needs_point, needs_comma, either_way;
+    tl_table_row waiting[WAITING_ROWS];
+    int waiting_count;
+    tl_arena waiting_arena;
 } survey;
 
 static void note_first(survey *s, tl_sighting *first, const char *text, int64_t line)
@@ -31,22 +30,14 @@ static void note_first(survey *s, tl_sighting *first, const char *text, int64_t 
 static bool survey_name(survey *s, tl_sighting name, int column, uint32_t *mention)
 {
     tl_table *table = s->table;
-    void **slot = tl_map_slot(s->arena, &table->names, name.text, strlen(name.text));
-    if (!*slot) {
-        name_entry *fresh =
-            tl_arena_alloc(s->arena, 1, sizeof *fresh + (size_t)table->rank * sizeof(uint32_t));
-        fresh->text = tl_arena_strdup(s->arena, name.text);
-        *slot = fresh;
-    }
-    name_entry *entry = *slot;
-    entry->count++;
+    tl_counted_name *entry = tl_count_name(s->arena, &table->names, name.text);
     table->repeated_cells += entry->count == 2 ? 2 : entry->count > 2;
-    bool is_new = entry->in_column[column] == 0;
+    bool is_new = entry->marks[column] == 0;
     if (is_new) {
-        entry->in_column[column] = MENTION + (uint32_t)table->mentions.count;
+        entry->marks[column] = MENTION + (uint32_t)table->mentions.count;
         TL_PUSH(s->arena, table->mentions, (tl_mention){column, {entry->text, name.line}});
     }
-    *mention = entry->in_column[column];
+    *mention = entry->marks[column];
     return is_new;
 }
 
@@ -151,9 +142,8 @@ static tl_status survey_value(survey *s, const char *cell, int64_t line, double 
     return TL_OK;
 }
 
-static tl_status survey_row(const tl_table_row *row, void *context, tl_diag *diag)
+static tl_status survey_row(const tl_table_row *row, survey *s, tl_diag *diag)
 {
-    survey *s = context;
     tl_table *table = s->table;
     int rank = table->rank;
     if (row->count < rank || row->count > rank + 1)
@@ -166,6 +156,7 @@ static tl_status survey_row(const tl_table_row *row, void *context, tl_diag *dia
             row->count, tl_plural(row->count, "cell", "cells"), rank);
     table->row_count++;
     table->last_line = row->line;
+    table->has_comments = row->is_among_comments;
     table->value_count += row->count > rank;
     if (row->count == rank && !table->bare_line)
         table->bare_line = row->line;
@@ -179,6 +170,38 @@ static tl_status survey_row(const tl_table_row *row, void *context, tl_diag *dia
         TL_TRY(tl_cells_give_values(&table->cells, diag));
     }
     return tl_cells_add(&table->cells, codes, value, diag);
+}
+
+static tl_status survey_waiting(survey *s, tl_diag *diag)
+{
+    const char *names[TL_MAX_PREFETCHED];
+    int count = 0;
+    for (const tl_table_row *row = s->waiting; row < s->waiting + s->waiting_count; row++)
+        for (int i = 0; i < row->count && i < s->table->rank && count < TL_COUNT(names); i++)
+            names[count++] = row->cells[i];
+    tl_prefetch_names(&s->table->names, names, count);
+    for (int i = 0; i < s->waiting_count; i++)
+        TL_TRY(survey_row(&s->waiting[i], s, diag));
+    s->waiting_count = 0;
+    tl_arena_release(&s->waiting_arena);
+    return TL_OK;
+}
+
+/* Once the names outgrow the cache, rows wait for each other. */
+static tl_status take_row(const tl_table_row *row, void *context, tl_diag *diag)
+{
+    survey *s = context;
+    if (s->table->names.name_count < CACHED_NAMES)
+        return survey_row(row, s, diag);
+    s->waiting[s->waiting_count++] = tl_row_copy(&s->waiting_arena, row);
+    return s->waiting_count == WAITING_ROWS ? survey_waiting(s, diag) : TL_OK;
+}
+
+static tl_status survey_rows(void *context, tl_diag *diag)
+{
+    survey *s = context;
+    TL_TRY(tl_table_visit(s->arena, s->table, take_row, s, diag));
+    return survey_waiting(s, diag);
 }
 
 static tl_status choose_decimal(const survey *s, tl_diag *diag)
@@ -201,14 +224,16 @@ static tl_status survey_once(tl_arena *arena, tl_table *table, tl_diag *diag)
     tl_cells_free(&table->cells);
     table->cells.rank = table->rank;
     table->columns = TL_NEW(arena, tl_column, table->rank);
-    table->names = (tl_map){0};
+    table->names = (tl_name_counts){.mark_count = table->rank};
     table->row_count = table->value_count = table->repeated_cells = table->mentions.count = 0;
     survey s = {arena, table,
                 .has_apostrophes = table->verdict == TL_FIRST_ROW_IS_HEADER &&
                                    table->rows.delimiter == ',' &&
                                    table->first_row.count == table->rank + 1};
-    TL_TRY(tl_table_visit(arena, table, survey_row, &s, diag));
-    return choose_decimal(&s, diag);
+    s.waiting_arena.parent = arena;
+    tl_status status = tl_arena_guard(arena, survey_rows, &s, diag);
+    tl_arena_release(&s.waiting_arena);
+    return status == TL_OK ? choose_decimal(&s, diag) : status;
 }
 
 /* Until the mark is known, values are read as if it were a point. */
@@ -217,12 +242,6 @@ tl_status tl_table_survey(tl_arena *arena, tl_table *table, tl_diag *diag)
     bool is_known = table->decimal;
     TL_TRY(survey_once(arena, table, diag));
     return !is_known && table->decimal == ',' ? survey_once(arena, table, diag) : TL_OK;
-}
-
-int64_t tl_table_count(const tl_table *table, const char *name)
-{
-    const name_entry *entry = tl_map_get(&table->names, name, strlen(name));
-    return entry ? entry->count : 0;
 }
 
 /* By the mentions' numbers. */

@@ -3,6 +3,7 @@
 
 #include "frontend/bounds.h"
 #include "frontend/data/cells.h"
+#include "frontend/data/name_counts.h"
 #include "frontend/data/numerals.h"
 #include "frontend/data/rows.h"
 
@@ -54,7 +55,7 @@ typedef struct {
     int width; /* in values; 0 if the table is one of facts */
     bool has_label_column, uses_row_labels;
     bool has_own_headings; /* as facts would: not labels of its columns, nor R's V1, V2, ... */
-    bool may_have_header; /* its first row of values is 0, 1, 2, ... */
+    bool may_have_header;  /* its first row of values is 0, 1, 2, ... */
     const char **column_labels;
 } tl_grid;
 
@@ -77,11 +78,12 @@ typedef struct tl_table {
     int64_t row_count, value_count; /* of facts */
     int64_t bare_line;              /* the first with no value */
     int64_t last_line;
+    bool has_comments;
     tl_column *columns;
     TL_LIST(tl_mention) mentions; /* each name once for each column, in order of appearance */
-    tl_map names;
-    int64_t repeated_cells; /* that hold a name which another cell holds too */
-    tl_cell_list cells;     /* with mentions for names, until tl_table_list takes them */
+    tl_name_counts names;         /* marked, for each column, with their mention there */
+    int64_t repeated_cells;       /* that hold a name which another cell holds too */
+    tl_cell_list cells;           /* with mentions for names, until tl_table_list takes them */
 } tl_table;
 
 /* The last choice for that input, else the last for every table, else NULL. */
@@ -106,9 +108,6 @@ tl_table_row tl_table_pick(const tl_table *table, const tl_table_row *row, const
 
 /* The number, from 1, that the file's reader would give to the column of that axis. */
 int tl_table_column_number(const tl_table *table, int axis);
-
-/* How many cells hold this name. */
-int64_t tl_table_count(const tl_table *table, const char *name);
 
 /* Whether most names occur more than once, so that a row of names that do not is out of place. */
 static inline bool tl_table_names_repeat(const tl_table *table)

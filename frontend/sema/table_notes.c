@@ -13,7 +13,7 @@ static bool first_row_recurs(const tl_table_inputs *tables, const tl_table *own)
             if (table != own && table->verdict == TL_FIRST_ROW_IN_DOUBT && column < table->rank &&
                 strcmp(table->first_row.cells[column], own->first_row.cells[column]) == 0)
                 continue; /* two tables may have the same header */
-            if (tl_table_count(table, own->first_row.cells[column]) >
+            if (tl_count_of_name(&table->names, own->first_row.cells[column]) >
                 (table == own ? own_cells : 0))
                 return true;
         }
@@ -134,8 +134,14 @@ static void warn_of_layout(const tl_table_input *input)
             program, span, false,
             "%s is read as a dense table; if it lists facts, pick their columns with --columns",
             path);
+    if (table->has_comments && table->rows.comments == TL_SPACED_COMMENTS)
+        tl_remark(program, span, false,
+                  "%s: the lines that start with # or %% and a space are read as comments", path);
     if (table->grid.may_have_header)
-        tl_remark(program, span, true, "%s: the first row is read as values, though it could number the columns; " TL_HEADER_ADVICE, path);
+        tl_remark(program, span, true,
+                  "%s: the first row is read as values, though it could number the "
+                  "columns; " TL_HEADER_ADVICE,
+                  path);
     if (table->may_be_grid)
         tl_remark(
             program, span, true,

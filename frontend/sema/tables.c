@@ -177,7 +177,7 @@ static void join_plain_indices(tl_ast *program, const tl_table_inputs *tables)
                 continue;
             bool is_listed = index->name->is_member;
             for (int j = 0; j < tables->count && !is_listed; j++)
-                is_listed = tl_table_count(tables->items[j].table, index->name->text) > 0;
+                is_listed = tl_count_of_name(&tables->items[j].table->names, index->name->text) > 0;
             if (!is_listed)
                 tl_join_subscript(program, reference, axis);
         }

@@ -60,7 +60,7 @@ class Tables(Files):
 
     def test_names_keep_their_spaces_and_marks(self) -> None:
         self.reads(write("a.csv", "#a,b c\nb c,% d\n% d,#a\n"), "#a b c, % d #a, b c % d")
-        self.reads(write("b.csv", "# tags, all\n#a,b\nb,#a\n#a,#a\nb,b\n"), "#a #a, #a b, b #a, b b")
+        self.reads(write("b.csv", "# tags, all\n#a,b\nb,#a\n#a,#a\nb,b\n"), "#a #a, #a b, b #a, b b", says="read as comments")
         self.reads(write("c.txt", "name\nRoom 101\nRoom 7\n"), "Room 101, Room 7", program=LIST)
         self.reads(write("d.txt", "0 5\n1 7\n"), "0 5, 1 7", "--header", "no", program=LIST, says="--delimiter space")
         self.reads(write("e.txt", '"Ann Lee" bob 2\nbob "Ann Lee" 3\n'), "Ann Lee bob 2, bob Ann Lee 3")
@@ -98,6 +98,11 @@ class Tables(Files):
         self.assertEqual(kept["sizes"], {"x": 2001, "y": 4})
         printed = tlbench("explain", "-e", PAIRS, "--input", f"E={accounts}", "--emit", "tl").stdout
         self.assertIn("914328887,34428380,1", tlbench("run", "-e", printed, "--format", "csv").stdout)
+
+    def test_many_names(self) -> None:
+        ring = "".join(f"u{i},u{(i + 1) % 40003},{1 + i % 5}\n" for i in range(40003))
+        self.reads(write("e.csv", ring), "u0 3", program='S[y] = E["u40002", y]')
+        self.refuses(write("e.csv", ring + "u1,u7,x\n"), "line 40004: 'x' is not a number")
 
     def test_numbers_as_names(self) -> None:
         self.reads(write("a.csv", "from,to\n007,7\n7,010\n"), "007 7, 7 010", says="two spellings")
