@@ -24,14 +24,14 @@ static int find_heading(const tl_table_row *row, const char *name, tl_suggestion
 }
 
 /* R's write.table leaves out the heading, and between spaces an empty one does not show. */
-static bool starts_with_count(const tl_sample *s)
+static bool starts_with_count(const tl_table_sample *s)
 {
     return tl_sample_counts_rows(s, 1, 1) ||
            (s->table->rows.delimiter == ' ' && tl_sample_counts_rows(s, 1, 0));
 }
 
 /* The first heading that is looked for says which row is the header. */
-static tl_status pick_by_heading(tl_sample *s, const char *name, int *column, tl_diag *diag)
+static tl_status pick_by_heading(tl_table_sample *s, const char *name, int *column, tl_diag *diag)
 {
     tl_table *table = s->table;
     tl_suggestion near = {.typed = name};
@@ -55,7 +55,7 @@ static tl_status pick_by_heading(tl_sample *s, const char *name, int *column, tl
     return TL_ERR_INPUT;
 }
 
-static int widest_row(const tl_sample *s, int first)
+static int widest_row(const tl_table_sample *s, int first)
 {
     int width = 0;
     for (int i = first; i < s->count; i++)
@@ -63,7 +63,7 @@ static int widest_row(const tl_sample *s, int first)
     return width;
 }
 
-static tl_status pick_column(tl_sample *s, const char *word, int *column, tl_diag *diag)
+static tl_status pick_column(tl_table_sample *s, const char *word, int *column, tl_diag *diag)
 {
     int64_t number;
     if (!tl_cell_is_whole(word))
@@ -78,7 +78,7 @@ static tl_status pick_column(tl_sample *s, const char *word, int *column, tl_dia
     return TL_OK;
 }
 
-tl_status tl_pick_columns(tl_sample *sample, const char *list, tl_diag *diag)
+tl_status tl_pick_columns(tl_table_sample *sample, const char *list, tl_diag *diag)
 {
     tl_table *table = sample->table;
     for (char *rest = tl_arena_strdup(sample->arena, list); rest;) {
@@ -99,7 +99,7 @@ tl_status tl_pick_columns(tl_sample *sample, const char *list, tl_diag *diag)
 }
 
 /* Rows keep their numbers when they are filtered or sorted. */
-static bool starts_with_numbers(const tl_sample *s, bool must_differ)
+static bool starts_with_numbers(const tl_table_sample *s, bool must_differ)
 {
     for (int i = 1; i < s->count; i++) {
         if (!tl_cell_position(s->rows[i].cells[0], &(int64_t){0}))
@@ -111,7 +111,7 @@ static bool starts_with_numbers(const tl_sample *s, bool must_differ)
     return true;
 }
 
-static bool has_only(const tl_sample *s, int column, bool (*is_fit)(const char *cell))
+static bool has_only(const tl_table_sample *s, int column, bool (*is_fit)(const char *cell))
 {
     for (int i = 1; i < s->count; i++)
         if (column < s->rows[i].count && !is_fit(s->rows[i].cells[column]))
@@ -125,7 +125,7 @@ static bool can_be_on_axis(const char *cell)
 }
 
 /* A first column with no heading may also be the first axis, if the last can be the values. */
-static bool has_unnamed_numbers(const tl_sample *s)
+static bool has_unnamed_numbers(const tl_table_sample *s)
 {
     const tl_table_row *header = s->rows;
     int rank = s->table->rank;
@@ -140,7 +140,7 @@ static bool has_unnamed_numbers(const tl_sample *s)
     return rank > 1 && starts_with_numbers(s, true) && has_only(s, rank, can_be_on_axis);
 }
 
-static bool has_short_header(const tl_sample *s)
+static bool has_short_header(const tl_table_sample *s)
 {
     const tl_table_row *header = s->rows;
     if (s->count < 3 || header->count < s->table->rank || tl_is_comment_mark(*header->cells[0]) ||
@@ -155,7 +155,7 @@ static bool has_short_header(const tl_sample *s)
     return s->table->rank > 1 || header->count > 1 || !has_only(s, 1, tl_cell_is_value);
 }
 
-void tl_find_row_numbers(tl_sample *sample)
+void tl_find_row_numbers(tl_table_sample *sample)
 {
     tl_table_row *header = sample->rows;
     if (has_short_header(sample)) {

@@ -38,7 +38,7 @@ static bool has_only_reals(const tl_table_row *row)
 }
 
 /* pandas heads columns that have no names 0, 1, 2, and so on. */
-static bool has_header(const tl_sample *s)
+static bool has_header(const tl_table_sample *s)
 {
     const tl_table_row *first = s->rows;
     if (s->request->format->header != TL_HEADER_AUTO)
@@ -51,9 +51,9 @@ static bool has_header(const tl_sample *s)
 }
 
 /* Headings such as V1 name no members, and the numbers that R gives rows count from 1. */
-static void find_labels(const tl_sample *s, const tl_table_row *header)
+static void find_labels(const tl_table_sample *s, const tl_table_row *header)
 {
-    tl_grid *grid = &s->table->grid;
+    tl_table_grid *grid = &s->table->grid;
     const tl_table_row *first = &s->rows[header != NULL];
     bool are_named = !tl_cell_is_value(first->cells[0]) && first->count > 1;
     grid->has_label_column = are_named || (header && first->count > 1 &&
@@ -74,7 +74,7 @@ static void find_labels(const tl_sample *s, const tl_table_row *header)
                           : tl_arena_printf(s->arena, "%d", column);
 }
 
-tl_status tl_find_grid(tl_sample *sample, tl_diag *diag)
+tl_status tl_find_grid(tl_table_sample *sample, tl_diag *diag)
 {
     tl_table *table = sample->table;
     if (table->rank != 1 && table->rank != 2)
@@ -105,7 +105,7 @@ typedef struct {
 static tl_status visit_values(const tl_table_row *row, void *context, tl_diag *diag)
 {
     visitor *v = context;
-    const tl_grid *grid = &v->table->grid;
+    const tl_table_grid *grid = &v->table->grid;
     int count = row->count - grid->has_label_column;
     if (count != grid->width)
         return tl_fail_row(diag, v->table->rows.path, row->line,

@@ -30,7 +30,7 @@ static bool is_common_heading(const char *cell)
     return false;
 }
 
-static bool recurs(const tl_sample *s, int at, const char *cell)
+static bool recurs(const tl_table_sample *s, int at, const char *cell)
 {
     for (int i = at + 1; i < s->count; i++)
         for (int column = 0; column < s->table->rank && column < s->rows[i].count; column++)
@@ -40,7 +40,7 @@ static bool recurs(const tl_sample *s, int at, const char *cell)
 }
 
 /* Whether the cells below are numbered like this one, as under `user1` in a list of users. */
-static bool starts_a_series(const tl_sample *s, int at, int column)
+static bool starts_a_series(const tl_table_sample *s, int at, int column)
 {
     const char *cell = s->rows[at].cells[column];
     size_t stem = strcspn(cell, "0123456789");
@@ -48,7 +48,7 @@ static bool starts_a_series(const tl_sample *s, int at, int column)
            strncmp(cell, s->rows[at + 1].cells[column], stem) == 0;
 }
 
-static bool has_numbers_below(const tl_sample *s, int at, int column)
+static bool has_numbers_below(const tl_table_sample *s, int at, int column)
 {
     int numbers = 0;
     for (int i = at + 1; i < s->count; i++)
@@ -65,7 +65,7 @@ typedef struct {
     int headings; /* cells that read like a column's name */
 } evidence;
 
-static evidence weigh(const tl_sample *s, int at)
+static evidence weigh(const tl_table_sample *s, int at)
 {
     const tl_table_row *row = &s->rows[at];
     int rank = s->table->rank;
@@ -88,12 +88,12 @@ static evidence weigh(const tl_sample *s, int at)
     return found;
 }
 
-static bool is_title(const tl_sample *s, int at)
+static bool is_title(const tl_table_sample *s, int at)
 {
     return s->rows[at].count == 1 && !tl_cell_is_value(s->rows[at].cells[0]);
 }
 
-static tl_status refuse_title(const tl_sample *s, int last, tl_diag *diag)
+static tl_status refuse_title(const tl_table_sample *s, int last, tl_diag *diag)
 {
     const char *advice = tl_arena_printf(s->arena,
                                          "if the table starts below it, pass --skip-lines %" PRId64
@@ -104,7 +104,7 @@ static tl_status refuse_title(const tl_sample *s, int last, tl_diag *diag)
 }
 
 /* Rows of one cell above a wider table. */
-static int count_title_rows(const tl_sample *s)
+static int count_title_rows(const tl_table_sample *s)
 {
     int at = 0;
     while (at < s->count - 1 && at < MAX_TITLE_ROWS && is_title(s, at))
@@ -115,7 +115,7 @@ static int count_title_rows(const tl_sample *s)
 
 /* `run` heads its columns with indices, and then `value` or the result's name. Members may have the
  * same names as those indices. */
-static bool is_own_header(const tl_sample *s)
+static bool is_own_header(const tl_table_sample *s)
 {
     const tl_table_row *row = s->rows;
     int rank = s->table->rank;
@@ -132,7 +132,7 @@ static bool is_own_header(const tl_sample *s)
     return strcmp(last, "value") == 0 || (are_indices && !tl_cell_is_missing(last));
 }
 
-static tl_status judge_first_row(const tl_sample *s, tl_diag *diag)
+static tl_status judge_first_row(const tl_table_sample *s, tl_diag *diag)
 {
     evidence first = weigh(s, 0);
     for (int below = 1; !first.is_fact && below < s->count && below <= 3; below++) {
@@ -155,7 +155,7 @@ static tl_status judge_first_row(const tl_sample *s, tl_diag *diag)
     return TL_OK;
 }
 
-static tl_status keep_columns(tl_sample *s, tl_header header, tl_diag *diag)
+static tl_status keep_columns(tl_table_sample *s, tl_header header, tl_diag *diag)
 {
     tl_table *table = s->table;
     const char *list = tl_table_choice_for(&s->request->format->columns, table->input);
@@ -171,7 +171,7 @@ static tl_status keep_columns(tl_sample *s, tl_header header, tl_diag *diag)
 }
 
 /* Souffle's files have neither titles nor headers. */
-tl_status tl_find_facts(tl_sample *sample, tl_diag *diag)
+tl_status tl_find_facts(tl_table_sample *sample, tl_diag *diag)
 {
     tl_table *table = sample->table;
     tl_header header = sample->request->format->header;

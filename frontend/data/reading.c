@@ -39,7 +39,7 @@ static tl_status find_layout(tl_arena *arena, const tl_table_request *request, r
                    .rank = request->rank,
                    .takes_negatives = request->is_in_rules,
                    .decimal = request->format->decimal};
-    tl_sample sample = {arena, request, table, NULL, 0};
+    tl_table_sample sample = {arena, request, table, NULL, 0};
     tl_status status = tl_sample_take(&sample, way != STRICT_FACTS, diag);
     if (status == TL_OK && sample.count > 0)
         status = way == GRID ? tl_find_grid(&sample, diag) : tl_find_facts(&sample, diag);

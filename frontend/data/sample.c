@@ -7,12 +7,12 @@ enum { SAMPLE_ROWS = 40 };
 static tl_status keep_row(const tl_table_row *row, void *context, tl_diag *diag)
 {
     (void)diag;
-    tl_sample *s = context;
+    tl_table_sample *s = context;
     s->rows[s->count++] = tl_row_copy(tl_arena_scratch(s->arena), row);
     return TL_OK;
 }
 
-static tl_status take_rows(tl_sample *s, char delimiter, tl_diag *diag)
+static tl_status take_rows(tl_table_sample *s, char delimiter, tl_diag *diag)
 {
     tl_row_range range = s->table->rows;
     range.delimiter = delimiter;
@@ -21,7 +21,7 @@ static tl_status take_rows(tl_sample *s, char delimiter, tl_diag *diag)
     return tl_read_rows(s->arena, range, keep_row, s, diag);
 }
 
-static int count_split(const tl_sample *s)
+static int count_split(const tl_table_sample *s)
 {
     int split = 0;
     for (int i = 0; i < s->count; i++)
@@ -30,7 +30,7 @@ static int count_split(const tl_sample *s)
 }
 
 /* Whether the sample is a plain list, in which a few names happen to hold the delimiter. */
-static bool is_inside_names(const tl_sample *s)
+static bool is_inside_names(const tl_table_sample *s)
 {
     for (int i = 0; i < s->count; i++) {
         const tl_table_row *row = &s->rows[i];
@@ -41,7 +41,7 @@ static bool is_inside_names(const tl_sample *s)
 }
 
 /* Whether all rows are split, and any commas are inside numbers. */
-static bool has_decimal_commas(const tl_sample *s)
+static bool has_decimal_commas(const tl_table_sample *s)
 {
     for (int i = 0; i < s->count; i++)
         for (int column = 0; column < s->rows[i].count; column++)
@@ -52,7 +52,7 @@ static bool has_decimal_commas(const tl_sample *s)
 
 /* The one that splits most rows, and then into the right number of cells. A tie goes against the
  * comma, which may be a decimal mark. */
-static char find_mark(tl_sample *s, tl_diag *diag)
+static char find_mark(tl_table_sample *s, tl_diag *diag)
 {
     char best = ',';
     int best_score = 0, rank = s->table->rank;
@@ -74,7 +74,7 @@ static char find_mark(tl_sample *s, tl_diag *diag)
 }
 
 /* Spaces are inside names if a mark splits most rows, or if one axis would get no values. */
-static bool is_spaced(tl_sample *s, char mark, tl_diag *diag)
+static bool is_spaced(tl_table_sample *s, char mark, tl_diag *diag)
 {
     if (take_rows(s, mark, diag) != TL_OK || 2 * count_split(s) >= s->count ||
         take_rows(s, ' ', diag) != TL_OK || 2 * count_split(s) <= s->count)
@@ -83,7 +83,7 @@ static bool is_spaced(tl_sample *s, char mark, tl_diag *diag)
     return s->table->rank > 1 || tl_cell_is_value(last->cells[last->count - 1]);
 }
 
-static char find_delimiter(tl_sample *s, bool is_lenient, tl_diag *diag)
+static char find_delimiter(tl_table_sample *s, bool is_lenient, tl_diag *diag)
 {
     if (s->request->format->delimiter)
         return s->request->format->delimiter;
@@ -94,7 +94,7 @@ static char find_delimiter(tl_sample *s, bool is_lenient, tl_diag *diag)
 }
 
 /* Among rows that start with numbers, no name such as #tag can start one. */
-static tl_comment_rule find_comment_rule(tl_sample *s, tl_diag *diag)
+static tl_comment_rule find_comment_rule(tl_table_sample *s, tl_diag *diag)
 {
     s->table->rows.comments = TL_ALL_COMMENTS;
     bool has_numbers = take_rows(s, ' ', diag) == TL_OK && s->count > 0;
@@ -103,7 +103,7 @@ static tl_comment_rule find_comment_rule(tl_sample *s, tl_diag *diag)
     return has_numbers ? TL_ALL_COMMENTS : TL_SPACED_COMMENTS;
 }
 
-tl_status tl_sample_take(tl_sample *sample, bool is_lenient, tl_diag *diag)
+tl_status tl_sample_take(tl_table_sample *sample, bool is_lenient, tl_diag *diag)
 {
     tl_row_range *rows = &sample->table->rows;
     sample->rows = TL_NEW(tl_arena_scratch(sample->arena), tl_table_row, SAMPLE_ROWS);
@@ -113,7 +113,7 @@ tl_status tl_sample_take(tl_sample *sample, bool is_lenient, tl_diag *diag)
     return take_rows(sample, rows->delimiter, diag);
 }
 
-void tl_sample_drop_title(tl_sample *sample, int rows)
+void tl_sample_drop_title(tl_table_sample *sample, int rows)
 {
     if (rows > 0)
         sample->table->title_line = sample->rows[rows - 1].line;
@@ -121,7 +121,7 @@ void tl_sample_drop_title(tl_sample *sample, int rows)
     sample->count -= rows;
 }
 
-bool tl_sample_counts_rows(const tl_sample *sample, int first, int64_t start)
+bool tl_sample_counts_rows(const tl_table_sample *sample, int first, int64_t start)
 {
     for (int i = first; i < sample->count; i++) {
         int64_t number;

@@ -57,7 +57,7 @@ typedef struct {
     bool has_own_headings; /* as facts would: not labels of its columns, nor R's V1, V2, ... */
     bool may_have_header;  /* its first row of values is 0, 1, 2, ... */
     const char **column_labels;
-} tl_grid;
+} tl_table_grid;
 
 typedef struct tl_table {
     tl_row_range rows; /* below any header */
@@ -70,7 +70,7 @@ typedef struct tl_table {
     int64_t title_line;     /* the last line of a title that was passed over, or 0 */
     bool has_row_numbers;   /* in its first column, which is passed over */
     tl_int_list picked;     /* by --columns, from 0 */
-    tl_grid grid;
+    tl_table_grid grid;
     bool may_be_grid;     /* though it is read as facts */
     bool takes_negatives; /* as names, as the facts of a program do */
     bool names_positions; /* whole numbers are listed among the names */

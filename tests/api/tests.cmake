@@ -1,4 +1,4 @@
-foreach(name library locale look_ups threads)
+foreach(name library locale look_ups relations threads)
   target_link_libraries(test_api_${name} PRIVATE tl_library)
 endforeach()
 

@@ -90,3 +90,22 @@ void exercise(const tl_source *source, const char *pipeline)
         optimize(module->graph, pipeline);
     tl_module_destroy(module);
 }
+
+void write_input(const char *path, const uint8_t *data, size_t size)
+{
+    FILE *file = fopen(path, "wb");
+    if (!file)
+        abort();
+    fwrite(data, 1, size, file);
+    fclose(file);
+}
+
+void exercise_file(const char *program, const char *path, tl_table_format format)
+{
+    exercise(&(tl_source){.text = program,
+                          .length = strlen(program),
+                          .files = &(tl_input_file){"t", path},
+                          .file_count = 1,
+                          .tables = format},
+             NULL);
+}

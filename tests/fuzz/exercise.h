@@ -16,3 +16,9 @@ void check_refusal(const tl_diag *diag);
 /* Compiles the source; then validates it, loads its inputs if they are small, compiles its printed
  * form, and runs the pipeline unless that is NULL. */
 void exercise(const tl_source *source, const char *pipeline);
+
+/* Into the current folder. */
+void write_input(const char *path, const uint8_t *data, size_t size);
+
+/* Exercises a program whose input `t` is that file. */
+void exercise_file(const char *program, const char *path, tl_table_format format);

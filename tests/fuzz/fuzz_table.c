@@ -1,23 +1,20 @@
-/* A table of facts, for tensors of one and two axes. It is written to the current folder. */
-#include <stdlib.h>
-#include <string.h>
-
+/* A table, perhaps compressed, for tensors of one and two axes and under each flag that reads it
+ * another way. */
 #include "tests/fuzz/exercise.h"
+
+#define CHOICE(text) {&(tl_table_choice){NULL, text}, 1, 1}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const programs[] = {"t(x)", "t(x, y) AND t(y, a)",
-                                           "domain D : {a, b}; EXISTS x IN D. t(x, y)"};
-    FILE *file = fopen("fuzz.csv", "wb");
-    if (!file)
-        abort();
-    fwrite(data, 1, size, file);
-    fclose(file);
+                                           "domain D : {a, b}; EXISTS x IN D. t(x, y)",
+                                           "s(x) <- t(x, y), x < 7"};
+    const tl_table_format formats[] = {
+        {.layouts = CHOICE("dense")}, {.numbers = CHOICE("names")}, {.columns = CHOICE("to,1")}};
+    const char *path = size % 8 == 0 ? "fuzz.facts" : "fuzz.csv";
+    write_input(path, data, size);
     for (int i = 0; i < TL_COUNT(programs); i++)
-        exercise(&(tl_source){.text = programs[i],
-                              .length = strlen(programs[i]),
-                              .files = &(tl_input_file){"t", "fuzz.csv"},
-                              .file_count = 1},
-                 NULL);
+        exercise_file(programs[i], path, (tl_table_format){0});
+    exercise_file(programs[size % 2], path, formats[size % TL_COUNT(formats)]);
     return 0;
 }
