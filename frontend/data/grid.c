@@ -23,7 +23,8 @@ static bool counts_columns(const tl_table_row *row)
 {
     for (int column = 0; column < row->count; column++) {
         int64_t number;
-        if (!tl_cell_is_whole(row->cells[column]) || !tl_cell_position(row->cells[column], &number) || number != column)
+        if (!tl_cell_is_whole(row->cells[column]) ||
+            !tl_cell_position(row->cells[column], &number) || number != column)
             return false;
     }
     return row->count > 1;
@@ -47,7 +48,8 @@ static bool has_header(const tl_table_sample *s)
         return false;
     bool is_count = counts_columns(first);
     s->table->grid.may_have_header = is_count && !has_only_reals(&first[1]);
-    return is_count ? has_only_reals(&first[1]) : !*first->cells[0] || has_text(first, first->count > 1);
+    return is_count ? has_only_reals(&first[1])
+                    : !*first->cells[0] || has_text(first, first->count > 1);
 }
 
 /* Headings such as V1 name no members, and the numbers that R gives rows count from 1. */
@@ -65,8 +67,8 @@ static void find_labels(const tl_table_sample *s, const tl_table_row *header)
     grid->uses_row_labels =
         grid->has_label_column && !(has_text_headings && tl_sample_counts_rows(s, 1, 1));
     bool uses_headings = has_headings && grid->uses_row_labels && (are_named || !has_text_headings);
-    grid->has_own_headings =
-        header && !uses_headings && !counts_columns(header) && !(has_headings && strcmp(header->cells[corner], "V1") == 0);
+    grid->has_own_headings = header && !uses_headings && !counts_columns(header) &&
+                             !(has_headings && strcmp(header->cells[corner], "V1") == 0);
     grid->column_labels = TL_NEW(s->arena, const char *, grid->width);
     for (int column = 0; column < grid->width; column++)
         grid->column_labels[column] =
@@ -80,6 +82,8 @@ tl_status tl_find_grid(tl_table_sample *sample, tl_diag *diag)
     if (table->rank != 1 && table->rank != 2)
         return tl_fail(diag, TL_ERR_INPUT, "%s has %d axes, but a dense table has one or two",
                        table->input, table->rank);
+    int captions = tl_sample_count_captions(sample);
+    tl_sample_drop_title(sample, sample->rows[captions].count > 1 ? captions : 0);
     const tl_table_row *header = has_header(sample) ? sample->rows : NULL;
     if (header && sample->count == 1)
         return tl_fail(diag, TL_ERR_INPUT, "%s has a header, but no values", table->rows.path);

@@ -5,7 +5,7 @@
 #include "frontend/data/sample.h"
 #include "frontend/syntax/words.h"
 
-enum { MAX_TITLE_ROWS = 10, LONGEST_INDEX_NAME = 2 };
+enum { LONGEST_INDEX_NAME = 2 };
 
 /* Whether a cell such as `Source`, `user_id` or `node 2` reads like a column's name. */
 static bool is_common_heading(const char *cell)
@@ -88,11 +88,6 @@ static evidence weigh(const tl_table_sample *s, int at)
     return found;
 }
 
-static bool is_title(const tl_table_sample *s, int at)
-{
-    return s->rows[at].count == 1 && !tl_cell_is_value(s->rows[at].cells[0]);
-}
-
 static tl_status refuse_title(const tl_table_sample *s, int last, tl_diag *diag)
 {
     const char *advice = tl_arena_printf(s->arena,
@@ -106,9 +101,7 @@ static tl_status refuse_title(const tl_table_sample *s, int last, tl_diag *diag)
 /* Rows of one cell above a wider table. */
 static int count_title_rows(const tl_table_sample *s)
 {
-    int at = 0;
-    while (at < s->count - 1 && at < MAX_TITLE_ROWS && is_title(s, at))
-        at++;
+    int at = tl_sample_count_captions(s);
     bool is_wider = s->rows[at].count > 1 && (s->table->rank > 1 || weigh(s, at).is_header);
     return is_wider ? at : 0;
 }

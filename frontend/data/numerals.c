@@ -110,10 +110,10 @@ bool tl_cell_is_value(const char *cell)
 
 bool tl_cell_is_missing(const char *cell)
 {
-    static const char *const words[] = {"na",   "n/a",  "#n/a", "<na>", "nan",
-                                        "null", "none", "\\n",  "-",    "?"};
+    static const char *const words[] = {"na",   "n/a",  "inf", "<na>", "nan",
+                                        "null", "none", "\\n", "-",    "?"};
     for (int i = 0; i < TL_COUNT(words); i++)
         if (tl_same_word(cell, words[i]))
             return true;
-    return false;
+    return *cell == '#' && (strpbrk(cell, "!?") || tl_same_word(cell, "#n/a"));
 }

@@ -14,5 +14,5 @@ bool tl_cell_is_whole(const char *cell);
 bool tl_cell_value(const char *cell, char decimal, double *value);
 bool tl_cell_is_value(const char *cell);
 
-/* What programs write where they have no number, such as NA. */
+/* What programs write where they have no number, such as NA or #DIV/0!. */
 bool tl_cell_is_missing(const char *cell);

@@ -118,11 +118,9 @@ static grid_fit try_grid(tl_arena *arena, const tl_table_request *request, tl_ta
     grid->rows.max_rows = tallest + 1;
     tl_status status = tl_table_survey(arena, grid, &ignored);
     grid->rows.max_rows = 0;
-    if (status != TL_OK)
-        return NO_GRID;
-    return has_expected_shape(request, grid) ? EXPECTED_GRID
-           : grid->mentions.count == 0       ? ODD_GRID
-                                             : NO_GRID;
+    if (status == TL_OK && has_expected_shape(request, grid))
+        return EXPECTED_GRID;
+    return grid->mentions.count == 0 && !grid->grid.has_own_headings ? ODD_GRID : NO_GRID;
 }
 
 static tl_status consider_grid(tl_arena *arena, const tl_table_request *request, tl_table *table,

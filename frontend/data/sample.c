@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { SAMPLE_ROWS = 40 };
+enum { SAMPLE_ROWS = 40, MAX_TITLE_ROWS = 10 };
 
 static tl_status keep_row(const tl_table_row *row, void *context, tl_diag *diag)
 {
@@ -45,7 +45,8 @@ static bool has_decimal_commas(const tl_table_sample *s)
 {
     for (int i = 0; i < s->count; i++)
         for (int column = 0; column < s->rows[i].count; column++)
-            if (strchr(s->rows[i].cells[column], ',') && !tl_cell_is_value(s->rows[i].cells[column]))
+            if (strchr(s->rows[i].cells[column], ',') &&
+                !tl_cell_is_value(s->rows[i].cells[column]))
                 return false;
     return count_split(s) == s->count;
 }
@@ -57,7 +58,8 @@ static char find_mark(tl_table_sample *s, tl_diag *diag)
     char best = ',';
     int best_score = 0, rank = s->table->rank;
     bool is_comma_out = false;
-    for (const char *candidate = "\t;|,"; *candidate && !(*candidate == ',' && is_comma_out); candidate++) {
+    for (const char *candidate = "\t;|,"; *candidate && !(*candidate == ',' && is_comma_out);
+         candidate++) {
         int score = 0;
         if (take_rows(s, *candidate, diag) != TL_OK)
             continue;
@@ -111,6 +113,15 @@ tl_status tl_sample_take(tl_table_sample *sample, bool is_lenient, tl_diag *diag
         rows->comments = find_comment_rule(sample, diag);
     rows->delimiter = find_delimiter(sample, is_lenient, diag);
     return take_rows(sample, rows->delimiter, diag);
+}
+
+int tl_sample_count_captions(const tl_table_sample *sample)
+{
+    int count = 0;
+    while (count < sample->count - 1 && count < MAX_TITLE_ROWS && sample->rows[count].count == 1 &&
+           !tl_cell_is_value(sample->rows[count].cells[0]))
+        count++;
+    return count;
 }
 
 void tl_sample_drop_title(tl_table_sample *sample, int rows)

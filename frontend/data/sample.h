@@ -15,6 +15,9 @@ typedef struct {
  * cells. */
 tl_status tl_sample_take(tl_table_sample *sample, bool is_lenient, tl_diag *diag);
 
+/* The rows at the top that have one cell of text, and so may be a title. */
+int tl_sample_count_captions(const tl_table_sample *sample);
+
 /* Passes over the first rows. */
 void tl_sample_drop_title(tl_table_sample *sample, int rows);
 

@@ -35,6 +35,17 @@ static void name_numbers(const tl_table_input *input, int number, bool is_warnin
     axis->members->is_numbered = axis->has_named_rows = true;
 }
 
+/* Whether the few names in a column of positions are more likely mistakes, such as NA or 1O. */
+static bool are_slips(const tl_column *column)
+{
+    const char *name = column->first_name.text;
+    char plain[64];
+    bool has_digit = tl_normalize(name, strlen(name), TL_FOLDED, plain, sizeof plain) > 0 &&
+                     strpbrk(plain, "0123456789");
+    return column->missing.text ||
+           (column->name_count == 1 && has_digit && !column->has_number_names);
+}
+
 static void judge_column(const tl_table_input *input, int number)
 {
     tl_ast *program = input->program;
@@ -53,8 +64,8 @@ static void judge_column(const tl_table_input *input, int number)
                               column->odd_number.text, shown));
     bool has_few_names = column->name_count > 0 && column->name_count <= column->position_count;
     tl_sighting name = column->missing.text ? column->missing : column->first_name;
-    if (has_few_names &&
-        (column->missing.text || axis->size != TL_UNSIZED || is_told(input, "positions")))
+    if (has_few_names && ((are_slips(column) && !table->rows.is_unquoted) ||
+                          axis->size != TL_UNSIZED || is_told(input, "positions")))
         tl_refuse_row(
             input, name.line, advice,
             TL_TEXT(program, "'%s' is a name, but column %d holds positions", name.text, shown));

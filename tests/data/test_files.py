@@ -111,7 +111,8 @@ class Tables(Files):
         self.reads("b.csv", "01 1, 02 2", "--numbers", "E=names")
         self.reads(write("c.csv", "1,2\n2,3\nroot,1\n"), "1 2, 2 3, root 1", says="line 3 has 'root'")
         self.refuses("c.csv", "'root' is a name", program="index x : 5; " + PAIRS)
-        self.refuses(write("d.csv", "1,2\n2,3\n3,NA\n"), "line 3: 'NA' is a name")
+        for slip in ("NA", "inf", "#REF!", "about 2", "\uff12"):
+            self.refuses(write("d.csv", f"1,2\n2,3\n3,{slip}\n"), f"line 3: '{slip}' is a name")
         self.refuses(write("e.csv", "1.5,2\n1.50,3\n2,2\n"), "--numbers E=names")
         self.reads("e.csv", "1.5 2, 1.50 3, 2 2", "--numbers", "names")
         self.refuses(write("f.csv", "10,20\n"), "--numbers E=names", "-d", "x:2")
@@ -141,7 +142,7 @@ class Tables(Files):
     def test_dense(self) -> None:
         square = "0 1 2.5, 1 3, 3 0 3"
         rows = ["0,2.5,0,0", "0,0,0,1", "0,0,0,0", "3,0,0,0"]
-        for header, first in (("", None), (",0,1,2,3\n", 0), ('"","V1","V2","V3","V4"\n', 1)):
+        for header, first in (("", None), ("Springs\n\n", None), (",0,1,2,3\n", 0), ('"","V1","V2","V3","V4"\n', 1)):
             lines = [row if first is None else f"{first + i},{row}" for i, row in enumerate(rows)]
             self.reads(write("a.csv", header + "\n".join(lines)), square, says="as a dense table")
         self.reads(write("b.txt", "\n".join(rows).replace(",", "  ")), square)
@@ -158,6 +159,7 @@ class Tables(Files):
         self.refuses(write("g.csv", "a,b,c,d\n" + "1,2,3,4\n" * 4), "--columns")
         self.refuses(write("g.csv", ",a,b,c,d\n" + "".join(f"{i},1,2,3,4\n" for i in range(4))), "--columns E=2,3,4")
         self.refuses(write("g.csv", "1,2\n2,1\n"), "positions count from 0", "-d", "x:2,y:2")
+        self.refuses(write("h.csv", "1,2,3,4\n" * 3 + "1,2,NA,4\n"), "--layout E=dense")
         self.refuses(write("h.csv", "1,2,3,4\n1,2,3\n"), "line 2: the row has 3 values", "--layout", "dense")
         for text in ("0.5\n0\n2\n", "0.5,0,2\n"):
             self.reads(write("i.csv", text), "0 0.5, 2 2", "-d", "x:3", program=LIST)

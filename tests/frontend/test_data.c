@@ -233,7 +233,7 @@ static void doubtful_tables_are_refused(void)
         {PAIRS, "ann,bob\nbob,ann\nTotal,,2\n", "column 2 is empty"},
         {PAIRS, "ann,bob\nbob,\"ann\ncy,ann\n", "never closed"},
         {PAIRS, "ann,bob,1\nbob,ann\nann,bob,2\n", "line 3: an earlier row"},
-        {"index x : 2; " PAIRS, "0,1\n1,0\n1O,1\n", "'1O' is a name"},
+        {PAIRS, "0,1\n1,0\n1O,1\n", "'1O' is a name"},
         {PAIRS, "0,1\n-1,0\n1,1\n", "neither a position nor a name"},
         {PAIRS, "ann,bob\nbob,j\xf6rg\n", "line 2: the text is not UTF-8"},
         {"index x : 2; t(x)", "0\n2\n", "line 2: position 2"},
