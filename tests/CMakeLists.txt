@@ -26,6 +26,7 @@ target_link_libraries(all_headers PRIVATE tl_core)
 find_program(SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED)
 function(add_python_test name script)
   add_test(NAME ${name} COMMAND ${SYSTEM_PYTHON} -B ${script} $<TARGET_FILE:tlbench>)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/harness)
 endfunction()
 
 # A folder whose tests need more than that says so in its own tests.cmake.

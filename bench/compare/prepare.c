@@ -102,7 +102,9 @@ static tl_status move_buffers(tl_comparer *comparer, tl_compared_program *compar
     tl_status status = place_inputs(comparer, compared, true, diag);
     for (int i = 0; status == TL_OK && i < compared->own_outputs.count; i++) {
         tl_tensor old = compared->own_outputs.items[i];
-        if (old.data && (status = place_output(comparer, compared, i, diag)) == TL_OK)
+        if (old.data)
+            status = place_output(comparer, compared, i, diag);
+        if (status == TL_OK)
             tl_tensor_free(&old);
     }
     tl_tensors_free(&inputs);
@@ -213,16 +215,25 @@ bool tl_comparer_watch_round(const tl_fixpoint_state *state, const void *context
            tl_now() < comparer->first_run_deadline;
 }
 
-/* What a fixpoint or a sparse result takes is known only by running it. So a variant after the
- * baseline may give up, and the others go on. */
-static tl_status run_once(tl_comparer *comparer, tl_variant *variant, tl_diag *diag)
+static double patience_with(const tl_comparer *comparer, const tl_variant *variant)
 {
     const tl_variant *baseline = tl_comparer_baseline(comparer);
-    bool is_first_run = variant->batch == 0, may_give_up = is_first_run && variant != baseline;
+    double budget = tl_comparer_budget(comparer);
+    return variant == baseline
+               ? budget
+               : fmax(FIRST_RUN_SHARE * budget, FIRST_RUN_RIVALS * baseline->estimate);
+}
+
+/* What a fixpoint or a sparse result takes is known only by running it. So a variant may give up,
+ * if the others can go on without it. */
+static tl_status run_once(tl_comparer *comparer, tl_variant *variant, tl_diag *diag)
+{
+    bool is_first_run = variant->batch == 0;
+    bool may_give_up = is_first_run && tl_comparer_running(comparer) > 1 &&
+                       !(comparer->weighs_passes && variant == comparer->variants.items);
     double start = tl_now(), seconds = 0;
     if (may_give_up)
-        comparer->first_run_deadline = start + fmax(FIRST_RUN_SHARE * tl_comparer_budget(comparer),
-                                                    FIRST_RUN_RIVALS * baseline->estimate);
+        comparer->first_run_deadline = start + patience_with(comparer, variant);
     tl_status status = tl_executable_call(&variant->executable, &variant->compared->inputs,
                                           &variant->outputs, &seconds, diag);
     bool is_late = status == TL_INTERRUPTED && tl_now() >= comparer->first_run_deadline;

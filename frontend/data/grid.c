@@ -53,21 +53,21 @@ static bool has_header(const tl_table_sample *s)
 }
 
 /* Headings such as V1 name no members, and the numbers that R gives rows count from 1. */
-static void find_labels(const tl_table_sample *s, const tl_table_row *header)
+static void find_labels(const tl_table_sample *s, bool is_headed)
 {
     tl_table_grid *grid = &s->table->grid;
-    const tl_table_row *first = &s->rows[header != NULL];
+    const tl_table_row *header = s->rows, *first = &s->rows[is_headed];
     bool are_named = !tl_cell_is_value(first->cells[0]) && first->count > 1;
-    grid->has_label_column = are_named || (header && first->count > 1 &&
+    grid->has_label_column = are_named || (is_headed && first->count > 1 &&
                                            (!*header->cells[0] || header->count < first->count));
     grid->width = first->count - grid->has_label_column;
-    int corner = header ? header->count - grid->width : -1;
+    int corner = is_headed ? header->count - grid->width : -1;
     bool has_headings = corner == 0 || corner == 1,
          has_text_headings = has_headings && has_text(header, corner);
     grid->uses_row_labels =
         grid->has_label_column && !(has_text_headings && tl_sample_counts_rows(s, 1, 1));
     bool uses_headings = has_headings && grid->uses_row_labels && (are_named || !has_text_headings);
-    grid->has_own_headings = header && !uses_headings && !counts_columns(header) &&
+    grid->has_own_headings = is_headed && !uses_headings && !counts_columns(header) &&
                              !(has_headings && strcmp(header->cells[corner], "V1") == 0);
     grid->column_labels = TL_NEW(s->arena, const char *, grid->width);
     for (int column = 0; column < grid->width; column++)
@@ -84,18 +84,18 @@ tl_status tl_find_grid(tl_table_sample *sample, tl_diag *diag)
                        table->input, table->rank);
     int captions = tl_sample_count_captions(sample);
     tl_sample_drop_title(sample, sample->rows[captions].count > 1 ? captions : 0);
-    const tl_table_row *header = has_header(sample) ? sample->rows : NULL;
-    if (header && sample->count == 1)
+    bool is_headed = has_header(sample);
+    if (is_headed && sample->count == 1)
         return tl_fail(diag, TL_ERR_INPUT, "%s has a header, but no values", table->rows.path);
-    find_labels(sample, header);
-    if (table->rank == 1 && table->grid.width > 1 && sample->count > 1 + (header != NULL))
+    find_labels(sample, is_headed);
+    if (table->rank == 1 && table->grid.width > 1 && sample->count > 1 + is_headed)
         return tl_fail(diag, TL_ERR_INPUT,
                        "%s has one axis, so %s should be one row or one column of values",
                        table->input, table->rows.path);
-    table->verdict = header ? TL_FIRST_ROW_IS_HEADER : TL_FIRST_ROW_IS_FACT;
-    table->is_header_certain = header != NULL;
+    table->verdict = is_headed ? TL_FIRST_ROW_IS_HEADER : TL_FIRST_ROW_IS_FACT;
+    table->is_header_certain = is_headed;
     table->first_row = tl_row_copy(sample->arena, sample->rows);
-    table->rows.first_line = sample->rows[header != NULL].line;
+    table->rows.first_line = sample->rows[is_headed].line;
     return TL_OK;
 }
 

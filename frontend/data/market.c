@@ -134,7 +134,7 @@ static tl_status read_entry(matrix *m, const tl_table_row *row, tl_diag *diag)
         return tl_fail_row(diag, m->path, row->line, NULL,
                            "there are more entries than the %" PRId64 " that the file declares",
                            m->entry_count);
-    uint32_t at[2];
+    uint32_t at[2] = {0};
     double value = 1;
     TL_TRY(find_positions(m, row, at, diag));
     const char *text = row->cells[wanted - 1];

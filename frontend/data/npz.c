@@ -89,9 +89,9 @@ static tl_status read_format(archive *a, tl_diag *diag)
     tl_status status = tl_zip_read(a->file, a->matrix.path, "format.npy", &member, diag);
     const unsigned char *at =
         status == TL_OK && member.bytes ? memrchr(member.bytes, '\n', member.size) : NULL;
-    for (size_t length = 0;
-         at && ++at < member.bytes + member.size && length < sizeof a->format - 1;)
-        if (*at)
+    size_t length = 0;
+    for (; at && at < member.bytes + member.size && length < sizeof a->format - 1; at++)
+        if (*at > ' ')
             a->format[length++] = (char)*at;
     free(member.bytes);
     if (status != TL_OK || *a->format)
@@ -127,10 +127,10 @@ static void close_archive(const archive *a)
         fclose(a->file);
 }
 
-static tl_status add_cell(const archive *a, const double *at, double value, tl_diag *diag)
+static tl_status add_cell(const archive *a, const double *at, int rank, double value, tl_diag *diag)
 {
     uint32_t positions[TL_NPY_MAX_RANK];
-    for (int axis = 0; axis < a->matrix.rank; axis++) {
+    for (int axis = 0; axis < rank; axis++) {
         if (!is_position(at[axis], a->matrix.shape[axis]))
             return fail_damaged(a, diag);
         positions[axis] = (uint32_t)at[axis];
@@ -161,7 +161,7 @@ static tl_status list_coordinates(archive *a, tl_diag *diag)
     for (int64_t cell = 0; cell < data->count; cell++) {
         for (int axis = 0; axis < rank; axis++)
             at[axis] = axes[axis][cell];
-        TL_TRY(add_cell(a, at, data->values[cell], diag));
+        TL_TRY(add_cell(a, at, rank, data->values[cell], diag));
     }
     return TL_OK;
 }
@@ -170,9 +170,10 @@ static tl_status list_coordinates(archive *a, tl_diag *diag)
 static tl_status add_item(const archive *a, const array *data, int64_t item, double row,
                           double column, tl_diag *diag)
 {
+    if (a->matrix.rank == 1)
+        return add_cell(a, &column, 1, data->values[item], diag);
     if (data->header.rank == 1)
-        return add_cell(a, (double[]){a->matrix.rank == 1 ? column : row, column},
-                        data->values[item], diag);
+        return add_cell(a, (double[]){row, column}, 2, data->values[item], diag);
     int64_t height = data->header.shape[1], width = data->header.shape[2];
     for (int64_t cell = 0; cell < height * width; cell++) {
         double value = data->values[item * height * width + cell];
@@ -180,7 +181,7 @@ static tl_status add_item(const archive *a, const array *data, int64_t item, dou
         double at[] = {row * (double)height + (double)down,
                        column * (double)width + (double)across};
         if (value != 0)
-            TL_TRY(add_cell(a, at, value, diag));
+            TL_TRY(add_cell(a, at, 2, value, diag));
     }
     return TL_OK;
 }
@@ -220,7 +221,7 @@ static tl_status list_diagonals(archive *a, tl_diag *diag)
             double at[] = {(double)column - offsets->values[diagonal], (double)column};
             double value = data->values[diagonal * length + column];
             if (value != 0 && is_position(at[0], a->matrix.shape[0]))
-                TL_TRY(add_cell(a, at, value, diag));
+                TL_TRY(add_cell(a, at, 2, value, diag));
         }
     return TL_OK;
 }

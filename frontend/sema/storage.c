@@ -96,7 +96,7 @@ static tl_status list_cells(const tl_named_tensor *input, tl_given_cells *given,
     }
     TL_TRY(tl_cells_sort(cells, diag));
     int64_t clash = tl_cells_merge(cells, false, input->node->type);
-    if (clash >= 0)
+    if (clash >= 0 && filling->file)
         return tl_fail_row(diag, filling->path, tl_table_line(filling->file->table, clash),
                            "keep one row for each fact",
                            "an earlier row gives this fact another value");

@@ -9,30 +9,20 @@ import re
 import signal
 import statistics
 import subprocess
-import sys
-import tempfile
 import unittest
 from collections.abc import Iterator
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
-from unittest import TestCase
 
 import jsonschema  # type: ignore[import-untyped, import-not-found, unused-ignore]
+from running import SCHEMA, TLBENCH, InScratchFolder, tlbench
 
 ROOT = Path(__file__).resolve().parents[2]
-TLBENCH = os.path.abspath(sys.argv.pop(1))
-SCHEMA = json.loads((ROOT / "docs/schema.json").read_text())
 PROGRAM = ["-e", "y[i] = A[i,j] x[j]", "-d", "i:8,j:8"]
 QUICK = ["-n", "2", "--batch", "1", "--warmup", "0", "--no-roofline", "--phase", "execution"]
 REFERENCE = [*QUICK, "-b", "reference"]
 AWKWARD = '=1+1, "a|b" <script>alert(1)</script> é'
-
-
-def tlbench(*words: str, status: int = 0) -> "subprocess.CompletedProcess[str]":
-    done = subprocess.run([TLBENCH, *words], capture_output=True, text=True, check=False)
-    assert done.returncode == status, f"{words} ended with {done.returncode}: {done.stderr}"
-    return done
 
 
 def validate(value: Any, kind: str) -> None:
@@ -72,14 +62,6 @@ def scale_times(result: Any, factor: float) -> Any:
     for key in ("median_ms", "min_ms", "max_ms"):
         copy["backends"][0]["execution"][key] *= factor
     return copy
-
-
-class InScratchFolder(TestCase):
-    def setUp(self) -> None:
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        os.chdir(folder.name)
-        os.environ.update(XDG_DATA_HOME=f"{folder.name}/data", XDG_CACHE_HOME=f"{folder.name}/cache")
 
 
 class Schema(InScratchFolder):

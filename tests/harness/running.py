@@ -1,4 +1,5 @@
-"""Runs the command, whose path is the first argument, in a scratch folder."""
+"""Runs the command, whose path is the first argument, in a scratch folder. The Python tests need this
+folder on PYTHONPATH."""
 
 import csv
 import gzip
