@@ -87,7 +87,10 @@ const tl_expr *tl_equation_for(const tl_expr *guard, int index)
 {
     for (int side = 0; guard->op == TL_OP_EQ && side < 2; side++) {
         const tl_expr *own = guard->args[side], *other = guard->args[!side];
-        if (own->op == TL_OP_INDEX && own->index == index && !tl_expr_uses_index(other, index))
+        if (other->op == TL_OP_CAST)
+            other = other->args[0];
+        if (own->op == TL_OP_INDEX && own->index == index && other->type == TL_I64 &&
+            !tl_expr_uses_index(other, index))
             return other;
     }
     return NULL;

@@ -17,7 +17,10 @@
 
 #define TL_VISIT_SECONDS 1.5e-9 /* of one point of a join, on a nominal core */
 
-enum { TL_MAX_JOIN_INDICES = 63 };
+enum {
+    TL_MAX_JOIN_INDICES = 63,
+    TL_WIDEST_DENSE_AXIS = 1 << 24, /* along a longer one, nothing is kept for every position */
+};
 
 typedef struct {
     tl_expr_list guards;
@@ -44,7 +47,7 @@ const tl_expr *tl_atom_load(const tl_expr *guard);
 /* Whether loads of it can be atoms: its background is known, and positions fit in 32 bits. */
 bool tl_node_can_be_listed(const tl_node *node);
 
-/* If the guard equates that index with something that lacks it, the other side; else NULL. */
+/* If the guard equates that index with a whole number that lacks it, that number; else NULL. */
 const tl_expr *tl_equation_for(const tl_expr *guard, int index);
 
 /* Whether every cell that differs from the background has one value, 1 - background. */

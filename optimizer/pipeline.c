@@ -11,9 +11,15 @@ static const tl_pass passes[] = {
     {"dce", "drops tensors that no output needs", .run_whole = tl_pass_dce},
     {"flatten", "merges nested products and reductions into one, across equations",
      .run = tl_pass_flatten},
+    {"sparse",
+     "visits only the cells that differ from a tensor's background, and stores only those",
+     .run_whole = tl_pass_sparse},
     {"factor", "moves work out of reductions, and turns FORALL and -> into contractions",
      .run = tl_pass_factor},
-    {"order", "picks the order in which a product's factors are contracted", .run = tl_pass_order},
+    {"order", "picks the order in which a product's factors are contracted", .run = tl_pass_order,
+     .run_whole = tl_pass_order_joins},
+    {"seminaive", "makes a round of a fixpoint work only from the cells that changed",
+     .run_whole = tl_pass_seminaive},
     {"boolean", "packs truth values into bits, so that AND and OR work on whole words",
      .run = tl_pass_boolean},
     {"layout", "chooses the axis order of intermediate tensors", .run = tl_pass_layout},
@@ -24,7 +30,7 @@ static const tl_pass passes[] = {
 
 /* `factor` judges whole products, and leaves new ones: hence `flatten` on both sides of it. */
 static const char standard[] =
-    "simplify,cse,dce,flatten,factor,flatten,order,cse,boolean,layout,fuse,block";
+    "simplify,cse,dce,flatten,sparse,factor,flatten,order,seminaive,cse,boolean,layout,fuse,block";
 
 typedef struct {
     const char *name, *digit, *passes;

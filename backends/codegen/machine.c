@@ -79,18 +79,23 @@ static bool has_own_helpers(LLVMModuleRef module)
     return false;
 }
 
+tl_status tl_llvm_run_passes(LLVMModuleRef module, const char *passes, LLVMTargetMachineRef machine,
+                             tl_diag *diag)
+{
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(module, passes, machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    return tl_llvm_check(error, "run its passes", diag);
+}
+
 tl_status tl_llvm_finish(LLVMModuleRef module, tl_diag *diag)
 {
     char *message;
     if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
         return fail_with(message, "verify the generated code", diag);
     LLVMDisposeMessage(message);
-    if (!has_own_helpers(module))
-        return TL_OK;
-    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef error = LLVMRunPasses(module, "always-inline", NULL, options);
-    LLVMDisposePassBuilderOptions(options);
-    return tl_llvm_check(error, "inline", diag);
+    return has_own_helpers(module) ? tl_llvm_run_passes(module, "always-inline", NULL, diag)
+                                   : TL_OK;
 }
 
 tl_status tl_llvm_assembly(LLVMModuleRef module, LLVMTargetMachineRef machine, char **text,

@@ -24,6 +24,10 @@ void tl_llvm_set_target(LLVMModuleRef module, LLVMTargetMachineRef machine);
 void tl_llvm_add_attribute(LLVMValueRef function, LLVMAttributeIndex place, const char *name,
                            uint64_t value);
 
+/* `passes` is as for `opt -passes`. The machine may be NULL. */
+tl_status tl_llvm_run_passes(LLVMModuleRef module, const char *passes, LLVMTargetMachineRef machine,
+                             tl_diag *diag);
+
 /* Verifies the module, and inlines the functions that ask for it. */
 tl_status tl_llvm_finish(LLVMModuleRef module, tl_diag *diag);
 

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "backends/codegen/machine.h"
+#include "backends/cpu/emit/routines.h"
 #include "backends/cpu/execute.h"
 #include "backends/cpu/rewrite/passes.h"
-#include "backends/cpu/runtime/jit.h"
 #include "backends/cpu/tune.h"
 #include "support/clock.h"
 #include "support/host.h"
@@ -150,8 +150,9 @@ static tl_status compile_into(const cpu_context *c, const tl_graph *graph, const
     e->run = (tl_cpu_run){.program = &e->program, .pool = c->pool, .cancel = c->cancel};
     TL_TRY(build_runnable(&e->program, graph, &(tl_pass_watch){0}, diag));
     e->base.listing = e->program.listing;
-    TL_TRY(tl_code_compile(&e->program.kernels, c->pool, e->program.threads, c->cancel, &e->code,
-                           diag));
+    tl_jit_functions functions;
+    TL_TRY(tl_list_routines(&e->program.kernels, &functions, diag));
+    TL_TRY(tl_code_compile(&functions, c->pool, e->program.threads, c->cancel, &e->code, diag));
     return tl_cpu_run_constants(&e->run, diag);
 }
 
@@ -262,12 +263,15 @@ static tl_status emit(const tl_context_options *options, bool always_blas, const
 {
     tl_cpu_program program;
     tl_host host;
+    tl_jit_functions functions;
     if (stage == TL_EMIT_PTX)
         return tl_fail(diag, TL_ERR_INPUT, "only the cuda back end emits PTX");
     TL_TRY(settle(options, always_blas, &program, &host, diag));
     tl_status status = build_runnable(&program, graph, &options->watch, diag);
     if (status == TL_OK)
-        status = tl_code_print(&program.kernels, stage, out, diag);
+        status = tl_list_routines(&program.kernels, &functions, diag);
+    if (status == TL_OK)
+        status = tl_code_print(&functions, stage, out, diag);
     tl_graph_destroy(program.listing.graph);
     return status;
 }

@@ -42,6 +42,6 @@ tl_status tl_joins_update(tl_joins *joins, const tl_node *node, int64_t round, d
 int64_t tl_joins_changed_position(const tl_joins *joins, const tl_node *node, int axis);
 
 /* Brings the dense copy of a sparse union up to date. Any other node is left as it is. */
-void tl_joins_make_dense(tl_joins *joins, const tl_node *node);
+tl_status tl_joins_make_dense(tl_joins *joins, const tl_node *node, tl_diag *diag);
 
 tl_status tl_joins_fetch(tl_joins *joins, const tl_node *node, tl_tensor *sparse, tl_diag *diag);

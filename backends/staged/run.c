@@ -71,7 +71,7 @@ static tl_status run_dense(const tl_staged_program *p, tl_staged_step *stage, do
                            tl_diag *diag)
 {
     for (int i = 0; p->joins && i < stage->inputs.count; i++)
-        tl_joins_make_dense(p->joins, stage->inputs.items[i]);
+        TL_TRY(tl_joins_make_dense(p->joins, stage->inputs.items[i], diag));
     if (stage->reads_stages)
         TL_TRY(bind_stage(p, stage, diag));
     if (step_seconds) {
@@ -117,7 +117,7 @@ static tl_status run_stage(const tl_staged_program *p, tl_staged_step *stage, in
         return tl_joins_update(p->joins, stage->node, round, seconds, &stage->update, diag);
     double start = tl_now();
     if (p->joins)
-        tl_joins_make_dense(p->joins, stage->node->body->tensor);
+        TL_TRY(tl_joins_make_dense(p->joins, stage->node->body->tensor, diag));
     merge_plainly(p, stage);
     if (p->joins)
         tl_joins_note_change(p->joins, stage->node);
@@ -260,7 +260,7 @@ static tl_status fetch_output(const tl_staged_program *p, const tl_node *node, t
     if (node->is_sparse && output->is_sparse)
         return tl_joins_fetch(p->joins, node, output, diag);
     if (node->is_sparse)
-        tl_joins_make_dense(p->joins, node);
+        TL_TRY(tl_joins_make_dense(p->joins, node, diag));
     return output->is_sparse ? tl_tensor_list(output, &p->dense[node->id], node, diag) : TL_OK;
 }
 

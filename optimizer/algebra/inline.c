@@ -5,6 +5,7 @@ enum { SMALL_FORMULA = 64, MAX_COPIES = 8 };
 bool tl_can_inline(const tl_node *reader, const tl_expr *expr)
 {
     return expr->op == TL_OP_LOAD && !tl_node_is_input(expr->tensor) && !expr->tensor->region &&
+           !expr->tensor->recursion && expr->tensor->role == TL_PLAIN &&
            tl_load_is_inside(reader, expr);
 }
 

@@ -5,22 +5,21 @@
 #include <string.h>
 
 #include "backends/codegen/machine.h"
-#include "backends/cpu/emit/function.h"
-#include "ir/cost.h"
 #include "support/clock.h"
 #include "support/integer.h"
 #include "support/pages.h"
 
 /* Modules this small keep a long compilation able to stop. */
-enum { ROUTINES_PER_MODULE = 16 };
+enum { FUNCTIONS_PER_MODULE = 16 };
 
 enum { FUNCTION_WEIGHT = 40 };    /* an empty one compiles as slowly as that many instructions */
 enum { MODULE_BYTES = 16 << 20 }; /* ample for compiling one */
 
-/* One module, with the routines that were dealt to its number. */
+/* One module, with the functions that were dealt to its number. */
 typedef struct {
-    const tl_kernel_set *set;
+    const tl_jit_functions *set;
     int number;
+    const int *modules; /* by function; NULL if this one has them all */
     double weight;
     const atomic_bool *cancel;
     tl_arena arena;
@@ -30,21 +29,6 @@ typedef struct {
     tl_status status;
     tl_diag diag;
 } unit;
-
-typedef struct {
-    char text[48];
-} routine_name;
-
-static routine_name name_routine(const tl_kernel_set *set, int kernel, int routine)
-{
-    routine_name name;
-    const tl_kernel *owner = set->kernels.items[kernel];
-    if (routine == owner->routines.count - 1)
-        snprintf(name.text, sizeof name.text, "%s%d", owner->kind, kernel);
-    else
-        snprintf(name.text, sizeof name.text, "%s%d_pack%d", owner->kind, kernel, routine);
-    return name;
-}
 
 static void add_text_attribute(const unit *u, LLVMValueRef function, const char *key,
                                const char *value)
@@ -58,20 +42,18 @@ static tl_status write_functions(void *context, tl_diag *diag)
 {
     (void)diag;
     unit *u = context;
-    const tl_kernel_set *set = u->set;
-    for (int k = 0; k < set->kernels.count; k++)
-        for (int r = 0; r < set->kernels.items[k]->routines.count; r++) {
-            if (set->kernels.items[k]->routines.items[r].module != u->number)
-                continue;
-            LLVMValueRef function =
-                tl_write_function(&u->e, &u->arena, set->kernels.items[k]->routines.items[r].nest,
-                                  name_routine(set, k, r).text);
-            /* Some CPUs' own tunings schedule twice, which costs a tenth and gains nothing. */
-            add_text_attribute(u, function, "tune-cpu",
-                               set->target->has_avx512 ? "x86-64-v4" : set->target->tuning);
-            add_text_attribute(u, function, "prefer-vector-width", "512");
-            tl_arena_release(&u->arena);
-        }
+    const tl_jit_functions *set = u->set;
+    for (int i = 0; i < set->list.count; i++) {
+        if (u->modules && u->modules[i] != u->number)
+            continue;
+        LLVMValueRef function =
+            set->write(&u->e, &u->arena, set->list.items[i].subject, set->list.items[i].name);
+        /* Some CPUs' own tunings schedule twice, which costs a tenth and gains nothing. */
+        add_text_attribute(u, function, "tune-cpu",
+                           set->target->has_avx512 ? "x86-64-v4" : set->target->tuning);
+        add_text_attribute(u, function, "prefer-vector-width", "512");
+        tl_arena_release(&u->arena);
+    }
     return TL_OK;
 }
 
@@ -87,13 +69,15 @@ static tl_status build_module(unit *u)
     u->e = (tl_emitter){.context = context,
                         .module = LLVMModuleCreateWithNameInContext("tlbench", context),
                         .builder = LLVMCreateBuilderInContext(context),
-                        .dtype = u->set->graph->dtype,
+                        .dtype = u->set->dtype,
                         .has_avx512 = target->has_avx512,
                         .has_bf16_dot = target->has_bf16_dot,
                         .has_min_max = target->has_min_max};
     tl_llvm_set_target(u->e.module, u->machine);
     TL_TRY(tl_arena_guard(&u->arena, write_functions, u, &u->diag));
-    return tl_llvm_finish(u->e.module, &u->diag);
+    TL_TRY(tl_llvm_finish(u->e.module, &u->diag));
+    return u->set->passes ? tl_llvm_run_passes(u->e.module, u->set->passes, u->machine, &u->diag)
+                          : TL_OK;
 }
 
 static void release_module(unit *u)
@@ -132,7 +116,7 @@ static void make_objects(const void *job, tl_tasks *tasks)
     }
 }
 
-static tl_status link_objects(const tl_kernel_set *set, unit *units, int count,
+static tl_status link_objects(const tl_jit_functions *set, unit *units, int count,
                               LLVMOrcLLJITRef *jit, tl_diag *diag)
 {
     for (int i = 0; i < count; i++)
@@ -148,57 +132,44 @@ static tl_status link_objects(const tl_kernel_set *set, unit *units, int count,
             LLVMOrcLLJITAddObjectFile(*jit, LLVMOrcLLJITGetMainJITDylib(*jit), object), "load code",
             diag));
     }
-    for (int k = 0; k < set->kernels.count; k++)
-        for (int r = 0; r < set->kernels.items[k]->routines.count; r++) {
-            LLVMOrcExecutorAddress address;
-            TL_TRY(tl_llvm_check(LLVMOrcLLJITLookup(*jit, &address, name_routine(set, k, r).text),
-                                 "link code", diag));
-            memcpy((void *)&set->kernels.items[k]->routines.items[r].run, &address, sizeof address);
-        }
+    for (int i = 0; i < set->list.count; i++) {
+        LLVMOrcExecutorAddress address;
+        TL_TRY(tl_llvm_check(LLVMOrcLLJITLookup(*jit, &address, set->list.items[i].name),
+                             "link code", diag));
+        memcpy(set->list.items[i].entry, &address, sizeof address);
+    }
     return TL_OK;
 }
 
-/* About how many instructions a nest comes to. */
-static double weight_of(const tl_nest *nest)
-{
-    double points = nest->vectors;
-    TL_EACH_INDEX (index, nest->unrolled)
-        points *= (double)nest->step.indices[index].extent;
-    return FUNCTION_WEIGHT +
-           points * (2 + tl_expr_latency(nest->step.body) + tl_expr_latency(nest->step.epilogue));
-}
-
 /* Each goes to the lightest module so far, so that the threads finish together. */
-static void deal_routines(const tl_kernel_set *set, unit *units, int count)
+static void deal_functions(const tl_jit_functions *set, unit *units, int count, int *modules)
 {
-    for (int k = 0; k < set->kernels.count; k++)
-        for (int r = set->kernels.items[k]->routines.count - 1; r >= 0; r--) {
-            tl_routine *routine = &set->kernels.items[k]->routines.items[r];
-            unit *lightest = units;
-            for (unit *u = units; u < units + count; u++)
-                lightest = u->weight < lightest->weight ? u : lightest;
-            routine->module = lightest->number;
-            lightest->weight += weight_of(routine->nest);
-        }
+    for (int i = set->list.count - 1; i >= 0; i--) {
+        unit *lightest = units;
+        for (unit *u = units; u < units + count; u++)
+            lightest = u->weight < lightest->weight ? u : lightest;
+        modules[i] = lightest->number;
+        lightest->weight += FUNCTION_WEIGHT + set->list.items[i].weight;
+    }
 }
 
-tl_status tl_code_compile(const tl_kernel_set *set, tl_pool *pool, int threads,
+tl_status tl_code_compile(const tl_jit_functions *set, tl_pool *pool, int threads,
                           const atomic_bool *cancel, tl_code **code, tl_diag *diag)
 {
     *code = NULL;
-    int routines = 0;
-    for (int k = 0; k < set->kernels.count; k++)
-        routines += set->kernels.items[k]->routines.count;
-    if (routines == 0)
+    int functions = set->list.count;
+    if (functions == 0)
         return TL_OK;
-    int count = (int)tl_max(tl_min(threads, routines), tl_ceil_div(routines, ROUTINES_PER_MODULE));
+    int count =
+        (int)tl_max(tl_min(threads, functions), tl_ceil_div(functions, FUNCTIONS_PER_MODULE));
     TL_TRY(tl_pages_require((size_t)tl_min(threads, count) * MODULE_BYTES, "LLVM", diag));
-    unit *units = calloc((size_t)count, sizeof *units);
+    unit *units = calloc(1, (size_t)count * sizeof *units + (size_t)functions * sizeof(int));
     if (!units)
         return tl_fail_memory(diag);
+    int *modules = (int *)(units + count);
     for (int i = 0; i < count; i++)
-        units[i] = (unit){.set = set, .number = i, .cancel = cancel};
-    deal_routines(set, units, count);
+        units[i] = (unit){.set = set, .number = i, .modules = modules, .cancel = cancel};
+    deal_functions(set, units, count, modules);
     tl_pool_run(pool, (int)tl_min(threads, count), count, make_objects, (const void *)&units);
 
     LLVMOrcLLJITRef jit = NULL;
@@ -218,7 +189,7 @@ void tl_code_destroy(tl_code *code)
         LLVMConsumeError(error);
 }
 
-tl_status tl_code_print(const tl_kernel_set *set, tl_emit_stage stage, FILE *out, tl_diag *diag)
+tl_status tl_code_print(const tl_jit_functions *set, tl_emit_stage stage, FILE *out, tl_diag *diag)
 {
     unit u = {.set = set};
     tl_status status = build_module(&u);

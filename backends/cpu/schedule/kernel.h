@@ -17,7 +17,6 @@ typedef struct {
     tl_nest *nest;
     tl_kernel_fn *run; /* once compiled */
     uint64_t walks;    /* for a pack: it must run again when one of these moves */
-    int module;        /* the one that it is compiled in */
 } tl_routine;
 
 enum { TL_MAX_ORIGINS = 256 };
