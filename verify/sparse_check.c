@@ -11,6 +11,8 @@
 #define FULL_TIME 15e9 /* nanoseconds */
 #define PART_TIME 2e9  /* for a sample, or at reduced extents */
 #define MAX_BYTES 0x1p30
+#define FACT_TIME 100.0 /* more for each cell of the inputs, which must be indexed in any case */
+#define FACT_BYTES 8.0
 #define MAX_RESULT_BYTES 0x1p28 /* of the lists of a result that is worth trying in full */
 
 enum { MANY_ROWS = 1024, FEW_ROWS = 32, SHRINKING = 4 };
@@ -18,10 +20,13 @@ enum { MANY_ROWS = 1024, FEW_ROWS = 32, SHRINKING = 4 };
 static tl_sparse_evaluation request_for(const tl_sparse_checker *checker, const tl_tensors *inputs,
                                         double nanoseconds)
 {
-    return (tl_sparse_evaluation){
-        .inputs = inputs,
-        .allowance = {nanoseconds * checker->scale, MAX_BYTES, checker->cancel},
-        .seed = checker->seed};
+    double facts = 0;
+    for (int i = 0; i < inputs->count; i++)
+        facts += (double)inputs->items[i].cells;
+    return (tl_sparse_evaluation){.inputs = inputs,
+                                  .allowance = {(nanoseconds + facts * FACT_TIME) * checker->scale,
+                                                MAX_BYTES + facts * FACT_BYTES, checker->cancel},
+                                  .seed = checker->seed};
 }
 
 static tl_status expect_sample(const tl_sparse_checker *checker, tl_sparse_expectation *expected,
