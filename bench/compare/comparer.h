@@ -30,6 +30,7 @@ typedef struct tl_variant {
 
     tl_variant_status status;
     double estimate; /* seconds of one run: by the cost model, then as measured */
+    bool is_stopped; /* it gave up in its first run, after that long */
     tl_executable executable;
     tl_tensors outputs; /* views of its program's, but for the sparse ones */
     tl_rounds rounds;

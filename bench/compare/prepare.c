@@ -239,10 +239,11 @@ static tl_status run_once(tl_comparer *comparer, tl_variant *variant, tl_diag *d
     bool is_late = status == TL_INTERRUPTED && tl_now() >= comparer->first_run_deadline;
     comparer->first_run_deadline = INFINITY;
     tl_monitor_lock(comparer->settings.monitor);
-    if (is_first_run && (status == TL_OK || is_late))
-        variant->estimate = is_late ? tl_now() - start : seconds;
+    variant->is_stopped = is_late || (may_give_up && status == TL_ERR_MEMORY);
+    if (is_first_run)
+        variant->estimate = status == TL_OK ? seconds : tl_now() - start;
     tl_monitor_unlock(comparer->settings.monitor);
-    if (!is_late && !(may_give_up && status == TL_ERR_MEMORY))
+    if (!variant->is_stopped)
         return status;
     tl_variant_rule_out(comparer, variant, is_late ? TL_VARIANT_OVER_TIME : TL_VARIANT_OVER_MEMORY);
     return TL_OK;

@@ -48,7 +48,7 @@ static tl_status place(const type_survey *s, const candidate *c, tl_roofline *ro
                         .working_bytes = s->settings.timing.cold ? INFINITY : cost->peak_bytes,
                         .dtype = c->dtype};
     *roofline = (tl_roofline){0};
-    if (s->settings.no_roofline || !c->result.execution)
+    if (s->settings.no_roofline || !c->result.execution || cost->estimated)
         return TL_OK;
     return tl_roofline_place(c->group, &work, 1e-3 * c->result.execution->times.median_ms, roofline,
                              diag);
@@ -60,6 +60,7 @@ static tl_status add_row(const surveyed_problem *p, const candidate *c, tl_diag 
     const tl_variant_result *result = &c->result;
     tl_roofline roofline;
     TL_TRY(place(p->survey, c, &roofline, diag));
+    const tl_cost_summary *cost = result->plan.cost;
     tl_precision_entry entry = {
         .size = p->size ? *p->size : (tl_product_size){0},
         .program = p->size ? NULL : result->id,
@@ -69,8 +70,10 @@ static tl_status add_row(const surveyed_problem *p, const candidate *c, tl_diag 
         .converted = c->group->engines[0].device.precisions[c->dtype] == TL_PRECISION_CONVERTED,
         .seconds = 1e-3 * tl_execution_or_blank(result->execution)->times.median_ms,
         .error = result->execution ? result->difference : NAN,
-        .flops = p->size ? 0 : result->plan.cost->flops,
-        .bytes = result->plan.cost->bytes,
+        .flops = cost->estimated ? NAN
+                 : p->size       ? 0
+                                 : cost->flops,
+        .bytes = cost->estimated ? NAN : cost->bytes,
         .peak_flops = roofline.peak_flops};
     tl_precision_row row = tl_precision_row_of(arena, &entry);
     if (result->execution) {

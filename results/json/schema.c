@@ -268,7 +268,7 @@ static const tl_record_type variant = MEMBERS(
     {PLAIN(same_plan_as), OR_NULL}, {PLAIN(break_even_runs)}, {PLAIN(agrees)}, {PLAIN(difference)},
     {OBJECT(verification, check)}, {PLAIN(id)}, {PLAIN(dtype)}, {PLAIN(backend)}, {PLAIN(device)},
     {PLAIN(threads)}, {PLAIN(left_out), OR_NULL}, {INLINE(plan, plan)},
-    {LIST(fixpoints, tl_fixpoint_type), IF_SET});
+    {PLAIN(stopped), IF_SET}, {LIST(fixpoints, tl_fixpoint_type), IF_SET});
 #undef T
 
 #define T tl_comparison

@@ -96,6 +96,21 @@ static void a_large_result_has_a_background(void)
     tl_compiled_destroy(program);
 }
 
+static void a_huge_result_has_no_array(void)
+{
+    tl_error error;
+    tl_compiled *program = compile_with("E(0, 900000, 900000). E(1, 900000, 5). E(900000, 0, 0).\n"
+                                        "S(x, y, z) <- E(x, y, z), x < y",
+                                        NULL);
+    listing seen = run_and_list(program, NULL);
+    CHECK(seen.count == 2 && seen.last[0] == 1 && seen.last[1] == 900000);
+    const tl_array *output = tl_compiled_output(program, 0);
+    CHECK(!output->data && output->cells == INT64_MAX);
+    CHECK(tl_compiled_bind(program, "S", &(float){0}, sizeof(float), &error) == TL_ERR_INPUT);
+    CHECK(run_and_list(program, NULL).count == 2);
+    tl_compiled_destroy(program);
+}
+
 static void the_rounds_have_a_limit(void)
 {
     tl_error error;
@@ -108,4 +123,4 @@ static void the_rounds_have_a_limit(void)
 
 TEST_MAIN(TEST(a_small_relation_is_an_array_and_a_list), TEST(a_relation_takes_a_dense_buffer),
           TEST(thin_inputs_take_any_values), TEST(a_large_result_has_a_background),
-          TEST(the_rounds_have_a_limit))
+          TEST(a_huge_result_has_no_array), TEST(the_rounds_have_a_limit))

@@ -43,6 +43,41 @@ class Results(InScratchFolder):
             self.assertRegex(notes, "(?s)ELSE inf.*S.csv, since the result is too large to be dense")
             self.assertEqual(facts_in(Path(level, "S.csv").read_text(encoding="utf-8")), "1 0 0, 2 4 2.5")
 
+    def test_one_past_the_memory_limit_is_a_list(self) -> None:
+        words = ["run", "-e", "S[x, z] = E[x, y] E[y, z]", "--input", "E=" + write("e.csv", "0,999,2\n999,999,3\n")]
+        output = document("values", *words, "--memory-limit", "3M")["outputs"][0]
+        self.assertEqual((output["background"], output["cells"]), (0, [[0, 999, 6], [999, 999, 9]]))
+        tlbench(*words, "--output-dir", ".")
+        self.assertEqual(np.load("S.npy")[[0, 1, 999], 999].tolist(), [6, 0, 9])
+
+    def test_a_guess_refuses_nothing(self) -> None:
+        """No edge goes on from another, though by their numbers most should."""
+        edges = write("e.csv", "".join(f"{x},{60 + y}\n" for x in range(60) for y in range(60)))
+        path = " ".join(f"E[x{i}, x{j}]" for i in range(14) for j in range(i + 1, 14))
+        words = ["-e", f"n = {path}", "--input", f"E={edges}", "-d", ",".join(f"x{i}:1000" for i in range(14))]
+        self.assertTrue(document("explanation", "explain", *words)["cost"]["estimated"])
+        self.assertEqual(tlbench("run", *words).stdout, "n = 0\n")
+
+    def test_a_comparison_goes_on_without_the_dense_plans(self) -> None:
+        program = ["-e", "Edge(0, 1). Edge(1, 999999).\n" + CLOSURE]
+        variants = {v["name"]: v for v in document("comparison", "compare", *program, *QUICK)["variants"]}
+        self.assertEqual(variants["standard,-sparse"]["status"], "over_memory")
+        for name in ("standard", "standard,-seminaive"):
+            self.assertTrue(variants[name]["verification"]["ok"])
+
+    def test_a_variant_that_outgrows_the_limit_is_stopped(self) -> None:
+        table = write("e.csv", "".join(f"{300 * x},0\n" for x in range(3000)))
+        files = [write(f"{n}.tl", f'input E[x, y] = "{table}"; S[x, y] = {body}')
+                 for n, body in enumerate(("E[x, z] E[y, z]", "E[x, y]"))]
+        first, second = document("comparison", "compare", *files, *QUICK, "--memory-limit", "32M")["variants"]
+        self.assertEqual((first["status"], first["stopped"], second["status"]), ("over_memory", True, "ok"))
+
+    def test_dense_and_sparse_results_are_compared(self) -> None:
+        table = write("e.csv", "0,1,2\n299,299,3\n")
+        files = [write(f"{n}.tl", f'input E[x, y] = "{table}"; S[x, y] = {body}')
+                 for n, body in enumerate(("E[y, x]", "E[y, x] + (x + y < 0)", "E[x, y]"))]
+        self.assertEqual([v["agrees"] for v in document("comparison", "compare", *files, *QUICK)["variants"]], [True, True, False])
+
     def test_a_large_one_stays_an_array_if_it_is_full_or_has_no_relations(self) -> None:
         for program in ("S[x, y] = (x = y)", "S[x, y] += x + y"):
             tlbench("run", "-e", f"index x, y : 4100; {program}", "--output-dir", ".")
@@ -66,6 +101,7 @@ class Fixpoints(InScratchFolder):
         self.assertTrue(result["cost"]["estimated"])
         self.assertEqual({backend["roofline"], result["execution"]["gflops"], result["execution"]["gbytes_per_s"]}, {None})
         self.assertIsNone(backend["profile"][-1]["gflops"])
+        self.assertIsNone(document("precision", "precision", *CHAIN, *QUICK, "--dtype", "f32")["precisions"][0]["tflops"])
 
     def test_the_limit_on_rounds(self) -> None:
         self.assertRegex(tlbench("run", *ENDLESS, "--max-rounds", "9", status=1).stderr, r"D\[\d\] still changes after 9 rounds")

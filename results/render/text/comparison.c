@@ -51,6 +51,11 @@ static const char *const reasons[] = {[TL_VARIANT_UNKNOWN] = "",
 
 static void add_untimed(tl_text_table *table, const tl_variant_result *variant)
 {
+    if (variant->stopped) {
+        tl_table_add(table, ">%s\tstopped: too %s\t\t\t\t", tl_show_ms(variant->estimated_ms).text,
+                     variant->status == TL_VARIANT_OVER_TIME ? "slow" : "large");
+        return;
+    }
     bool is_estimated =
         variant->status == TL_VARIANT_OVER_MEMORY || variant->status == TL_VARIANT_OVER_TIME;
     tl_table_add(table, "%s%s\t%s\t\t\t\t", is_estimated ? "~" : "",
