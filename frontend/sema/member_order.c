@@ -59,10 +59,23 @@ static void order_axis(tl_ast *program, tl_dimension *axis, bool is_compared)
         tl_members_add(&program->arena, members, list[i].text);
 }
 
+static void check_comparable(tl_ast *program, const tl_term *test)
+{
+    const tl_variable *a = test->args.items[0]->index, *b = test->args.items[1]->index;
+    const tl_members *first = a ? tl_dimension_root(a->dimension)->members : NULL;
+    const tl_members *second = b ? tl_dimension_root(b->dimension)->members : NULL;
+    if (first && second && first != second)
+        tl_refuse(program, test->span, "give them one domain",
+                  "%s and %s have different members, so their positions cannot be compared",
+                  a->name->text, b->name->text);
+}
+
 static void order_compared_axes(tl_ast *program, const tl_statement *rule)
 {
     for (int i = 0; i < rule->right->args.count; i++) {
         const tl_term *test = tl_without_not(rule->right->args.items[i]);
+        if (test->kind == TL_TERM_COMPARISON)
+            check_comparable(program, test);
         for (int side = 0; side < 2 && tl_compares_order(test); side++)
             if (test->args.items[side]->index)
                 order_axis(program, tl_dimension_root(test->args.items[side]->index->dimension),

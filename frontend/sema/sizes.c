@@ -105,6 +105,15 @@ static void size_by_reach(sizer *s)
     }
 }
 
+static bool has_empty_index(const tl_term *position)
+{
+    for (int i = 0; i < position->args.count; i++)
+        if (has_empty_index(position->args.items[i]))
+            return true;
+    return position->kind == TL_TERM_INDEX && tl_dimension_in(position) &&
+           tl_dimension_size(tl_dimension_in(position)) == 0;
+}
+
 /* How many positions the axis needs for what a piece writes there, or -1 if it fills any number. */
 static int64_t written_reach(sizer *s, subscript_site site)
 {
@@ -122,8 +131,8 @@ static int64_t written_reach(sizer *s, subscript_site site)
     if (subscript->kind == TL_TERM_INDEX && tl_dimension_root(subscript->index->dimension) == root)
         return -1;
     size_indices(s, subscript);
-    if (subscript->kind == TL_TERM_INDEX)
-        return tl_dimension_size(subscript->index->dimension);
+    if (has_empty_index(subscript))
+        return 0;
     return tl_max(0, (int64_t)tl_subscript_range(s->program, subscript).high + 1);
 }
 

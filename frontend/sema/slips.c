@@ -39,8 +39,7 @@ static void warn_of_variables(tl_ast *program, const tl_statement *rule)
         const char *name = variable->name->text;
         if (tl_is_wildcard(variable->name))
             continue;
-        if (variable->uses.count == 1 &&
-            tl_members_find(tl_dimension_root(variable->dimension)->members, name) >= 0)
+        if (variable->uses.count == 1 && variable->name->is_member)
             tl_remark(program, variable->span, true,
                       "%s is a variable here, like every bare name in a rule; for the member, "
                       "write \"%s\"",
