@@ -122,7 +122,7 @@ static void hundreds_of_rules_make_one_relation(void)
     release(&(outcome){module, inputs, outputs});
 }
 
-static void the_examples_run_on_a_small_graph(void)
+static void the_examples_are_verified_on_a_small_graph(void)
 {
     write_scratch_file("graph.csv", "0,1\n0,2\n0,3\n1,2\n1,3\n2,3\n3,4\n4,1\n6,5\n");
     glob_t found;
@@ -130,7 +130,7 @@ static void the_examples_run_on_a_small_graph(void)
     for (size_t i = 0; i < found.gl_pathc; i++)
         CHECK_STATUS(run_shell("file=%s; inputs=$(sed -n 's/^input \\([A-Za-z]*\\).*/--input "
                                "\\1=graph.csv/p' $file); tlbench $file -d Node:7 $inputs -n 1 "
-                               "--warmup 0 --phase execution --no-verify",
+                               "--warmup 0 --phase execution",
                                found.gl_pathv[i]),
                      0);
     globfree(&found);
@@ -139,4 +139,4 @@ static void the_examples_run_on_a_small_graph(void)
 TEST_MAIN(TEST(a_rule_is_one_flat_node), TEST(a_fixpoint_holds_what_depends_on_its_members),
           TEST(a_negative_cycle_runs_out_of_rounds), TEST(tables_join_facts_and_rules),
           TEST(long_programs_compile), TEST(hundreds_of_rules_make_one_relation),
-          TEST(the_examples_run_on_a_small_graph))
+          TEST(the_examples_are_verified_on_a_small_graph))
