@@ -35,7 +35,7 @@ static void join_fixpoint(const tl_expr *load, void *context)
         r->node->fixpoint = r->fixpoint;
 }
 
-tl_node *tl_make_node(tl_lowerer *l, const char *name, tl_int_list axes, tl_formula formula)
+tl_node *tl_make_node(tl_lowerer *l, const char *name, tl_int_list axes, tl_draft formula)
 {
     int count = axes.count + formula.bound.count;
     if (count > TL_MAX_LIVE_INDICES)
@@ -65,7 +65,7 @@ static bool is_leaf(const tl_expr *expr)
     return expr->count == 0 || expr->tensor;
 }
 
-const tl_expr *tl_leaf_of(tl_lowerer *l, tl_formula formula)
+const tl_expr *tl_leaf_of(tl_lowerer *l, tl_draft formula)
 {
     if (formula.bound.count == 0 && is_leaf(formula.body))
         return formula.body;
@@ -78,19 +78,19 @@ static const tl_expr *operand(tl_lowerer *l, const tl_term *term, int number)
     return tl_leaf_of(l, tl_lower_term(l, term->args.items[number]));
 }
 
-static tl_formula elementwise(const tl_expr *body, tl_span span)
+static tl_draft elementwise(const tl_expr *body, tl_span span)
 {
-    return (tl_formula){.body = body, .span = span};
+    return (tl_draft){.body = body, .span = span};
 }
 
-static tl_formula reduction(const tl_expr *body, tl_reducer reducer, tl_variable_list bound,
-                            tl_span span)
+static tl_draft reduction(const tl_expr *body, tl_reducer reducer, tl_variable_list bound,
+                          tl_span span)
 {
-    return (tl_formula){.body = body, .reducer = reducer, .bound = bound, .span = span};
+    return (tl_draft){.body = body, .reducer = reducer, .bound = bound, .span = span};
 }
 
-static tl_formula reduce(tl_lowerer *l, tl_reducer reducer, tl_variable_list bound,
-                         tl_formula inner, tl_span span)
+static tl_draft reduce(tl_lowerer *l, tl_reducer reducer, tl_variable_list bound, tl_draft inner,
+                       tl_span span)
 {
     return bound.count ? reduction(tl_leaf_of(l, inner), reducer, bound, span) : inner;
 }
@@ -191,7 +191,7 @@ static tl_variable_list *find_last_uses(tl_lowerer *l, const tl_expr **factors, 
 }
 
 /* Sums over the product's own indices, and over `outer`, those of a SUM right above it. */
-static tl_formula lower_product(tl_lowerer *l, const tl_term *product, tl_variable_list outer)
+static tl_draft lower_product(tl_lowerer *l, const tl_term *product, tl_variable_list outer)
 {
     int count = product->args.count;
     const tl_expr **factors = TL_NEW(l->work, const tl_expr *, count);
@@ -203,7 +203,7 @@ static tl_formula lower_product(tl_lowerer *l, const tl_term *product, tl_variab
                 i < outer.count ? outer.items[i] : product->summed.items[i - outer.count]);
     const tl_variable_list *last_uses = find_last_uses(l, factors, count, summed);
 
-    tl_formula so_far = elementwise(factors[0], product->span);
+    tl_draft so_far = elementwise(factors[0], product->span);
     for (int i = 1; i < count; i++) {
         tl_op op = product->args.items[i]->join;
         so_far = elementwise(tl_binary(l->graph, op, tl_leaf_of(l, so_far), factors[i]),
@@ -214,13 +214,13 @@ static tl_formula lower_product(tl_lowerer *l, const tl_term *product, tl_variab
     return so_far;
 }
 
-static tl_formula lower_chain(tl_lowerer *l, const tl_term *chain)
+static tl_draft lower_chain(tl_lowerer *l, const tl_term *chain)
 {
     const tl_strategy *strategy = l->program->strategy;
     tl_connective *connect = chain->kind == TL_TERM_AND  ? strategy->conjunction
                              : chain->kind == TL_TERM_OR ? strategy->disjunction
                                                          : strategy->implication;
-    tl_formula so_far = tl_lower_term(l, chain->args.items[0]);
+    tl_draft so_far = tl_lower_term(l, chain->args.items[0]);
     for (int i = 1; i < chain->args.count; i++) {
         const tl_expr *a = tl_leaf_of(l, so_far), *b = operand(l, chain, i);
         so_far = elementwise(chain->kind == TL_TERM_SUM
@@ -242,24 +242,24 @@ static double count_positions(const tl_term *binder)
     return count;
 }
 
-static tl_formula mean(tl_lowerer *l, const tl_term *binder, tl_formula sum)
+static tl_draft mean(tl_lowerer *l, const tl_term *binder, tl_draft sum)
 {
     const tl_expr *count = tl_const(l->graph, count_positions(binder));
     return elementwise(tl_binary(l->graph, TL_OP_DIV, tl_leaf_of(l, sum), count), binder->span);
 }
 
-static tl_formula complement(tl_lowerer *l, tl_formula value, tl_span span)
+static tl_draft complement(tl_lowerer *l, tl_draft value, tl_span span)
 {
     return elementwise(tl_not(l->graph, tl_leaf_of(l, value)), span);
 }
 
-static tl_formula lower_quantifier(tl_lowerer *l, const tl_term *term)
+static tl_draft lower_quantifier(tl_lowerer *l, const tl_term *term)
 {
     bool is_forall = term->binder == TL_BIND_FORALL;
     if (count_positions(term) == 0)
         return elementwise(tl_const(l->graph, is_forall), term->span);
     tl_quantifier how = is_forall ? l->program->strategy->forall : l->program->strategy->exists;
-    tl_formula value = elementwise(as_truth(l, operand(l, term, 0)), term->span);
+    tl_draft value = elementwise(as_truth(l, operand(l, term, 0)), term->span);
     if (how.is_dual)
         value = complement(l, value, term->span);
     value = reduce(l, how.reducer, term->bound, value, term->span);
@@ -268,7 +268,7 @@ static tl_formula lower_quantifier(tl_lowerer *l, const tl_term *term)
                          : value;
 }
 
-static tl_formula lower_softmax(tl_lowerer *l, const tl_term *term)
+static tl_draft lower_softmax(tl_lowerer *l, const tl_term *term)
 {
     tl_graph *graph = l->graph;
     const tl_expr *x = operand(l, term, 0);
@@ -279,7 +279,7 @@ static tl_formula lower_softmax(tl_lowerer *l, const tl_term *term)
     return elementwise(tl_binary(graph, TL_OP_DIV, weight, total), term->span);
 }
 
-static tl_formula lower_binder(tl_lowerer *l, const tl_term *term)
+static tl_draft lower_binder(tl_lowerer *l, const tl_term *term)
 {
     static const tl_reducer reducers[] = {
         [TL_BIND_SUM] = TL_REDUCE_SUM,  [TL_BIND_PROD] = TL_REDUCE_PROD,
@@ -291,9 +291,9 @@ static tl_formula lower_binder(tl_lowerer *l, const tl_term *term)
         return lower_quantifier(l, term);
     const tl_term *body = term->args.items[0];
     tl_reducer reducer = reducers[term->binder];
-    tl_formula value = reducer == TL_REDUCE_SUM && body->kind == TL_TERM_PRODUCT
-                           ? lower_product(l, body, term->bound)
-                           : reduce(l, reducer, term->bound, tl_lower_term(l, body), term->span);
+    tl_draft value = reducer == TL_REDUCE_SUM && body->kind == TL_TERM_PRODUCT
+                         ? lower_product(l, body, term->bound)
+                         : reduce(l, reducer, term->bound, tl_lower_term(l, body), term->span);
     return term->binder == TL_BIND_MEAN ? mean(l, term, value) : value;
 }
 
@@ -320,7 +320,7 @@ static const tl_expr *lower_operator(tl_lowerer *l, const tl_term *term)
     }
 }
 
-tl_formula tl_lower_term(tl_lowerer *l, const tl_term *term)
+tl_draft tl_lower_term(tl_lowerer *l, const tl_term *term)
 {
     const tl_expr *body;
     switch (term->kind) {

@@ -32,7 +32,7 @@ static void start_statement(tl_lowerer *l, const tl_statement *statement)
     l->found = l->axes = (tl_int_list){0};
 }
 
-static tl_formula lower_whole(tl_lowerer *l, const tl_statement *statement)
+static tl_draft lower_whole(tl_lowerer *l, const tl_statement *statement)
 {
     for (int axis = 0; axis < statement->axes.count; axis++)
         TL_PUSH(l->work, l->axes, statement->axes.items[axis]->number);
@@ -42,9 +42,9 @@ static tl_formula lower_whole(tl_lowerer *l, const tl_statement *statement)
 static tl_node *lower_statement(tl_lowerer *l, const tl_statement *statement, const char *name)
 {
     start_statement(l, statement);
-    tl_formula formula = statement->kind == TL_RULE  ? tl_lower_rule(l, statement)
-                         : statement->left->is_piece ? tl_lower_piece(l, statement)
-                                                     : lower_whole(l, statement);
+    tl_draft formula = statement->kind == TL_RULE  ? tl_lower_rule(l, statement)
+                       : statement->left->is_piece ? tl_lower_piece(l, statement)
+                                                   : lower_whole(l, statement);
     tl_node *node = tl_make_node(l, name, l->axes, formula);
     node->span = statement->left->span;
     node->is_boolean |= statement->kind == TL_RULE;

@@ -11,7 +11,7 @@ typedef struct {
     tl_variable_list bound;
     tl_span span;
     bool is_truth;
-} tl_formula;
+} tl_draft;
 
 typedef struct {
     tl_ast *program;
@@ -29,19 +29,19 @@ typedef struct {
 } tl_lowerer;
 
 /* Each gives the formula of its statement's node, and lists that node's axes. */
-tl_formula tl_lower_rule(tl_lowerer *l, const tl_statement *rule);
-tl_formula tl_lower_piece(tl_lowerer *l, const tl_statement *piece);
+tl_draft tl_lower_rule(tl_lowerer *l, const tl_statement *rule);
+tl_draft tl_lower_piece(tl_lowerer *l, const tl_statement *piece);
 
-tl_formula tl_lower_term(tl_lowerer *l, const tl_term *term);
+tl_draft tl_lower_term(tl_lowerer *l, const tl_term *term);
 
 /* A position, a number or a load. */
 const tl_expr *tl_lower_subscript(tl_lowerer *l, const tl_term *term);
 
 /* A node is named %ID if the name is NULL. */
-tl_node *tl_make_node(tl_lowerer *l, const char *name, tl_int_list axes, tl_formula formula);
+tl_node *tl_make_node(tl_lowerer *l, const char *name, tl_int_list axes, tl_draft formula);
 
 /* The leaf that stands for a formula in a later one. */
-const tl_expr *tl_leaf_of(tl_lowerer *l, tl_formula formula);
+const tl_expr *tl_leaf_of(tl_lowerer *l, tl_draft formula);
 
 /* Casts the load of a look-up. */
 const tl_expr *tl_as_real(tl_graph *graph, const tl_expr *leaf);

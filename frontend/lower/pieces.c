@@ -50,10 +50,10 @@ static const tl_variable *place_axis(placer *p, int axis)
 }
 
 /* Under max= and min=, the indices that the left lacks are reduced over the whole right side. */
-static tl_formula lower_right_side(tl_lowerer *l, const tl_statement *piece)
+static tl_draft lower_right_side(tl_lowerer *l, const tl_statement *piece)
 {
-    tl_formula value = tl_lower_term(l, piece->right);
-    tl_formula extreme = {.reducer = piece->sign, .span = piece->right->span};
+    tl_draft value = tl_lower_term(l, piece->right);
+    tl_draft extreme = {.reducer = piece->sign, .span = piece->right->span};
     bool is_extreme = piece->sign == TL_REDUCE_MAX || piece->sign == TL_REDUCE_MIN;
     for (int i = 0; is_extreme && i < piece->variables.count; i++)
         if (piece->variables.items[i]->is_loose && !piece->variables.items[i]->is_member)
@@ -64,10 +64,10 @@ static tl_formula lower_right_side(tl_lowerer *l, const tl_statement *piece)
     return extreme;
 }
 
-tl_formula tl_lower_piece(tl_lowerer *l, const tl_statement *piece)
+tl_draft tl_lower_piece(tl_lowerer *l, const tl_statement *piece)
 {
     tl_graph *graph = l->graph;
-    tl_formula value = lower_right_side(l, piece);
+    tl_draft value = lower_right_side(l, piece);
     placer p = {l, piece->left, .inverses = TL_NEW(l->work, const tl_expr *, l->variables.count)};
     bool is_in_place = true;
     for (int axis = 0; axis < piece->left->args.count; axis++) {
@@ -77,9 +77,9 @@ tl_formula tl_lower_piece(tl_lowerer *l, const tl_statement *piece)
     }
     if (is_in_place)
         return value;
-    tl_formula placed = {.body = tl_leaf_of(l, value),
-                         .reducer = piece->sign ? piece->sign : TL_REDUCE_SUM,
-                         .span = piece->span};
+    tl_draft placed = {.body = tl_leaf_of(l, value),
+                       .reducer = piece->sign ? piece->sign : TL_REDUCE_SUM,
+                       .span = piece->span};
     if (p.conditions.count > 0) {
         const tl_expr *writes = tl_apply(graph, TL_OP_MIN, p.conditions.items, p.conditions.count);
         placed.body =

@@ -8,7 +8,7 @@
 #include "frontend/sema/member_order.h"
 
 /* Over no positions, MAX would be -inf. */
-static void bind_existentially(tl_lowerer *l, tl_formula *formula)
+static void bind_existentially(tl_lowerer *l, tl_draft *formula)
 {
     for (int i = 0; i < formula->bound.count; i++)
         if (tl_dimension_size(formula->bound.items[i]->dimension) == 0) {
@@ -44,7 +44,7 @@ static const tl_expr *lower_condition(tl_lowerer *l, const tl_term *term)
 static const tl_expr *lower_negation(tl_lowerer *l, const tl_term *negation, bool *is_bound)
 {
     const tl_term *condition = negation->args.items[0];
-    tl_formula any = {.body = lower_condition(l, condition), .span = negation->span};
+    tl_draft any = {.body = lower_condition(l, condition), .span = negation->span};
     for (int i = 0; i < condition->args.count; i++) {
         tl_variable *index = condition->args.items[i]->index;
         if (index && tl_is_wildcard(index->name)) {
@@ -56,7 +56,7 @@ static const tl_expr *lower_negation(tl_lowerer *l, const tl_term *negation, boo
     return tl_not(l->graph, any.bound.count > 0 ? tl_leaf_of(l, any) : any.body);
 }
 
-tl_formula tl_lower_rule(tl_lowerer *l, const tl_statement *rule)
+tl_draft tl_lower_rule(tl_lowerer *l, const tl_statement *rule)
 {
     const tl_term *head = rule->left;
     bool *is_taken = TL_NEW(l->work, bool, l->variables.count);
@@ -78,8 +78,8 @@ tl_formula tl_lower_rule(tl_lowerer *l, const tl_statement *rule)
         is_taken[index->number] = true;
         TL_PUSH(l->work, l->axes, index->number);
     }
-    tl_formula formula = {.body = tl_apply(l->graph, TL_OP_MIN, literals.items, literals.count),
-                          .span = rule->span};
+    tl_draft formula = {.body = tl_apply(l->graph, TL_OP_MIN, literals.items, literals.count),
+                        .span = rule->span};
     for (int i = 0; i < rule->variables.count; i++)
         if (!is_taken[i])
             TL_PUSH(l->work, formula.bound, rule->variables.items[i]);

@@ -10,11 +10,11 @@ typedef struct {
     tl_ast *program;
     tl_arena *work;
     const tl_stratum *stratum;
-    TL_LIST(tl_read) reads; /* that stay in the stratum */
-    int *counts;            /* by the number of a tensor */
+    TL_LIST(tl_dependency) reads; /* that stay in the stratum */
+    int *counts;                  /* by the number of a tensor */
 } checker;
 
-static tl_named_tensor *operand_of(const tl_read *read)
+static tl_named_tensor *operand_of(const tl_dependency *read)
 {
     return read->reference->symbol->array;
 }
@@ -26,7 +26,7 @@ static tl_named_tensor **find_ways(const checker *c, tl_named_tensor *start)
     tl_named_tensor_list queue = {0};
     TL_PUSH(c->work, queue, start);
     for (int i = 0; i < queue.count; i++)
-        for (tl_read read = tl_before_reads(queue.items[i]); tl_next_read(c->program, &read);)
+        for (tl_dependency read = tl_before_reads(queue.items[i]); tl_next_read(c->program, &read);)
             if (tl_is_recursive(&read) && !reader[operand_of(&read)->number]) {
                 reader[operand_of(&read)->number] = read.reader;
                 TL_PUSH(c->work, queue, operand_of(&read));
@@ -35,7 +35,7 @@ static tl_named_tensor **find_ways(const checker *c, tl_named_tensor *start)
 }
 
 /* "A reads B, which reads A" */
-static const char *show_cycle(const checker *c, const tl_read *read, const char *verb)
+static const char *show_cycle(const checker *c, const tl_dependency *read, const char *verb)
 {
     tl_named_tensor *first = operand_of(read), **reader = find_ways(c, first);
     tl_named_tensor_list way = {0};
@@ -52,7 +52,7 @@ static const char *show_cycle(const checker *c, const tl_read *read, const char 
     return text;
 }
 
-static _Noreturn void refuse_cycle(const checker *c, const tl_read *read, const char *problem,
+static _Noreturn void refuse_cycle(const checker *c, const tl_dependency *read, const char *problem,
                                    const char *advice)
 {
     tl_refuse(c->program, read->reference->span, advice, "%s %s: %s", read->reader->name->text,
@@ -62,7 +62,7 @@ static _Noreturn void refuse_cycle(const checker *c, const tl_read *read, const 
 static void check_rules(const checker *c)
 {
     for (int i = 0; i < c->reads.count; i++) {
-        const tl_read *read = &c->reads.items[i];
+        const tl_dependency *read = &c->reads.items[i];
         if (read->reference->is_negated)
             tl_refuse(c->program, read->reference->span,
                       "NOT may read only a relation that is complete without this rule",
@@ -84,7 +84,7 @@ static double shift_of(const tl_term *subscript)
 }
 
 /* 1 if the reference is behind its left side along that index, -1 if it is ahead, and else 0. */
-static int step_along(const tl_read *read, const tl_symbol *name)
+static int step_along(const tl_dependency *read, const tl_symbol *name)
 {
     const tl_term *sides[] = {read->statement->left, read->reference}, *found[2] = {0};
     for (int side = 0; side < 2; side++)
@@ -114,7 +114,8 @@ static bool always_steps(const checker *c, const tl_symbol *name, int direction)
         if (c->counts[tensors->items[i]->number] == 0)
             TL_PUSH(c->work, unread, tensors->items[i]);
     for (int i = 0; i < unread.count; i++)
-        for (tl_read read = tl_before_reads(unread.items[i]); tl_next_read(c->program, &read);)
+        for (tl_dependency read = tl_before_reads(unread.items[i]);
+             tl_next_read(c->program, &read);)
             if (tl_is_recursive(&read) && step_along(&read, name) == 0 &&
                 --c->counts[operand_of(&read)->number] == 0)
                 TL_PUSH(c->work, unread, operand_of(&read));
@@ -126,7 +127,7 @@ static void refuse_recurrence(const checker *c)
 {
     bool has_stepped = false;
     for (int i = 0; i < c->reads.count && !has_stepped; i++) {
-        const tl_read *read = &c->reads.items[i];
+        const tl_dependency *read = &c->reads.items[i];
         for (int j = 0; j < read->statement->axes.count; j++) {
             const tl_symbol *name = read->statement->axes.items[j]->name;
             int direction = step_along(read, name);
@@ -223,7 +224,7 @@ static void check_equations(const checker *c)
 {
     refuse_recurrence(c);
     for (int i = 0; i < c->reads.count; i++) {
-        const tl_read *read = &c->reads.items[i];
+        const tl_dependency *read = &c->reads.items[i];
         tl_reducer sign = read->statement->sign;
         if (sign != TL_REDUCE_MAX && sign != TL_REDUCE_MIN)
             refuse_cycle(c, read, "is defined from itself",
@@ -231,7 +232,7 @@ static void check_equations(const checker *c)
                          "or max=, may be recursive");
     }
     for (int i = 0; i < c->reads.count; i++) {
-        const tl_read *read = &c->reads.items[i];
+        const tl_dependency *read = &c->reads.items[i];
         if (read->statement->sign != operand_of(read)->definition->sign)
             refuse_cycle(c, read, "is in a cycle that has both min= and max=",
                          "use one sign for all the tensors of a cycle");
@@ -249,12 +250,12 @@ static void check_cycle(checker *c)
 {
     c->reads.count = 0;
     for (int i = 0; i < c->stratum->tensors.count; i++)
-        for (tl_read read = tl_before_reads(c->stratum->tensors.items[i]);
+        for (tl_dependency read = tl_before_reads(c->stratum->tensors.items[i]);
              tl_next_read(c->program, &read);)
             if (tl_is_recursive(&read))
                 TL_PUSH(c->work, c->reads, read);
     for (int i = 0; i < c->reads.count; i++) {
-        const tl_read *read = &c->reads.items[i];
+        const tl_dependency *read = &c->reads.items[i];
         if (read->statement->kind == TL_EQUATION && operand_of(read)->definition->kind == TL_RULE)
             refuse_cycle(c, read, "is defined by an equation, in a cycle with rules",
                          "write it as rules too");

@@ -8,14 +8,14 @@ typedef struct {
     const tl_statement *statement;
     const tl_term *reference;
     int piece, next;
-} tl_read;
+} tl_dependency;
 
-static inline tl_read tl_before_reads(tl_named_tensor *reader)
+static inline tl_dependency tl_before_reads(tl_named_tensor *reader)
 {
-    return (tl_read){.reader = reader};
+    return (tl_dependency){.reader = reader};
 }
 
-static inline bool tl_next_read(const tl_ast *program, tl_read *read)
+static inline bool tl_next_read(const tl_ast *program, tl_dependency *read)
 {
     for (; read->piece < read->reader->pieces.count; read->piece++, read->next = 0) {
         read->statement = read->reader->pieces.items[read->piece];
@@ -28,7 +28,7 @@ static inline bool tl_next_read(const tl_ast *program, tl_read *read)
     return false;
 }
 
-static inline bool tl_is_recursive(const tl_read *read)
+static inline bool tl_is_recursive(const tl_dependency *read)
 {
     return read->reference->symbol->array->stratum == read->reader->stratum;
 }

@@ -16,7 +16,7 @@ typedef struct {
     mark *marks; /* by the number of a tensor */
     int visit_count;
     tl_named_tensor_list open; /* visited, but in no stratum yet */
-    TL_LIST(tl_read) path;
+    TL_LIST(tl_dependency) path;
 } finder;
 
 static void enter(finder *f, tl_named_tensor *array)
@@ -57,7 +57,7 @@ static void walk_from(finder *f, tl_named_tensor *start)
 {
     enter(f, start);
     while (f->path.count > 0) {
-        tl_read *read = &f->path.items[f->path.count - 1];
+        tl_dependency *read = &f->path.items[f->path.count - 1];
         mark *own = &f->marks[read->reader->number];
         if (!tl_next_read(f->program, read)) {
             leave(f);
@@ -84,7 +84,7 @@ void tl_find_strata(tl_ast *program)
             walk_from(&f, array);
     }
     for (int i = 0; i < program->arrays.count; i++)
-        for (tl_read read = tl_before_reads(program->arrays.items[i]);
+        for (tl_dependency read = tl_before_reads(program->arrays.items[i]);
              tl_next_read(program, &read);)
             read.reference->symbol->array->is_read |= !tl_is_recursive(&read);
     tl_arena_release(f.work);
