@@ -1,9 +1,12 @@
-/* A fault of 1% in any one step is caught, in shallow programs and deep ones. TL_SEEDS=200 runs
- * more of them, and prints the counts that docs/verification.md gives. */
+/* A fault of 1% in any one step is caught, in shallow programs and deep ones, and so is a join that
+ * loses or gains points. TL_SEEDS=200 runs more of them, and prints the counts that
+ * docs/verification.md gives. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "driver/cell_walk.h"
 #include "ir/edit.h"
+#include "ir/join.h"
 #include "tests/harness/programs.h"
 #include "tests/harness/random_programs.h"
 #include "verify/tolerance.h"
@@ -30,6 +33,38 @@ static tl_status spoil_step(tl_graph *graph, const tl_optimizer_options *options
 }
 
 static const tl_pass faulty_pass = {"fault", "", .run = spoil_step};
+
+typedef enum { LOSES_POINTS, GAINS_POINTS, JOIN_FAULTS } join_fault;
+
+static join_fault faulty_way;
+
+/* It skips one position in seven of its last index, or forgets its last guard. */
+static tl_status spoil_join(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
+                            tl_diag *diag)
+{
+    (void)options, (void)diag;
+    tl_node_list joins = {0};
+    for (int i = 0; i < graph->nodes.count; i++)
+        if (graph->nodes.items[i]->role == TL_JOIN && graph->nodes.items[i]->index_count > 0)
+            TL_PUSH(&graph->arena, joins, graph->nodes.items[i]);
+    if (joins.count == 0)
+        return TL_OK;
+    tl_node *node = joins.items[faulty_step % (uint64_t)joins.count];
+    tl_join join = tl_join_of(&graph->arena, node);
+    const tl_expr *position =
+        tl_binary(graph, TL_OP_MOD, tl_index_of(graph, node->index_count - 1), tl_const(graph, 7));
+    if (faulty_way == LOSES_POINTS)
+        TL_PUSH(&graph->arena, join.guards,
+                tl_binary(graph, TL_OP_NE, position, tl_const(graph, 0)));
+    else if (--join.guards.count < 1)
+        return TL_OK;
+    node->body = tl_if(graph, tl_apply(graph, TL_OP_MUL, join.guards.items, join.guards.count),
+                       join.value, node->body->args[2]);
+    *changed = true;
+    return TL_OK;
+}
+
+static const tl_pass faulty_join_pass = {"fault", "", .run_whole = spoil_join};
 
 static tl_status hide_fault(void *context, tl_diag *diag)
 {
@@ -60,16 +95,17 @@ static void examine(tl_exec *exec, const tl_tensors *outputs, void *argument)
             &diag);
     t->matters = false;
     for (int i = 0; i < outputs->count; i++) {
-        const tl_tensor *right = &t->right.items[i];
-        double limit = MATTERS * tl_largest_finite(right);
-        for (int64_t cell = 0; cell < right->cells; cell++)
-            t->matters |=
-                fabs(tl_tensor_get(&outputs->items[i], cell) - tl_tensor_get(right, cell)) > limit;
+        double limit = MATTERS * tl_largest_finite(&t->right.items[i]);
+        tl_cell_walk right = {&t->right.items[i], exec->listing.graph->outputs.items[i],
+                              .skipped = NAN};
+        while (tl_walk_next(&right))
+            t->matters |= fabs(tl_cell_at(&outputs->items[i], right.node, right.positions) -
+                               right.value) > limit;
     }
 }
 
 typedef struct {
-    int programs, faults[2], caught[2]; /* in passes, and in kernels */
+    int programs, faults[2], caught[2]; /* in passes and in kernels; or by join_fault */
 } score;
 
 static void inject_faults(const char *text, uint64_t seed, score *total)
@@ -125,4 +161,54 @@ static void faults_in_deep_programs_are_caught(void)
     check_programs(deep_program, 4);
 }
 
-TEST_MAIN(TEST(faults_in_random_programs_are_caught), TEST(faults_in_deep_programs_are_caught))
+/* A fault may also keep a fixpoint from settling, which is an error and so no wrong result. */
+static void inject_join_faults(const char *text, uint64_t seed, score *total)
+{
+    tl_diag diag;
+    tl_verification verification;
+    subject program = subject_of(compile_program(text));
+    trial t = {.right =
+                   run_graph(&tl_backend_reference, NULL, program.module->graph, &program.inputs)};
+    run_settings way = with_joins((run_settings){.pipeline = "standard",
+                                                 .backend = &tl_backend_cpu,
+                                                 .last_pass = &faulty_join_pass,
+                                                 .tamper = examine,
+                                                 .tamper_argument = &t});
+    total->programs++;
+    for (join_fault kind = 0; kind < JOIN_FAULTS; kind++) {
+        faulty_way = kind;
+        faulty_step = tl_random_bits(&(tl_random){2 * seed + kind});
+        if (run_and_verify(&program, way, &verification, &diag) != TL_OK) {
+            CHECK_CONTAINS(diag.text, "still changes");
+            continue;
+        }
+        total->faults[kind] += t.matters;
+        total->caught[kind] += t.matters && verification.verdict == TL_VERDICT_WRONG;
+        if (t.matters && verification.verdict != TL_VERDICT_WRONG)
+            printf("\nmissed, of kind %d: %.12s %s", kind, text, verification.explanation);
+        CHECK(!t.matters || verification.verdict != TL_VERDICT_VERIFIED);
+    }
+    tl_tensors_free(&t.right);
+    subject_free(&program);
+}
+
+static void faults_in_joins_are_caught(void)
+{
+    static char *(*const writers[])(uint64_t) = {random_rule_program, random_fixpoint_program,
+                                                 random_piece_program, random_join_program};
+    score total = {0};
+    seed_range seeds = random_seeds(4);
+    for (uint64_t seed = seeds.first; seed < seeds.end; seed++)
+        for (int i = 0; i < TL_COUNT(writers); i++) {
+            char *text = writers[i](seed);
+            inject_join_faults(text, seed, &total);
+            free(text);
+        }
+    printf("[%d programs; caught %d of %d that lose points, %d of %d that gain them] ",
+           total.programs, total.caught[0], total.faults[0], total.caught[1], total.faults[1]);
+    for (int kind = 0; kind < JOIN_FAULTS; kind++)
+        CHECK(total.faults[kind] > 0 && 100 * total.caught[kind] >= 90 * total.faults[kind]);
+}
+
+TEST_MAIN(TEST(faults_in_random_programs_are_caught), TEST(faults_in_deep_programs_are_caught),
+          TEST(faults_in_joins_are_caught))
