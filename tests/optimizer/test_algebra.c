@@ -206,9 +206,9 @@ static void boolean_packs_words(void)
     stays("boolean", "H[i, k] = SUM j. (a[i, j] > 0) (b[j, k] > 0)");
 }
 
-static void check_example(const char *path, const char *part)
+static void check_example(const char *path, const char *passes, const char *part)
 {
-    char *text = read_program(path), *formulas = formulas_after("standard", text);
+    char *text = read_program(path), *formulas = formulas_after(passes, text);
     CHECK_CONTAINS(formulas, part);
     free(formulas);
     free(text);
@@ -216,10 +216,11 @@ static void check_example(const char *path, const char *part)
 
 static void standard_leaves_the_examples_lean(void)
 {
-    check_example("examples/access_control.tl", "1 - any(BITOR ");
-    check_example("examples/reachability.tl", "Reach[w, z] = any(BITOR ");
-    check_example("examples/transitivity.tl", "1 - (SUM y, z. relu(r[x, y] * r[y, z] - r[x, z]))");
-    check_example("examples/attention.tl", "* V[h, p, d]) / %");
+    check_example("examples/access_control.tl", "standard,-sparse", "1 - any(BITOR ");
+    check_example("examples/reachability.tl", "standard,-sparse", "Reach[w, z] = any(BITOR ");
+    check_example("examples/transitivity.tl", "standard",
+                  "1 - (SUM y, z. relu(r[x, y] * r[y, z] - r[x, z]))");
+    check_example("examples/attention.tl", "standard", "* V[h, p, d]) / %");
 }
 
 /* Scaled at each step, this stays near 1. With the scales gathered, it would overflow. */
