@@ -50,7 +50,7 @@ struct tl_joins {
 
     int id_count;
     tl_planned_node *planned; /* by id */
-    tl_joined_tensor *held;     /* likewise */
+    tl_joined_tensor *held;   /* likewise */
 
     tl_join_heap resident, working; /* the second is emptied after a run that failed */
     tl_converter converter;

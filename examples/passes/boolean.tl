@@ -1,6 +1,6 @@
-# Who shares a friend with whom? `boolean` tries 32 people with each AND.
+# Who is whose grandparent? `boolean` tries 32 parents with each AND.
 strategy hard_boolean
 domain Person : 512
 index x, y, z : Person
-input knows[x, y] ~ bernoulli(0.3)
-Linked[x, z] = EXISTS y. knows(x, y) AND knows(y, z)
+input parent[x, y] ~ bernoulli(0.005)
+Grandparent[x, z] = EXISTS y. parent(x, y) AND parent(y, z)

@@ -163,9 +163,10 @@ static void each_pass_has_an_example_that_needs_it(void)
     CHECK(json_array_size(list) > 0);
     for (size_t i = 0; i < json_array_size(list); i++)
         CHECK_STATUS(run_shell("set -e; pass=%s; show() { tlbench explain examples/passes/$pass.tl "
-                               "--emit graph --passes $1; }; "
-                               "with=$(show standard); without=$(show standard,-$pass); [[ $with "
-                               "!= \"$without\" ]]",
+                               "--emit graph --passes $1; }; all=standard; "
+                               "[[ $pass != boolean ]] || all=standard,-sparse; "
+                               "with=$(show $all); without=$(show $all,-$pass); "
+                               "[[ $with != \"$without\" ]]",
                                text_at(json_array_get(list, i), "name")),
                      0);
 }
