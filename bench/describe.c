@@ -61,6 +61,7 @@ static tl_profile copy_profile(tl_arena *arena, tl_profile profile)
     for (int i = 0; i < profile.count; i++) {
         tl_profile_step step = profile.items[i];
         step.name = tl_text_copy(arena, step.name);
+        step.equation = tl_text_copy(arena, step.equation);
         step.kernel = tl_text_copy(arena, step.kernel);
         step.detail = tl_text_copy(arena, step.detail);
         TL_PUSH(arena, copy, step);
