@@ -19,6 +19,8 @@ add_compile_definitions(_GNU_SOURCE TL_INSIDE TL_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wformat=2 -Wno-format-truncation -Wundef -Wvla -Wwrite-strings
                     -Wfloat-conversion $<$<BOOL:${TL_WERROR}>:-Werror>)
+# GCC 12 drops the rounding of `x = (float)x` when it does two neighbouring doubles at once.
+add_compile_options($<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 add_link_options(LINKER:--as-needed LINKER:--build-id=sha1) # results record the id
 if(TL_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${TL_SANITIZE} -fno-sanitize-recover=all)
