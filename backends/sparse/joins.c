@@ -8,6 +8,9 @@
 #include "support/host.h"
 #include "support/units.h"
 
+/* Of the memory limit. Inputs and the check need the rest, and the limit may be all there is. */
+#define GROWING_SHARE 0.8
+
 enum { LOOP_WEIGHT = 60 }; /* see tl_jit_function */
 
 static void plan_union(tl_joins *joins, const tl_node *node)
@@ -70,7 +73,7 @@ tl_status tl_joins_plan(tl_graph *graph, const tl_context_options *options, cons
             joins->planned[node->body->tensor->id].changes = node;
     }
     tl_join_heap_open(&joins->resident, 0);
-    tl_join_heap_open(&joins->working, options->memory_limit);
+    tl_join_heap_open(&joins->working, GROWING_SHARE * options->memory_limit);
     *result = joins;
     return TL_OK;
 }
@@ -134,7 +137,7 @@ static tl_status fail_memory(const request *r, tl_diag *diag)
             named = r->node->fixpoint->members.items[i];
     if (heap->has_passed_limit)
         tl_diag_set(diag, named->span, "%s outgrew the memory limit of %s%s", named->name,
-                    tl_show_bytes(heap->limit).text, round);
+                    tl_show_bytes(heap->limit / GROWING_SHARE).text, round);
     else
         tl_diag_set(diag, named->span, "out of memory for %s%s", named->name, round);
     tl_advise(diag, heap->has_passed_limit ? "raise --memory-limit, or derive fewer cells"
