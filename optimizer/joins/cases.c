@@ -52,6 +52,8 @@ static tl_bounds bounds_of_load(const tl_analysis *a, const tl_expr *load)
     if (tensor->is_boolean)
         return (tl_bounds){.low = 0, .high = 1};
     tl_bounds bounds = tensor->id < a->known_ids ? a->tensor_bounds[tensor->id] : tl_any_value;
+    if (a->assumes_fractions && load->type != TL_I64 && bounds.low <= 0 && bounds.high >= 1)
+        bounds = (tl_bounds){.low = 0, .high = 1};
     return tl_load_is_inside(a->scope, load) ? bounds : tl_bounds_hull(bounds, tl_exactly(0));
 }
 
@@ -59,7 +61,7 @@ static bounded assume_condition(const tl_analysis *a, const tl_expr *condition, 
 {
     const tl_node *tensor = condition->tensor;
     if (!tensor)
-        return constant(a, holds, false);
+        return constant(a, holds, !holds && a->has_sparse_inputs);
     if (!holds)
         return constant(a, tensor->background,
                         tensor->is_sparse || tensor->role == TL_UNION || tensor->recursion);
@@ -129,9 +131,11 @@ static bounded assume_in_operation(const tl_analysis *a, const tl_expr *expr, as
 {
     bounded few[4],
         *args = expr->count <= TL_COUNT(few) ? few : TL_NEW(a->arena, bounded, expr->count);
+    tl_analysis inner = *a;
+    inner.is_tropical |= expr->op == TL_OP_EXP; /* exp(-inf + x) is an absent 0 times exp(x) */
     bool has_changed = false, has_absent = false;
     for (int i = 0; i < expr->count; i++) {
-        args[i] = assume(a, expr->args[i], given);
+        args[i] = assume(&inner, expr->args[i], given);
         has_changed |= args[i].expr != expr->args[i];
         has_absent |= args[i].bounds.is_absent;
     }
@@ -170,9 +174,26 @@ tl_bounds tl_expr_bounds(const tl_analysis *analysis, const tl_expr *expr)
     return assume(analysis, expr, (assumption){0}).bounds;
 }
 
+static tl_bounds usual_bounds(const tl_analysis *analysis, const tl_expr *expr, assumption given)
+{
+    tl_analysis usual = *analysis;
+    usual.assumes_fractions = analysis->has_sparse_inputs;
+    return assume(&usual, expr, given).bounds;
+}
+
+static bool is_within(tl_bounds bounds, double low, double high)
+{
+    return !bounds.may_be_nan && bounds.low >= low && bounds.high <= high;
+}
+
+bool tl_is_usually_within(const tl_analysis *analysis, const tl_expr *expr, double low, double high)
+{
+    return is_within(usual_bounds(analysis, expr, (assumption){0}), low, high);
+}
+
 double tl_expr_background(const tl_analysis *analysis, const tl_expr *expr)
 {
-    tl_bounds bounds = assume(analysis, expr, (assumption){.is_about_all = true}).bounds;
+    tl_bounds bounds = usual_bounds(analysis, expr, (assumption){.is_about_all = true});
     return tl_bounds_are_exact(bounds) ? bounds.low : NAN;
 }
 
@@ -210,8 +231,7 @@ typedef struct {
 
 static bool is_negligible(const splitter *s, const tl_expr *expr, assumption given)
 {
-    tl_bounds bounds = assume(s->analysis, expr, given).bounds;
-    return !bounds.may_be_nan && bounds.low >= s->low && bounds.high <= s->high;
+    return is_within(assume(s->analysis, expr, given).bounds, s->low, s->high);
 }
 
 static void list_conditions(const tl_analysis *a, const tl_expr *expr, tl_expr_list decided,
@@ -271,11 +291,12 @@ static tl_expr_list require_conditions(const splitter *s, branch *b)
     }
 }
 
-static bool is_negligible_without(const splitter *s, const tl_expr *expr, tl_expr_list conditions)
+static bool is_usually_negligible_without(const splitter *s, const tl_expr *expr,
+                                          tl_expr_list conditions)
 {
     for (int i = 0; i < conditions.count; i++) {
         assumption absent = {.condition = conditions.items[i]};
-        if (is_negligible(s, expr, absent))
+        if (is_within(usual_bounds(s->analysis, expr, absent), s->low, s->high))
             return true;
         expr = assume(s->analysis, expr, absent).expr;
     }
@@ -289,7 +310,7 @@ static void split(splitter *s, branch b)
         tl_expr_list conditions = require_conditions(s, &b);
         const tl_expr *condition = widest_condition(conditions, b.covered);
         if (!condition || s->branches_left == 0 ||
-            !is_negligible_without(s, b.join.value, conditions)) {
+            !is_usually_negligible_without(s, b.join.value, conditions)) {
             if (!is_negligible(s, b.join.value, (assumption){0}))
                 TL_PUSH(a->arena, s->cases, b.join);
             return;

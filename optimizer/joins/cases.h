@@ -15,6 +15,8 @@ typedef struct {
     const tl_bounds *tensor_bounds; /* by id */
     int known_ids;
     bool is_tropical; /* see tl_bounds_of_op */
+    bool has_sparse_inputs;
+    bool assumes_fractions; /* that every real cell is between 0 and 1, which proves nothing */
 } tl_analysis;
 
 typedef TL_LIST(tl_join) tl_cases;
@@ -23,7 +25,11 @@ enum { TL_MAX_CASES = 64 };
 
 tl_bounds tl_expr_bounds(const tl_analysis *analysis, const tl_expr *expr);
 
-/* Its value where no condition holds; a NaN if that is no constant. */
+/* Whether it stays within those bounds as long as weights are between 0 and 1. */
+bool tl_is_usually_within(const tl_analysis *analysis, const tl_expr *expr, double low,
+                          double high);
+
+/* Its usual value where no condition holds; a NaN if that is no constant. */
 double tl_expr_background(const tl_analysis *analysis, const tl_expr *expr);
 
 /* Cases that never overlap, outside which the formula is between `low` and `high`. */

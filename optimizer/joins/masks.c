@@ -30,7 +30,17 @@ static void note_load(const tl_expr *load, void *context)
     TL_PUSH(list->arena, list->loads, load);
 }
 
-/* The sparse atoms that a load's own indices decide, over its tensor's indices; NULL if none. */
+static bool can_be_mask(const tl_expr *guard, const tl_node *masked)
+{
+    if (guard->op == TL_OP_EQ && !guard->uses_tensors)
+        return true;
+    const tl_expr *listed = tl_atom_load(guard);
+    /* A mask that grows from round to round would have its tensor computed in each. */
+    return listed && listed->tensor->is_sparse && listed->tensor != masked &&
+           !listed->tensor->fixpoint;
+}
+
+/* The guards that a load's own indices decide, over its tensor's indices; NULL if none. */
 static const tl_expr *mask_for(const tl_join_maker *j, const tl_clause *clause, const tl_expr *load)
 {
     const tl_expr **axes = TL_NEW(j->arena, const tl_expr *, clause->scope.index_count);
@@ -38,10 +48,9 @@ static const tl_expr *mask_for(const tl_join_maker *j, const tl_clause *clause, 
         axes[load->args[axis]->index] = tl_index_of(j->graph, axis);
     tl_expr_list atoms = {0};
     for (int i = 0; i < clause->join.guards.count; i++) {
-        const tl_expr *guard = clause->join.guards.items[i], *listed = tl_atom_load(guard);
-        /* A mask that grows from round to round would have its tensor computed in each. */
-        if (listed && listed->tensor->is_sparse && listed->tensor != load->tensor &&
-            !listed->tensor->fixpoint && guard->indices && !(guard->indices & ~load->indices))
+        const tl_expr *guard = clause->join.guards.items[i];
+        if (can_be_mask(guard, load->tensor) && guard->indices &&
+            !(guard->indices & ~load->indices))
             TL_PUSH(j->arena, atoms, tl_expr_substitute(j->graph, guard, axes));
     }
     return atoms.count ? tl_apply(j->graph, TL_OP_MUL, atoms.items, atoms.count) : NULL;

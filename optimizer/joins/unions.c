@@ -12,10 +12,13 @@
 tl_analysis tl_analysis_of(const tl_join_maker *j, const tl_node *formula)
 {
     tl_reducer reducer = formula->recursion ? formula->recursion : formula->reducer;
-    return (tl_analysis){
-        j->graph,     j->arena,
-        formula,      j->bounds,
-        j->known_ids, .is_tropical = reducer == TL_REDUCE_MIN || reducer == TL_REDUCE_MAX};
+    return (tl_analysis){.graph = j->graph,
+                         .arena = j->arena,
+                         .scope = formula,
+                         .tensor_bounds = j->bounds,
+                         .known_ids = j->known_ids,
+                         .is_tropical = reducer == TL_REDUCE_MIN || reducer == TL_REDUCE_MAX,
+                         .has_sparse_inputs = j->has_sparse_inputs};
 }
 
 tl_fixpoint *tl_fixpoint_read_by(const tl_expr *expr, tl_fixpoint *fixpoint)
@@ -213,7 +216,7 @@ static tl_node *unite_terms(tl_join_maker *j, const tl_node *formula, tl_reducer
     union_draft draft = {reducer, background,
                          .is_boolean = formula->is_boolean && (background == 0 || background == 1)};
     for (int i = 0; i < terms.count; i++) {
-        tl_cases cases = tl_split_cases(&a, terms.items[i], low, high);
+        tl_cases cases = tl_guarded_cases(j, formula, terms.items[i], low, high, seconds);
         for (int k = 0; k < cases.count; k++)
             TL_PUSH(j->arena, draft.cases, cases.items[k]);
     }
@@ -252,8 +255,7 @@ static tl_node *join_elementwise(tl_join_maker *j, const tl_node *formula, doubl
         return unite_terms(j, formula, extreme, background, seconds);
     if (background == 0 && formula->body->op == TL_OP_ADD)
         return unite_terms(j, formula, TL_REDUCE_SUM, 0, seconds);
-    tl_analysis a = tl_analysis_of(j, formula);
-    tl_cases cases = tl_split_cases(&a, formula->body, background, background);
+    tl_cases cases = tl_guarded_cases(j, formula, formula->body, background, background, seconds);
     bool is_boolean = background == 0 || background == 1;
     for (int i = 0; i < cases.count; i++)
         is_boolean &= cases.items[i].value->is_boolean;
@@ -307,6 +309,8 @@ static const tl_expr *reduce_all(tl_join_maker *j, const tl_node *formula, tl_re
         return present;
     const tl_expr *elsewhere = tl_expr_replace(graph, value, tl_reduced(graph, TL_REDUCE_SUM),
                                                tl_const(graph, background));
+    if (reducer == TL_REDUCE_PROD && background == 0) /* the others alone may overflow */
+        return tl_if(graph, tl_binary(graph, TL_OP_GT, absent, elsewhere), elsewhere, present);
     return tl_binary(graph, tl_reducer_op(reducer), present,
                      reduce_absent(graph, reducer, elsewhere, absent));
 }
@@ -316,8 +320,7 @@ static tl_node *join_by_counting(tl_join_maker *j, const tl_node *formula, doubl
                                  double *seconds)
 {
     tl_graph *graph = j->graph;
-    tl_analysis a = tl_analysis_of(j, formula);
-    tl_cases cases = tl_split_cases(&a, formula->body, background, background);
+    tl_cases cases = tl_guarded_cases(j, formula, formula->body, background, background, seconds);
     const tl_expr *own = tl_reduced(graph, TL_REDUCE_SUM), *absent = NULL, *result;
     if (background != tl_reducer_identity(formula->reducer))
         absent = tl_binary(

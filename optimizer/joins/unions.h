@@ -13,6 +13,7 @@ typedef struct {
     double *seconds;   /* as each is to run */
     tl_map masked;     /* see masks.c */
     int mask_depth;
+    bool has_sparse_inputs;
 } tl_join_maker;
 
 /* A join in the making. */
@@ -28,6 +29,10 @@ tl_analysis tl_analysis_of(const tl_join_maker *j, const tl_node *formula);
 /* A new node with the formula's values: a union, or an elementwise node that reads unions. Adds its
  * estimated time to `seconds`. The formula has no epilogue, and no index of extent 0. */
 tl_node *tl_join_formula(tl_join_maker *j, const tl_node *formula, double *seconds);
+
+/* As tl_split_cases, with one more guard on each case that usual weights never reach. */
+tl_cases tl_guarded_cases(tl_join_maker *j, const tl_node *formula, const tl_expr *expr, double low,
+                          double high, double *seconds);
 
 /* The clause as a list of clauses that read, in place of a union, what that union's joins read. */
 tl_clauses tl_absorb_unions(const tl_join_maker *j, const tl_node *target, tl_reducer reducer,

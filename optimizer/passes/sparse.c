@@ -23,7 +23,6 @@ enum { CHEAP_LATENCY = 8 };
 typedef struct {
     tl_join_maker j;
     double huge_bytes;
-    bool has_sparse_inputs;
     const tl_node *reader;       /* that is being given its operands' formulas */
     const tl_fixpoint *fixpoint; /* the last one met */
     bool joins_fixpoint;
@@ -199,11 +198,11 @@ static bool consider_node(sparsifier *s, tl_node *node)
     s->j.seconds[node->id] = dense.seconds;
     census c = count_loads(formula);
     bool is_huge = tl_node_cells(node) * tl_real_size(graph) > s->huge_bytes;
-    bool is_scatter = (node->reducer || s->has_sparse_inputs) && has_equation(formula->body);
+    bool is_scatter = (node->reducer || s->j.has_sparse_inputs) && has_equation(formula->body);
     bool is_forced = node->fixpoint
                          ? s->joins_fixpoint && (node->recursion || c.listed > 0 || is_scatter)
                          : dense.is_huge && (c.listed > 0 || is_scatter);
-    bool is_void = s->has_sparse_inputs && is_huge && formula->body->op == TL_OP_CONST;
+    bool is_void = s->j.has_sparse_inputs && is_huge && formula->body->op == TL_OP_CONST;
     if (!is_forced && !is_void &&
         ((node->fixpoint && !s->joins_fixpoint) || (c.listed == 0 && !is_scatter) ||
          (dense.seconds < CHEAP_SECONDS && !is_huge)))
@@ -277,10 +276,11 @@ static void enter_fixpoint(sparsifier *s, const tl_fixpoint *fixpoint)
         guess_recursive_spreads(s->j.graph, fixpoint);
 }
 
-static void offer_truths(const sparsifier *s, tl_node *node)
+/* Lets later joins run over the cells of a dense tensor of truths, or of a dense fixpoint. */
+static void offer_cells(const sparsifier *s, tl_node *node)
 {
-    if ((s->has_sparse_inputs || s->joins_fixpoint) && node->is_boolean && !node->spread &&
-        !node->recursion && node->rank > 0)
+    bool meets_joins = s->j.has_sparse_inputs || s->joins_fixpoint;
+    if ((node->recursion || (meets_joins && node->is_boolean)) && !node->spread && node->rank > 0)
         tl_guess_spread(s->j.graph, node);
 }
 
@@ -328,30 +328,30 @@ static bool separate_epilogues(tl_graph *graph)
 tl_status tl_pass_sparse(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
                          tl_diag *diag)
 {
-    sparsifier s = {.huge_bytes = options->memory_limit > 0
+    sparsifier s = {.j.graph = graph,
+                    .huge_bytes = options->memory_limit > 0
                                       ? fmin(HUGE_BYTES, options->memory_limit / 4)
                                       : HUGE_BYTES};
     bool has_scatters = false;
     for (int i = 0; i < graph->inputs.count; i++)
-        s.has_sparse_inputs |= graph->inputs.items[i]->is_sparse;
+        s.j.has_sparse_inputs |= graph->inputs.items[i]->is_sparse;
     for (int i = 0; i < graph->nodes.count; i++)
         has_scatters |=
             graph->nodes.items[i]->fixpoint || has_equation(graph->nodes.items[i]->body);
-    if (!graph->machine.runs_joins || !(s.has_sparse_inputs || has_scatters))
+    if (!graph->machine.runs_joins || !(s.j.has_sparse_inputs || has_scatters))
         return TL_OK;
-    *changed |= s.has_sparse_inputs && separate_epilogues(graph);
+    *changed |= s.j.has_sparse_inputs && separate_epilogues(graph);
 
     tl_arena *arena = tl_arena_scratch(&graph->arena);
-    s.j = (tl_join_maker){graph,
-                          arena,
-                          graph->id_count,
-                          TL_NEW(arena, tl_bounds, graph->id_count),
-                          TL_NEW(arena, tl_node, graph->id_count),
-                          .seconds = TL_NEW(arena, double, graph->id_count)};
+    s.j.arena = arena;
+    s.j.known_ids = graph->id_count;
+    s.j.bounds = TL_NEW(arena, tl_bounds, graph->id_count);
+    s.j.formulas = TL_NEW(arena, tl_node, graph->id_count);
+    s.j.seconds = TL_NEW(arena, double, graph->id_count);
     for (int id = 0; id < graph->id_count; id++)
         s.j.bounds[id] = tl_any_value;
     for (int i = 0; i < graph->inputs.count; i++)
-        offer_truths(&s, graph->inputs.items[i]);
+        offer_cells(&s, graph->inputs.items[i]);
     for (int i = 0; i < graph->nodes.count; i++) {
         TL_TRY(tl_pass_poll(options, diag));
         tl_node *node = graph->nodes.items[i];
@@ -359,7 +359,7 @@ tl_status tl_pass_sparse(tl_graph *graph, const tl_optimizer_options *options, b
             enter_fixpoint(&s, node->fixpoint);
         if (can_be_joined(node))
             *changed |= consider_node(&s, node);
-        offer_truths(&s, node);
+        offer_cells(&s, node);
     }
     settle_storage(graph);
     return TL_OK;

@@ -110,7 +110,10 @@ static tl_value_range range_of_either(assumption *a, const tl_expr *expr, tl_val
 
 static tl_value_range range_of_operation(assumption *a, const tl_expr *expr)
 {
+    bool is_tropical = a->leniency.is_tropical;
+    a->leniency.is_tropical |= expr->op == TL_OP_EXP;
     tl_value_range range = range_of(a, expr->args[0]);
+    a->leniency.is_tropical = is_tropical;
     if (expr->op == TL_OP_IF)
         return tl_range_of_if(range, tl_is_zero_or_one(a->state, expr->args[0]),
                               range_of(a, expr->args[1]), range_of(a, expr->args[2]));
@@ -155,9 +158,8 @@ static assumption nothing_assumed(const tl_sparse_state *state, const tl_node *n
 {
     return (assumption){.state = state,
                         .node = node,
-                        .leniency.is_under_extreme = node->reducer == TL_REDUCE_MAX ||
-                                                     node->reducer == TL_REDUCE_MIN ||
-                                                     node->recursion};
+                        .leniency.is_tropical = node->reducer == TL_REDUCE_MAX ||
+                                                node->reducer == TL_REDUCE_MIN || node->recursion};
 }
 
 /* Rounding is heeded unless that would mean visiting very many points. */
@@ -175,8 +177,7 @@ tl_value_range tl_formula_range(tl_sparse_state *state, const tl_node *node, con
 {
     assumption a = nothing_assumed(state, node);
     tl_value_range range = range_of(&a, formula);
-    state->is_doubtful |=
-        a.leniency.is_doubtful || (a.leniency.is_under_extreme && range.may_be_nan);
+    state->is_doubtful |= a.leniency.is_doubtful || (a.leniency.is_tropical && range.may_be_nan);
     return range;
 }
 

@@ -58,7 +58,7 @@ static tl_value_range sum(tl_value_range a, tl_value_range b, tl_leniency *lenie
 {
     leniency->is_doubtful |= may_spoil(a, b, INFINITY) || may_spoil(a, b, -INFINITY) ||
                              may_spoil(b, a, INFINITY) || may_spoil(b, a, -INFINITY);
-    for (int side = 0; leniency->is_under_extreme && side < 2; side++)
+    for (int side = 0; leniency->is_tropical && side < 2; side++)
         if (tl_range_is_point(side ? b : a) && !is_finite(side ? b : a))
             return side ? b : a;
     return by_corners(TL_OP_ADD, a, b);

@@ -31,9 +31,9 @@ static inline tl_value_range tl_range_join(tl_value_range a, tl_value_range b)
 }
 
 /* A sparse plan skips absent cells, so it may give 0 for 0 times or over anything, and under a
- * minimum or maximum an infinity for an infinity plus anything. Ranges do the same. */
+ * minimum, maximum or exponential an infinity for an infinity plus anything. Ranges do the same. */
 typedef struct {
-    bool is_under_extreme;
+    bool is_tropical;
     bool is_doubtful; /* is set if that may differ from what IEEE 754 gives */
 } tl_leniency;
 
