@@ -1,4 +1,6 @@
 /* From a node back to the statement that it comes from. */
+#include <string.h>
+
 #include "frontend/ast.h"
 
 void tl_number_lines(tl_ast *program)
@@ -47,14 +49,17 @@ static tl_status name_nodes(void *context, tl_diag *diag)
     (void)diag;
     const naming *n = context;
     tl_arena *arena = &n->graph->arena;
-    int *counts = TL_NEW(arena, int, n->program->statements.count);
+    tl_map counts = {0}; /* by tensor, since one may have many statements */
     for (int i = 0; i < n->graph->nodes.count; i++) {
         tl_node *node = n->graph->nodes.items[i];
-        int place = statement_at(n->program, node->span);
-        if (node->name[0] == '%')
-            node->name = tl_arena_printf(arena, "%%%s.%d",
-                                         n->program->statements.items[place]->left->symbol->text,
-                                         ++counts[place]);
+        bool follows_name = node->role == TL_CHANGES && node->body->tensor->name[0] != '%';
+        if (node->name[0] != '%' || follows_name)
+            continue;
+        const char *tensor =
+            n->program->statements.items[statement_at(n->program, node->span)]->left->symbol->text;
+        void **count = tl_map_slot(arena, &counts, tensor, strlen(tensor));
+        *count = *count ? *count : TL_NEW(arena, int, 1);
+        node->name = tl_arena_printf(arena, "%%%s.%d", tensor, ++*(int *)*count);
     }
     return TL_OK;
 }

@@ -310,7 +310,8 @@ static const tl_expr *reduce_all(tl_join_maker *j, const tl_node *formula, tl_re
     const tl_expr *elsewhere = tl_expr_replace(graph, value, tl_reduced(graph, TL_REDUCE_SUM),
                                                tl_const(graph, background));
     if (reducer == TL_REDUCE_PROD && background == 0) /* the others alone may overflow */
-        return tl_if(graph, tl_binary(graph, TL_OP_GT, absent, elsewhere), elsewhere, present);
+        return tl_if(graph, tl_binary(graph, TL_OP_GT, absent, tl_const(graph, 0)), elsewhere,
+                     present);
     return tl_binary(graph, tl_reducer_op(reducer), present,
                      reduce_absent(graph, reducer, elsewhere, absent));
 }

@@ -45,6 +45,13 @@ static void a_negative_cycle_runs_out_of_rounds(void)
     CHECK_CONTAINS(result.err, "still changes after 50 rounds");
 }
 
+static void the_steps_of_several_rules_have_different_names(void)
+{
+    command_result result = run_shell("tlbench explain examples/passes/seminaive.tl");
+    CHECK_CONTAINS(result.out, "%Path.new[");
+    CHECK_CONTAINS(result.out, "max(%Path.1[x, y], %Path.2[x, y])");
+}
+
 /* The table is given as E. */
 static void check_with_table(const char *program, const char *table, const char *values)
 {
@@ -138,5 +145,6 @@ static void the_examples_are_verified_on_a_small_graph(void)
 
 TEST_MAIN(TEST(a_rule_is_one_flat_node), TEST(a_fixpoint_holds_what_depends_on_its_members),
           TEST(a_negative_cycle_runs_out_of_rounds), TEST(tables_join_facts_and_rules),
-          TEST(long_programs_compile), TEST(hundreds_of_rules_make_one_relation),
+          TEST(the_steps_of_several_rules_have_different_names), TEST(long_programs_compile),
+          TEST(hundreds_of_rules_make_one_relation),
           TEST(the_examples_are_verified_on_a_small_graph))
