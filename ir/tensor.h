@@ -74,8 +74,10 @@ static inline double tl_tensor_listed(const tl_tensor *sparse, int64_t cell)
     return sparse->data ? tl_tensor_get(sparse, cell) : 1;
 }
 
-/* Of its data. */
+/* Of its data, which a list of truths lacks. */
 static inline size_t tl_tensor_bytes(const tl_tensor *tensor)
 {
-    return tensor->data ? (size_t)tensor->cells * (size_t)tl_type_size(tensor->type) : 0;
+    return tensor->is_sparse && !tensor->data
+               ? 0
+               : (size_t)tensor->cells * (size_t)tl_type_size(tensor->type);
 }

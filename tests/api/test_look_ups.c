@@ -44,6 +44,19 @@ static void its_own_values_show_as_reals(void)
     tl_compiled_destroy(program);
 }
 
+static void a_long_one_shows_as_reals_too(void)
+{
+    tl_error error;
+    tl_compiled *program =
+        compile_with("index p : 100000\ninput E[v] = [10, 11, 12, 13]\ny[p] = E[token[p]]", NULL);
+    MUST(tl_compiled_run(program, &error));
+    const tl_array *token = tl_compiled_input(program, 1);
+    REQUIRE(token->is_look_up && !token->is_whole);
+    const float *positions = token->data, *y = tl_compiled_output(program, 0)->data;
+    CHECK(y[99999] == 10 + positions[99999]);
+    tl_compiled_destroy(program);
+}
+
 static void positions_past_the_digits_of_f32_are_exact(void)
 {
     tl_error error;
@@ -92,5 +105,5 @@ static void wrong_buffers_are_refused(void)
 }
 
 TEST_MAIN(TEST(each_kind_of_buffer_is_read_in_every_run), TEST(its_own_values_show_as_reals),
-          TEST(positions_past_the_digits_of_f32_are_exact),
+          TEST(a_long_one_shows_as_reals_too), TEST(positions_past_the_digits_of_f32_are_exact),
           TEST(a_benchmark_keeps_the_values_that_it_was_given), TEST(wrong_buffers_are_refused))
