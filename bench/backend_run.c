@@ -59,7 +59,7 @@ static tl_status fail_unusable(const tl_backend_run *run, tl_diag *diag)
 tl_status tl_backend_runs_check(const tl_backend_runs *runs, tl_diag *diag)
 {
     bool any_left = false;
-    for (const tl_backend_run *run = runs->items; run < runs->items + runs->count; run++) {
+    for (const tl_backend_run *run = runs->items; run < TL_END(*runs); run++) {
         bool is_optional = run->group.count > 0 && run->group.engines[0].target.optional;
         if (run->status != TL_OK && !is_optional)
             return fail_unusable(run, diag);
@@ -85,7 +85,7 @@ void tl_backend_run_release(tl_backend_run *run)
 
 void tl_backend_runs_free(tl_backend_runs *runs)
 {
-    for (tl_backend_run *run = runs->items; run && run < runs->items + runs->count; run++) {
+    for (tl_backend_run *run = runs->items; run && run < TL_END(*runs); run++) {
         tl_backend_run_release(run);
         tl_group_free(&run->group);
         tl_optimized_free(&run->own);

@@ -87,7 +87,7 @@ static tl_backend_result backend_of(tl_arena *arena, const tl_backend_run *run)
 tl_skips tl_describe_skipped(tl_arena *arena, const tl_backend_runs *runs)
 {
     tl_skips skipped = {0};
-    for (const tl_backend_run *run = runs->items; run < runs->items + runs->count; run++)
+    for (const tl_backend_run *run = runs->items; run < TL_END(*runs); run++)
         if (run->status != TL_OK)
             TL_PUSH(arena, skipped,
                     (tl_skip){tl_text_copy(arena, run->group.name),
@@ -104,7 +104,7 @@ tl_result *tl_describe_backend_runs(tl_arena *arena, const tl_backend_runs *runs
                           .timing = {settings->timing.cold, runs->items[0].group.count},
                           .skipped = tl_describe_skipped(arena, runs),
                           .saved = TL_NOT_SAVED};
-    for (const tl_backend_run *run = runs->items; run < runs->items + runs->count; run++)
+    for (const tl_backend_run *run = runs->items; run < TL_END(*runs); run++)
         if (run->status == TL_OK)
             TL_PUSH(arena, result->backends, backend_of(arena, run));
     if (result->backends.count > 0)

@@ -67,7 +67,7 @@ static tl_results newest_of(tl_arena *arena, tl_results results)
         tl_figures_group(arena, tl_figures_timed(arena, distinct), tl_key_series);
     for (int i = 0; i < results.count; i++) {
         bool is_newest = false;
-        for (const tl_figures *one = series.items; one < series.items + series.count; one++)
+        for (const tl_figures *one = series.items; one < TL_END(series); one++)
             is_newest |= one->items[one->count - 1].result == distinct.items[i];
         if (is_newest)
             TL_PUSH(arena, newest, results.items[i]);

@@ -10,7 +10,7 @@
 
 void tl_tensors_drop_lists(const tl_tensors *tensors)
 {
-    for (tl_tensor *tensor = tensors->items; tensor < tensors->items + tensors->count; tensor++)
+    for (tl_tensor *tensor = tensors->items; tensor < TL_END(*tensors); tensor++)
         if (tensor->is_sparse) {
             free(tensor->data);
             free(tensor->positions);

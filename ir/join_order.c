@@ -81,10 +81,10 @@ static bool suits_lanes(const tl_node *join, const tl_expr *expr, int index)
         return true;
     if (expr->op == TL_OP_INDEX)
         return false;
-    int count = expr->count;
+    int count = expr->tensor ? expr->count - 1 : expr->count;
     if (expr->tensor &&
-        (expr->tensor->is_sparse || expr->type == TL_I64 ||
-         expr->args[--count]->op != TL_OP_INDEX || expr->args[count]->index != index ||
+        (expr->tensor->is_sparse || expr->type == TL_I64 || expr->args[count]->op != TL_OP_INDEX ||
+         expr->args[count]->index != index ||
          join->indices[index].extent > expr->tensor->indices[count].extent))
         return false;
     for (int i = 0; i < count; i++)
@@ -159,7 +159,7 @@ static double fanout(const listed_load *listed, tl_index_mask bound, int index)
 static const listed_load *shortest_rows(const orderer *o, tl_index_mask bound, int index)
 {
     const listed_load *best = NULL;
-    for (const listed_load *l = o->loads.items; l < o->loads.items + o->loads.count; l++)
+    for (const listed_load *l = o->loads.items; l < TL_END(o->loads); l++)
         if (l->can_drive && distinct_at(l->load, index) > 0 &&
             (!best || fanout(l, bound, index) < fanout(best, bound, index)))
             best = l;

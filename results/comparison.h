@@ -37,7 +37,7 @@ typedef struct {
     const tl_optimization *optimization;
     tl_speed_ratio speed; /* over the baseline's time */
     double estimated_ms;
-    bool stopped; /* its first run was given up after that long */
+    bool stopped;             /* its first run was given up after that long */
     bool same_plan;           /* as the first variant's */
     const char *same_plan_as; /* the earlier variant whose times these are */
     double break_even_runs;

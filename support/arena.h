@@ -51,4 +51,7 @@ void *tl_list_grow(tl_arena *arena, void *items, int count, int *capacity, size_
                                  sizeof *(list).items),                                            \
      (list).items[(list).count] = (__VA_ARGS__), (void)(list).count++)
 
+/* Past its last item. An empty list may have no address, to which not even 0 may be added. */
+#define TL_END(list) ((list).count ? (list).items + (list).count : (list).items)
+
 #define TL_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))

@@ -25,7 +25,8 @@ static tl_sparse_evaluation request_for(const tl_sparse_checker *checker, const 
         facts += (double)inputs->items[i].cells;
     return (tl_sparse_evaluation){.inputs = inputs,
                                   .allowance = {(nanoseconds + facts * FACT_TIME) * checker->scale,
-                                                MAX_BYTES + facts * FACT_BYTES, checker->cancel},
+                                                MAX_BYTES + facts * FACT_BYTES, checker->cancel,
+                                                false},
                                   .seed = checker->seed};
 }
 
@@ -51,7 +52,7 @@ static tl_status expect_sample(const tl_sparse_checker *checker, tl_sparse_expec
 static double listed_bytes(const tl_tensors *tensors)
 {
     double bytes = 0;
-    for (const tl_tensor *t = tensors->items; t < tensors->items + tensors->count; t++)
+    for (const tl_tensor *t = tensors->items; t < TL_END(*tensors); t++)
         if (t->is_sparse)
             bytes +=
                 (double)(t->cells * t->rank) * sizeof *t->positions + (double)tl_tensor_bytes(t);

@@ -104,7 +104,7 @@ static void compare_grid(comparison *c, bool wants_background)
 static void compare_lists(comparison *c)
 {
     tl_store *store = &c->exact->store;
-    int32_t cell[TL_MAX_LISTED_RANK];
+    int32_t cell[TL_MAX_LISTED_RANK] = {0};
     int64_t shared = 0;
     for (int64_t at = 0; at < c->result->cells; at++) {
         for (int axis = 0; axis < c->node->rank; axis++)

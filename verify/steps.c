@@ -47,7 +47,7 @@ static box block_of(checker *c, const tl_node *tensor, bool is_cut)
 static tl_view view_of(checker *c, const tl_node *tensor, const void *cells)
 {
     box stored = block_of(c, tensor, tensor->is_local);
-    return (tl_view){.cells = {(void *)cells, 0, tensor->type},
+    return (tl_view){.cells = {.data = (void *)cells, .type = tensor->type},
                      .numbers = TL_REAL_NUMBERS,
                      .counts = stored.counts,
                      .origins = stored.origins};

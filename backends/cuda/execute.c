@@ -359,8 +359,7 @@ tl_status tl_cuda_inspect(tl_exec *exec, tl_step_observer *observer, void *argum
     if (tl_type_is_narrow(plan->graph->dtype))
         return TL_OK;
     TL_TRY(get_ready(x, diag));
-    for (const tl_stage *stage = plan->stages.items;
-         stage < plan->stages.items + plan->stages.count; stage++) {
+    for (const tl_stage *stage = plan->stages.items; stage < TL_END(plan->stages); stage++) {
         if (stage->block_count > TL_INSPECTED_BLOCKS)
             TL_TRY(queue_stage(x, stage, NULL, diag));
         int64_t block;

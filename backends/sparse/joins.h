@@ -14,7 +14,7 @@ typedef struct {
 /* Chooses the loops. Needs the graph's guard, and gives NULL if it has no union. `dense` has, by
  * id, the tensors that are held dense; it is read only while running. */
 tl_status tl_joins_plan(tl_graph *graph, const tl_context_options *options, const tl_tensor *dense,
-                        tl_joins **joins, tl_diag *diag);
+                        tl_joins **result, tl_diag *diag);
 void tl_joins_destroy(tl_joins *joins); /* before the graph; accepts NULL */
 
 /* How a join or a union runs, in a few words. */

@@ -171,8 +171,7 @@ static void choose_driver(tl_join_nest *nest, int level)
 static void choose_marks(tl_join_nest *nest, int level)
 {
     const tl_join_loop *loop = &nest->loops[level];
-    for (tl_trie_cursor *c = nest->cursors.items; c < nest->cursors.items + nest->cursors.count;
-         c++) {
+    for (tl_trie_cursor *c = nest->cursors.items; c < TL_END(nest->cursors); c++) {
         int depth = step_along(c, level);
         if (depth < 0 || c->steps[depth].access != TL_SEARCHED)
             continue;
@@ -210,8 +209,7 @@ static void place_tests(planner *p)
             choose_driver(nest, level);
             choose_marks(nest, level);
         }
-    for (tl_trie_cursor *c = nest->cursors.items; c < nest->cursors.items + nest->cursors.count;
-         c++)
+    for (tl_trie_cursor *c = nest->cursors.items; c < TL_END(nest->cursors); c++)
         for (tl_cursor_step *step = c->steps; step < c->steps + c->load->count; step++) {
             step->level = step->level > first_level ? step->level : first_level;
             c->needs_index |= step->access == TL_MARKED || step->access == TL_SEARCHED;

@@ -140,7 +140,7 @@ static tl_status build_stages(void *context, tl_diag *diag)
     TL_TRY(tl_joins_plan(graph, &p->options, p->dense, &p->joins, diag));
 
     tl_graph_stages stages = tl_graph_list_stages(&graph->arena, graph);
-    for (const tl_graph_stage *s = stages.items; s < stages.items + stages.count; s++) {
+    for (const tl_graph_stage *s = stages.items; s < TL_END(stages); s++) {
         tl_node *first = s->nodes.items[0];
         if (!is_idle(s))
             TL_PUSH(&graph->arena, p->stages,
@@ -149,7 +149,7 @@ static tl_status build_stages(void *context, tl_diag *diag)
                         : (tl_staged_step){.node = first, .fixpoint = first->fixpoint});
     }
     b->stage = p->stages.items;
-    for (const tl_graph_stage *s = stages.items; s < stages.items + stages.count; s++) {
+    for (const tl_graph_stage *s = stages.items; s < TL_END(stages); s++) {
         if (is_idle(s))
             continue;
         b->stage->first_step = b->steps.count;

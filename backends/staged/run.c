@@ -55,8 +55,7 @@ static tl_status bind(tl_exec *exec, const tl_tensors *inputs, const tl_tensors 
     p->outputs = outputs->items;
     for (int i = 0; i < inputs->count; i++)
         TL_TRY(bind_input(p, p->graph->inputs.items[i], &inputs->items[i], diag));
-    for (tl_staged_step *stage = p->stages.items; stage < p->stages.items + p->stages.count;
-         stage++) {
+    for (tl_staged_step *stage = p->stages.items; stage < TL_END(p->stages); stage++) {
         if (stage->node)
             TL_TRY(bind_result(p, stage->node, diag));
         for (int i = 0; i < stage->outputs.count; i++)
@@ -200,7 +199,7 @@ static tl_status run_once(const tl_staged_program *p, double *step_seconds, tl_d
     for (int i = 0; p->joins && i < p->graph->inputs.count; i++)
         tl_joins_note_change(p->joins, p->graph->inputs.items[i]);
     tl_fixpoint_state *state = p->fixpoints.items;
-    tl_staged_step *end = p->stages.items + p->stages.count;
+    tl_staged_step *end = TL_END(p->stages);
     for (tl_staged_step *stage = p->stages.items, *next; stage < end; stage = next) {
         for (next = stage + 1; stage->fixpoint && next < end && next->fixpoint == stage->fixpoint;)
             next++;

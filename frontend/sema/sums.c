@@ -213,7 +213,7 @@ void tl_place_sums(tl_ast *program)
             const tl_int_list *uses = &index->uses;
             if (uses->count > 0)
                 place(&(placer){program, index},
-                      (site){statement->right, uses->items, uses->items + uses->count}, false);
+                      (site){statement->right, uses->items, TL_END(*uses)}, false);
         }
     }
 }

@@ -87,8 +87,7 @@ static bool is_open(const tl_table_input *input, int number)
 static double count_positions(const tl_table_inputs *tables, const tl_dimension *axis)
 {
     double count = 0;
-    for (const tl_table_input *input = tables->items; input < tables->items + tables->count;
-         input++)
+    for (const tl_table_input *input = tables->items; input < TL_END(*tables); input++)
         for (int number = 0; number < input->table->rank; number++)
             if (tl_axis_at(input, number) == axis)
                 count += (double)input->table->columns[number].position_count;
@@ -117,8 +116,7 @@ static void find_ids(const tl_table_inputs *tables, const tl_table_input *input)
 
 static bool is_padded(const tl_table_inputs *tables, const tl_dimension *axis)
 {
-    for (const tl_table_input *input = tables->items; input < tables->items + tables->count;
-         input++)
+    for (const tl_table_input *input = tables->items; input < TL_END(*tables); input++)
         for (int number = 0; number < input->table->rank; number++)
             if (tl_axis_at(input, number) == axis && input->table->columns[number].has_padding)
                 return true;

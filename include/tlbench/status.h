@@ -8,7 +8,8 @@ typedef enum {
     TL_ERR_BACKEND = 2,    /* a back end is not available, or failed */
     TL_ERR_VERIFY = 3,     /* a result disagrees with the reference */
     TL_ERR_REGRESSION = 4, /* the regression gate tripped */
-#ifdef TL_INSIDE /* the library tells these apart, and returns them as TL_ERR_INPUT */
+#ifdef TL_INSIDE
+    /* The library tells these apart, and returns them as TL_ERR_INPUT. */
     TL_ERR_MEMORY,
     TL_ERR_INTERNAL, /* a fault of tlbench's own, such as an invalid graph */
 #endif

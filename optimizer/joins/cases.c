@@ -1,5 +1,6 @@
 #include "optimizer/joins/cases.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "ir/edit.h"
@@ -115,6 +116,7 @@ static const tl_expr *rebuild(const tl_analysis *a, const tl_expr *model, const 
 static tl_bounds bounds_of_operation(const tl_analysis *a, const tl_expr *expr, const bounded *args)
 {
     int arity = tl_op_describe(expr->op)->arity;
+    assert(arity > 0 && arity <= expr->count);
     tl_bounds inputs[3];
     for (int i = 0; i < arity; i++)
         inputs[i] = args[i].bounds;
@@ -151,6 +153,7 @@ static bounded assume_in_operation(const tl_analysis *a, const tl_expr *expr, as
 /* The formula as it is under the assumption. */
 static bounded assume(const tl_analysis *a, const tl_expr *expr, assumption given)
 {
+    assert(expr);
     if (given.is_about_all ? is_condition(a, expr) : expr == given.condition)
         return assume_condition(a, expr, given.holds);
     if (given.holds && tl_atom_load(expr) == given.condition)

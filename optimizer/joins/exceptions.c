@@ -36,7 +36,7 @@ tl_cases tl_guarded_cases(tl_join_maker *j, const tl_node *formula, const tl_exp
 {
     tl_analysis a = tl_analysis_of(j, formula);
     tl_cases cases = tl_split_cases(&a, expr, low, high);
-    for (tl_join *c = cases.items; c < cases.items + cases.count; c++) {
+    for (tl_join *c = cases.items; c < TL_END(cases); c++) {
         tl_index_mask indices = c->value->indices;
         if (!indices || indices == tl_first_indices(formula->index_count) ||
             !tl_is_usually_within(&a, c->value, low, high))

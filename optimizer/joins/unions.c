@@ -109,7 +109,7 @@ static void list_dense_tests(const tl_analysis *a, const tl_node *target, tl_cla
     tl_index_mask covered = 0;
     for (int i = 0; i < guards.count; i++)
         covered |= tl_atom_load(guards.items[i]) ? guards.items[i]->indices : 0;
-    for (const tl_expr **guard = guards.items; guard < guards.items + guards.count; guard++) {
+    for (const tl_expr **guard = guards.items; guard < TL_END(guards); guard++) {
         if (!tests_dense_cells(*guard) || !((*guard)->indices & ~covered) ||
             !tl_atom_can_drive(&c->scope, (*guard)->args[0]))
             continue;
@@ -171,7 +171,7 @@ static tl_node *unite(tl_join_maker *j, const tl_node *formula, union_draft draf
         if (draft.reducer)
             name_subscripts(&a, &whole);
         tl_clauses clauses = tl_absorb_unions(j, node, draft.reducer, whole);
-        for (tl_clause *c = clauses.items; c < clauses.items + clauses.count; c++) {
+        for (tl_clause *c = clauses.items; c < TL_END(clauses); c++) {
             tl_mask_operands(j, c, seconds);
             list_dense_tests(&a, node, c);
             tl_node *join = tl_join_add(j->graph, node, draft.reducer, c->scope.indices,
@@ -228,7 +228,7 @@ static tl_cases with_values(const tl_join_maker *j, tl_cases cases, const tl_exp
                             const tl_expr *placeholder)
 {
     tl_cases changed = {0};
-    for (const tl_join *old = cases.items; old < cases.items + cases.count; old++) {
+    for (const tl_join *old = cases.items; old < TL_END(cases); old++) {
         tl_join join = {.value = tl_expr_replace(j->graph, value, placeholder, old->value)};
         for (int i = 0; i < old->guards.count; i++)
             TL_PUSH(j->arena, join.guards, old->guards.items[i]);

@@ -278,7 +278,7 @@ static division best_division(const orderer *o, const tl_node *join)
         terms part = {0}, rest = {0};
         share_out(o, whole, op, index, &part, &rest);
         tl_index_mask gone = part.indices & ~rest.indices & ~tl_first_indices(join->rank);
-        if (!(gone >> index & 1) || tried >> index & 1 || !(rest.indices & ~part.indices))
+        if (!(gone & ~tried & tl_index_bit(index)) || !(rest.indices & ~part.indices))
             continue;
         tried |= gone;
         division d = {0};
@@ -293,7 +293,7 @@ static division best_division(const orderer *o, const tl_node *join)
     return best;
 }
 
-static bool order_union(tl_graph *graph, tl_arena *arena, tl_node *node, tl_node_list joins);
+static bool order_union(tl_graph *graph, tl_arena *arena, tl_node *node, tl_node_list old);
 
 /* The join that is left; the same one if nothing was taken out. */
 static tl_node *divide(const orderer *o, tl_node *join)

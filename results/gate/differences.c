@@ -98,8 +98,8 @@ tl_gate_differences tl_gate_differences_between(tl_arena *arena, const tl_figure
 {
     conditions old = conditions_of(arena, then), new = conditions_of(arena, now);
     tl_gate_differences differences = {0};
-    for (const condition *a = old.items; a < old.items + old.count; a++)
-        for (const condition *b = new.items; b < new.items + new.count; b++) {
+    for (const condition *a = old.items; a < TL_END(old); a++)
+        for (const condition *b = new.items; b < TL_END(new); b++) {
             if (strcmp(a->what, b->what) != 0 || !*a->value || !*b->value ||
                 strcmp(a->value, b->value) == 0)
                 continue;

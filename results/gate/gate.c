@@ -194,7 +194,7 @@ tl_status tl_gate_check(tl_arena *arena, const tl_gate *gate, tl_results results
     if (all.count == 0)
         return fail_unmatched(arena, gate, missing, diag);
     TL_LIST(tl_recorded_trial *) recorded = {0};
-    for (gate_trial *trial = all.items; trial < all.items + all.count; trial++) {
+    for (gate_trial *trial = all.items; trial < TL_END(all); trial++) {
         TL_TRY(compare(arena, gate, trial, diag));
         if (trial->comparison.method == TL_GATE_RECORDED &&
             !difference_in(trial, TL_DIFFERS_IN_MEANING))

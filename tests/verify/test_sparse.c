@@ -56,7 +56,7 @@ static tl_verification verify(const char *text, trial t)
     tl_diag diag;
     tl_verification verification;
     subject program = subject_of(compile_program(text));
-    tl_verifier_scale_time(program.verifier, t.scale ? t.scale : 1);
+    tl_verifier_scale_time(program.verifier, t.scale > 0 ? t.scale : 1);
     run_settings way = {.tamper = spoil, .tamper_argument = &t};
     REQUIRE_OK(run_and_verify(&program, way, &verification, &diag), &diag);
     subject_free(&program);
@@ -164,7 +164,7 @@ static void an_absent_cell_over_zero_may_be_nan_or_zero(void)
 {
     check_verdict(
         GRAPH(40, 0.05) "Degree[x] = SUM y. Edge[x, y]\nShare[x, y] = Edge[x, y] / Degree[x]",
-        (trial){KEEP}, TL_VERDICT_VERIFIED, "full");
+        (trial){.kind = KEEP}, TL_VERDICT_VERIFIED, "full");
 }
 
 TEST_MAIN(TEST(one_missing_or_extra_fact_is_caught),

@@ -71,6 +71,7 @@ static void spoil(tl_exec *exec, const tl_tensors *outputs, void *argument)
     const tl_tensor *result = &outputs->items[0];
     int64_t columns = output->rank ? output->indices[output->rank - 1].extent : 1;
     tl_tensor right = *result;
+    REQUIRE(tl_tensor_bytes(result) > 0);
     right.data = malloc(tl_tensor_bytes(result));
     REQUIRE(right.data != NULL);
     memcpy(right.data, result->data, tl_tensor_bytes(result));

@@ -191,7 +191,8 @@ static inline void count(const tl_derivation *d, const int32_t *cell, double val
     if (value == d->usual)
         return;
     int32_t row = tl_store_find(store, cell);
-    if (row == TL_NO_ROW && (row = tl_store_add(store, cell, first_value(d))) == TL_NO_ROW)
+    row = row == TL_NO_ROW ? tl_store_add(store, cell, first_value(d)) : row;
+    if (row == TL_NO_ROW)
         return;
     combine(d, &store->values[row], value);
     if (store->marks)

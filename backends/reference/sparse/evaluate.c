@@ -98,7 +98,7 @@ static const tl_node *run_round(job *j, int64_t round)
 {
     const tl_sparse_evaluation *evaluation = j->evaluation;
     const tl_node *changing = NULL;
-    for (const member *m = j->members.items; m < j->members.items + j->members.count; m++) {
+    for (const member *m = j->members.items; m < TL_END(j->members); m++) {
         if (!tl_allowance_spend(j->state->allowance, UPDATE_TIME))
             return NULL;
         tl_derivation_update(m->derivation, round);

@@ -62,7 +62,7 @@ static tl_status run(tl_exec *exec, int repeats, double *seconds, tl_diag *diag)
         tl_sparse_evaluation_release(&self->evaluation);
         self->evaluation = (tl_sparse_evaluation){
             .inputs = &self->inputs,
-            .allowance = {INFINITY, limit > 0 ? limit : INFINITY, self->options.cancel},
+            .allowance = {INFINITY, limit > 0 ? limit : INFINITY, self->options.cancel, false},
             .on_round = note_round,
             .context = self,
             .seconds = self->seconds};

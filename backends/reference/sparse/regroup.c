@@ -120,7 +120,7 @@ static void take_over_reductions(const merger *m)
     list_factors(m->graph, node->body, product, &factors);
     const tl_expr *body = NULL;
     int index_count = node->index_count;
-    for (const tl_expr **factor = factors.items; factor < factors.items + factors.count; factor++)
+    for (const tl_expr **factor = factors.items; factor < TL_END(factors); factor++)
         body = times(m->graph, product, body,
                      can_take_over(m, *factor, product) ? take_over(m, *factor) : *factor);
     node->body = node->index_count > index_count ? body : node->body;

@@ -1,5 +1,6 @@
 #include "backends/reference/sparse/store.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -239,7 +240,7 @@ static bool rebuild_finder(tl_store *store)
     f->rows = is_direct && !has_bits ? memory : NULL;
     f->shift = 64 - bits;
     f->capacity = is_direct ? INT32_MAX : (int64_t)1 << (bits - 1);
-    int32_t cell[TL_MAX_LISTED_RANK];
+    int32_t cell[TL_MAX_LISTED_RANK] = {0};
     for (int32_t row = 0; row < store->count; row++) {
         tl_store_cell(store, row, cell);
         enter(store, cell);
@@ -350,11 +351,14 @@ static bool group_new_rows(tl_store *store, tl_grouping *g)
         for (int axis = 0, length = 0; axis < store->rank; axis++)
             if (g->axes >> axis & 1)
                 key[length++] = store->columns[axis][row];
+        if (!reserve(store, (void *)&g->groups, sizeof *g->groups, &g->group_capacity,
+                     g->keys->count + 1))
+            return false;
+        assert(g->groups);
         int32_t group = tl_store_find(g->keys, key);
         if (group == TL_NO_ROW) {
-            if (!reserve(store, (void *)&g->groups, sizeof *g->groups, &g->group_capacity,
-                         g->keys->count + 1) ||
-                (group = tl_store_add(g->keys, key, 1)) == TL_NO_ROW)
+            group = tl_store_add(g->keys, key, 1);
+            if (group == TL_NO_ROW)
                 return false;
             g->groups[group] = (tl_row_group){TL_NO_ROW, 0};
         }
@@ -374,7 +378,7 @@ tl_row_group tl_store_group(tl_store *store, uint64_t axes, const int32_t *key,
     int32_t group = g && (g->grouped == store->count || group_new_rows(store, g))
                         ? tl_store_find(g->keys, key)
                         : TL_NO_ROW;
-    return group == TL_NO_ROW ? (tl_row_group){TL_NO_ROW, 0} : g->groups[group];
+    return group == TL_NO_ROW || !g->groups ? (tl_row_group){TL_NO_ROW, 0} : g->groups[group];
 }
 
 /* From one form to the other */

@@ -1,5 +1,6 @@
 #include "backends/sparse/store/convert.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* One walk over the last level's rows of some source. */
@@ -21,6 +22,7 @@ typedef struct walk {
 /* Not an initializer, which would clear the whole position in every round of a fixpoint. */
 static void begin_walk(walk *w, tl_converter *c, const tl_trie *source, int rank)
 {
+    assert(rank > 0);
     w->converter = c;
     w->source = source;
     w->rank = rank;
@@ -42,6 +44,7 @@ static double *value_buffer(const walk *w, int64_t count)
 
 static tl_key_batch as_keys(const walk *w, tl_key_batch batch)
 {
+    assert(batch.bits || batch.keys);
     if (!batch.bits)
         return batch;
     int32_t *keys = key_buffer(w, batch.count);
@@ -53,6 +56,7 @@ static tl_key_batch as_keys(const walk *w, tl_key_batch batch)
 static const uint64_t *sort_places(const walk *w, const int32_t *keys, int32_t count, int level)
 {
     enum { DIGIT_BITS = 7, DIGITS = 1 << DIGIT_BITS, FEW = 24 };
+    assert(keys);
     uint64_t *from = tl_scratch_array_fit(&w->converter->sorted[level], w->converter->heap,
                                           2 * (size_t)count * sizeof *from);
     uint64_t *to = from + count, all = 0;
@@ -104,6 +108,7 @@ static void add_batch(const walk *w, const int32_t *prefix, tl_key_batch batch)
         tl_trie_append(w->to.trie, 0, prefix, &batch);
         return;
     }
+    assert(batch.payloads);
     for (int32_t i = 0; i < batch.count; i++) {
         int32_t key = batch.keys[i];
         double value = ((double *)batch.payloads)[i];
@@ -207,6 +212,7 @@ static double value_at(const walk *w, tl_key_batch batch, int32_t place)
 {
     if (tl_trie_last_level(w->source)->payload_bytes == 0)
         return 1 - w->node->background;
+    assert(batch.payloads);
     double value = ((double *)batch.payloads)[place];
     return w->node->type == TL_F32 ? (float)value : value;
 }

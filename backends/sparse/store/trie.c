@@ -28,8 +28,8 @@ tl_trie *tl_trie_create(tl_join_heap *heap, tl_trie_layout layout)
     for (int level = 0; level < rank; level++)
         trie->levels[level] =
             (tl_level){(int32_t)tensor->indices[layout.axes ? layout.axes[level] : level].extent,
-                       level < rank - 1    ? sizeof(tl_trie_row)
-                       : layout.has_values ? sizeof(double)
+                       level < rank - 1    ? (int32_t)sizeof(tl_trie_row)
+                       : layout.has_values ? (int32_t)sizeof(double)
                                            : 0,
                        level == rank - 1 && !layout.has_values && layout.may_use_bits};
     if (tl_has_directory(tensor, first)) {

@@ -43,7 +43,7 @@ static void put_profile(tl_page *page, const tl_figure *figure)
         "class=\"n\">Share</th><th class=\"n\">Median</th><th class=\"n\">GFLOP/s</th></tr>\n");
     double least = min_shown_share(page->arena, profile), rest = 0;
     int shown = 0;
-    for (const tl_profile_step *step = profile.items; step < profile.items + profile.count; step++)
+    for (const tl_profile_step *step = profile.items; step < TL_END(profile); step++)
         if (step->share > least || (step->share == least && shown < MAX_STEPS)) {
             put_step(page, step, tl_page_colour(page, figure->backend, figure->device));
             shown++;
