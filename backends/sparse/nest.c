@@ -10,6 +10,7 @@ typedef struct {
     tl_arena *arena;
     tl_join_nest *nest;
     tl_expr_list guards; /* those that loops and cursors take care of become NULL */
+    tl_expr_list atoms;  /* the loads of the sparse ones */
 } planner;
 
 static int level_of(const tl_join_nest *nest, tl_index_mask indices)
@@ -19,6 +20,14 @@ static int level_of(const tl_join_nest *nest, tl_index_mask indices)
         if (indices >> index & 1 && nest->level_of[index] > level)
             level = nest->level_of[index];
     return level;
+}
+
+static tl_index_mask indices_before(const tl_join_nest *nest, int level)
+{
+    tl_index_mask indices = 0;
+    for (int earlier = 1; earlier < level; earlier++)
+        indices |= tl_index_bit(nest->loops[earlier].index);
+    return indices;
 }
 
 static void take_equations(planner *p)
@@ -42,6 +51,36 @@ static int step_order(const tl_join_nest *nest, const tl_expr *subscript)
     return 2 * level_of(nest, subscript->indices) + (subscript->op != TL_OP_INDEX);
 }
 
+/* Whether the loop of that subscript need not run over the load's cells again and again. */
+static bool is_found_otherwise(const planner *p, const tl_expr *load, const tl_expr *subscript)
+{
+    int level = level_of(p->nest, subscript->indices);
+    for (int i = 0; level > 1 && i < p->atoms.count; i++) {
+        const tl_expr *other = p->atoms.items[i];
+        if (other != load && other->indices & subscript->indices &&
+            other->indices & indices_before(p->nest, level))
+            return true;
+    }
+    return level <= 1 || p->nest->loops[level].equation;
+}
+
+/* In K[x, 1, y], searching each row for the 1 costs less than bringing that axis to the front. */
+static bool can_keep_order(const planner *p, const tl_expr *load, bool is_required)
+{
+    int order = 0;
+    bool can_search = true;
+    for (int axis = 0; axis < load->count; axis++) {
+        const tl_expr *subscript = load->args[axis];
+        if (!subscript->indices && can_search)
+            continue;
+        if (step_order(p->nest, subscript) < order)
+            return false;
+        order = step_order(p->nest, subscript);
+        can_search &= !is_required || is_found_otherwise(p, load, subscript);
+    }
+    return true;
+}
+
 static void add_cursor(planner *p, const tl_expr *load, bool is_required)
 {
     tl_join_nest *nest = p->nest;
@@ -50,10 +89,11 @@ static void add_cursor(planner *p, const tl_expr *load, bool is_required)
             return;
     const tl_node *tensor = load->tensor;
     int *axes = TL_NEW(p->arena, int, load->count);
-    bool is_reordered = false;
+    bool keeps_order = can_keep_order(p, load, is_required), is_reordered = false;
     for (int axis = 0; axis < load->count; axis++) {
         int place = axis, order = step_order(nest, load->args[axis]);
-        for (; place > 0 && step_order(nest, load->args[axes[place - 1]]) > order; place--)
+        for (; !keeps_order && place > 0 && step_order(nest, load->args[axes[place - 1]]) > order;
+             place--)
             axes[place] = axes[place - 1];
         axes[place] = axis;
         is_reordered |= place != axis;
@@ -65,10 +105,12 @@ static void add_cursor(planner *p, const tl_expr *load, bool is_required)
                              tl_has_directory(tensor, axes[0]),
                              tl_lists_values(tensor),
                              .is_copy = !tensor->is_sparse || tensor == nest->target};
+    tl_index_mask known = 0;
     for (int depth = 0; depth < load->count; depth++) {
         const tl_expr *subscript = load->args[axes[depth]];
+        known |= subscript->indices;
         cursor.steps[depth] = (tl_cursor_step){
-            subscript, tensor->indices[axes[depth]].extent, level_of(nest, subscript->indices),
+            subscript, tensor->indices[axes[depth]].extent, level_of(nest, known),
             .access = depth == 0 && cursor.has_directory ? TL_DIRECT : TL_SEARCHED};
     }
     TL_PUSH(p->arena, nest->cursors, cursor);
@@ -301,7 +343,12 @@ static tl_join_nest plan_nest(tl_arena *arena, const tl_node *join, const tl_nod
         nest.level_of[order.indices[level - 1]] = level;
     }
     nest.cell_level = level_of(&nest, tl_index_bit(join->rank) - 1);
-    planner p = {arena, &nest, parts.guards};
+    planner p = {arena, &nest, .guards = parts.guards};
+    for (int i = 0; i < parts.guards.count; i++) {
+        const tl_expr *load = tl_atom_load(parts.guards.items[i]);
+        if (load && load->tensor->is_sparse)
+            TL_PUSH(arena, p.atoms, load);
+    }
     take_equations(&p);
     take_atoms(&p, true);
     take_atoms(&p, false);

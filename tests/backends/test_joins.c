@@ -30,6 +30,22 @@ static void threads_share_rounds(void)
                  on_threads);
 }
 
+static void a_table_of_three_axes_is_read_in_any_order(void)
+{
+    const char *table = "index x, y, z : 307; index r, s : 7\n"
+                        "input K[x, r, y] ~ uniform(1, 2) DENSITY 0.003\n";
+    static const char *const uses[] = {
+        "T(x, z) <- K(x, 1, y), K(y, 2, z), NOT K(x, 3, z)\nU(x, z) <- K(x, 1, 5), K(z, 2, 6)",
+        "T[y, r, x] = K[x, r, y] + K[y, r, x]\nU[r, y, x] = K[x, r, y] - K[y, r, x]",
+        "T[r, s] = K[x, r, y] K[z, s, y] K[z, r, x]",
+        "P(x, r, y) <- K(x, r, y)\nP(x, 0, z) <- P(y, 0, x), P(y, 1, z)"};
+    for (int i = 0; i < TL_COUNT(uses); i++) {
+        char text[512];
+        snprintf(text, sizeof text, "%s%s", table, uses[i]);
+        check_agrees(text, with_joins(on_threads));
+    }
+}
+
 static void a_sum_is_the_same_in_every_run(void)
 {
     subject program = subject_of(compile_program(GRAPH(5003, 0.004) "Pushed[y] = W[x, y] v[x]"));
@@ -78,6 +94,6 @@ static void passing_the_memory_limit_names_the_relation_and_the_round(void)
 }
 
 TEST_MAIN(TEST(threads_share_joins_of_every_kind), TEST(threads_share_rounds),
-          TEST(a_sum_is_the_same_in_every_run), TEST(dense_factors_may_have_any_width),
-          TEST(memory_does_not_grow_with_the_domain),
+          TEST(a_table_of_three_axes_is_read_in_any_order), TEST(a_sum_is_the_same_in_every_run),
+          TEST(dense_factors_may_have_any_width), TEST(memory_does_not_grow_with_the_domain),
           TEST(passing_the_memory_limit_names_the_relation_and_the_round))

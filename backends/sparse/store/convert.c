@@ -3,16 +3,24 @@
 #include <assert.h>
 #include <string.h>
 
+#define MOST_SORTED_BYTES 0x1p28
+
+enum { KEYS_PER_SORTED_CELL = 8 }; /* on a longer first axis, counting costs more than it saves */
+
 /* One walk over the last level's rows of some source. */
 typedef struct walk {
     tl_converter *converter;
     const tl_trie *source;
-    void (*take)(struct walk *w, tl_key_batch batch); /* for the row at `position` */
+    void (*take)(struct walk *w, const tl_trie_row *row); /* the one at `position` */
     bool is_in_order;
     int rank;
     int32_t position[TL_MAX_LEVELS];
 
     tl_destination to;
+
+    /* Cells sorted by the destination's first key: a column for each further level, and values. */
+    int32_t *starts, *columns;
+    double *values;
 
     const tl_node *node;
     const tl_tensor *tensor;
@@ -42,7 +50,7 @@ static double *value_buffer(const walk *w, int64_t count)
                                 (size_t)count * sizeof(double));
 }
 
-static tl_key_batch as_keys(const walk *w, tl_key_batch batch)
+static inline tl_key_batch as_keys(const walk *w, tl_key_batch batch)
 {
     assert(batch.bits || batch.keys);
     if (!batch.bits)
@@ -89,7 +97,7 @@ static void walk_rows(walk *w, const tl_trie_row *row, int level)
     if (row->count == 0)
         return;
     if (level == w->rank - 1) {
-        w->take(w, tl_row_batch(row));
+        w->take(w, row);
         return;
     }
     const int32_t *keys = row->data;
@@ -140,13 +148,99 @@ static void add_to_trie(walk *w, tl_key_batch batch)
     }
 }
 
+static void add_row(walk *w, const tl_trie_row *row)
+{
+    add_to_trie(w, tl_row_batch(row));
+}
+
+static void count_first_keys(walk *w, const tl_trie_row *row)
+{
+    int first = w->to.axes[0];
+    if (first < w->rank - 1) {
+        w->starts[w->position[first] + 1] += row->count;
+        return;
+    }
+    tl_key_batch batch = as_keys(w, tl_row_batch(row));
+    for (int32_t i = 0; i < batch.count; i++)
+        w->starts[batch.keys[i] + 1]++;
+}
+
+static void place_cells(walk *w, const tl_trie_row *row)
+{
+    const int *axes = w->to.axes;
+    int last = w->rank - 1;
+    tl_key_batch batch = as_keys(w, tl_row_batch(row));
+    assert(batch.payloads || !w->values);
+    for (int32_t i = 0; i < batch.count; i++) {
+        w->position[last] = batch.keys[i];
+        int32_t place = w->starts[w->position[axes[0]]]++;
+        for (int level = 1; level <= last; level++)
+            w->columns[(level - 1) * w->source->cells + place] = w->position[axes[level]];
+        if (w->values)
+            w->values[place] = ((double *)batch.payloads)[i];
+    }
+}
+
+static bool continues_row(const walk *w, int32_t place)
+{
+    for (int level = 1; level < w->rank - 1; level++)
+        if (w->columns[(level - 1) * w->source->cells + place] != w->position[level])
+            return false;
+    return true;
+}
+
+/* Cell by cell, rows would grow again and again, and each write would miss the cache. */
+static void convert_by_sorting(walk *w)
+{
+    tl_converter *c = w->converter;
+    size_t cells = (size_t)w->source->cells, extent = (size_t)w->to.trie->levels[0].extent;
+    int last = w->rank - 1;
+    w->starts = tl_scratch_array_fit(&c->starts, c->heap, (extent + 1) * sizeof(int32_t));
+    w->columns = tl_scratch_array_fit(&c->columns, c->heap, cells * last * sizeof(int32_t));
+    w->values = tl_trie_last_level(w->to.trie)->payload_bytes
+                    ? tl_scratch_array_fit(&c->column_values, c->heap, cells * sizeof(double))
+                    : NULL;
+    memset(w->starts, 0, (extent + 1) * sizeof(int32_t));
+    w->take = count_first_keys;
+    walk_rows(w, &w->source->root, 0);
+    for (size_t key = 1; key < extent; key++)
+        w->starts[key] += w->starts[key - 1];
+    w->take = place_cells;
+    walk_rows(w, &w->source->root, 0);
+
+    w->position[0] = 0;
+    for (int32_t first = 0, end; (size_t)first < cells; first = end) {
+        while (w->starts[w->position[0]] == first) /* each start has moved to its key's end */
+            w->position[0]++;
+        for (int level = 1; level < last; level++)
+            w->position[level] = w->columns[(level - 1) * cells + first];
+        for (end = first + 1; end < w->starts[w->position[0]] && continues_row(w, end);)
+            end++;
+        add_batch(w, w->position,
+                  (tl_key_batch){w->columns + (last - 1) * cells + first,
+                                 w->values ? w->values + first : NULL, NULL, end - first});
+    }
+}
+
+static bool is_worth_sorting(const tl_trie *source, tl_destination to)
+{
+    double cell_bytes =
+        (source->rank - 1.0) * sizeof(int32_t) + tl_trie_last_level(to.trie)->payload_bytes;
+    return to.axes && to.axes[0] != 0 && to.trie->directory &&
+           source->cells * KEYS_PER_SORTED_CELL >= to.trie->levels[0].extent &&
+           (double)source->cells * cell_bytes <= MOST_SORTED_BYTES;
+}
+
 void tl_convert_trie(tl_converter *c, const tl_trie *source, tl_destination to)
 {
     walk w;
     begin_walk(&w, c, source, source->rank);
-    w.take = add_to_trie;
+    w.take = add_row;
     w.to = to;
-    walk_rows(&w, &source->root, 0);
+    if (is_worth_sorting(source, to))
+        convert_by_sorting(&w);
+    else
+        walk_rows(&w, &source->root, 0);
     tl_trie_settle(to.trie);
 }
 
@@ -217,19 +311,20 @@ static double value_at(const walk *w, tl_key_batch batch, int32_t place)
     return w->node->type == TL_F32 ? (float)value : value;
 }
 
-static void write_dense(walk *w, tl_key_batch batch)
+static void write_dense(walk *w, const tl_trie_row *row)
 {
     int64_t start = 0;
     for (int axis = 0; axis < w->rank - 1; axis++)
         start = (start + w->position[axis]) * w->node->indices[axis + 1].extent;
-    batch = as_keys(w, batch);
+    tl_key_batch batch = as_keys(w, tl_row_batch(row));
     for (int32_t place = 0; place < batch.count; place++)
         tl_tensor_set(w->tensor, start + batch.keys[place], value_at(w, batch, place));
     w->written += batch.count;
 }
 
-static void write_sparse(walk *w, tl_key_batch batch)
+static void write_sparse(walk *w, const tl_trie_row *row)
 {
+    tl_key_batch batch = tl_row_batch(row);
     int last = w->rank - 1;
     const uint64_t *order = batch.bits ? NULL : sort_places(w, batch.keys, batch.count, last);
     batch = as_keys(w, batch);

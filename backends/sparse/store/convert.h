@@ -11,6 +11,7 @@ enum { TL_MAX_LEVELS = 256 };
 typedef struct {
     tl_join_heap *heap;
     tl_scratch_array keys, values, sorted[TL_MAX_LEVELS];
+    tl_scratch_array starts, columns, column_values; /* of a counting sort */
 } tl_converter;
 
 /* Where cells go: a trie whose levels have those axes, or the declared ones for NULL. With a
