@@ -1,8 +1,7 @@
 """Race tlbench against NumPy, PyTorch and JAX: same inputs, same CPUs, one run, results compared.
 
 Each library runs in a process of its own, so that no idle thread pool spins against another. Libraries take turns
-for --rounds rounds, and each keeps its best median. Contraction paths are found before the clock starts. In the
-geomean a row counts for 10x at most, so that one lopsided win cannot carry the rest.
+for --rounds rounds, and each keeps its best median. Contraction paths are found before the clock starts.
 """
 import argparse
 import json
@@ -18,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from libraries import LIBRARIES, Array, NumPy
 from programs import PROGRAMS, Facts, Function, Inputs, Shape, Unit
+from ratios import describe_ratios
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parent.parent / "examples"
@@ -116,10 +116,7 @@ def main() -> None:
             cells[3:5] = row["tlbench"]["ms"], ratios[name]
         print(f"{name:26}" + "".join(f"{cell:10.3f}" for cell in cells))
     if ratios:
-        worst = min(ratios, key=ratios.__getitem__)
-        print(f"over the best peer of each row: geomean {statistics.geometric_mean(min(r, 10) for r in ratios.values()):.2f}x, "
-              f"median {statistics.median(ratios.values()):.2f}x, worst {ratios[worst]:.2f}x ({worst}); "
-              f"first result {statistics.geometric_mean(starts):.1f}x sooner than JAX")
+        print(f"{describe_ratios(ratios)}; first result {statistics.geometric_mean(starts):.1f}x sooner than JAX")
 
 
 if __name__ == "__main__":
