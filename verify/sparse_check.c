@@ -30,6 +30,7 @@ static tl_sparse_evaluation request_for(const tl_sparse_checker *checker, const 
                                   .seed = checker->seed};
 }
 
+/* The time is for the last resort, of few rows. */
 static tl_status expect_sample(const tl_sparse_checker *checker, tl_sparse_expectation *expected,
                                const tl_graph *graph, const tl_tensors *inputs, double nanoseconds,
                                tl_diag *diag)
@@ -38,10 +39,11 @@ static tl_status expect_sample(const tl_sparse_checker *checker, tl_sparse_expec
     int rank = 0;
     for (int i = 0; i < graph->outputs.count; i++)
         rank = (int)tl_max(rank, graph->outputs.items[i]->rank);
-    tl_sparse_evaluation request = request_for(checker, inputs, nanoseconds);
     tl_status status = TL_ERR_MEMORY;
     for (int i = 0; i < TL_COUNT(counts) && status == TL_ERR_MEMORY; i++)
         for (int end = 0; end < tl_min(rank, 2) && status == TL_ERR_MEMORY; end++) {
+            tl_sparse_evaluation request =
+                request_for(checker, inputs, counts[i] == FEW_ROWS ? nanoseconds : PART_TIME);
             request.sampled_axis = end * (rank - 1);
             request.sampled_count = counts[i];
             status = tl_sparse_expect(expected, graph, request, diag);

@@ -52,6 +52,12 @@ static void the_steps_of_several_rules_have_different_names(void)
     CHECK_CONTAINS(result.out, "max(%Path.1[x, y], %Path.2[x, y])");
 }
 
+static void a_long_relation_is_printed_as_its_facts(void)
+{
+    CHECK_CONTAINS(run_shell("tlbench run -e 'E(17, 90). P(y, x) <- E(x, y)'").out,
+                   "1 not zero\n  90  17  1\n");
+}
+
 /* The table is given as E. */
 static void check_with_table(const char *program, const char *table, const char *values)
 {
@@ -145,6 +151,7 @@ static void the_examples_are_verified_on_a_small_graph(void)
 
 TEST_MAIN(TEST(a_rule_is_one_flat_node), TEST(a_fixpoint_holds_what_depends_on_its_members),
           TEST(a_negative_cycle_runs_out_of_rounds), TEST(tables_join_facts_and_rules),
-          TEST(the_steps_of_several_rules_have_different_names), TEST(long_programs_compile),
+          TEST(the_steps_of_several_rules_have_different_names),
+          TEST(a_long_relation_is_printed_as_its_facts), TEST(long_programs_compile),
           TEST(hundreds_of_rules_make_one_relation),
           TEST(the_examples_are_verified_on_a_small_graph))

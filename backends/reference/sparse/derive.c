@@ -1,10 +1,9 @@
 #include "backends/reference/sparse/derive.h"
 
-#include <float.h>
-
 #include "backends/reference/formula.h"
 #include "backends/reference/node.h"
 #include "backends/reference/scalar.h"
+#include "backends/reference/sparse/hold.h"
 #include "backends/reference/sparse/monotone.h"
 #include "backends/reference/sparse/search.h"
 
@@ -16,7 +15,6 @@ enum { BATCH = 256 };
 
 /* Nanoseconds, for each point. */
 #define OPERATION_TIME 2.5
-#define READ_TIME 10.0
 #define WRITE_TIME 5.0
 
 /* A node either *merges*: each cell starts at the background, and any point may move it further in
@@ -37,97 +35,6 @@ struct tl_derivation {
     tl_formula **formulas;       /* by case; each is made when it is first needed */
     tl_row row;
 };
-
-/* Reading */
-
-static bool locate_lane(const tl_store *store, const double *const *subscripts, int lane,
-                        int32_t *cell)
-{
-    for (int axis = 0; axis < store->rank; axis++) {
-        double position = subscripts[axis][lane];
-        if (!(position >= 0 && position < (double)store->axes[axis].extent))
-            return false;
-        cell[axis] = (int32_t)position;
-    }
-    return true;
-}
-
-static void read_listed(void *source, const double *const *subscripts, int lanes, double *out)
-{
-    tl_store *store = source;
-    int32_t cell[TL_MAX_LISTED_RANK];
-    bool is_alive = tl_allowance_spend(store->allowance, lanes * READ_TIME);
-    for (int lane = 0; lane < lanes; lane++)
-        out[lane] =
-            is_alive && locate_lane(store, subscripts, lane, cell) ? tl_store_get(store, cell) : 0;
-}
-
-static tl_view *show(const tl_sparse_state *state, const tl_node *node, tl_number_kind numbers)
-{
-    tl_store *store = &tl_held(state, node)->store;
-    int64_t *counts = TL_NEW(state->arena, int64_t, node->rank);
-    for (int axis = 0; axis < node->rank; axis++)
-        counts[axis] = node->indices[axis].extent;
-    state->views[node->id] = (tl_view){.cells = store->dense,
-                                       .numbers = numbers,
-                                       .counts = counts,
-                                       .read = store->is_listed ? read_listed : NULL,
-                                       .source = store};
-    return &state->views[node->id];
-}
-
-/* For a tensor that will change no more. */
-static void settle(const tl_sparse_state *state, const tl_node *node, tl_number_kind numbers)
-{
-    tl_held_tensor *held = tl_held(state, node);
-    tl_store *store = &held->store;
-    tl_store_choose_form(store);
-    if (state->allowance->is_spent)
-        return;
-    tl_tensor values = tl_store_values(store);
-    held->range =
-        store->is_pattern && store->count > 0 ? tl_range_at(1 - store->background) : tl_no_value;
-    for (int64_t at = 0; at < values.cells; at++)
-        held->range = tl_range_join(held->range, tl_range_at(tl_tensor_get(&values, at)));
-    show(state, node, numbers);
-}
-
-void tl_hold_input(tl_sparse_state *state, const tl_node *input, const tl_tensor *given)
-{
-    tl_store *store = &tl_held(state, input)->store;
-    tl_store_borrow(store, state->allowance, input, given);
-    tl_tensor values = tl_store_values(store),
-              background = {.data = &store->background, .cells = 1, .type = TL_F64};
-    tl_number_kind listed = tl_numbers_in(&values), others = tl_numbers_in(&background);
-    settle(state, input, listed > others ? listed : others);
-}
-
-static void hold_member(tl_sparse_state *state, const tl_node *node, tl_value_range range,
-                        tl_number_kind numbers)
-{
-    tl_held_tensor *held = tl_held(state, node);
-    held->varies = true;
-    held->range = held->store.is_pattern ? tl_range_at(1 - held->store.background) : range;
-    held->store.has_marks |= held->direction && !held->store.is_pattern;
-    show(state, node, numbers);
-}
-
-void tl_hold_recursive(tl_sparse_state *state, const tl_node *node)
-{
-    tl_held_tensor *held = tl_held(state, node);
-    bool is_pattern = node->is_boolean && node->background == (node->recursion == TL_REDUCE_MIN);
-    tl_store_init(&held->store, state->allowance, node->indices, node->rank, node->background,
-                  is_pattern);
-    held->direction = node->recursion;
-    hold_member(state, node, (tl_value_range){-DBL_MAX, DBL_MAX, false},
-                is_pattern ? TL_COUNTS : TL_REAL_NUMBERS);
-}
-
-void tl_hold_settled(tl_sparse_state *state, const tl_node *member)
-{
-    tl_held(state, member)->varies = false;
-    settle(state, member, state->views[member->id].numbers);
-}
 
 /* Writing */
 
@@ -436,7 +343,8 @@ static void derive_and_read(void *source, const double *const *subscripts, int l
     tl_store_clear(store);
     int32_t cell[TL_MAX_LISTED_RANK];
     for (int lane = 0; lane < lanes; lane++)
-        if (locate_lane(store, subscripts, lane, cell) && tl_store_find(store, cell) == TL_NO_ROW)
+        if (tl_locate_lane(store, subscripts, lane, cell) &&
+            tl_store_find(store, cell) == TL_NO_ROW)
             tl_store_add(store, cell, d->direction ? store->background : first_value(d));
     for (int i = 0; i < d->cases.count; i++) {
         d->search.wanted = &d->cases.items[i];
@@ -448,7 +356,7 @@ static void derive_and_read(void *source, const double *const *subscripts, int l
         take_batch(&d->search);
     }
     add_usual_terms(d);
-    read_listed(store, subscripts, lanes, out);
+    tl_read_listed(store, subscripts, lanes, out);
 }
 
 static void keep_operand(const tl_expr *load, void *state)
@@ -464,7 +372,7 @@ static void derive_on_demand(tl_derivation *d, tl_value_range range)
     d->held->range = range;
     d->held->is_kept = true;
     tl_expr_visit_loads(node->body, keep_operand, d->state);
-    tl_view *view = show(d->state, node, tl_numbers_reduced(&d->scope));
+    tl_view *view = tl_hold_view(d->state, node, tl_numbers_reduced(&d->scope));
     view->read = derive_and_read;
     view->source = d;
 }
@@ -485,7 +393,7 @@ void tl_derive(tl_sparse_state *state, const tl_node *node)
     } else {
         derive_every_cell(d);
     }
-    settle(state, node, tl_numbers_reduced(&d->scope));
+    tl_hold_final(state, node, tl_numbers_reduced(&d->scope));
 }
 
 /* Members of fixpoints */
@@ -516,7 +424,7 @@ tl_derivation *tl_derivation_plan(tl_sparse_state *state, const tl_node *node)
                             &(load_search){state, &d->varying_loads[i]});
     if (!node->recursion) {
         d->held->direction = d->direction;
-        hold_member(state, node, range, tl_numbers_reduced(&d->scope));
+        tl_hold_member(state, node, range, tl_numbers_reduced(&d->scope));
     }
     return d;
 }

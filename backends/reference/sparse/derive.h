@@ -5,15 +5,6 @@
 
 typedef struct tl_derivation tl_derivation;
 
-/* Makes an input ready to be read. */
-void tl_hold_input(tl_sparse_state *state, const tl_node *input, const tl_tensor *given);
-
-/* Likewise a recursive node, at its background. */
-void tl_hold_recursive(tl_sparse_state *state, const tl_node *node);
-
-/* Once its fixpoint has ended. */
-void tl_hold_settled(tl_sparse_state *state, const tl_node *member);
-
 /* For a node outside any fixpoint. One that is huge and dense is left until its cells are read. */
 void tl_derive(tl_sparse_state *state, const tl_node *node);
 

@@ -5,6 +5,7 @@
 #include "backends/fixpoints.h"
 #include "backends/reference/sample.h"
 #include "backends/reference/sparse/derive.h"
+#include "backends/reference/sparse/hold.h"
 #include "backends/reference/sparse/monotone.h"
 #include "backends/reference/sparse/regroup.h"
 #include "backends/reference/sparse/rows.h"

@@ -109,7 +109,10 @@ static void print_output(FILE *out, const tl_output *output, bool every_cell)
     }
     for (int axis = 0; axis < node->rank; axis++)
         fprintf(out, "%s%" PRId64, axis == 0 ? "]: " : "x", node->indices[axis].extent);
-    (has_names || output->is_listed ? print_facts : print_grid)(out, output, every_cell);
+    bool is_long_relation =
+        output->module->is_relational && node->is_boolean && tl_node_cells(node) > SMALL_TENSOR;
+    (has_names || output->is_listed || is_long_relation ? print_facts : print_grid)(out, output,
+                                                                                    every_cell);
 }
 
 void tl_print_outputs(FILE *out, const tl_runner *runner, bool every_cell)
