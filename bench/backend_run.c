@@ -85,7 +85,7 @@ void tl_backend_run_release(tl_backend_run *run)
 
 void tl_backend_runs_free(tl_backend_runs *runs)
 {
-    for (tl_backend_run *run = runs->items; run && run < TL_END(*runs); run++) {
+    for (tl_backend_run *run = runs->items; run < TL_END(*runs); run++) {
         tl_backend_run_release(run);
         tl_group_free(&run->group);
         tl_optimized_free(&run->own);

@@ -182,7 +182,7 @@ void tl_push_argument(tl_graph *graph, const tl_expr *argument)
 const tl_expr *const *tl_pop_arguments(tl_graph *graph, int count)
 {
     graph->arguments.count -= count;
-    return count ? TL_END(graph->arguments) : NULL;
+    return count ? graph->arguments.items + graph->arguments.count : NULL;
 }
 
 const tl_expr *tl_load_at(tl_graph *graph, tl_node *tensor, const int *indices)

@@ -279,12 +279,11 @@ static const tl_expr *reduce_present(tl_join_maker *j, const tl_node *formula, t
     return reduce_cases(j, formula, draft, value, seconds);
 }
 
-/* `part` where some points are absent, else the reducer's identity. */
+/* `part` where some points are absent. */
 static const tl_expr *if_any(tl_graph *graph, const tl_expr *absent, const tl_expr *part,
-                             tl_reducer reducer)
+                             const tl_expr *otherwise)
 {
-    return tl_if(graph, tl_binary(graph, TL_OP_GT, absent, tl_const(graph, 0)), part,
-                 tl_const(graph, tl_reducer_identity(reducer)));
+    return tl_if(graph, tl_binary(graph, TL_OP_GT, absent, tl_const(graph, 0)), part, otherwise);
 }
 
 /* What that many points of the background reduce to. */
@@ -295,7 +294,7 @@ static const tl_expr *reduce_absent(tl_graph *graph, tl_reducer reducer, const t
         return tl_binary(graph, TL_OP_POW, background, absent);
     if (reducer == TL_REDUCE_SUM)
         background = tl_binary(graph, TL_OP_MUL, background, absent);
-    return if_any(graph, absent, background, reducer);
+    return if_any(graph, absent, background, tl_const(graph, tl_reducer_identity(reducer)));
 }
 
 /* Reduces `value` over all points, of which those outside the cases have the background. */
@@ -310,8 +309,7 @@ static const tl_expr *reduce_all(tl_join_maker *j, const tl_node *formula, tl_re
     const tl_expr *elsewhere = tl_expr_replace(graph, value, tl_reduced(graph, TL_REDUCE_SUM),
                                                tl_const(graph, background));
     if (reducer == TL_REDUCE_PROD && background == 0) /* the others alone may overflow */
-        return tl_if(graph, tl_binary(graph, TL_OP_GT, absent, tl_const(graph, 0)), elsewhere,
-                     present);
+        return if_any(graph, absent, elsewhere, present);
     return tl_binary(graph, tl_reducer_op(reducer), present,
                      reduce_absent(graph, reducer, elsewhere, absent));
 }

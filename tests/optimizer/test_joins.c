@@ -23,10 +23,10 @@ static program on_graph(const char *equations, int members)
     return whole;
 }
 
-static tl_cost cost_after(const char *passes, const char *equations)
+static tl_cost cost_of(const char *equations)
 {
     tl_module *module = compile_program(on_graph(equations, MANY).text);
-    tl_graph *graph = optimize_copy(module->graph, passes, NULL);
+    tl_graph *graph = optimize_copy(module->graph, "standard", NULL);
     tl_cost cost;
     tl_diag diag;
     REQUIRE_OK(tl_graph_cost(graph, &cost, &diag), &diag);
@@ -37,7 +37,7 @@ static tl_cost cost_after(const char *passes, const char *equations)
 
 static void stays_sparse(const char *equations)
 {
-    tl_cost cost = cost_after("standard", equations);
+    tl_cost cost = cost_of(equations);
     if (cost.work.seconds > MOST_SECONDS || cost.peak_bytes > MOST_BYTES)
         FAIL("%g seconds and %g bytes for\n%s", cost.work.seconds, cost.peak_bytes, equations);
     check_agrees(on_graph(equations, FEW).text,

@@ -341,6 +341,18 @@ static bool reserve(tl_store *store, void *array, size_t size, int32_t *capacity
     return true;
 }
 
+static int32_t add_group(tl_store *store, tl_grouping *g, const int32_t *key)
+{
+    if (!reserve(store, (void *)&g->groups, sizeof *g->groups, &g->group_capacity,
+                 g->keys->count + 1))
+        return TL_NO_ROW;
+    assert(g->groups);
+    int32_t group = tl_store_add(g->keys, key, 1);
+    if (group != TL_NO_ROW)
+        g->groups[group] = (tl_row_group){TL_NO_ROW, 0};
+    return group;
+}
+
 static bool group_new_rows(tl_store *store, tl_grouping *g)
 {
     if (!tl_allowance_spend(store->allowance, (store->count - g->grouped) * ROW_TIME) ||
@@ -351,17 +363,11 @@ static bool group_new_rows(tl_store *store, tl_grouping *g)
         for (int axis = 0, length = 0; axis < store->rank; axis++)
             if (g->axes >> axis & 1)
                 key[length++] = store->columns[axis][row];
-        if (!reserve(store, (void *)&g->groups, sizeof *g->groups, &g->group_capacity,
-                     g->keys->count + 1))
+        int32_t group = tl_store_find(g->keys, key);
+        group = group == TL_NO_ROW ? add_group(store, g, key) : group;
+        if (group == TL_NO_ROW)
             return false;
         assert(g->groups);
-        int32_t group = tl_store_find(g->keys, key);
-        if (group == TL_NO_ROW) {
-            group = tl_store_add(g->keys, key, 1);
-            if (group == TL_NO_ROW)
-                return false;
-            g->groups[group] = (tl_row_group){TL_NO_ROW, 0};
-        }
         g->earlier[row] = g->groups[group].last;
         g->groups[group] = (tl_row_group){row, g->groups[group].count + 1};
     }
@@ -378,7 +384,8 @@ tl_row_group tl_store_group(tl_store *store, uint64_t axes, const int32_t *key,
     int32_t group = g && (g->grouped == store->count || group_new_rows(store, g))
                         ? tl_store_find(g->keys, key)
                         : TL_NO_ROW;
-    return group == TL_NO_ROW || !g->groups ? (tl_row_group){TL_NO_ROW, 0} : g->groups[group];
+    assert(group == TL_NO_ROW || g->groups);
+    return group == TL_NO_ROW ? (tl_row_group){TL_NO_ROW, 0} : g->groups[group];
 }
 
 /* From one form to the other */
