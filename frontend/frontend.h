@@ -14,6 +14,17 @@ typedef struct {
     const char *name, *path;
 } tl_input_file;
 
+/* An input whose values the library's caller will bind. Its shape takes the place of the sizes that
+ * the program declares, and loading leaves its tensor unset. */
+typedef struct {
+    const char *name;
+    int rank;
+    const int64_t *shape;
+    bool is_sparse;
+    bool has_values; /* else each listed cell is 1 */
+    double listed;   /* about how many cells a sparse one lists */
+} tl_argument;
+
 typedef enum { TL_HEADER_AUTO, TL_HEADER_YES, TL_HEADER_NO } tl_header;
 
 /* A flag's text, for the table of one input or, if that is NULL, for every table. */
@@ -47,6 +58,8 @@ typedef struct {
     int size_count;
     const tl_input_file *files;
     int file_count;
+    const tl_argument *arguments;
+    int argument_count;
     tl_table_format tables;
     const char *strategy, *dtype; /* override the program's own */
     uint64_t seed;
@@ -86,6 +99,9 @@ void tl_module_destroy(tl_module *module); /* accepts NULL */
 /* Allocates and fills a tensor for each of graph->inputs. The first time, it may add to the
  * module's notes. */
 tl_status tl_module_load_inputs(const tl_module *module, tl_tensors *inputs, tl_diag *diag);
+
+/* Whether the program or a file states that input's values. If not, they are random or missing. */
+bool tl_module_states_input(const tl_module *module, int input);
 
 /* The first time, it may add to the module's notes: of results that are unlikely to be meant. */
 tl_status tl_module_review_outputs(const tl_module *module, const tl_tensors *inputs,

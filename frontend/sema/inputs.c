@@ -53,6 +53,95 @@ static const int64_t *shape_in_file(tl_ast *program, const tl_named_tensor *arra
     return file->shape;
 }
 
+static bool is_argument(const tl_filling *filling)
+{
+    return filling->path && !filling->file;
+}
+
+/* It is given like a file. A sparse one is planned for as if it were drawn at its density. */
+static void attach_argument(tl_ast *program, const tl_argument *given)
+{
+    tl_named_tensor *array = input_named(program, given->name);
+    const char *name = array->name->text;
+    if (given->rank != array->rank)
+        tl_refuse(program, array->span, "reshape the array, or change the subscripts",
+                  "%s has %d %s, but the array for it has %d", name, array->rank,
+                  tl_plural(array->rank, "axis", "axes"), given->rank);
+    double cells = 1;
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (given->shape[axis] < 0 || given->shape[axis] > TL_MAX_EXTENT)
+            tl_refuse(program, array->span, NULL,
+                      "the sizes of %s must be from 0 to the limit of 10^15", name);
+        tl_dimension_set(&array->axes[axis], given->shape[axis], TL_TEXT(program, "in %s", name),
+                         array->span);
+        cells *= (double)given->shape[axis];
+    }
+    tl_filling own = *array->filling;
+    *array->filling = (tl_filling){.path = name,
+                                   .has_background = own.has_background,
+                                   .background = own.background,
+                                   .is_relation = own.is_relation && !given->is_sparse,
+                                   .has_distribution = given->has_values && !own.is_relation,
+                                   .has_density = given->is_sparse,
+                                   .density = fmin(1, fmax(1, given->listed) / cells)};
+    if (!given->is_sparse)
+        array->filling->shape =
+            tl_arena_copy(&program->arena, given->shape, (size_t)given->rank, sizeof(int64_t));
+}
+
+static void **mark_of(tl_ast *program, tl_map *marks, const void *thing)
+{
+    return tl_map_slot(&program->arena, marks, (const void *)&thing, sizeof thing);
+}
+
+/* Marks an axis and the index on it, if either is marked, and takes the index's declared size away.
+ * False if that changes nothing. */
+static bool share_mark(tl_ast *program, tl_map *marks, tl_named_tensor *array, int axis,
+                       tl_variable *index)
+{
+    bool is_declared = index->name->is_index && !index->sizing.is_given;
+    tl_symbol *domain = is_declared ? index->name->declared.domain : index->sizing.domain;
+    const void *sizer = domain ? (void *)domain->domain : is_declared ? (void *)index->name : index;
+    bool has_axis = *mark_of(program, marks, &array->axes[axis]) != NULL;
+    if (has_axis == (*mark_of(program, marks, sizer) != NULL))
+        return false;
+    *mark_of(program, marks, has_axis ? sizer : &array->axes[axis]) = marks;
+    if (domain && !domain->domain->members)
+        domain->domain->size = TL_UNSIZED;
+    else if (!domain && is_declared)
+        index->name->declared.is_given = false;
+    return true;
+}
+
+/* Drops each declared size that an argument's axis will be joined to. */
+static void yield_to_arguments(tl_ast *program)
+{
+    tl_map marks = {0};
+    for (int i = 0; i < program->source->argument_count; i++) {
+        const tl_named_tensor *array = input_named(program, program->source->arguments[i].name);
+        for (int axis = 0; axis < array->rank; axis++)
+            *mark_of(program, &marks, &array->axes[axis]) = &marks;
+    }
+    for (bool has_spread = program->source->argument_count > 0; has_spread;) {
+        has_spread = false;
+        for (int i = 0; i < program->references.count; i++) {
+            const tl_term *reference = program->references.items[i];
+            for (int axis = 0; !reference->is_piece && axis < reference->args.count; axis++)
+                if (reference->args.items[axis]->kind == TL_TERM_INDEX)
+                    has_spread |= share_mark(program, &marks, reference->symbol->array, axis,
+                                             reference->args.items[axis]->index);
+        }
+    }
+}
+
+static bool has_argument(const tl_source *source, const tl_named_tensor *array)
+{
+    for (int i = 0; i < source->argument_count; i++)
+        if (strcmp(source->arguments[i].name, array->name->text) == 0)
+            return true;
+    return false;
+}
+
 static void size_axes(tl_ast *program, tl_named_tensor *array)
 {
     tl_filling *filling = array->filling;
@@ -87,7 +176,17 @@ void tl_attach_data(tl_ast *program)
             tl_arena_strdup(&program->arena, given->path);
     }
     for (int i = 0; i < program->inputs.count; i++)
-        size_axes(program, program->inputs.items[i]);
+        if (!has_argument(program->source, program->inputs.items[i]))
+            size_axes(program, program->inputs.items[i]);
+    for (int i = 0; i < program->source->argument_count; i++)
+        attach_argument(program, &program->source->arguments[i]);
+    yield_to_arguments(program);
+}
+
+bool tl_module_states_input(const tl_module *module, int input)
+{
+    const tl_filling *filling = module->details->inputs.items[input]->filling;
+    return !is_argument(filling) && (filling->file || filling->shape || filling->facts.count > 0);
 }
 
 /* A look-up draws positions, whatever its distribution. */
@@ -183,6 +282,8 @@ static void warn_of_lost_values(tl_ast *program, const tl_named_tensor *array, c
 static tl_status load_input(tl_ast *program, tl_named_tensor *array, tl_tensor *tensor,
                             tl_diag *diag)
 {
+    if (is_argument(array->filling))
+        return TL_OK;
     tl_sink sink = {.tensor = *tensor};
     tl_status status = fill(program, array, &sink, diag);
     *tensor = sink.tensor;
