@@ -20,6 +20,7 @@ typedef struct {
     double memory_bytes, cache_bytes; /* the second is a GPU's L2 */
     tl_precision_support precisions[TL_DTYPE_COUNT];
     double peak_flops[TL_DTYPE_COUNT], peak_bytes_per_second; /* by the maker's figures, or 0 */
+    double peak_cache_bytes_per_second;                       /* likewise, from a GPU's L2 */
 } tl_device_info;
 
 /* How far a fixpoint has come. */
@@ -38,8 +39,9 @@ typedef struct {
 
 /* Zero or NULL is always the default. */
 typedef struct {
-    int device;  /* which GPU */
-    int threads; /* on the CPU */
+    int device;     /* which GPU */
+    bool is_shared; /* other contexts are timed on that GPU at the same time */
+    int threads;    /* on the CPU */
     const int
         *cpus; /* `threads` CPUs to keep them on; the caller pins its own thread to the first */
     const char *cpu_name; /* LLVM's name of the CPU to generate code for */
@@ -156,6 +158,11 @@ struct tl_backend {
                          tl_listing *listing, tl_diag *diag);
     tl_status (*emit)(const tl_context_options *options, const tl_graph *graph, tl_emit_stage stage,
                       FILE *out, tl_diag *diag);
+
+    /* The bytes that one run moves through the device's memory: in all, and for each step that
+     * `explain` lists unless `step_bytes` is NULL. NULL where the count of ir/cost.h holds. */
+    tl_status (*traffic)(const tl_context_options *options, const tl_graph *graph, double *bytes,
+                         double *step_bytes, tl_diag *diag);
 };
 
 extern const tl_backend tl_backend_cpu, tl_backend_blas, tl_backend_cuda, tl_backend_reference;

@@ -65,6 +65,9 @@ tl_status tl_group_plan(tl_context_group *group, const tl_target *targets, int c
     for (int i = 0; i < count; i++) {
         group->engines[i] = tl_engine_for(settings, targets[i]);
         group->engines[i].options.memory_limit /= count;
+        for (int other = 0; other < count; other++)
+            group->engines[i].options.is_shared |=
+                other != i && tl_target_equal(&targets[other], &targets[i]);
         if (has_threads) /* the monitor is for the caller's thread */
             group->engines[i].options.rounds = (tl_round_watch){0};
         TL_TRY(tl_engine_probe(&group->engines[i], diag));

@@ -8,11 +8,12 @@ tl_workload tl_workload_of(const tl_optimized *optimized)
 {
     const tl_node_list *outputs = &optimized->graph->outputs;
     if (optimized->cost.is_estimate)
-        return (tl_workload){NAN, NAN, NAN, NAN, optimized->graph->dtype};
+        return (tl_workload){NAN, NAN, NAN, NAN, .dtype = optimized->graph->dtype};
     tl_workload work = {.flops = optimized->cost.work.flops,
                         .bytes = optimized->cost.work.bytes,
                         .working_bytes = optimized->cost.peak_bytes,
-                        .dtype = optimized->graph->dtype};
+                        .dtype = optimized->graph->dtype,
+                        .graph = optimized->graph};
     for (int i = 0; i < outputs->count; i++)
         work.elements += tl_node_cells(outputs->items[i]);
     return work;
@@ -37,6 +38,14 @@ tl_roofline tl_roofline_on_cpu(const tl_cpu_peaks *peaks, const tl_workload *wor
     if (work->working_bytes <= peaks->shared_bytes)
         return place(flops, peaks->shared_bytes_per_second, "shared cache", work, seconds);
     return place(flops, peaks->bytes_per_second, "memory", work, seconds);
+}
+
+tl_roofline tl_roofline_on_gpu(const tl_device_info *gpu, const tl_workload *work, double seconds)
+{
+    double flops = gpu->peak_flops[work->dtype];
+    if (work->working_bytes <= gpu->cache_bytes)
+        return place(flops, gpu->peak_cache_bytes_per_second, "cache", work, seconds);
+    return place(flops, gpu->peak_bytes_per_second, "memory", work, seconds);
 }
 
 static tl_status place_on_cpu(const tl_context_group *group, const tl_workload *work,
@@ -74,12 +83,14 @@ tl_status tl_roofline_place(const tl_context_group *group, const tl_workload *wo
         if (!tl_target_equal(&group->engines[i].target, &first->target))
             return TL_OK;
     tl_workload all = *work;
+    const tl_backend *backend = first->target.backend;
+    if (backend->traffic && work->graph)
+        TL_TRY(backend->traffic(&first->options, work->graph, &all.bytes, NULL, diag));
     all.flops *= group->count;
     all.bytes *= group->count;
     all.working_bytes *= group->count;
     if (tl_engine_is_gpu(first))
-        *roofline = place(first->device.peak_flops[work->dtype],
-                          first->device.peak_bytes_per_second, "memory", &all, seconds);
+        *roofline = tl_roofline_on_gpu(&first->device, &all, seconds);
     else if (!tl_engine_is_reference(first))
         return place_on_cpu(group, &all, seconds, roofline, diag);
     return TL_OK;

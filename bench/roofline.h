@@ -9,6 +9,7 @@ typedef struct {
     double flops, bytes, elements;
     double working_bytes; /* decides which level of the memory feeds it */
     tl_dtype dtype;
+    const tl_graph *graph; /* if it is known, for a back end that counts its own bytes */
 } tl_workload;
 
 /* Once it has a graph. Its counts are NaN if they depend on the values. */
@@ -27,3 +28,4 @@ tl_status tl_roofline_place(const tl_context_group *group, const tl_workload *wo
 
 /* The same against given peaks, for the work of all engines. */
 tl_roofline tl_roofline_on_cpu(const tl_cpu_peaks *peaks, const tl_workload *work, double seconds);
+tl_roofline tl_roofline_on_gpu(const tl_device_info *gpu, const tl_workload *work, double seconds);

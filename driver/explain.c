@@ -1,5 +1,6 @@
 #include "driver/explain.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "backends/staged/staged.h"
@@ -78,18 +79,33 @@ static tl_status optimize(tl_explained *e, tl_dumps dumps, bool wants_steps, tl_
                                                                : status;
 }
 
+static tl_status count_traffic(tl_explained *e, tl_diag *diag)
+{
+    const tl_engine *engine = &e->runner.engine;
+    tl_optimized *optimized = &e->runner.optimized;
+    if (!engine->target.backend->traffic || !tl_graph_is_dense(optimized->graph))
+        return TL_OK;
+    e->step_bytes = calloc((size_t)e->listing.count + 1, sizeof *e->step_bytes);
+    if (!e->step_bytes)
+        return tl_fail_memory(diag);
+    return engine->target.backend->traffic(&engine->options, optimized->graph,
+                                           &optimized->cost.work.bytes, e->step_bytes, diag);
+}
+
 tl_status tl_explain(const tl_settings *settings, const tl_dumps *dumps, tl_explained *explained,
                      tl_diag *diag)
 {
     *explained = (tl_explained){0};
     TL_TRY(open_program(explained, settings, dumps, diag));
     TL_TRY(optimize(explained, *dumps, true, diag));
+    TL_TRY(count_traffic(explained, diag));
     TL_TRY(tl_module_name_nodes(explained->runner.program.module, explained->listing.graph, diag));
     return tl_graph_cost(explained->runner.program.module->graph, &explained->cost_before, diag);
 }
 
 void tl_explained_free(tl_explained *explained)
 {
+    free(explained->step_bytes);
     tl_graph_destroy(explained->listing.graph);
     tl_runner_close(&explained->runner);
 }

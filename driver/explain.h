@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     tl_runner runner; /* optimized, but not built */
     tl_listing listing;
+    double *step_bytes; /* beside its steps; NULL where the count of ir/cost.h holds */
     tl_cost cost_before;
 } tl_explained;
 

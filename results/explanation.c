@@ -82,6 +82,8 @@ tl_status tl_describe_explained(tl_arena *arena, const tl_explained *explained,
     for (int i = 0; i < explained->listing.count; i++) {
         tl_explained_step step;
         TL_TRY(describe_step(arena, &explained->listing.steps[i], runner, &step, diag));
+        if (explained->step_bytes)
+            step.bytes = explained->step_bytes[i];
         TL_PUSH(arena, explanation->steps, step);
     }
     return tl_describe_program(arena, &runner->program, &explanation->heading, diag);

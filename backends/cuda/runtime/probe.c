@@ -1,7 +1,10 @@
 /* Finds a GPU, and says what it can do. */
 #include "backends/cuda/runtime/device.h"
 
-enum { OLDEST_CAPABILITY = 70 };
+enum {
+    OLDEST_CAPABILITY = 70,
+    CACHE_BYTES_PER_CYCLE = 64, /* that L2 can give one multiprocessor */
+};
 
 /* Operations of one multiprocessor in one cycle, by NVIDIA's figures: on tensor cores where the
  * type has them, dense. GeForce cards reach half of `f16` when they sum in f32. */
@@ -9,8 +12,9 @@ static const struct {
     int capability;
     double f32, f64, f16;
 } rates[] = {
-    {70, 128, 64, 1024}, {75, 128, 4, 1024},   {80, 128, 128, 2048},  {86, 256, 4, 1024},
-    {89, 256, 4, 1024},  {90, 256, 256, 4096}, {100, 256, 128, 8192}, {120, 256, 4, 1024},
+    {70, 128, 64, 1024}, {75, 128, 4, 1024},  {80, 128, 128, 2048}, {86, 256, 4, 1024},
+    {87, 256, 4, 2048},  {89, 256, 4, 1024},  {90, 256, 256, 4096}, {100, 256, 128, 8192},
+    {103, 256, 4, 8192}, {110, 256, 4, 8192}, {120, 256, 4, 1024},  {121, 256, 4, 1024},
 };
 
 bool tl_cuda_is_native(int capability, tl_dtype dtype)
@@ -81,6 +85,7 @@ static tl_status describe(const tl_cuda_context *c, tl_device_info *info, tl_dia
     info->memory_bytes = (double)memory_bytes;
     info->cache_bytes = c->model.cache_bytes;
     info->peak_bytes_per_second = 2e3 * memory_kilohertz * bus_bits / 8;
+    info->peak_cache_bytes_per_second = 1e3 * kilohertz * processors * CACHE_BYTES_PER_CYCLE;
     describe_precisions(c->model.capability, 1e3 * kilohertz * processors, info);
     return TL_OK;
 }
