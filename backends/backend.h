@@ -46,6 +46,7 @@ typedef struct {
         *cpus; /* `threads` CPUs to keep them on; the caller pins its own thread to the first */
     const char *cpu_name; /* LLVM's name of the CPU to generate code for */
     bool tune;            /* `compile` may time candidates */
+    bool caches_code;     /* and may take machine code from support/cache.h: never if it is timed */
     const atomic_bool *cancel;
     double memory_limit; /* bytes, for the tensors whose size is not known beforehand; 0 for none */
     tl_round_watch rounds;
@@ -124,7 +125,7 @@ struct tl_backend {
 
     /* From here on, a graph is one dense stage; staged/staged.h runs the others through these.
      *
-     * Codegen, with no cache. The executable keeps no pointer into the graph. */
+     * Codegen. The executable keeps no pointer into the graph. */
     tl_status (*compile)(tl_context *context, const tl_graph *graph, tl_exec **exec, tl_diag *diag);
 
     /* Allocates working memory and makes the inputs resident. The tensors' data must outlast the

@@ -30,6 +30,7 @@ tl_status tl_runner_configure(tl_runner *runner, tl_diag *diag)
     tl_settings *settings = &runner->program.settings;
     TL_TRY(tl_settings_complete(settings, &runner->program.host, diag));
     runner->engine = tl_engine_for(settings, settings->backends.items[0]);
+    runner->engine.options.caches_code = true;
     tl_optimized_init(&runner->optimized, &runner->program, settings, &runner->engine);
     return TL_OK;
 }

@@ -14,7 +14,7 @@
 typedef struct {
     tl_context base;
     tl_cpu_program settings; /* only its first fields */
-    bool tunes;
+    bool tunes, caches_code;
     const atomic_bool *cancel;
     tl_pool *pool;
     int64_t cache_bytes; /* of all levels and threads */
@@ -97,6 +97,7 @@ static tl_status open_context(const tl_backend *backend, const tl_context_option
 {
     cpu_context opened = {.base.backend = backend,
                           .tunes = options->tune && backend == &tl_backend_cpu,
+                          .caches_code = options->caches_code,
                           .cancel = options->cancel};
     tl_host host;
     *context = NULL;
@@ -152,6 +153,7 @@ static tl_status compile_into(const cpu_context *c, const tl_graph *graph, const
     e->base.listing = e->program.listing;
     tl_jit_functions functions;
     TL_TRY(tl_list_routines(&e->program.kernels, &functions, diag));
+    functions.is_cached = c->caches_code;
     TL_TRY(tl_code_compile(&functions, c->pool, e->program.threads, c->cancel, &e->code, diag));
     return tl_cpu_run_constants(&e->run, diag);
 }

@@ -52,18 +52,18 @@ tl_status tl_joins_plan(tl_graph *graph, const tl_context_options *options, cons
     if (host.threads <= 0)
         tl_host_describe(&host);
     tl_joins *joins = TL_NEW(arena, tl_joins, 1);
-    *joins = (tl_joins){
-        .graph = graph,
-        .dense = dense,
-        .cancel = options->cancel,
-        .functions = {&joins->target, graph->dtype, tl_write_join, .passes = TL_JOIN_PASSES},
-        .threads = host.threads,
-        .id_count = graph->id_count,
-        .planned = TL_NEW(arena, tl_planned_node, graph->id_count),
-        .held = TL_NEW(arena, tl_joined_tensor, graph->id_count),
-        .converter.heap = &joins->working,
-        .workers = TL_NEW(arena, tl_worker *, host.threads),
-        .cuts = TL_NEW(arena, int64_t, host.threads *TL_TASKS_PER_THREAD + 1)};
+    *joins = (tl_joins){.graph = graph,
+                        .dense = dense,
+                        .cancel = options->cancel,
+                        .functions = {&joins->target, graph->dtype, tl_write_join,
+                                      .passes = TL_JOIN_PASSES, .is_cached = options->caches_code},
+                        .threads = host.threads,
+                        .id_count = graph->id_count,
+                        .planned = TL_NEW(arena, tl_planned_node, graph->id_count),
+                        .held = TL_NEW(arena, tl_joined_tensor, graph->id_count),
+                        .converter.heap = &joins->working,
+                        .workers = TL_NEW(arena, tl_worker *, host.threads),
+                        .cuts = TL_NEW(arena, int64_t, host.threads *TL_TASKS_PER_THREAD + 1)};
     TL_TRY(tl_cpu_target_find(options->cpu_name, &joins->target, diag));
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = graph->nodes.items[i];

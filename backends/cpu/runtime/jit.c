@@ -1,11 +1,16 @@
 #include "backends/cpu/runtime/jit.h"
 
+#include <llvm-c/BitWriter.h>
 #include <llvm-c/LLJIT.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends/codegen/machine.h"
+#include "support/build_id.h"
+#include "support/cache.h"
 #include "support/clock.h"
+#include "support/digest.h"
 #include "support/integer.h"
 #include "support/pages.h"
 
@@ -57,7 +62,7 @@ static tl_status write_functions(void *context, tl_diag *diag)
     return TL_OK;
 }
 
-static tl_status build_module(unit *u)
+static tl_status write_module(unit *u)
 {
     const tl_cpu_target *target = u->set->target;
     char *triple = LLVMGetDefaultTargetTriple();
@@ -74,7 +79,11 @@ static tl_status build_module(unit *u)
                         .has_bf16_dot = target->has_bf16_dot,
                         .has_min_max = target->has_min_max};
     tl_llvm_set_target(u->e.module, u->machine);
-    TL_TRY(tl_arena_guard(&u->arena, write_functions, u, &u->diag));
+    return tl_arena_guard(&u->arena, write_functions, u, &u->diag);
+}
+
+static tl_status optimize_module(unit *u)
+{
     TL_TRY(tl_llvm_finish(u->e.module, &u->diag));
     return u->set->passes ? tl_llvm_run_passes(u->e.module, u->set->passes, u->machine, &u->diag)
                           : TL_OK;
@@ -92,11 +101,9 @@ static void release_module(unit *u)
         LLVMDisposeTargetMachine(u->machine);
 }
 
-static tl_status make_object(unit *u)
+static tl_status emit_object(unit *u)
 {
-    if (tl_cancelled(u->cancel))
-        return tl_fail(&u->diag, TL_INTERRUPTED, "interrupted");
-    TL_TRY(build_module(u));
+    TL_TRY(optimize_module(u));
     char *message = NULL;
     if (!LLVMTargetMachineEmitToMemoryBuffer(u->machine, u->e.module, LLVMObjectFile, &message,
                                              &u->object))
@@ -105,6 +112,44 @@ static tl_status make_object(unit *u)
         tl_fail(&u->diag, TL_ERR_BACKEND, "LLVM failed to generate code: %s", message);
     LLVMDisposeMessage(message);
     return status;
+}
+
+/* The IR stands for the plan, since nothing else of that reaches the code. Writing it takes a small
+ * part of the time that compiling does. */
+static uint64_t cache_key(const unit *u)
+{
+    unsigned llvm[3];
+    LLVMGetVersion(&llvm[0], &llvm[1], &llvm[2]);
+    uint64_t key = tl_digest(0, llvm, sizeof llvm);
+    tl_build_id build = tl_build_id_read();
+    const char *const texts[] = {TL_VERSION, build.text, u->set->target->name,
+                                 u->set->target->features, u->set->passes ? u->set->passes : ""};
+    for (int i = 0; i < TL_COUNT(texts); i++)
+        key = tl_digest(key, texts[i], strlen(texts[i]));
+    LLVMMemoryBufferRef code = LLVMWriteBitcodeToMemoryBuffer(u->e.module);
+    key = tl_digest(key, LLVMGetBufferStart(code), LLVMGetBufferSize(code));
+    LLVMDisposeMemoryBuffer(code);
+    return key;
+}
+
+static tl_status make_object(unit *u)
+{
+    if (tl_cancelled(u->cancel))
+        return tl_fail(&u->diag, TL_INTERRUPTED, "interrupted");
+    TL_TRY(write_module(u));
+    if (!u->set->is_cached)
+        return emit_object(u);
+    uint64_t key = cache_key(u);
+    size_t size;
+    char *found = tl_cache_find(key, &size);
+    if (found) {
+        u->object = LLVMCreateMemoryBufferWithMemoryRangeCopy(found, size, "cached");
+        free(found);
+        return TL_OK;
+    }
+    TL_TRY(emit_object(u));
+    tl_cache_keep(key, LLVMGetBufferStart(u->object), LLVMGetBufferSize(u->object));
+    return TL_OK;
 }
 
 static void make_objects(const void *job, tl_tasks *tasks)
@@ -153,6 +198,38 @@ static void deal_functions(const tl_jit_functions *set, unit *units, int count, 
     }
 }
 
+/* A fork waits until no thread is compiling, or the child could inherit one of LLVM's locks held.
+ */
+static pthread_rwlock_t compiling = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+static void before_fork(void)
+{
+    pthread_rwlock_wrlock(&compiling);
+}
+
+static void in_parent(void)
+{
+    pthread_rwlock_unlock(&compiling);
+}
+
+static void in_child(void)
+{
+    compiling = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+}
+
+/* Later than the cache's, so that a fork takes this lock first, as compiling does. */
+static void watch_forks(void)
+{
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
+static void begin_compiling(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    pthread_rwlock_rdlock(&compiling);
+}
+
 tl_status tl_code_compile(const tl_jit_functions *set, tl_pool *pool, int threads,
                           const atomic_bool *cancel, tl_code **code, tl_diag *diag)
 {
@@ -170,10 +247,11 @@ tl_status tl_code_compile(const tl_jit_functions *set, tl_pool *pool, int thread
     for (int i = 0; i < count; i++)
         units[i] = (unit){.set = set, .number = i, .modules = modules, .cancel = cancel};
     deal_functions(set, units, count, modules);
-    tl_pool_run(pool, (int)tl_min(threads, count), count, make_objects, (const void *)&units);
-
     LLVMOrcLLJITRef jit = NULL;
+    begin_compiling();
+    tl_pool_run(pool, (int)tl_min(threads, count), count, make_objects, (const void *)&units);
     tl_status status = link_objects(set, units, count, &jit, diag);
+    pthread_rwlock_unlock(&compiling);
     for (int i = 0; i < count; i++)
         if (units[i].object)
             LLVMDisposeMemoryBuffer(units[i].object);
@@ -192,7 +270,9 @@ void tl_code_destroy(tl_code *code)
 tl_status tl_code_print(const tl_jit_functions *set, tl_emit_stage stage, FILE *out, tl_diag *diag)
 {
     unit u = {.set = set};
-    tl_status status = build_module(&u);
+    tl_status status = write_module(&u);
+    if (status == TL_OK)
+        status = optimize_module(&u);
     if (status != TL_OK)
         *diag = u.diag;
     else if (stage == TL_EMIT_ASM)

@@ -22,6 +22,7 @@ typedef struct {
                           const char *name);
     TL_LIST(tl_jit_function) list;
     const char *passes; /* LLVM's, to run before code generation; or NULL */
+    bool is_cached;     /* its machine code may come from support/cache.h, and goes there */
 } tl_jit_functions;
 
 typedef struct tl_code tl_code;

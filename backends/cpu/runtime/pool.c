@@ -26,7 +26,9 @@ typedef struct {
 struct tl_pool {
     alignas(APART) atomic_uint round; /* odd while a job is open */
     atomic_bool is_closing;
-    int threads, started;
+    int threads;          /* of the job */
+    int size, started;    /* its threads, and how many of its workers exist */
+    bool has_forked;      /* so they must be started again */
     atomic_bool is_taken; /* by a caller */
     tl_pool_fn *work;
     const void *job;
@@ -113,12 +115,32 @@ bool tl_tasks_take(tl_tasks *tasks, int64_t *task)
     return false;
 }
 
+/* Workers take no signals, which are the program's to handle. */
+static int start_workers(tl_pool *pool, const int *cpus)
+{
+    sigset_t all, usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+    int error = 0;
+    for (int i = 1; i < pool->size && !error; i++) {
+        pool->workers[i].pool = pool;
+        pool->workers[i].cpu = cpus ? cpus[i] : -1;
+        error = pthread_create(&pool->workers[i].thread, NULL, serve, &pool->workers[i]);
+        pool->started += !error;
+    }
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    return error;
+}
+
 void tl_pool_run(tl_pool *pool, int threads, int64_t task_count, tl_pool_fn *work, const void *job)
 {
     if (threads <= 1 || task_count <= 1 || atomic_exchange(&pool->is_taken, true)) {
         work(job, &(tl_tasks){.end = task_count});
         return;
     }
+    if (pool->has_forked) /* the tasks of a worker that cannot start go to the others */
+        start_workers(pool, NULL);
+    pool->has_forked = false;
     pool->threads = threads;
     pool->work = work;
     pool->job = job;
@@ -137,23 +159,6 @@ void tl_pool_run(tl_pool *pool, int threads, int64_t task_count, tl_pool_fn *wor
     atomic_store_explicit(&pool->is_taken, false, memory_order_release);
 }
 
-/* Workers take no signals, which are the program's to handle. */
-static int start_workers(tl_pool *pool, int threads, const int *cpus)
-{
-    sigset_t all, usual;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &usual);
-    int error = 0;
-    for (int i = 1; i < threads && !error; i++) {
-        pool->workers[i].pool = pool;
-        pool->workers[i].cpu = cpus ? cpus[i] : -1;
-        error = pthread_create(&pool->workers[i].thread, NULL, serve, &pool->workers[i]);
-        pool->started += !error;
-    }
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
-    return error;
-}
-
 static void destroy(tl_pool *pool)
 {
     atomic_store(&pool->is_closing, true);
@@ -165,6 +170,16 @@ static void destroy(tl_pool *pool)
     free(pool);
 }
 
+/* To a pool with no worker and no job. */
+static void reset(tl_pool *pool)
+{
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->wake, NULL);
+    pool->round = 0;
+    pool->inside = pool->sleeping = pool->started = 0;
+    pool->is_taken = false;
+}
+
 static tl_status create(int threads, const int *cpus, tl_pool **pool, tl_diag *diag)
 {
     size_t bytes = sizeof(tl_pool) + (size_t)threads * sizeof(worker);
@@ -172,9 +187,9 @@ static tl_status create(int threads, const int *cpus, tl_pool **pool, tl_diag *d
     if (!*pool)
         return tl_fail_memory(diag);
     memset(*pool, 0, bytes);
-    pthread_mutex_init(&(*pool)->lock, NULL);
-    pthread_cond_init(&(*pool)->wake, NULL);
-    int error = start_workers(*pool, threads, cpus);
+    (*pool)->size = threads;
+    reset(*pool);
+    int error = start_workers(*pool, cpus);
     if (!error)
         return TL_OK;
     destroy(*pool);
@@ -185,13 +200,38 @@ static tl_status create(int threads, const int *cpus, tl_pool **pool, tl_diag *d
 static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
 static tl_pool *shared_pools;
 
+static void before_fork(void)
+{
+    pthread_mutex_lock(&shared_lock);
+}
+
+static void in_parent(void)
+{
+    pthread_mutex_unlock(&shared_lock);
+}
+
+/* Pools with CPUs of their own last only for a benchmark, which a child does not carry on. */
+static void in_child(void)
+{
+    for (tl_pool *pool = shared_pools; pool; pool = pool->next) {
+        reset(pool);
+        pool->has_forked = true;
+    }
+    pthread_mutex_unlock(&shared_lock);
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
 tl_status tl_pool_open(int threads, const int *cpus, tl_pool **pool, tl_diag *diag)
 {
     if (cpus)
         return create(threads, cpus, pool, diag);
     pthread_mutex_lock(&shared_lock);
     tl_pool **place = &shared_pools;
-    while (*place && (*place)->started + 1 != threads)
+    while (*place && (*place)->size != threads)
         place = &(*place)->next;
     tl_status status = *place ? TL_OK : create(threads, NULL, place, diag);
     *pool = *place;

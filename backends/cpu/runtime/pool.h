@@ -10,7 +10,7 @@
 typedef struct tl_pool tl_pool;
 
 /* With `cpus`, worker i stays on cpus[i]. Without, everyone who asks for that many threads shares
- * one pool. */
+ * one pool, which also works in a child after a fork. */
 tl_status tl_pool_open(int threads, const int *cpus, tl_pool **pool, tl_diag *diag);
 void tl_pool_close(tl_pool *pool); /* accepts NULL */
 
