@@ -18,10 +18,23 @@ void tl_enter(tl_api_call *call)
     call->diag = (tl_diag){0};
 }
 
+/* A tl_error cannot grow, so the place where its advice starts is in its message's last bytes. */
+typedef uint16_t advice_place;
+#define MESSAGE_ROOM (sizeof(tl_error){0}.message - sizeof(advice_place))
+
+const char *tl_error_advice(const tl_error *error)
+{
+    advice_place start;
+    memcpy(&start, error->message + MESSAGE_ROOM, sizeof start);
+    return start > 0 && start < strlen(error->message) ? error->message + start : "";
+}
+
 static void describe(const tl_diag *diag, const tl_source *source, tl_error *error)
 {
-    snprintf(error->message, sizeof error->message, "%s%s%s", diag->text,
-             diag->advice[0] ? "; " : "", diag->advice);
+    snprintf(error->message, MESSAGE_ROOM, "%s%s%s", diag->text, diag->advice[0] ? "; " : "",
+             diag->advice);
+    advice_place start = (advice_place)(strlen(diag->text) + strlen("; "));
+    memcpy(error->message + MESSAGE_ROOM, &start, sizeof start);
     tl_place place = {0};
     if (source && diag->span.end > 0)
         place = tl_source_locate(source, diag->span.begin);

@@ -1,10 +1,11 @@
 #include "api/compiled.h"
 
-#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/look_ups.h"
+#include "api/sparsity.h"
 #include "driver/limits.h"
 #include "driver/tensors.h"
 #include "results/outputs.h"
@@ -16,35 +17,21 @@ static tl_graph *graph_of(const tl_compiled *program)
     return program->runner.program.module->graph;
 }
 
-static void list_arrays(tl_graph *graph, const tl_node_list *nodes, tl_array_list *list)
-{
-    list->arrays = TL_NEW(&graph->arena, tl_array, nodes->count);
-    list->tensors = (tl_tensors){TL_NEW(&graph->arena, tl_tensor, nodes->count), nodes->count};
-    list->own_wholes = TL_NEW(&graph->arena, void *, nodes->count);
-    list->own_reals = TL_NEW(&graph->arena, void *, nodes->count);
-    for (int i = 0; i < nodes->count; i++) {
-        const tl_node *node = nodes->items[i];
-        int64_t *shape = TL_NEW(&graph->arena, int64_t, node->rank);
-        for (int axis = 0; axis < node->rank; axis++)
-            shape[axis] = node->indices[axis].extent;
-        int64_t cells = tl_node_cells(node) > 0x1p53 ? INT64_MAX : (int64_t)tl_node_cells(node);
-        list->arrays[i] = (tl_array){node->name,
-                                     node->rank,
-                                     shape,
-                                     cells,
-                                     (size_t)tl_real_size(graph),
-                                     .is_look_up = node->type == TL_I64};
-        list->tensors.items[i] = (tl_tensor){.cells = cells, .type = node->type};
-    }
-}
-
 static tl_status describe_arrays(void *context, tl_diag *diag)
 {
     (void)diag;
     tl_compiled *program = context;
     tl_graph *graph = graph_of(program);
-    list_arrays(graph, &graph->inputs, &program->inputs);
-    list_arrays(graph, &graph->outputs, &program->outputs);
+    tl_arrays_describe(&program->inputs, graph, &graph->inputs);
+    tl_arrays_describe(&program->outputs, graph, &graph->outputs);
+    for (int i = 0; i < graph->inputs.count; i++) {
+        const tl_module *module = program->runner.program.module;
+        program->inputs.arrays[i].is_stated = tl_module_states_input(module, i);
+        program->inputs.arrays[i].position_limit = tl_module_position_limit(module, i);
+    }
+    const bool *is_sparse = tl_find_sparse_outputs(graph);
+    for (int i = 0; i < graph->outputs.count; i++)
+        program->outputs.arrays[i].is_sparse = is_sparse[i];
     return TL_OK;
 }
 
@@ -74,20 +61,12 @@ tl_status tl_compile(const char *text, const tl_config *config, tl_compiled **pr
                     error);
 }
 
-static void free_own_arrays(const tl_array_list *list)
-{
-    for (int i = 0; list->own_reals && i < list->tensors.count; i++) {
-        free(list->own_wholes[i]);
-        free(list->own_reals[i]);
-    }
-}
-
 void tl_compiled_destroy(tl_compiled *program)
 {
     if (!program)
         return;
-    free_own_arrays(&program->inputs);
-    free_own_arrays(&program->outputs);
+    tl_arrays_free(&program->inputs);
+    tl_arrays_free(&program->outputs);
     tl_tensors_drop_lists(&program->outputs.tensors);
     tl_runner_close(&program->runner);
     tl_config_destroy(program->config);
@@ -109,57 +88,6 @@ const tl_array *tl_compiled_output(const tl_compiled *program, int number)
     return array_at(&program->outputs, number);
 }
 
-static size_t bytes_of(const tl_array *array)
-{
-    return (size_t)array->cells * array->cell_size;
-}
-
-/* Makes `array`, which has its data, the list's one of that number. */
-static tl_status install(tl_array_list *list, int number, tl_array array, tl_diag *diag)
-{
-    tl_tensor *tensor = &list->tensors.items[number];
-    void **own = &list->own_wholes[number];
-    if (tl_array_is_converted(&array) && !*own) {
-        *own = tl_pages_alloc((size_t)array.cells * sizeof(int64_t));
-        if (!*own)
-            return tl_fail_memory(diag);
-    }
-    *tensor = (tl_tensor){.data = tl_array_is_converted(&array) ? *own : array.data,
-                          .cells = array.cells,
-                          .type = tensor->type};
-    list->arrays[number] = array;
-    return TL_OK;
-}
-
-typedef struct {
-    void *data;
-    size_t bytes;
-    bool is_whole;
-} buffer;
-
-static tl_status bind_array(const tl_compiled *program, tl_array_list *list, int number,
-                            buffer given, tl_diag *diag)
-{
-    tl_array array = list->arrays[number];
-    if (given.is_whole && !array.is_look_up)
-        return tl_fail(diag, TL_ERR_INPUT, "%s is not a look-up, so it takes reals", array.name);
-    if (array.cells == INT64_MAX)
-        return tl_fail(diag, TL_ERR_INPUT, "%s has too many cells for a buffer", array.name);
-    array.data = given.data;
-    array.is_whole = given.is_whole;
-    array.cell_size = !given.is_whole ? (size_t)tl_real_size(graph_of(program))
-                      : given.bytes == (size_t)array.cells * sizeof(int32_t) ? sizeof(int32_t)
-                                                                             : sizeof(int64_t);
-    if (given.bytes != bytes_of(&array))
-        return tl_fail(diag, TL_ERR_INPUT, "%s takes %zu bytes%s, not %zu", array.name,
-                       bytes_of(&array), given.is_whole ? ", or half as many" : "", given.bytes);
-    if ((!given.data && given.bytes > 0) || (uintptr_t)given.data % array.cell_size != 0)
-        return tl_fail(diag, TL_ERR_INPUT, "the buffer for %s is null or misaligned", array.name);
-    if (list == &program->outputs)
-        tl_tensors_drop_lists(&(tl_tensors){&list->tensors.items[number], 1});
-    return install(list, number, array, diag);
-}
-
 static tl_status fail_unknown_array(tl_array_list *const lists[2], const char *name, tl_diag *diag)
 {
     tl_suggestion near = {.typed = name};
@@ -172,14 +100,15 @@ static tl_status fail_unknown_array(tl_array_list *const lists[2], const char *n
     return status;
 }
 
-static tl_status bind(tl_compiled *program, const char *name, buffer given, tl_diag *diag)
+static tl_status bind(tl_compiled *program, const char *name, void *data, size_t bytes,
+                      bool is_whole, tl_diag *diag)
 {
     tl_array_list *const lists[] = {&program->inputs, &program->outputs};
     program->are_all_apart = false;
     for (int side = 0; side < TL_COUNT(lists); side++)
         for (int i = 0; i < lists[side]->tensors.count; i++)
             if (strcmp(name, lists[side]->arrays[i].name) == 0)
-                return bind_array(program, lists[side], i, given, diag);
+                return tl_arrays_bind(lists[side], i, data, bytes, is_whole, diag);
     return fail_unknown_array(lists, name, diag);
 }
 
@@ -188,27 +117,89 @@ tl_status tl_compiled_bind(tl_compiled *program, const char *name, void *data, s
                            tl_error *error)
 {
     tl_diag diag;
-    return tl_report_status(bind(program, name, (buffer){data, bytes, false}, &diag), &diag, NULL,
-                            error);
+    return tl_report_status(bind(program, name, data, bytes, false, &diag), &diag, NULL, error);
 }
 
 tl_status tl_compiled_bind_whole(tl_compiled *program, const char *name, void *data, size_t bytes,
                                  tl_error *error)
 {
     tl_diag diag;
-    return tl_report_status(bind(program, name, (buffer){data, bytes, true}, &diag), &diag, NULL,
+    return tl_report_status(bind(program, name, data, bytes, true, &diag), &diag, NULL, error);
+}
+
+/* The array's number in the list, or -1. */
+static int number_in(const tl_array_list *list, const tl_array *array)
+{
+    uintptr_t number = ((uintptr_t)array - (uintptr_t)list->arrays) / sizeof *array;
+    return number < (uintptr_t)list->tensors.count ? (int)number : -1;
+}
+
+static tl_status refuse_array(const char *expected, tl_error *error)
+{
+    tl_diag diag;
+    return tl_report_status(
+        tl_fail(&diag, TL_ERR_INPUT, "that array is not %s of this program", expected), &diag, NULL,
+        error);
+}
+
+tl_status tl_compiled_bind_strided(tl_compiled *program, const tl_array *array, void *data,
+                                   const int64_t *strides, tl_error *error)
+{
+    tl_diag diag;
+    tl_array_list *list =
+        number_in(&program->inputs, array) >= 0 ? &program->inputs : &program->outputs;
+    int number = number_in(list, array);
+    if (number < 0)
+        return refuse_array("an input or an output", error);
+    program->are_all_apart = false;
+    return tl_report_status(tl_arrays_bind_strided(list, number, data, strides, &diag), &diag, NULL,
                             error);
 }
 
-static bool is_missing(const tl_array_list *list, int number)
+tl_status tl_compiled_bind_sparse(tl_compiled *program, const tl_array *input, int64_t count,
+                                  const int32_t *positions, const void *values, tl_error *error)
 {
-    return !list->arrays[number].data && !list->tensors.items[number].is_sparse;
+    tl_diag diag;
+    int number = number_in(&program->inputs, input);
+    if (number < 0)
+        return refuse_array("an input", error);
+    return tl_report_status(
+        tl_arrays_bind_sparse(&program->inputs, number, count, positions, values, &diag), &diag,
+        NULL, error);
+}
+
+static tl_status keep_sparse(tl_compiled *program, int number, const tl_node *node, tl_diag *diag)
+{
+    tl_array_list *list = &program->outputs;
+    tl_tensor cells = {0}, *tensor = &list->tensors.items[number];
+    tl_status status = tl_tensor_reserve(&cells, node, 0, false, diag);
+    if (status != TL_OK)
+        return status;
+    if (tensor->is_sparse)
+        tl_tensor_free(tensor);
+    *tensor = cells;
+    list->stores[number].is_strided = false;
+    list->arrays[number].data = NULL;
+    list->arrays[number].positions = cells.positions;
+    list->arrays[number].listed = 0;
+    return TL_OK;
+}
+
+tl_status tl_compiled_keep_sparse(tl_compiled *program, const tl_array *output, tl_error *error)
+{
+    tl_diag diag;
+    int number = number_in(&program->outputs, output);
+    if (number < 0 || !output->is_sparse)
+        return refuse_array("a sparse output", error);
+    return tl_report_status(
+        keep_sparse(program, number, graph_of(program)->outputs.items[number], &diag), &diag, NULL,
+        error);
 }
 
 static bool lacks_data(const tl_array_list *list)
 {
     for (int i = 0; i < list->tensors.count; i++)
-        if (is_missing(list, i))
+        if (tl_arrays_lack(list, i))
             return true;
     return false;
 }
@@ -234,16 +225,16 @@ static tl_status fill_gaps(const tl_compiled *program, tl_array_list *list, cons
 {
     for (int i = 0; i < own->count; i++) {
         tl_array array = list->arrays[i];
-        if (!array.data && own->items[i].is_sparse) {
+        if (tl_arrays_lack(list, i) && own->items[i].is_sparse)
             list->tensors.items[i] = own->items[i];
+        if (list->tensors.items[i].is_sparse)
             continue;
-        }
         if (!array.data) {
             array.data = own->items[i].data;
             if (array.is_look_up)
-                TL_TRY(show_look_up(graph_of(program), &own->items[i], &list->own_reals[i], &array,
-                                    diag));
-            TL_TRY(install(list, i, array, diag));
+                TL_TRY(show_look_up(graph_of(program), &own->items[i], &list->stores[i].reals,
+                                    &array, diag));
+            TL_TRY(tl_arrays_install(list, i, array, diag));
         }
         if (array.data != own->items[i].data)
             tl_tensor_free(&own->items[i]);
@@ -251,87 +242,89 @@ static tl_status fill_gaps(const tl_compiled *program, tl_array_list *list, cons
     return TL_OK;
 }
 
-static tl_status check_facts(const tl_tensor *relation, const char *name, tl_diag *diag)
-{
-    for (int64_t cell = 0; cell < relation->cells; cell++)
-        if (tl_tensor_get(relation, cell) != 0 && tl_tensor_get(relation, cell) != 1)
-            return tl_fail(diag, TL_ERR_INPUT,
-                           "%s is a relation, but cell %" PRId64
-                           " of its buffer is neither 0 nor 1",
-                           name, cell);
-    return TL_OK;
-}
-
-/* Converts look-ups and checks relations, which the caller may change between runs. */
-static tl_status take_in_buffers(const tl_compiled *program, tl_diag *diag)
+static tl_status check_promises(const tl_compiled *program, tl_diag *diag)
 {
     const tl_array_list *inputs = &program->inputs;
-    for (int i = 0; i < inputs->tensors.count; i++) {
-        const tl_array *array = &inputs->arrays[i];
-        if (tl_array_is_converted(array))
-            TL_TRY(tl_look_up_convert(array, &inputs->tensors.items[i], diag));
-        else if (array->data && graph_of(program)->inputs.items[i]->is_boolean)
-            TL_TRY(check_facts(&inputs->tensors.items[i], array->name, diag));
-    }
+    const tl_config *config = program->config;
+    for (int i = 0; i < inputs->tensors.count; i++)
+        for (int j = 0; tl_arrays_lack(inputs, i) && j < config->arguments.count; j++)
+            if (strcmp(inputs->arrays[i].name, config->arguments.items[j].name) == 0)
+                return tl_fail(diag, TL_ERR_INPUT, "%s was given a shape, but is not bound",
+                               inputs->arrays[i].name);
     return TL_OK;
 }
 
 tl_status tl_compiled_load_inputs(tl_compiled *program, tl_diag *diag)
 {
     if (lacks_data(&program->inputs)) {
+        TL_TRY(check_promises(program, diag));
         TL_TRY(tl_program_load_inputs(&program->runner.program, diag));
         TL_TRY(fill_gaps(program, &program->inputs, &program->runner.program.inputs.tensors, diag));
     }
-    return take_in_buffers(program, diag);
+    return tl_arrays_take_in(&program->inputs, diag);
 }
 
-static tl_status allocate_output(tl_compiled *program, int number, tl_diag *diag)
+static tl_status prepare(tl_compiled *program, tl_diag *diag)
 {
-    tl_array_list *list = &program->outputs;
-    tl_tensor *tensor = &list->tensors.items[number];
-    const tl_node *node = program->runner.optimized.graph->outputs.items[number];
-    if (node->is_sparse && tl_size_of_result(&program->runner.program, node) != TL_SMALL_RESULT)
-        return tl_tensor_reserve(tensor, node, 0, false, diag);
-    TL_TRY(tl_tensor_alloc(tensor, node, diag));
-    free(list->own_reals[number]);
-    list->arrays[number].data = list->own_reals[number] = tensor->data;
+    TL_TRY(tl_runner_build(&program->runner, diag));
+    for (int i = 0; i < program->outputs.tensors.count; i++) {
+        const tl_node *node = program->runner.optimized.graph->outputs.items[i];
+        if (tl_arrays_lack(&program->outputs, i) && node->is_sparse &&
+            tl_size_of_result(&program->runner.program, node) != TL_SMALL_RESULT)
+            TL_TRY(keep_sparse(program, i, node, diag));
+    }
     return TL_OK;
 }
 
-static tl_status check_apart(const tl_array *output, const tl_array_list *list, tl_diag *diag)
+static double bytes_besides_arrays(const tl_optimized *optimized)
 {
-    uintptr_t start = (uintptr_t)output->data, end = start + bytes_of(output);
-    for (const tl_array *other = list->arrays; other < list->arrays + list->tensors.count;
-         other++) {
-        uintptr_t other_start = (uintptr_t)other->data, other_end = other_start + bytes_of(other);
-        bool both_have_cells = output->data && other->data && output->cells > 0 && other->cells > 0;
-        if (other != output && both_have_cells && start < other_end && other_start < end)
-            return tl_fail(diag, TL_ERR_INPUT, "the buffers of %s and %s overlap", output->name,
-                           other->name);
-    }
+    double bytes = optimized->cost.peak_bytes;
+    const tl_node_list *lists[] = {&optimized->graph->inputs, &optimized->graph->outputs};
+    for (int side = 0; side < TL_COUNT(lists); side++)
+        for (int i = 0; i < lists[side]->count; i++)
+            bytes -= tl_node_bytes(lists[side]->items[i]);
+    return fmax(0, bytes);
+}
+
+tl_status tl_compiled_prepare(tl_compiled *program, double *working_bytes, tl_error *error)
+{
+    tl_api_call call;
+    tl_enter(&call);
+    tl_status status = tl_config_resume(program->config, prepare(program, &call.diag));
+    if (status == TL_OK && working_bytes)
+        *working_bytes = bytes_besides_arrays(&program->runner.optimized);
+    return tl_leave(&call, status, tl_compiled_source(program), error);
+}
+
+static tl_status allocate_output(tl_array_list *list, int number, tl_diag *diag)
+{
+    tl_tensor *tensor = &list->tensors.items[number];
+    TL_TRY(tl_tensor_alloc(tensor, list->nodes->items[number], diag));
+    free(list->stores[number].reals);
+    list->arrays[number].data = list->stores[number].reals = tensor->data;
     return TL_OK;
 }
 
 static tl_status run(tl_compiled *program, tl_diag *diag)
 {
-    for (int i = 0; i < program->outputs.tensors.count && !program->are_all_apart; i++) {
-        TL_TRY(check_apart(&program->outputs.arrays[i], &program->inputs, diag));
-        TL_TRY(check_apart(&program->outputs.arrays[i], &program->outputs, diag));
-    }
+    if (!program->are_all_apart)
+        TL_TRY(tl_arrays_check_apart(&program->inputs, &program->outputs, diag));
     program->are_all_apart = true;
     if (program->has_run) /* loading has done it for the first run */
-        TL_TRY(take_in_buffers(program, diag));
-    return tl_executable_call(&program->runner.executable, &program->inputs.tensors,
-                              &program->outputs.tensors, NULL, diag);
+        TL_TRY(tl_arrays_take_in(&program->inputs, diag));
+    TL_TRY(tl_executable_call(&program->runner.executable, &program->inputs.tensors,
+                              &program->outputs.tensors, NULL, diag));
+    tl_arrays_hand_out(&program->outputs);
+    return TL_OK;
 }
 
 static tl_status run_first_time(tl_compiled *program, tl_diag *diag)
 {
-    TL_TRY(tl_runner_build(&program->runner, diag));
+    TL_TRY(prepare(program, diag));
     TL_TRY(tl_compiled_load_inputs(program, diag));
     for (int i = 0; i < program->outputs.tensors.count; i++)
-        if (is_missing(&program->outputs, i))
-            TL_TRY(allocate_output(program, i, diag));
+        if (tl_arrays_lack(&program->outputs, i))
+            TL_TRY(allocate_output(&program->outputs, i, diag));
     TL_TRY(run(program, diag));
     program->has_run = true;
     return TL_OK;
@@ -342,9 +335,16 @@ tl_status tl_compiled_run(tl_compiled *program, tl_error *error)
 {
     tl_api_call call;
     if (program->has_run)
-        return tl_report_status(run(program, &call.diag), &call.diag, NULL, error);
+        return tl_report_status(tl_config_resume(program->config, run(program, &call.diag)),
+                                &call.diag, tl_compiled_source(program), error);
     tl_enter(&call);
-    return tl_leave(&call, run_first_time(program, &call.diag), tl_compiled_source(program), error);
+    return tl_leave(&call, tl_config_resume(program->config, run_first_time(program, &call.diag)),
+                    tl_compiled_source(program), error);
+}
+
+void tl_compiled_interrupt(tl_compiled *program)
+{
+    tl_config_interrupt(program->config);
 }
 
 static tl_status list_output(const tl_compiled *program, int number, double *background,

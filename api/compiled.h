@@ -1,15 +1,8 @@
 #pragma once
 
+#include "api/arrays.h"
 #include "api/config.h"
 #include "driver/runner.h"
-
-/* The inputs, or the outputs. Each array's data is its tensor's, unless it is converted. An array
- * with a sparse tensor has none. A sparse output's cells belong to the list. */
-typedef struct {
-    tl_array *arrays;
-    tl_tensors tensors;
-    void **own_wholes, **own_reals; /* of each look-up and output; NULL until they are needed */
-} tl_array_list;
 
 struct tl_compiled {
     tl_config *config;

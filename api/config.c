@@ -81,6 +81,78 @@ void tl_config_set_log(tl_config *config, tl_log_fn *log, void *argument)
     config->log_argument = argument;
 }
 
+typedef struct {
+    tl_config *config;
+    const char *path; /* or else */
+    tl_argument argument;
+} source_change;
+
+static tl_status change_source(void *context, tl_diag *diag)
+{
+    const source_change *change = context;
+    tl_config *config = change->config;
+    tl_argument argument = change->argument;
+    if (change->path) {
+        config->path = tl_arena_strdup(&config->arena, change->path);
+        return TL_OK;
+    }
+    if (!argument.name || argument.rank < 0 || (argument.rank > 0 && !argument.shape))
+        return tl_fail(diag, TL_ERR_INPUT, "a path, or an input's name or shape, is missing");
+    argument.name = tl_arena_strdup(&config->arena, argument.name);
+    argument.shape =
+        tl_arena_copy(&config->arena, argument.shape, (size_t)argument.rank, sizeof(int64_t));
+    for (tl_argument *old = config->arguments.items; old < TL_END(config->arguments); old++)
+        if (strcmp(old->name, argument.name) == 0) {
+            *old = argument;
+            return TL_OK;
+        }
+    TL_PUSH(&config->arena, config->arguments, argument);
+    return TL_OK;
+}
+
+static tl_status set_source(source_change change, tl_diag *diag)
+{
+    return tl_arena_guard(&change.config->arena, change_source, &change, diag);
+}
+
+static tl_status report_change(source_change change, tl_error *error)
+{
+    tl_diag diag;
+    return tl_report_status(set_source(change, &diag), &diag, NULL, error);
+}
+
+tl_status tl_config_set_path(tl_config *config, const char *path, tl_error *error)
+{
+    return report_change((source_change){config, .path = path}, error);
+}
+
+tl_status tl_config_set_input(tl_config *config, const char *name, int rank, const int64_t *shape,
+                              tl_error *error)
+{
+    return report_change((source_change){config, .argument = {name, rank, .shape = shape}}, error);
+}
+
+tl_status tl_config_set_sparse_input(tl_config *config, const char *name, int rank,
+                                     const int64_t *shape, int64_t listed, int has_values,
+                                     tl_error *error)
+{
+    tl_argument argument = {
+        name, rank, shape, .is_sparse = true, .has_values = has_values, .listed = (double)listed};
+    return report_change((source_change){config, .argument = argument}, error);
+}
+
+void tl_config_interrupt(tl_config *config)
+{
+    config->monitor.cancel = true;
+}
+
+tl_status tl_config_resume(tl_config *config, tl_status status)
+{
+    if (status == TL_INTERRUPTED)
+        config->monitor.cancel = false;
+    return status;
+}
+
 static void log_note(const tl_source *source, const tl_note *note, void *context)
 {
     (void)source;
@@ -122,7 +194,10 @@ static tl_status make_ready(tl_config *config, const char *text, tl_diag *diag)
         settings->no_roofline = true; /* it would write a cache file behind the caller's back */
     settings->source.name = options->name;
     settings->source.text = text;
-    settings->source.may_be_bound = true;
+    settings->source.path = config->path;
+    settings->source.arguments = config->arguments.items;
+    settings->source.argument_count = config->arguments.count;
+    settings->source.may_be_bound = config->arguments.count == 0;
     settings->source.is_einsum = settings->source.shapes != NULL;
     TL_TRY(tl_arena_guard(&config->arena, keep_text, config, diag));
     return tl_targets_default(&settings->backends, false, diag);
@@ -135,6 +210,10 @@ tl_status tl_config_copy(const tl_config *config, const char *text, tl_config **
         return tl_fail_memory(diag);
     for (int i = 0; config && i < config->entries.count; i++)
         TL_TRY(set(*copy, config->entries.items[i], diag));
+    for (int i = 0; config && i < config->arguments.count; i++)
+        TL_TRY(set_source((source_change){*copy, .argument = config->arguments.items[i]}, diag));
+    if (config && config->path)
+        TL_TRY(set_source((source_change){*copy, .path = config->path}, diag));
     if (config)
         tl_config_set_log(*copy, config->log, config->log_argument);
     return make_ready(*copy, text, diag);

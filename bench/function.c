@@ -26,20 +26,23 @@ static tl_status make_calls(void *argument, tl_diag *diag)
     return TL_OK;
 }
 
+tl_status tl_time_calls(tl_engine *engine, const tl_timed_function *function, tl_call first,
+                        int batch, double *seconds, tl_diag *diag)
+{
+    first.context = engine->context;
+    first.device = engine->target.device;
+    first.threads = engine->options.threads;
+    return tl_engine_time(engine, make_calls, &(call_batch){function, first, batch}, seconds, diag);
+}
+
 static tl_status time_calls(tl_engine *engine, int number, int batch, void *argument,
                             double *seconds, tl_diag *diag)
 {
     function_bench *bench = argument;
-    call_batch calls = {bench->function,
-                        {.context = engine->context,
-                         .device = engine->target.device,
-                         .number = number,
-                         .count = bench->context_count,
-                         .threads = engine->options.threads,
-                         .iteration = bench->calls[number]},
-                        batch};
+    tl_call first = {
+        .number = number, .count = bench->context_count, .iteration = bench->calls[number]};
     bench->calls[number] += batch;
-    return tl_engine_time(engine, make_calls, &calls, seconds, diag);
+    return tl_time_calls(engine, bench->function, first, batch, seconds, diag);
 }
 
 static tl_status sample_backend(function_bench *bench, tl_backend_run *run, tl_diag *diag)
@@ -55,24 +58,30 @@ static tl_status sample_backend(function_bench *bench, tl_backend_run *run, tl_d
     return TL_OK;
 }
 
+tl_heading tl_describe_function(tl_arena *arena, const char *name, const char *input_id,
+                                const tl_settings *settings, const tl_host *host)
+{
+    name = tl_text_copy(arena, name);
+    return (tl_heading){.id = tl_arena_printf(arena, "%s%s%s", name, input_id ? "/input_id:" : "",
+                                              tl_text_copy(arena, input_id)),
+                        .name = name,
+                        .dtype = "",
+                        .strategy = "",
+                        .seed = TL_UNKNOWN,
+                        .equations = "",
+                        .environment = tl_describe_environment(arena, settings, host)};
+}
+
 static tl_status describe(const void *work, tl_arena *arena, tl_document *document, tl_diag *diag)
 {
     (void)diag;
     const function_bench *bench = work;
     const tl_timed_function *function = bench->function;
     const tl_workload *measures = &bench->runs.items[0].work;
-    const char *name = tl_text_copy(arena, function->name);
     tl_result *result = document->result =
         tl_describe_backend_runs(arena, &bench->runs, &bench->settings);
-    result->heading = (tl_heading){
-        .id = tl_arena_printf(arena, "%s%s%s", name, function->input_id ? "/input_id:" : "",
-                              tl_text_copy(arena, function->input_id)),
-        .name = name,
-        .dtype = "",
-        .strategy = "",
-        .seed = TL_UNKNOWN,
-        .equations = "",
-        .environment = tl_describe_environment(arena, &bench->settings, &bench->host)};
+    result->heading = tl_describe_function(arena, function->name, function->input_id,
+                                           &bench->settings, &bench->host);
     tl_cost_summary cost = {measures->flops, measures->bytes, NAN, NAN, NAN, false};
     result->plan.cost = tl_arena_copy(arena, &cost, 1, sizeof cost);
     return TL_OK;

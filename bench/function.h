@@ -21,6 +21,15 @@ typedef struct {
     double elements, bytes, flops; /* of one call on one context; 0 if not known */
 } tl_timed_function;
 
+/* Times a batch of calls by the engine's clock. The engine gives `first` its context, device and
+ * threads. */
+tl_status tl_time_calls(tl_engine *engine, const tl_timed_function *function, tl_call first,
+                        int batch, double *seconds, tl_diag *diag);
+
+/* From complete settings, under the arena's guard. `input_id` may be NULL. */
+tl_heading tl_describe_function(tl_arena *arena, const char *name, const char *input_id,
+                                const tl_settings *settings, const tl_host *host);
+
 /* Reads the settings' back ends (default: cpu alone), contexts, threads, timing and monitor. The
  * result is like tl_benchmark's, with nothing but execution. `samples`, unless it is NULL, gets
  * those of the first back end, for the caller to free. */

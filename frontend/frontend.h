@@ -103,6 +103,9 @@ tl_status tl_module_load_inputs(const tl_module *module, tl_tensors *inputs, tl_
 /* Whether the program or a file states that input's values. If not, they are random or missing. */
 bool tl_module_states_input(const tl_module *module, int input);
 
+/* Of a look-up, the positions on the shortest axis that it subscripts. Else -1. */
+int64_t tl_module_position_limit(const tl_module *module, int input);
+
 /* The first time, it may add to the module's notes: of results that are unlikely to be meant. */
 tl_status tl_module_review_outputs(const tl_module *module, const tl_tensors *inputs,
                                    const tl_tensors *outputs, tl_diag *diag);

@@ -3,6 +3,7 @@
 
 #include "bench/backend_run.h"
 #include "bench/compare/compare.h"
+#include "bench/compare/functions.h"
 #include "bench/optimization.h"
 #include "bench/watch.h"
 
@@ -23,6 +24,8 @@ typedef struct tl_variant {
     int step; /* there, it has only this many of the first passes; 0 for any other variant */
     tl_compared_program *compared;
     tl_timed_pipeline *plan;
+    const tl_compared_function *function; /* in place of those two, and of an executable */
+    int64_t calls;                        /* of it, so far */
     tl_engine *engine; /* shared by all that run on the same device and threads */
 
     uint64_t plan_digest;
@@ -48,8 +51,9 @@ typedef struct {
     tl_settings settings;
     tl_host host;
     const tl_comparison_axes *axes;
-    bool weighs_passes; /* no variants were named */
-    int current_source; /* that a failure would be in */
+    const char *functions_name; /* of a comparison of functions; else NULL */
+    bool weighs_passes;         /* no variants were named */
+    int current_source;         /* that a failure would be in */
     tl_watch watch;
     double start;              /* by tl_now */
     double first_run_deadline; /* at which a fixpoint gives up, likewise */
@@ -75,6 +79,9 @@ tl_describe_fn tl_comparer_describe;
 /* Gives a variant a new executable, runs it once and verifies it. A wrong result sets its status,
  * and so does a run that turns out to be too large or too slow. */
 tl_status tl_variant_prepare(tl_comparer *comparer, tl_variant *variant, tl_diag *diag);
+
+/* `seconds` is for the whole batch. */
+tl_status tl_variant_run(tl_variant *variant, int batch, double *seconds, tl_diag *diag);
 
 /* The engines' observer of rounds. Its context is the comparer. */
 bool tl_comparer_watch_round(const tl_fixpoint_state *state, const void *context);

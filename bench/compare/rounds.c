@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "bench/compare/comparer.h"
+#include "bench/compare/quiet.h"
 #include "support/clock.h"
 #include "support/integer.h"
 #include "support/random.h"
@@ -17,7 +18,12 @@
 #define PREPARING_SHARE 0.6   /* of --max-time, for the first executables */
 #define NARROW_INTERVAL 0.01
 
-enum { MAX_SAMPLES_PER_ROUND = 9 };
+/* For functions, whose libraries have threads of their own. */
+#define QUIET_SECONDS 0.5     /* longer than any library is known to spin */
+#define WAKING_SECONDS 0.01   /* lets threads that slept settle on their cores */
+#define SAMPLING_SECONDS 0.01 /* in each turn, which costs so much before its samples */
+
+enum { MAX_SAMPLES_PER_ROUND = 9, MAX_FAILED_WAITS = 3 };
 
 typedef struct {
     tl_comparer *comparer;
@@ -28,11 +34,12 @@ typedef struct {
     int rounds, min_rounds;
     double start, round_seconds; /* of the first round, and of the last */
     double setup_seconds;        /* to make one set of executables */
+    int failed_waits;            /* for quiet, in a row */
 } round_schedule;
 
 static tl_status run_variant(void *subject, int batch, double *seconds, tl_diag *diag)
 {
-    return tl_executable_run(subject, batch, seconds, diag);
+    return tl_variant_run(subject, batch, seconds, diag);
 }
 
 static void list_running(round_schedule *s)
@@ -47,7 +54,7 @@ static tl_status calibrate(const round_schedule *s, tl_variant *variant, tl_diag
 {
     const tl_settings *settings = &s->comparer->settings;
     tl_sampler sampler = {.run = run_variant,
-                          .subject = &variant->executable,
+                          .subject = variant,
                           .is_execution = true,
                           .activity = "warm-up",
                           .name = variant->name,
@@ -68,6 +75,27 @@ static tl_status calibrate(const round_schedule *s, tl_variant *variant, tl_diag
     return TL_OK;
 }
 
+/* A thread that never rests is the caller's own, and slows every function alike. */
+static void await_quiet(round_schedule *s)
+{
+    if (s->failed_waits == MAX_FAILED_WAITS)
+        return;
+    s->failed_waits = tl_await_quiet(QUIET_SECONDS) ? 0 : s->failed_waits + 1;
+    if (s->failed_waits == MAX_FAILED_WAITS)
+        tl_monitor_note(s->comparer->settings.monitor, NULL,
+                        &(tl_note){.is_warning = true,
+                                   .text = "another thread of this process keeps running, and "
+                                           "may slow the functions that are compared"});
+}
+
+/* A first call may compile, so the second gives the estimate. */
+static tl_status prepare_function(round_schedule *s, tl_variant *variant, tl_diag *diag)
+{
+    await_quiet(s);
+    TL_TRY(tl_variant_run(variant, 1, &variant->estimate, diag));
+    return tl_variant_run(variant, 1, &variant->estimate, diag);
+}
+
 /* Two variants are made whatever the time, or there would be nothing to compare. */
 static tl_status prepare_all(round_schedule *s, tl_diag *diag)
 {
@@ -80,6 +108,8 @@ static tl_status prepare_all(round_schedule *s, tl_diag *diag)
         TL_TRY(tl_monitor_poll(comparer->settings.monitor, diag));
         if (i >= 2 && tl_now() + variant->estimate > end)
             tl_variant_rule_out(comparer, variant, TL_VARIANT_OVER_TIME);
+        else if (variant->function)
+            TL_TRY(prepare_function(s, variant, diag));
         else
             TL_TRY(tl_variant_prepare(comparer, variant, diag));
         if (tl_variant_runs(variant))
@@ -117,6 +147,8 @@ static void share_rounds(const round_schedule *s)
     for (int i = 0; i < s->running.count; i++) {
         tl_variant *variant = s->running.items[i];
         double spare = round / s->running.count / 4 / (variant->estimate * variant->batch);
+        if (variant->function)
+            spare = fmax(spare, SAMPLING_SECONDS / (variant->estimate * variant->batch));
         variant->samples_per_round =
             s->comparer->settings.timing.cold ? 1 : 1 + (int)fmin(spare, MAX_SAMPLES_PER_ROUND - 1);
     }
@@ -124,17 +156,22 @@ static void share_rounds(const round_schedule *s)
 
 /* A sample that is thrown away comes first: it takes back the caches, wakes this variant's threads
  * and outlasts the spinning of another's. */
-static tl_status take_turn(const tl_settings *settings, const tl_variant *variant, double *seconds,
-                           tl_diag *diag)
+static tl_status take_turn(round_schedule *s, tl_variant *variant, double *seconds, tl_diag *diag)
 {
+    const tl_settings *settings = &s->comparer->settings;
     double samples[MAX_SAMPLES_PER_ROUND];
     TL_TRY(tl_monitor_poll(settings->monitor, diag));
+    if (variant->function)
+        await_quiet(s);
+    double awake = tl_now() + (variant->function ? WAKING_SECONDS : 0);
     if (settings->timing.cold)
         TL_TRY(tl_engine_flush(variant->engine, diag));
     else if (variant->estimate * variant->batch < TL_LEAD_IN_SECONDS)
-        TL_TRY(tl_executable_run(&variant->executable, variant->batch, seconds, diag));
+        do
+            TL_TRY(tl_variant_run(variant, variant->batch, seconds, diag));
+        while (tl_now() < awake);
     for (int i = 0; i < variant->samples_per_round; i++)
-        TL_TRY(tl_executable_run(&variant->executable, variant->batch, &samples[i], diag));
+        TL_TRY(tl_variant_run(variant, variant->batch, &samples[i], diag));
     *seconds = tl_sort_for_median(samples, variant->samples_per_round) / variant->batch;
     return TL_OK;
 }
@@ -145,7 +182,7 @@ static tl_status run_round(round_schedule *s, int rotation, tl_diag *diag)
     tl_load_reading before = tl_load_read();
     for (int i = 0; i < s->running.count; i++) {
         int number = s->order[(i + rotation) % s->running.count];
-        TL_TRY(take_turn(settings, s->running.items[number], &s->seconds[number], diag));
+        TL_TRY(take_turn(s, s->running.items[number], &s->seconds[number], diag));
     }
     s->round_seconds = tl_now() - before.seconds;
     bool added = true;
@@ -262,7 +299,8 @@ static tl_status run_setups(round_schedule *s, tl_diag *diag)
             break;
         double allowed = RENEWAL_SHARE * (patience_of(s->comparer) + tl_now() - s->start);
         double owed = fmax(0, s->min_rounds - s->rounds) * s->round_seconds;
-        if (renewing + s->setup_seconds < allowed && !must_stop(s, 2 * s->setup_seconds + owed)) {
+        if (!s->comparer->functions_name && renewing + s->setup_seconds < allowed &&
+            !must_stop(s, 2 * s->setup_seconds + owed)) {
             TL_TRY(renew(s, setup + 1, diag));
             renewing += s->setup_seconds;
         }

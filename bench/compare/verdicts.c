@@ -66,8 +66,8 @@ static double break_even_runs(const tl_comparer *comparer, const tl_variant *var
                               tl_ratio ratio)
 {
     const tl_variant *baseline = tl_comparer_baseline(comparer);
-    if (tl_ratio_verdict(ratio) == TL_SAME || variant->engine != baseline->engine ||
-        variant->compared != baseline->compared)
+    if (variant->function || tl_ratio_verdict(ratio) == TL_SAME ||
+        variant->engine != baseline->engine || variant->compared != baseline->compared)
         return NAN;
     double saved = (ratio.ratio - 1) * tl_samples_median(&baseline->times);
     if (variant->left_out)
@@ -112,7 +112,8 @@ static const tl_execution *execution_of(tl_arena *arena, const tl_variant *timed
 {
     if (!has_times(timed))
         return NULL;
-    tl_workload work = tl_workload_of(&timed->plan->optimized);
+    tl_workload work = timed->function ? (tl_workload){.flops = NAN, .bytes = NAN, .elements = NAN}
+                                       : tl_workload_of(&timed->plan->optimized);
     return tl_describe_execution(arena, &timed->times, timed->batch, &work, 1);
 }
 
@@ -122,7 +123,6 @@ static tl_status describe_variant(tl_arena *arena, const tl_comparer *comparer,
                                   tl_diag *diag)
 {
     const tl_engine *engine = variant->engine;
-    const tl_program *program = &variant->compared->program;
     const tl_variant *timed = tl_variant_timed(variant);
     tl_ratio ratio;
     if (!tl_variant_ratio(comparer, variant, tl_comparer_baseline(comparer), &ratio))
@@ -132,7 +132,6 @@ static tl_status describe_variant(tl_arena *arena, const tl_comparer *comparer,
         .rank = TL_UNKNOWN,
         .status = timed->status,
         .execution = execution_of(arena, timed),
-        .optimization = tl_describe_optimization(arena, variant->plan),
         .speed = describe_ratio(ratio),
         .estimated_ms = 1e3 * timed->estimate,
         .stopped = timed->is_stopped,
@@ -145,12 +144,19 @@ static tl_status describe_variant(tl_arena *arena, const tl_comparer *comparer,
         .difference = timed->difference,
         .fixpoints = tl_describe_rounds(arena, &timed->rounds),
         .verification = tl_describe_verification(arena, &timed->verification),
-        .dtype = tl_dtype_describe(program->module->graph->dtype)->name,
+        .id = "",
+        .dtype = "",
         .backend = tl_text_copy(arena, tl_target_show(&engine->target).text),
         .device = tl_text_copy(arena, engine->device.name),
         .threads = tl_engine_is_gpu(engine) ? TL_UNKNOWN : engine->options.threads,
         .left_out = tl_text_copy(arena, variant->left_out),
-        .plan = tl_describe_plan(arena, &variant->plan->optimized)};
+        .plan.level = ""};
+    if (variant->function)
+        return TL_OK;
+    const tl_program *program = &variant->compared->program;
+    described->optimization = tl_describe_optimization(arena, variant->plan);
+    described->dtype = tl_dtype_describe(program->module->graph->dtype)->name;
+    described->plan = tl_describe_plan(arena, &variant->plan->optimized);
     return tl_program_id(arena, program, &described->id, diag);
 }
 
@@ -194,6 +200,10 @@ tl_status tl_comparer_describe(const void *work, tl_arena *arena, tl_document *d
     }
     if (!rank_variants(arena, comparer, comparison))
         return tl_fail_memory(diag);
-    return tl_describe_program(arena, &comparer->programs.items[0]->program, &comparison->heading,
-                               diag);
+    if (!comparer->functions_name)
+        return tl_describe_program(arena, &comparer->programs.items[0]->program,
+                                   &comparison->heading, diag);
+    comparison->heading = tl_describe_function(arena, comparer->functions_name, NULL,
+                                               &comparer->settings, &comparer->host);
+    return TL_OK;
 }

@@ -189,6 +189,11 @@ bool tl_module_states_input(const tl_module *module, int input)
     return !is_argument(filling) && (filling->file || filling->shape || filling->facts.count > 0);
 }
 
+int64_t tl_module_position_limit(const tl_module *module, int input)
+{
+    return module->details->inputs.items[input]->position_limit;
+}
+
 /* A look-up draws positions, whatever its distribution. */
 static void draw_values(const tl_ast *program, const tl_named_tensor *array,
                         const tl_tensor *tensor)

@@ -28,6 +28,9 @@ typedef struct {
     int line, column; /* in the program's text, from 1; 0 if the error is not there */
 } tl_error;
 
+/* The end of its message that says what to do about it; empty if there is none. */
+const char *tl_error_advice(const tl_error *error);
+
 typedef enum { TL_RENDER_TEXT = 0, TL_RENDER_JSON = 1 } tl_render_style;
 
 /* Settings. Whatever takes a tl_config copies it, and takes NULL for the defaults. */
@@ -53,9 +56,26 @@ tl_status tl_config_set(tl_config *config, const char *name, const char *value, 
 typedef void tl_log_fn(const char *line, void *argument);
 void tl_config_set_log(tl_config *config, tl_log_fn *log, void *argument);
 
+/* The file that the program's text came from. Data files that it names are looked for beside it. */
+tl_status tl_config_set_path(tl_config *config, const char *path, tl_error *error);
+
+/* Promises to bind an array of that shape to an input. The program takes its sizes from the shape,
+ * even in place of those that it declares. */
+tl_status tl_config_set_input(tl_config *config, const char *name, int rank, const int64_t *shape,
+                              tl_error *error);
+
+/* Likewise for tl_compiled_bind_sparse. The plan is made for about `listed` cells, and is right for
+ * any number. Unless it has values, every listed cell must be 1. */
+tl_status tl_config_set_sparse_input(tl_config *config, const char *name, int rank,
+                                     const int64_t *shape, int64_t listed, int has_values,
+                                     tl_error *error);
+
 /* Programs */
 
 typedef struct tl_compiled tl_compiled;
+
+/* A complex cell is its real part and then its imaginary part. */
+typedef enum { TL_FLOAT32, TL_FLOAT64, TL_INT64, TL_COMPLEX64, TL_COMPLEX128 } tl_element_type;
 
 /* An input or an output: dense and row-major. It lasts as long as its program. The library has no
  * array of its own for an input that lists its cells, or for a result too large to be dense. */
@@ -68,6 +88,18 @@ typedef struct {
     void *data;       /* the bound buffer, or after a run the library's own; else NULL */
     int is_look_up;   /* an input whose values are positions, as `token` in `E[token[p], d]` */
     int is_whole;     /* `data` holds signed integers: it was bound so, or floats cannot hold it */
+
+    tl_element_type type; /* that kernels take */
+    int is_stated;   /* an input whose values the program or a file gives: they are not random */
+    int is_relation; /* an input whose cells must be 0 or 1 */
+    int is_sparse;   /* an input stored as a list, or an output that is 0 where such have no cell */
+    double background;      /* of a list: what the cells that are not listed hold */
+    int64_t position_limit; /* of a look-up: a position from here on is outside an axis */
+
+    /* After a run, of an output that has no `data`: as in tl_compiled_bind_sparse. */
+    int64_t listed;
+    const int32_t *positions;
+    const void *values;
 } tl_array;
 
 /* The text is in the .tl language, or in NumPy's einsum notation if `shapes` is set. */
@@ -89,9 +121,32 @@ tl_status tl_compiled_bind(tl_compiled *program, const char *name, void *data, s
 tl_status tl_compiled_bind_whole(tl_compiled *program, const char *name, void *data, size_t bytes,
                                  tl_error *error);
 
-/* Computes the outputs from what the inputs hold now. The first run optimizes and generates code.
- */
+/* Likewise for an array of the program's, with cells of its `type` that lie any number of bytes
+ * apart along each axis. NULL strides are row-major. An aligned row-major buffer is used in place,
+ * and any other is copied in each run. */
+tl_status tl_compiled_bind_strided(tl_compiled *program, const tl_array *array, void *data,
+                                   const int64_t *strides, tl_error *error);
+
+/* Gives a sparse input a list of the cells that differ from its background, in row-major order.
+ * `positions` has those of all the cells on the first axis, then on the second, and so on. `values`
+ * are of the input's type, or NULL if each is 1. Every run reads and checks the list afresh. */
+tl_status tl_compiled_bind_sparse(tl_compiled *program, const tl_array *input, int64_t count,
+                                  const int32_t *positions, const void *values, tl_error *error);
+
+/* From the next run on, gives a sparse output as such a list, in place of a buffer. */
+tl_status tl_compiled_keep_sparse(tl_compiled *program, const tl_array *output, tl_error *error);
+
+/* Optimizes and generates code, as the first run otherwise does. Outputs that are too large to be
+ * dense get lists, and their `positions` are no longer NULL. `working_bytes`, which may be NULL,
+ * gets about how much memory the program will hold besides its inputs and outputs. */
+tl_status tl_compiled_prepare(tl_compiled *program, double *working_bytes, tl_error *error);
+
+/* Computes the outputs from what the inputs hold now. */
 tl_status tl_compiled_run(tl_compiled *program, tl_error *error);
+
+/* Makes the program's current call, or else its next, end soon with TL_INTERRUPTED. It can be run
+ * again afterwards. Another thread or a signal handler may call this. */
+void tl_compiled_interrupt(tl_compiled *program);
 
 /* Gets a cell's position on each axis, and its value. It returns 0 to go on, or else to stop. */
 typedef int tl_cell_fn(const int64_t *positions, double value, void *argument);
@@ -104,6 +159,35 @@ tl_status tl_compiled_list_output(const tl_compiled *program, int number, double
 
 /* The name of a position on an output's axis, or NULL if it has none. */
 const char *tl_compiled_member(const tl_compiled *program, int output, int axis, int64_t position);
+
+/* The cache of machine code, which all programs share. The Benchmarker never uses it. */
+
+/* Its folder, and the most that it keeps there; with 0 it is in memory alone. NULL and -1 stand for
+ * what TLBENCH_CACHE_DIR and TLBENCH_CACHE_SIZE say. */
+tl_status tl_code_cache_set(const char *folder, int64_t max_bytes, tl_error *error);
+void tl_code_cache_clear(int on_disk_too);
+
+/* Where this process's pieces of code have come from. A program has one piece or a few. */
+void tl_code_cache_count(int64_t *from_memory, int64_t *from_disk, int64_t *generated);
+
+/* The contraction order, for those who contract by other means */
+
+typedef struct {
+    int factor_count, index_count;
+    const int *ranks;       /* of each factor, and then of the result */
+    const int *indices;     /* the numbers of the indices of each of those, one after another */
+    const int64_t *extents; /* of each index */
+    double max_cells;       /* an intermediate larger than this is avoided at any cost; or 0 */
+} tl_contraction;
+
+/* Writes factor_count - 1 pairs of numbers. Factors are numbered from 0, and the result of pair i
+ * is number factor_count + i. It reads level, search-time, objective, threads, backend and dtype.
+ */
+tl_status tl_find_order(const tl_contraction *product, tl_config *config, int *steps,
+                        tl_error *error);
+
+/* As tl_compiled_interrupt, for tl_find_order. */
+void tl_config_interrupt(tl_config *config);
 
 /* The Benchmarker */
 
@@ -135,6 +219,8 @@ tl_status tl_bench_execution(tl_bench *bench, const tl_times **times, tl_error *
 /* What has been timed so far, as the command prints it. */
 tl_status tl_bench_render(const tl_bench *bench, tl_render_style style, FILE *out, tl_error *error);
 
+void tl_bench_interrupt(tl_bench *bench); /* as tl_compiled_interrupt */
+
 /* Timing your own function */
 
 typedef struct {
@@ -158,6 +244,17 @@ tl_status tl_bench_create_function(const char *name, const char *input_id, tl_be
 
 /* What one call of the function does on one context, for its rates; 0 if not known. */
 void tl_bench_set_throughput(tl_bench *bench, double elements, double bytes, double operations);
+
+/* A Benchmarker whose execution ranks functions as `tlbench compare` ranks variants, against the
+ * first, whose times it gives. `iterations` counts rounds, and is `auto` unless it is set. */
+tl_status tl_bench_create_comparison(const char *name, const tl_config *config, tl_bench **bench,
+                                     tl_error *error);
+
+/* `difference` is that of its result from the first function's, over the largest value; NaN if it
+ * is not known. It is reported as agreeing if that is at most `tolerance`. */
+tl_status tl_bench_add_function(tl_bench *bench, const char *name, tl_bench_fn *function,
+                                void *argument, double difference, double tolerance,
+                                tl_error *error);
 
 /* Speed against error, for products of an m x k and a k x n matrix */
 

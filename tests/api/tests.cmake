@@ -1,6 +1,9 @@
-foreach(name library locale look_ups relations threads)
+foreach(name arrays comparison library locale look_ups relations threads)
   target_link_libraries(test_api_${name} PRIVATE tl_library)
 endforeach()
+
+target_link_libraries(test_api_cache PRIVATE tl_api)
+add_dependencies(test_api_cache tlbench)
 
 target_link_libraries(test_api_memory PRIVATE tl_api)
 target_link_options(test_api_memory PRIVATE
@@ -22,3 +25,11 @@ add_custom_command(OUTPUT api_manual.c
 add_executable(api_manual ${CMAKE_CURRENT_BINARY_DIR}/api_manual.c)
 target_link_libraries(api_manual PRIVATE tl_library)
 add_test(NAME api_manual COMMAND api_manual)
+
+# No test leaves code in the user's cache, or finds any there. Those of the cache choose a folder.
+function(keep_tests_out_of_the_cache)
+  get_property(tests DIRECTORY PROPERTY TESTS)
+  list(REMOVE_ITEM tests api_cache)
+  set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT TLBENCH_CACHE_SIZE=0)
+endfunction()
+cmake_language(DEFER CALL keep_tests_out_of_the_cache)

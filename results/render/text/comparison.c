@@ -9,6 +9,12 @@ static double median_of(const tl_variant_result *variant)
     return tl_execution_or_blank(variant->execution)->times.median_ms;
 }
 
+/* A caller's own functions have no type and no plan, and no reference verifies them. */
+static bool is_of_functions(const tl_comparison *comparison)
+{
+    return !comparison->heading.dtype[0];
+}
+
 static void add_remark(tl_text_table *table, const tl_variant_result *variant)
 {
     const char *pass = variant->left_out;
@@ -93,10 +99,11 @@ static void add_variant(tl_arena *arena, tl_text_table *table, const tl_comparis
     else
         add_untimed(table, variant);
     const char *about = cost && cost->estimated ? "~" : "";
-    tl_table_add(table, "%s\t%s%s\t%s%s\t",
-                 tl_show_ms(tl_optimization_ms(variant->optimization)).text, about,
-                 cost ? tl_show_count(cost->flops).text : "-", about,
-                 cost ? tl_show_bytes(cost->peak_bytes).text : "-");
+    if (!is_of_functions(comparison))
+        tl_table_add(table, "%s\t%s%s\t%s%s\t",
+                     tl_show_ms(tl_optimization_ms(variant->optimization)).text, about,
+                     cost ? tl_show_count(cost->flops).text : "-", about,
+                     cost ? tl_show_bytes(cost->peak_bytes).text : "-");
     add_remark(table, variant);
     tl_table_add(table, "\n");
 }
@@ -144,13 +151,17 @@ static void print_footer(FILE *out, const tl_comparison *comparison)
         agreeing += variants[i].agrees == TL_YES;
         differing += variants[i].agrees == TL_NO;
     }
-    fprintf(out, "\n  %" PRId64 " interleaved rounds; %s.\n", comparison->rounds,
-            unchecked ? "not verified" : "every timed variant is verified");
+    const char *check = unchecked ? "not verified" : "every timed variant is verified";
+    if (is_of_functions(comparison))
+        check = differing  ? "the results do not agree"
+                : agreeing ? "the results agree"
+                           : "the results were not compared";
+    fprintf(out, "\n  %" PRId64 " interleaved rounds; %s.\n", comparison->rounds, check);
     fputs(without_interval ? "  That is too few for an interval, so nothing can be told apart.\n"
                            : "  All intervals hold together at 95%; under 2% counts as the same.\n",
           out);
     tl_print_load(out, 2, comparison->load);
-    if (agreeing + differing > 0)
+    if (agreeing + differing > 0 && !is_of_functions(comparison))
         fputs(differing ? "  The files' results do not agree.\n" : "  The files' results agree.\n",
               out);
     for (int i = 0; i < comparison->variants.count; i++)
@@ -178,9 +189,9 @@ void tl_print_comparison(tl_arena *arena, FILE *out, const tl_comparison *compar
     double slowest = 0;
     for (int i = 0; i < count; i++)
         slowest = fmax(slowest, median_of(&variants[i]));
-    tl_text_table table = {.alignment = "rlrlrrlrrrl"};
-    tl_table_add(&table, "\tvariant\trun time\t\tratio\tinterval\tverdict\toptimization\t"
-                         "operations\tmemory\n");
+    tl_text_table table = {.alignment = is_of_functions(comparison) ? "rlrlrrll" : "rlrlrrlrrrl"};
+    tl_table_add(&table, "\tvariant\trun time\t\tratio\tinterval\tverdict%s\n",
+                 is_of_functions(comparison) ? "" : "\toptimization\toperations\tmemory");
     row *rows = TL_NEW(arena, row, count);
     for (int i = 0; i < count; i++)
         rows[i] = (row){variants[i].rank > 0 ? variants[i].speed.ratio : INFINITY, &variants[i]};
