@@ -3,6 +3,7 @@ project(tlbench VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "A compiler and benchmark harness for tensor logic")
 
 option(BUILD_TESTING "Build the tests" ON)
+option(TL_PYTHON "Build the Python package into python/ of the build folder" ${BUILD_TESTING})
 option(TL_WERROR "Treat warnings as errors" OFF)
 set(TL_SANITIZE "" CACHE STRING "Sanitizers to build with, as in -fsanitize=")
 if(NOT CMAKE_BUILD_TYPE)
@@ -40,7 +41,15 @@ include(cmake/embed.cmake)
 add_subdirectory(api)
 add_subdirectory(cli)
 
-include(cmake/install.cmake)
+if(TL_PYTHON)
+  add_subdirectory(python)
+endif()
+
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+else()
+  include(cmake/install.cmake)
+endif()
 
 if(BUILD_TESTING)
   enable_testing()

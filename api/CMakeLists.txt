@@ -8,6 +8,8 @@ target_link_libraries(tl_library PRIVATE tl_api)
 target_include_directories(tl_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(tl_library PROPERTIES
                       OUTPUT_NAME tlbench EXPORT_NAME tlbench
-                      VERSION ${PROJECT_VERSION} SOVERSION 0
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT SKBUILD) # a wheel cannot hold links
+  set_target_properties(tl_library PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+endif()
 target_link_options(tl_library PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
