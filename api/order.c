@@ -97,7 +97,9 @@ static tl_status order(void *context, tl_diag *diag)
     if (o->settings.source.dtype)
         TL_TRY(tl_dtype_parse(o->settings.source.dtype, &dtype, diag));
     TL_TRY(read_network(&o->arena, o->product, &network, diag));
-    const tl_pair *tree = network.tensor_count > 1 ? best_tree(o, &network, dtype) : NULL;
+    if (network.tensor_count == 1)
+        return TL_OK;
+    const tl_pair *tree = best_tree(o, &network, dtype);
     for (int i = 0; i < 2 * (network.tensor_count - 1); i++)
         o->steps[i] = tree[i / 2].operands[i % 2];
     return tl_cancelled(o->cancel) ? tl_fail(diag, TL_INTERRUPTED, "interrupted") : TL_OK;

@@ -118,10 +118,13 @@ static tl_status remove_oldest(void *context, tl_diag *diag)
     trimming *t = context;
     TL_LIST(entry) entries = {0};
     int64_t total = 0;
+    int folder = dirfd(t->list);
+    if (folder < 0)
+        return TL_OK;
     for (const struct dirent *found; (found = readdir(t->list));) {
         struct stat about;
         if (!is_ours(found->d_name) ||
-            fstatat(dirfd(t->list), found->d_name, &about, AT_SYMLINK_NOFOLLOW) != 0)
+            fstatat(folder, found->d_name, &about, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
         entry next = {(double)about.st_mtim.tv_sec + 1e-9 * (double)about.st_mtim.tv_nsec,
                       tl_round_up(tl_max(1, about.st_size), DISK_BLOCK),
@@ -132,7 +135,7 @@ static tl_status remove_oldest(void *context, tl_diag *diag)
     if (entries.count > 0)
         qsort(entries.items, (size_t)entries.count, sizeof *entries.items, tl_ascending);
     for (int i = 0; i < entries.count && (double)total > t->room; i++) {
-        unlinkat(dirfd(t->list), entries.items[i].name, 0);
+        unlinkat(folder, entries.items[i].name, 0);
         total -= entries.items[i].bytes;
     }
     return TL_OK;

@@ -1,5 +1,6 @@
 /* The back ends `cpu` and `blas`, which differ only in which steps go to OpenBLAS. */
 #include <cblas.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,11 +29,31 @@ typedef struct {
     tl_cpu_run run;
 } cpu_exec;
 
+static tl_host first_host;
+
+static void describe_first_host(void)
+{
+    tl_host_describe(&first_host);
+}
+
+/* Describing it takes longer than loading cached code does. Its caches do not change, but the CPUs
+ * that the process may use can. */
+static void describe_host(const tl_context_options *options, tl_host *host)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (options->threads <= 0) {
+        tl_host_describe(host);
+        return;
+    }
+    pthread_once(&once, describe_first_host);
+    *host = first_host;
+}
+
 static tl_status settle(const tl_context_options *options, bool always_blas,
                         tl_cpu_program *settings, tl_host *host, tl_diag *diag)
 {
     *settings = (tl_cpu_program){.always_blas = always_blas};
-    tl_host_describe(host);
+    describe_host(options, host);
     TL_TRY(tl_cpu_target_find(options->cpu_name, &settings->target, diag));
     settings->target.l1_bytes = options->l1_bytes > 0 ? options->l1_bytes : host->l1_bytes;
     settings->target.l2_bytes = options->l2_bytes > 0 ? options->l2_bytes : host->l2_bytes;
@@ -281,7 +302,7 @@ static tl_status emit(const tl_context_options *options, bool always_blas, const
 static tl_machine machine(const tl_context_options *options)
 {
     tl_host host;
-    tl_host_describe(&host);
+    describe_host(options, &host);
     tl_machine core = tl_nominal_core;
     core.cache_bytes = (double)(options->l2_bytes > 0 ? options->l2_bytes : host.l2_bytes);
     return core;

@@ -40,8 +40,10 @@ static tl_status bind(binding *b, PyObject *const *args)
     b->view_count = 0;
     Py_ssize_t count = PyList_Size(args[2]);
     b->views = count <= FEW_ARRAYS ? b->few : PyMem_Calloc((size_t)count, sizeof *b->views);
-    if (!b->views)
+    if (!b->views) {
         PyErr_NoMemory();
+        return TL_ERR_INPUT;
+    }
     tl_status status = TL_OK;
     for (int i = 0, outputs = 0; i < count && status == TL_OK && !PyErr_Occurred(); i++) {
         const tl_array *array = tl_compiled_input(b->program, i);

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import as_array, is_sparse
+from ._arrays import as_known_array, is_sparse
 
 # Of the largest value, what two right ways to one result may differ by, as in `tlbench compare`.
 TOLERANCES = {"float64": 1e-10, "complex128": 1e-10, "float32": 1e-4, "complex64": 1e-4, "float16": 2**-9, "bfloat16": 2**-6}
@@ -72,11 +72,9 @@ class Outcome:
 def _on_host(value: Any) -> Any:
     if hasattr(value, "detach"):  # PyTorch's
         value = value.detach().cpu().to_dense().resolve_conj()
-        value = value.float() if value.is_floating_point() and value.element_size() < 4 else value
     elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):  # CuPy's
         value = value.get()
-    array = value if is_sparse(value) else as_array(value)
-    return array.astype(np.float32) if "float" in array.dtype.name and array.dtype.itemsize < 4 else array.copy()
+    return (value if is_sparse(value) else as_known_array(value)).copy()
 
 
 def _difference(ours: Any, theirs: Any) -> float:

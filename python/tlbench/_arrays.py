@@ -20,6 +20,14 @@ def as_array(value: Any) -> Array:
         return np.asarray(value)  # which copies from a GPU, or says why it cannot
 
 
+def as_known_array(value: Any) -> Array:
+    """Likewise, but the narrow floats that NumPy lacks, such as bfloat16, become float32."""
+    name = str(getattr(value, "dtype", ""))
+    if "bfloat" not in name and "float8" not in name:
+        return as_array(value)
+    return as_array(value.float() if hasattr(value, "float") else value.astype(np.float32))
+
+
 def is_sparse(value: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and sparse.issparse(value)

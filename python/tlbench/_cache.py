@@ -7,31 +7,47 @@ from typing import Any, NamedTuple
 from ._library import call, library
 
 MAX_ENTRIES = 1024
-MAX_WORKING_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") / 8
+MAX_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") / 8
+PROGRAM_BYTES = 1 << 20  # about what any compiled program takes
+
+Key = tuple[Hashable, ...]  # the first item stands for the program
 
 # Every step on these is one operation on a dict, so threads need no lock, and a fork cannot inherit one that is held.
-entries: dict[Hashable, Any] = {}
+entries: dict[Key, Any] = {}
 counts = {"native": 0, "fallback": 0, "compiled": 0, "views": 0}
-_working_bytes: dict[Hashable, float] = {}
+_bytes_held: dict[Key, float] = {}
 
 
-def keep(key: Hashable, entry: Any, working_bytes: float = 0) -> None:
-    """Adds an entry, and drops the oldest ones while there are too many or their intermediates hold too much memory."""
+def keep(key: Key, entry: Any) -> None:
     entries.pop(key, None)
     entries[key] = entry
-    if working_bytes:
-        _working_bytes[key] = working_bytes
-        for old in list(_working_bytes):
-            if old != key and sum(list(_working_bytes.values())) > MAX_WORKING_BYTES:
-                drop(old)
     if len(entries) > MAX_ENTRIES:
         for old in list(entries)[:MAX_ENTRIES // 8]:
-            drop(old)
+            _drop(old)
 
 
-def drop(key: Hashable) -> None:
+def keep_compiled(key: Key, entry: Any, most_bytes: float) -> None:
+    """Also drops the oldest programs while they may hold too much memory together."""
+    counts["compiled"] += 1
+    keep(key, entry)
+    others = _bytes_held.copy()
+    _bytes_held[key] = most_bytes + PROGRAM_BYTES
+    excess = sum(others.values()) + most_bytes - MAX_BYTES
+    for old, size in others.items():
+        if excess > 0 and old != key:
+            _drop(old)
+            excess -= size
+
+
+def forget(program: Hashable) -> None:
+    for key in list(entries):
+        if key[0] is program:
+            _drop(key)
+
+
+def _drop(key: Key) -> None:
     entries.pop(key, None)
-    _working_bytes.pop(key, None)
+    _bytes_held.pop(key, None)
 
 
 class CacheInfo(NamedTuple):
@@ -61,7 +77,7 @@ def cache_info() -> CacheInfo:
 def cache_clear(*, disk: bool = False) -> None:
     """Frees the compiled programs and their memory, and with `disk` also empties the cache's folder. The counts go on."""
     entries.clear()
-    _working_bytes.clear()
+    _bytes_held.clear()
     library.tl_code_cache_clear(disk)
 
 

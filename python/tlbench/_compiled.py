@@ -26,7 +26,7 @@ class Compiled(Handle):
         super().__init__(library.tl_compiled_destroy, library.tl_compile, encode(text), config, text=text)
         self.text, self.config = text, config
         self.inputs, self.outputs = self._list(library.tl_compiled_input), self._list(library.tl_compiled_output)
-        self.working_bytes = 0.0
+        self.most_bytes = 0.0  # that it may come to hold: its intermediates, and a copy of each array that is strided
         self.length = LONG  # until it is known
         self.lists: list[Any] = []  # that are bound, and so must be kept alive
         self._error = CError()
@@ -39,7 +39,9 @@ class Compiled(Handle):
         working_bytes = ctypes.c_double()
         interruptibly(lambda: call(library.tl_compiled_prepare, self, ctypes.byref(working_bytes), text=self.text),
                       lambda: library.tl_compiled_interrupt(self))
-        self.working_bytes, self.length = working_bytes.value, length
+        dense = [array for array in self.inputs + self.outputs if not (array.is_sparse or array.positions)]
+        self.most_bytes = working_bytes.value + sum(array.cells * array.cell_size for array in dense)
+        self.length = length
         return self
 
     def bind(self, arrays: list[Any]) -> None:

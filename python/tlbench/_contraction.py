@@ -84,9 +84,11 @@ class Contraction:
         self.copies: Copies | None = None
         self._layout = _result_layout(equation, arrays, out, options.get("order"))
         self._threads = options.get("threads")
+        if self._threads is not None:
+            Config({"threads": self._threads})  # refuses a wrong number now
 
     def compile(self, arrays: Sequence[Array]) -> float:
-        """Gives the memory that it will hold."""
+        """Gives the memory that it may come to hold."""
         equation, working = self._equation, working_type(self.dtype)
         terms, shapes, adapters = [], [], []
         for term, array, repeats in zip(equation.terms, arrays, _repeating_axes(equation, arrays)):
@@ -103,9 +105,9 @@ class Contraction:
         text = spell(terms, self._layout)
         settings = {"shapes": shapes, "dtype": SETTING_OF_TYPE[working], "threads": self._threads}
         copies = Copies(lambda: Compiled(text, Config(settings)).prepare(length))
-        working_bytes = copies.idle[0].working_bytes
+        most_bytes = copies.idle[0].most_bytes
         self.copies = copies
-        return working_bytes
+        return most_bytes
 
     def run(self, copies: Copies, arrays: Sequence[Array], out: Array | None) -> Any:
         bound = [*arrays] if self._adapters is None else [adapt(a) if adapt else a for adapt, a in zip(self._adapters, arrays)]

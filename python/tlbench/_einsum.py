@@ -1,13 +1,13 @@
 """`einsum`, and its choice between tlbench and NumPy."""
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy import einsum as numpy_einsum  # under its own name, a user may put ours in its place
 from numpy import ndarray
 
 from ._arrays import as_array
-from ._cache import counts, entries, keep
+from ._cache import Key, counts, entries, keep, keep_compiled
 from ._contraction import Contraction
 from ._library import Array, Error
 from ._subscripts import Invalid, from_sublists
@@ -59,11 +59,28 @@ def _should_compile(contraction: Contraction, native: bool) -> bool:
                                          or contraction.calls > CALLS_BEFORE_COMPILING)
 
 
+def _compile(key: Key, contraction: Contraction, arrays: Sequence[Array], native: bool) -> None:
+    """tlbench refuses what would not fit in memory. NumPy may still manage, if the arrays are mapped from files."""
+    try:
+        keep_compiled(key, contraction, contraction.compile(arrays))
+    except Error as error:
+        if native or contraction.is_beyond_numpy:
+            raise Error(error.message) from None  # its place is in a text that the caller has not seen
+
+
 def _leave_to_numpy(operands: Sequence[Any], out: Any, optimize: Any, options: dict[str, Any], count: str) -> Any:
     options.pop("threads", None)
     result = numpy_einsum(*operands, out=out, optimize=optimize, **options)
     counts[count] += 1
     return result
+
+
+def _refuse(operands: Sequence[Any], out: Any, optimize: Any, options: dict[str, Any]) -> NoReturn:
+    """With NumPy's own error if the call is wrong."""
+    options.pop("threads", None)
+    spare = out.copy() if isinstance(out, ndarray) and out.flags.writeable else out
+    numpy_einsum(*operands, out=spare, optimize=optimize, **options)
+    raise Error("only NumPy can run this call", "give arrays, and an `out` of the result's shape; or leave out native=True")
 
 
 def einsum(*operands: Any, out: Any = None, optimize: Any = False, native: bool = False, **options: Any) -> Any:
@@ -88,14 +105,10 @@ def einsum(*operands: Any, out: Any = None, optimize: Any = False, native: bool 
     if contraction is None:
         if not native:
             return _leave_to_numpy(operands, out, optimize, options, "fallback")
-        options.pop("threads", None)
-        numpy_einsum(*operands, out=out.copy() if isinstance(out, ndarray) and out.flags.writeable else out, optimize=optimize,
-                     **options)
-        raise Error("only NumPy can run this call", "give arrays, and an `out` of the result's shape; or leave out native=True")
+        _refuse(operands, out, optimize, options)
 
     if contraction.copies is None and _should_compile(contraction, native):
-        keep(key, contraction, contraction.compile(arrays))
-        counts["compiled"] += 1
+        _compile(key, contraction, arrays, native)
     if contraction.copies is None:
         return _leave_to_numpy((subscripts, *arrays), out, optimize, options, "views" if contraction.is_view else "fallback")
     result = contraction.run(contraction.copies, arrays, out)

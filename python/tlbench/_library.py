@@ -47,6 +47,14 @@ class Error(ValueError):
 Error.__module__ = "tlbench"
 
 
+def _in_keywords(text: str) -> str:
+    """The library's commonest advice names the command's flags."""
+    for flag, keyword in (("--domains NAME:SIZE", "domains={NAME: SIZE}"), ("-d NAME:SIZE", "domains={NAME: SIZE}"),
+                          ("--memory-limit", "memory_limit"), ("--max-rounds", "max_rounds"), ("--max-time", "max_time")):
+        text = text.replace(flag, keyword)
+    return text
+
+
 class CError(ctypes.Structure):
     _fields_ = [("message", ctypes.c_char * 2048), ("line", c_int), ("column", c_int)]
 
@@ -55,7 +63,7 @@ class CError(ctypes.Structure):
         message = self.message.decode(errors="replace").removesuffix(f"; {advice}")
         lines = text.split("\n")
         excerpt = lines[self.line - 1].replace("\t", " ").rstrip() if 0 < self.line <= len(lines) else ""
-        return Error(message, advice, self.line, self.column, status, excerpt if len(excerpt) < 200 else "")
+        return Error(message, _in_keywords(advice), self.line, self.column, status, excerpt if len(excerpt) < 200 else "")
 
 
 class CArray(ctypes.Structure):
@@ -170,6 +178,6 @@ class Config(Handle):
         library.tl_config_set_log(self, self._log, None)
 
     def take_notes(self) -> list[str]:
-        notes = [note.decode(errors="replace") for note in self._notes]
+        notes = [_in_keywords(note.decode(errors="replace")) for note in self._notes]
         self._notes.clear()
         return notes

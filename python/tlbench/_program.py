@@ -1,19 +1,21 @@
 """Programs in the .tl language, as functions of arrays."""
 import os
 import warnings
-from collections.abc import Mapping
+import weakref
+from collections.abc import Hashable, Mapping
 from ctypes import byref, c_int64, c_void_p
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Never
 
 import numpy as np
 
-from ._arrays import CellList, as_array, is_sparse, list_cells, to_scipy
-from ._cache import counts, entries, keep
+from ._arrays import CellList, as_known_array, is_sparse, list_cells, to_scipy
+from ._cache import counts, entries, forget, keep_compiled
 from ._compiled import Compiled, Copies, allocator
 from ._library import SETTING_OF_TYPE, Array, CArray, Config, DType, Error, call, encode, library, working_type
 
 Argument = Array | CellList
 LEAST_FACT = 0.5  # as in a relation's file
+LISTED_CELL_BYTES = 64  # a guess at what joins keep between runs, for each cell that they are given
 
 
 class _Input(NamedTuple):
@@ -31,7 +33,7 @@ def _read_argument(name: str, value: Any, about: _Input) -> Argument:
     if not is_sparse(value):
         if isinstance(value, np.ma.MaskedArray) and value.mask.any():
             raise Error(f"{name} has masked cells", "give them values with its method `filled`")
-        value = as_array(value)
+        value = value if type(value) is np.ndarray and value.dtype.kind != "V" else as_known_array(value)
     elif about.is_look_up:
         value = value.toarray()
     if value.dtype.kind not in "biuf":
@@ -99,7 +101,8 @@ class _Runner(_Signature):
         self.copies = Copies(make)
         first = self.copies.idle[0]
         super().__init__(first)
-        self.config, self.working_bytes = config, first.working_bytes
+        listed = sum(len(given.values) for given in arguments.values() if isinstance(given, CellList))
+        self.config, self.most_bytes = config, first.most_bytes + LISTED_CELL_BYTES * listed
         self.names = [output.name for output in first.outputs]
         self.allocators = [None if output.positions else allocator(output.shape, output.dtype) for output in first.outputs]
         self.is_half = dtype == np.float16
@@ -130,7 +133,10 @@ class Program:
         self._required = {name for name, about in self._inputs.items() if not about.is_stated}
         self._has_own_type = self.settings.get("dtype") is not None
         # Equal programs share their code, unless they have values of their own, whose files may change.
-        self._identity = (text, repr(self.settings)) if len(self._required) == len(self._inputs) else object()
+        self._identity: Hashable = (text, repr(self.settings))
+        if len(self._required) < len(self._inputs):
+            self._identity = object()
+            weakref.finalize(self, forget, self._identity)
         self.inputs: tuple[str, ...] = tuple(self._inputs)
         self.outputs: tuple[str, ...] = tuple(array.name for array in draft.outputs)
 
@@ -140,7 +146,9 @@ class Program:
     def __repr__(self) -> str:
         return f"<tlbench.Program ({', '.join(self.inputs)}) -> {', '.join(self.outputs)}>"
 
-    def __call__(self, /, **inputs: Any) -> Any:
+    def __call__(self, /, *unnamed: Never, **inputs: Any) -> Any:
+        if unnamed:
+            raise TypeError(f"pass the arrays by name: {', '.join(name + '=...' for name in self.inputs)}")
         layouts = [(name, a.shape, a.dtype) for name in self.inputs if type(a := inputs.get(name)) is np.ndarray]
         runner = entries.get((self._identity, *layouts)) if len(layouts) == len(inputs) else None
         if runner is None:
@@ -160,8 +168,7 @@ class Program:
         runner = entries.get(key)
         if runner is None:
             runner = _Runner(self, arguments, dtype, has_sparse)
-            keep(key, runner, runner.working_bytes)
-            counts["compiled"] += 1
+            keep_compiled(key, runner, runner.most_bytes)
             for note in runner.config.take_notes():
                 warnings.warn(note, stacklevel=3)
         return arguments, runner
@@ -208,9 +215,13 @@ class Program:
         return compiled, arrays
 
 
+def _is_file_name(text: str) -> bool:
+    return text.endswith(".tl") and (os.path.isfile(text) or not any(c in text for c in "=#\n"))
+
+
 def compile(source: str | os.PathLike[str], /, **settings: Any) -> Program:
     """Makes a function of a program's text, or of the file at a Path. Settings are the command's flags, such as `threads=2`."""
-    if isinstance(source, str) and not (source.endswith(".tl") and os.path.isfile(source)):
+    if isinstance(source, str) and not _is_file_name(source):
         return Program(source, None, settings)
     with open(source, "rb") as file:
         return Program(file.read().decode(errors="surrogateescape"), os.path.abspath(source), settings)

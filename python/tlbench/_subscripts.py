@@ -2,10 +2,11 @@
 import operator
 from collections import Counter
 from collections.abc import Sequence
-from string import ascii_letters, ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
 from ._library import Shape
+
+LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"  # as the interleaved form numbers them
 
 Label = str | int  # a letter, or how far an axis under `...` is from the last of them
 Term = tuple[Label, ...]
@@ -17,7 +18,7 @@ class Invalid(Exception):
 
 def from_sublists(operands: Sequence[Any]) -> tuple[str, Sequence[Any]]:
     """The subscripts and the operands of `einsum(a, [0, 1], b, [1, 2], [0, 2])`."""
-    letters = dict(enumerate(ascii_uppercase + ascii_lowercase))
+    letters = dict(enumerate(LETTERS))
     try:
         terms = ["".join("..." if label is Ellipsis else letters[operator.index(label)] for label in sublist)
                  for sublist in (*operands[1::2], *operands[len(operands) // 2 * 2:])]
@@ -32,7 +33,7 @@ def _read_term(text: str, rank: int | None, covered: int = 0) -> Term:
     before, dots, after = (part.replace(" ", "") for part in text.partition("..."))
     if rank is not None:
         covered = rank - len(before + after)
-    if covered < 0 or (covered and not dots) or any(c.isascii() and c not in ascii_letters for c in before + after):
+    if covered < 0 or (covered and not dots) or any(c.isascii() and not c.isalpha() for c in before + after):
         raise Invalid
     return (*before, *reversed(range(covered)), *after)
 
@@ -95,6 +96,6 @@ def spell(terms: Sequence[Term], result: Term) -> str:
     letters: dict[Label, str] = {}
     for label in (label for term in terms for label in term):
         number = len(letters)
-        letters.setdefault(label, ascii_letters[number] if number < len(ascii_letters) else chr(0x20000 + number))
+        letters.setdefault(label, LETTERS[number] if number < len(LETTERS) else chr(0x20000 + number))
     *left, right = ("".join(letters[label] for label in term) for term in (*terms, result))
     return f"{','.join(left)}->{right}"

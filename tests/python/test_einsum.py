@@ -121,6 +121,13 @@ def test_whole_numbers_go_to_numpy():
         tlbench.einsum("i,i", a, a, native=True)
 
 
+def test_a_result_too_large_for_memory():
+    with pytest.raises(MemoryError):
+        tlbench.einsum("i,j,k", *[np.ones(10**5)] * 3)
+    with pytest.raises(tlbench.Error, match="^the program needs 7.11 PiB"):
+        tlbench.einsum("i,j,k", *[np.ones(10**5)] * 3, native=True)
+
+
 def test_an_array_with_its_own_einsum_gets_the_call():
     class Own:
         def __array_function__(self, function, types, args, kwargs):

@@ -116,6 +116,23 @@ def test_processes_fill_the_cache_at_once(python):
     assert python(PRODUCT) == "0 1"
 
 
+def test_old_programs_make_room(monkeypatch):
+    monkeypatch.setattr(tlbench._cache, "MAX_BYTES", 20e6)
+    arrays = [np.ones(10**6 + n) for n in range(4)]
+    before = tlbench.cache_info().compiled
+    for x in [*arrays, arrays[-1], arrays[-2]]:
+        tlbench.einsum("i->", x, native=True)
+    assert tlbench.cache_info().compiled == before + 4
+    tlbench.einsum("i->", arrays[0], native=True)
+    assert tlbench.cache_info().compiled == before + 5
+
+
+def test_a_program_with_its_own_data_goes_with_its_last_reference():
+    tlbench.cache_clear()
+    assert tlbench.compile("input x[i] = [1, 2]\ny = x[i]")() == 3
+    assert not tlbench._cache.entries
+
+
 def test_clearing(cache_folder):
     x = np.ones(11)
     tlbench.einsum("i,i,i", x, x, x, native=True)

@@ -96,7 +96,7 @@ def test_stated_values_are_defaults(tmp_path):
 
 
 def test_a_size_that_nothing_gives_is_a_warning():
-    with pytest.warns(UserWarning, match="size 100 is used for k"):
+    with pytest.warns(UserWarning, match="size 100 is used for k; set sizes with domains="):
         tlbench.compile("Y[i, k] = x[i] + k")(x=[1.0])
     assert tlbench.compile("Y[i, k] = x[i] + k", domains={"k": 3})(x=[1.0]).tolist() == [[1, 2, 3]]
 
@@ -121,6 +121,10 @@ def test_a_mistake_has_its_place_and_advice():
     assert "output yy\n           ^\ndid you mean" in str(error)
     with pytest.raises(tlbench.Error, match="did you mean 'threads'"):
         tlbench.compile(MATVEC, thraeds=2)
+    with pytest.raises(FileNotFoundError):
+        tlbench.compile("missing.tl")
+    with pytest.raises(TypeError, match="by name: A=..., x=..."):
+        tlbench.compile(MATVEC)(1, 2)
 
 
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dok", "bsr"])
