@@ -63,7 +63,7 @@ tl_status tl_compare_functions(const tl_settings *settings, const char *name,
         status = tl_watch_conclude(&f.comparer.watch, status, arena, &document, diag);
     *comparison = document.comparison;
     TL_EACH_VARIANT (&f.comparer, variant)
-        if (variant == tl_comparer_baseline(&f.comparer))
+        if (variant == f.comparer.variants.items)
             *samples = variant->times;
         else
             tl_samples_free(&variant->times);

@@ -11,7 +11,7 @@ typedef struct {
 } tl_compared_function;
 
 /* Reads the settings' first back end, timing and monitor. The comparison is as tl_compare's.
- * `samples`, for the caller to free, gets the baseline's. */
+ * `samples`, for the caller to free, gets the first one's. */
 tl_status tl_compare_functions(const tl_settings *settings, const char *name,
                                const tl_compared_function *functions, int count, tl_arena *arena,
                                tl_comparison **comparison, tl_samples *samples, tl_diag *diag);

@@ -106,7 +106,7 @@ static tl_status prepare_all(round_schedule *s, tl_diag *diag)
     for (int i = 0; i < s->running.count; i++) {
         tl_variant *variant = s->running.items[i];
         TL_TRY(tl_monitor_poll(comparer->settings.monitor, diag));
-        if (i >= 2 && tl_now() + variant->estimate > end)
+        if (i >= 2 && !variant->function && tl_now() + variant->estimate > end)
             tl_variant_rule_out(comparer, variant, TL_VARIANT_OVER_TIME);
         else if (variant->function)
             TL_TRY(prepare_function(s, variant, diag));
@@ -315,7 +315,8 @@ tl_status tl_comparer_run_rounds(tl_comparer *comparer, tl_diag *diag)
                         .random = {comparer->settings.source.seed}};
     list_running(&s);
     TL_TRY(prepare_all(&s, diag));
-    tl_comparer_trim(comparer, 1);
+    if (!comparer->functions_name) /* the caller has asked for each one's time */
+        tl_comparer_trim(comparer, 1);
     list_running(&s);
     share_rounds(&s);
     s.min_rounds = tl_comparer_min_rounds(comparer, s.running.count);

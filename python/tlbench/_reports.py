@@ -54,7 +54,7 @@ class Comparison(_Report):
     """Functions ranked against the first. It prints as the table of `tlbench compare`."""
 
     def _by_name(self, field: str) -> dict[str, Any]:
-        return {variant["name"]: variant[field] for variant in self.json["variants"] if variant["execution"]}
+        return {variant["name"]: variant[field] for variant in self.json["variants"]}
 
     @property
     def seconds(self) -> dict[str, float]:
@@ -78,8 +78,6 @@ class Comparison(_Report):
         return False if False in answers else None if None in answers else True
 
     def _row(self, variant: dict[str, Any]) -> Sequence[Any]:
-        if not variant["execution"]:
-            return "", variant["name"], "", "", "", "not run: too slow", ""
         is_baseline = variant["name"] == self.json["baseline"]
         interval = " to ".join(f"{end:.3g}" for end in variant["ratio_ci95"] or ())
         verdict = "baseline" if is_baseline else variant["verdict"] if variant["conclusive"] else "unclear"
@@ -87,6 +85,6 @@ class Comparison(_Report):
                 "" if is_baseline else interval, verdict, {True: "agrees", False: "DIFFERS", None: ""}[variant["agrees"]])
 
     def _repr_html_(self) -> str:
-        ranked = sorted(self.json["variants"], key=lambda variant: variant["ratio"] or float("inf"))
+        ranked = sorted(self.json["variants"], key=lambda variant: variant["ratio"])
         return _table(f"{self.json['name']}: {self.json['rounds']} interleaved rounds",
                       ("", "function", "run time", "ratio", "interval", "verdict", "result"), map(self._row, ranked))

@@ -60,6 +60,11 @@ def test_functions_take_turns_and_are_ranked():
     assert "the results agree" in str(result) and "<td>&lt;quick&gt;</td>" in result._repr_html_()
 
 
+def test_a_slow_function_is_timed_however_little_time_there_is():
+    result = tlbench.compare({"slow": lambda: time.sleep(0.03), "quick": int, "last": int}, max_time=0.01)
+    assert list(result.seconds) == ["slow", "quick", "last"] and "too few for an interval" in str(result)
+
+
 @pytest.mark.parametrize("other", [np.array([1, 2.001]), np.ones(3), np.array([1, np.nan]), (np.array([1, 2]), 3)])
 def test_results_that_differ(other):
     with pytest.warns(UserWarning, match="the result of b differs from that of a"):
