@@ -1,13 +1,16 @@
 /* The back end `cuda`. */
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "backends/cuda/execute.h"
-#include "backends/cuda/passes.h"
-#include "backends/cuda/program.h"
+#include "backends/cuda/passes/passes.h"
 #include "backends/cuda/runtime/device.h"
+#include "backends/cuda/traffic.h"
 
 /* What is assumed where no device is at hand: an H100. */
-static const tl_cuda_model nominal = {.capability = 90, .cache_bytes = 50 << 20};
+static const tl_cuda_model nominal = {
+    .capability = 90, .cache_bytes = 50 << 20, .shared_bytes = 227 << 10};
 
 static tl_status explain(const tl_context_options *options, const tl_graph *graph,
                          tl_listing *listing, tl_diag *diag)
@@ -18,6 +21,38 @@ static tl_status explain(const tl_context_options *options, const tl_graph *grap
         *listing = program.listing;
     else
         tl_graph_destroy(program.listing.graph);
+    return status;
+}
+
+typedef struct {
+    tl_cuda_program program;
+    double *bytes, *step_bytes;
+} traffic_count;
+
+static tl_status add_up_traffic(void *context, tl_diag *diag)
+{
+    (void)diag;
+    const traffic_count *count = context;
+    const double *step_bytes = tl_cuda_count_traffic(&count->program);
+    *count->bytes = 0;
+    for (int i = 0; i < count->program.listing.count; i++) {
+        *count->bytes = fmin(*count->bytes + step_bytes[i], DBL_MAX);
+        if (count->step_bytes)
+            count->step_bytes[i] = step_bytes[i];
+    }
+    return TL_OK;
+}
+
+static tl_status traffic(const tl_context_options *options, const tl_graph *graph, double *bytes,
+                         double *step_bytes, tl_diag *diag)
+{
+    (void)options;
+    traffic_count count = {.bytes = bytes, .step_bytes = step_bytes};
+    tl_status status =
+        tl_cuda_program_build(graph, nominal, &(tl_pass_watch){0}, &count.program, diag);
+    if (status == TL_OK)
+        status = tl_arena_guard(&count.program.listing.graph->arena, add_up_traffic, &count, diag);
+    tl_graph_destroy(count.program.listing.graph);
     return status;
 }
 
@@ -68,7 +103,13 @@ static const tl_pass passes[] = {
     TL_COMMON_BACKEND_PASSES,
     {"widen", "enlarges the blocks of regions until each is worth its launches",
      .run = tl_pass_widen},
+    {"attention", "makes one kernel of a product, a softmax and a product",
+     .run = tl_pass_attention},
     {"matrices", "makes sums of two factors into products for the BLAS", .run = tl_pass_cublas},
+    {"pad", "pads products in fp8 to the sizes that cuBLAS takes", .run = tl_pass_pad},
+    {"epilogues", "hands cuBLAS the bias, activation or rounding that follows a product",
+     .run = tl_pass_epilogues},
+    {"rows", "makes one kernel of steps that work on the same rows", .run = tl_pass_rows},
     {"split", "cuts long reductions in parts for the threads to share", .run = tl_pass_cuda_split},
 };
 
@@ -92,4 +133,5 @@ const tl_backend tl_backend_cuda = {
     .time = tl_cuda_time,
     .explain = explain,
     .emit = emit,
+    .traffic = traffic,
 };

@@ -4,6 +4,7 @@
 
 #include "backends/cuda/program.h"
 #include "backends/cuda/runtime/cublas.h"
+#include "ir/cost.h"
 #include "support/clock.h"
 #include "support/integer.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     tl_cuda_program program;
     tl_cu_module module;
     tl_cu_function *functions; /* by step */
+    tl_cublas_calls *calls;    /* likewise */
     tl_cu_replay replay;
     bool is_rehearsed;
 
@@ -25,7 +27,7 @@ typedef struct {
     void **results; /* the caller's buffer for each output */
 
     /* Room for one launch's arguments, which the driver copies. */
-    int64_t *origins;
+    int64_t *origins, shown_block;
     tl_cu_address *addresses;
     void **arguments;
 } cuda_exec;
@@ -40,12 +42,13 @@ static tl_status make_tables(void *context, tl_diag *diag)
         if (graph->nodes.items[i]->region)
             max_origins = tl_max(max_origins, graph->nodes.items[i]->region->loop_count);
     x->functions = TL_NEW(&graph->arena, tl_cu_function, x->program.plan.steps.count);
+    x->calls = TL_NEW(&graph->arena, tl_cublas_calls, x->program.plan.steps.count);
     x->inputs = TL_NEW(&graph->arena, tl_cu_address, graph->inputs.count);
     x->outputs = TL_NEW(&graph->arena, tl_cu_address, graph->outputs.count);
     x->results = TL_NEW(&graph->arena, void *, graph->outputs.count);
     x->origins = TL_NEW(&graph->arena, int64_t, max_origins);
     x->addresses = TL_NEW(&graph->arena, tl_cu_address, graph->id_count);
-    x->arguments = TL_NEW(&graph->arena, void *, graph->id_count + max_origins);
+    x->arguments = TL_NEW(&graph->arena, void *, graph->id_count + max_origins + 1);
     return TL_OK;
 }
 
@@ -63,18 +66,44 @@ static tl_status load_module(cuda_exec *x, tl_diag *diag)
     return status;
 }
 
+static void drop_program(cuda_exec *x)
+{
+    for (int i = 0; x->calls && i < x->program.plan.steps.count; i++)
+        tl_cublas_release(x->context, &x->calls[i]);
+    tl_graph_destroy(x->program.listing.graph);
+    *x = (cuda_exec){x->base, x->context, .shown_block = -1};
+}
+
+static tl_status plan(cuda_exec *x, const tl_graph *graph, tl_cuda_model model, bool *is_refused,
+                      tl_diag *diag)
+{
+    drop_program(x);
+    TL_TRY(tl_cuda_program_build(graph, model, &(tl_pass_watch){0}, &x->program, diag));
+    x->base.listing = x->program.listing;
+    TL_TRY(tl_arena_guard(&x->base.listing.graph->arena, make_tables, x, diag));
+    *is_refused = false;
+    for (int i = 0; i < x->program.plan.steps.count; i++)
+        if (x->program.steps[i].product)
+            TL_TRY(tl_cublas_prepare(x->context, x->program.steps[i].product, &x->calls[i],
+                                     is_refused, diag));
+    return TL_OK;
+}
+
 static tl_status compile(cuda_exec *x, const tl_graph *graph, tl_diag *diag)
 {
     TL_TRY(tl_cuda_enter(x->context, diag));
-    TL_TRY(tl_cuda_program_build(graph, x->context->model, &(tl_pass_watch){0}, &x->program, diag));
-    x->base.listing = x->program.listing;
+    tl_cuda_model model = x->context->model;
+    for (bool is_refused = true; is_refused; model.cublas++)
+        TL_TRY(plan(x, graph, model, &is_refused, diag));
     TL_TRY(load_module(x, diag));
-    TL_TRY(tl_arena_guard(&x->base.listing.graph->arena, make_tables, x, diag));
     for (int i = 0; i < x->program.plan.steps.count; i++) {
-        const tl_cuda_step *step = &x->program.steps[i];
-        if (step->kernel)
+        const tl_cuda_kernel *kernel = x->program.steps[i].kernel;
+        if (kernel)
             TL_CUDA_TRY(x->context, diag, cuModuleGetFunction, &x->functions[i], x->module,
-                        step->kernel->name);
+                        kernel->name);
+        if (kernel && kernel->shared_bytes > 0)
+            TL_CUDA_TRY(x->context, diag, cuFuncSetAttribute, x->functions[i],
+                        TL_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->shared_bytes);
     }
     return TL_OK;
 }
@@ -120,7 +149,7 @@ void tl_cuda_destroy(tl_exec *exec)
         free_all(api, x->outputs, graph->outputs.count);
     }
     free_all(api, (tl_cu_address[]){x->work, x->constants}, 2);
-    tl_graph_destroy(graph);
+    drop_program(x);
     free(x);
 }
 
@@ -140,24 +169,26 @@ static tl_cu_address address_of(const cuda_exec *x, const tl_node *tensor)
 
 static tl_cu_address start_of(const cuda_exec *x, const tl_matrix *matrix)
 {
+    if (!matrix->tensor)
+        return 0;
     int size = tl_type_size(matrix->tensor->type);
     return address_of(x, matrix->tensor) +
            (tl_cu_address)(size * tl_matrix_start(matrix, x->origins));
 }
 
-static tl_status queue_kernel(const cuda_exec *x, const tl_cuda_kernel *kernel,
-                              tl_cu_function function, tl_diag *diag)
+static tl_status queue_kernel(cuda_exec *x, const tl_cuda_kernel *kernel, tl_cu_function function,
+                              tl_diag *diag)
 {
     int count = kernel->tensors.count;
     for (int i = 0; i < count; i++) {
         x->addresses[i] = address_of(x, kernel->tensors.items[i]);
         x->arguments[i] = &x->addresses[i];
     }
-    for (int i = 0; i < kernel->origin_count; i++)
-        x->arguments[count + i] = &x->origins[i];
+    for (int i = 0; i < kernel->number_count; i++)
+        x->arguments[count + i] = kernel->fusion ? &x->shown_block : &x->origins[i];
     return TL_CUDA_CALL(&x->context->api, diag, cuLaunchKernel, function, (unsigned)kernel->blocks,
-                        1, 1, (unsigned)kernel->threads, 1, 1, 0, x->base.context->stream,
-                        x->arguments, NULL);
+                        1, 1, (unsigned)kernel->threads, 1, 1, (unsigned)kernel->shared_bytes,
+                        x->base.context->stream, x->arguments, NULL);
 }
 
 /* What to queue: one step in the block that `origins` names, or some whole runs. */
@@ -169,15 +200,16 @@ typedef struct {
 static tl_status queue_step(void *argument, tl_diag *diag)
 {
     const request *r = argument;
-    const cuda_exec *x = r->x;
+    cuda_exec *x = r->x;
     const tl_cuda_step *step = &x->program.steps[r->number];
-    const tl_gemm *gemm = step->gemm;
-    if (gemm) {
-        tl_gemm_addresses at = {start_of(x, &gemm->a), start_of(x, &gemm->b),
-                                start_of(x, &gemm->c)};
-        return tl_cublas_queue(x->context, gemm, x->base.listing.graph->dtype, at, diag);
+    const tl_cuda_product *p = step->product;
+    if (p) {
+        tl_product_addresses at = {start_of(x, &p->gemm.a), start_of(x, &p->gemm.b),
+                                   start_of(x, &p->gemm.c), start_of(x, &p->addend),
+                                   start_of(x, &p->bias)};
+        return tl_cublas_queue(x->context, p, &x->calls[r->number], at, diag);
     }
-    return queue_kernel(x, step->kernel, x->functions[r->number], diag);
+    return step->kernel ? queue_kernel(x, step->kernel, x->functions[r->number], diag) : TL_OK;
 }
 
 static tl_status check_cancel(const cuda_exec *x, tl_diag *diag)
@@ -185,60 +217,37 @@ static tl_status check_cancel(const cuda_exec *x, tl_diag *diag)
     return tl_cancelled(x->context->cancel) ? tl_fail(diag, TL_INTERRUPTED, "interrupted") : TL_OK;
 }
 
-/* With `step_seconds`, each step is also waited for, and its time added there. */
-static tl_status queue_stage(cuda_exec *x, const tl_stage *stage, double *step_seconds,
-                             tl_diag *diag)
+static int end_of(const tl_stage *stage)
 {
-    for (int64_t block = 0; block < stage->block_count; block++) {
+    return stage->first_step + stage->step_count;
+}
+
+/* How many times the stage's steps are queued in a run. */
+static int64_t round_count(const cuda_exec *x, const tl_stage *stage)
+{
+    return tl_cuda_fused_kernel(&x->program, stage) ? 1 : stage->block_count;
+}
+
+static tl_status queue_stage(cuda_exec *x, const tl_stage *stage, int64_t rounds, tl_diag *diag)
+{
+    for (int64_t block = 0; block < rounds; block++) {
         TL_TRY(check_cancel(x, diag));
         tl_stage_origins(stage, block, x->origins);
-        for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
-            double seconds;
-            if (!step_seconds) {
-                TL_TRY(queue_step(&(request){x, i}, diag));
-                continue;
-            }
-            TL_TRY(tl_cuda_time(x->base.context, queue_step, &(request){x, i}, &seconds, diag));
-            step_seconds[i] += seconds;
-        }
+        for (int i = stage->first_step; i < end_of(stage); i++)
+            TL_TRY(queue_step(&(request){x, i}, diag));
     }
     return TL_OK;
 }
 
-static tl_status queue_stages(cuda_exec *x, bool untimed_ones, double *step_seconds, tl_diag *diag)
+typedef enum { UNTIMED_STAGES, TIMED_STAGES, FIRST_BLOCKS /* of those */ } selection;
+
+static tl_status queue_stages(cuda_exec *x, selection which, tl_diag *diag)
 {
     const tl_plan *plan = &x->program.plan;
-    for (int i = 0; i < plan->stages.count; i++)
-        if (tl_stage_is_timed(&plan->stages.items[i]) != untimed_ones)
-            TL_TRY(queue_stage(x, &plan->stages.items[i], step_seconds, diag));
+    for (const tl_stage *stage = plan->stages.items; stage < TL_END(plan->stages); stage++)
+        if (tl_stage_is_timed(stage) == (which != UNTIMED_STAGES))
+            TL_TRY(queue_stage(x, stage, which == FIRST_BLOCKS ? 1 : round_count(x, stage), diag));
     return TL_OK;
-}
-
-static tl_status capture(cuda_exec *x, tl_diag *diag)
-{
-    const tl_cuda_api *api = &x->context->api;
-    tl_cu_stream stream = x->base.context->stream;
-    tl_cu_graph captured = NULL;
-    TL_CUDA_TRY(x->context, diag, cuStreamBeginCapture_v2, stream,
-                TL_CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
-    tl_status status = queue_stages(x, false, NULL, diag);
-    unsigned ended = api->cuStreamEndCapture(stream, &captured);
-    if (status == TL_OK)
-        status = tl_cuda_check(api, "cuStreamEndCapture", ended, diag);
-    if (status == TL_OK)
-        status = TL_CUDA_CALL(api, diag, cuGraphInstantiateWithFlags, &x->replay, captured, 0);
-    if (captured)
-        api->cuGraphDestroy(captured);
-    return status;
-}
-
-/* A first run lets cuBLAS choose and load its kernels, before any capture or timing. */
-static tl_status rehearse(cuda_exec *x, tl_diag *diag)
-{
-    if (x->replay || x->program.launch_count > MAX_CAPTURED)
-        return TL_OK;
-    TL_TRY(queue_stages(x, false, NULL, diag));
-    return x->program.launch_count > 1 ? capture(x, diag) : TL_OK;
 }
 
 static tl_status allocate_each(const cuda_exec *x, const tl_node_list *tensors,
@@ -271,7 +280,7 @@ tl_status tl_cuda_bind(tl_exec *exec, const tl_tensors *inputs, const tl_tensors
         if (x->inputs[i])
             TL_CUDA_TRY(x->context, diag, cuMemcpyHtoDAsync_v2, x->inputs[i], inputs->items[i].data,
                         tl_tensor_bytes(&inputs->items[i]), exec->context->stream);
-    TL_TRY(queue_stages(x, true, NULL, diag));
+    TL_TRY(queue_stages(x, UNTIMED_STAGES, diag));
     return TL_CUDA_CALL(&x->context->api, diag, cuStreamSynchronize, exec->context->stream);
 }
 
@@ -283,7 +292,18 @@ static tl_status queue_runs(void *argument, tl_diag *diag)
             TL_CUDA_TRY(r->x->context, diag, cuGraphLaunch, r->x->replay,
                         r->x->base.context->stream);
         else
-            TL_TRY(queue_stages(r->x, false, NULL, diag));
+            TL_TRY(queue_stages(r->x, TIMED_STAGES, diag));
+    return TL_OK;
+}
+
+/* Every kernel is loaded, and the graph is on the device, before anything is timed. */
+static tl_status rehearse(cuda_exec *x, tl_diag *diag)
+{
+    TL_TRY(queue_stages(x, FIRST_BLOCKS, diag));
+    if (x->program.launch_count > 1 && x->program.launch_count <= MAX_CAPTURED && !x->replay)
+        tl_cuda_capture(x->context, queue_runs, &(request){x, 1}, &x->replay);
+    if (x->replay)
+        TL_CUDA_TRY(x->context, diag, cuGraphUpload, x->replay, x->base.context->stream);
     return TL_OK;
 }
 
@@ -302,13 +322,43 @@ tl_status tl_cuda_run(tl_exec *exec, int repeats, double *seconds, tl_diag *diag
     cuda_exec *x = (cuda_exec *)exec;
     TL_TRY(get_ready(x, diag));
     *seconds = 0;
-    for (int left = repeats; left > 0; left -= MAX_GATED) {
+    int at_once = x->context->is_shared ? repeats : MAX_GATED;
+    for (int left = repeats; left > 0; left -= at_once) {
         double part;
         TL_TRY(check_cancel(x, diag));
-        TL_TRY(tl_cuda_time(exec->context, queue_runs, &(request){x, (int)tl_min(left, MAX_GATED)},
+        TL_TRY(tl_cuda_time(exec->context, queue_runs, &(request){x, (int)tl_min(left, at_once)},
                             &part, diag));
         *seconds += part;
     }
+    return TL_OK;
+}
+
+/* The steps of one kernel share its time by their operations. */
+static void share_time(const cuda_exec *x, const tl_stage *stage, double *step_seconds)
+{
+    const tl_listing *listing = &x->program.listing;
+    double seconds = step_seconds[end_of(stage) - 1], total = 0;
+    for (int i = stage->first_step; i < end_of(stage); i++)
+        total += step_seconds[i] = 1 + tl_node_work(listing->graph, listing->steps[i].node).flops;
+    for (int i = stage->first_step; i < end_of(stage); i++)
+        step_seconds[i] *= seconds / total;
+}
+
+static tl_status profile_stage(cuda_exec *x, const tl_stage *stage, double *step_seconds,
+                               tl_diag *diag)
+{
+    bool is_fused = tl_cuda_fused_kernel(&x->program, stage);
+    for (int64_t block = 0; block < round_count(x, stage); block++) {
+        TL_TRY(check_cancel(x, diag));
+        tl_stage_origins(stage, block, x->origins);
+        for (int i = is_fused ? end_of(stage) - 1 : stage->first_step; i < end_of(stage); i++) {
+            double seconds;
+            TL_TRY(tl_cuda_time_alone(x->context, queue_step, &(request){x, i}, &seconds, diag));
+            step_seconds[i] += seconds;
+        }
+    }
+    if (is_fused)
+        share_time(x, stage, step_seconds);
     return TL_OK;
 }
 
@@ -318,7 +368,11 @@ tl_status tl_cuda_profile(tl_exec *exec, double *step_seconds, tl_diag *diag)
     TL_TRY(get_ready(x, diag));
     for (int i = 0; i < exec->listing.count; i++)
         step_seconds[i] = 0;
-    return queue_stages(x, false, step_seconds, diag);
+    const tl_plan *plan = &x->program.plan;
+    for (const tl_stage *stage = plan->stages.items; stage < TL_END(plan->stages); stage++)
+        if (tl_stage_is_timed(stage))
+            TL_TRY(profile_stage(x, stage, step_seconds, diag));
+    return TL_OK;
 }
 
 static tl_status download(const cuda_exec *x, const tl_node *tensor, void **cells, tl_diag *diag)
@@ -351,6 +405,24 @@ static tl_status show_step(const cuda_exec *x, const tl_node *node, tl_step_obse
     return status;
 }
 
+/* A fused kernel runs all its blocks, and stores the local tensors of this one. */
+static tl_status show_block(cuda_exec *x, const tl_stage *stage, int64_t block,
+                            tl_step_observer *observer, void *argument, tl_diag *diag)
+{
+    bool is_fused = tl_cuda_fused_kernel(&x->program, stage);
+    x->shown_block = block;
+    tl_status status = queue_stage(x, stage, is_fused, diag);
+    x->shown_block = -1;
+    TL_TRY(status);
+    tl_stage_origins(stage, block, x->origins);
+    for (int i = stage->first_step; i < end_of(stage); i++) {
+        if (!is_fused)
+            TL_TRY(queue_step(&(request){x, i}, diag));
+        TL_TRY(show_step(x, x->program.plan.steps.items[i].node, observer, argument, diag));
+    }
+    return TL_OK;
+}
+
 /* How tensor cores round is not documented, so the steps of a narrow type are not shown. */
 tl_status tl_cuda_inspect(tl_exec *exec, tl_step_observer *observer, void *argument, tl_diag *diag)
 {
@@ -360,16 +432,11 @@ tl_status tl_cuda_inspect(tl_exec *exec, tl_step_observer *observer, void *argum
         return TL_OK;
     TL_TRY(get_ready(x, diag));
     for (const tl_stage *stage = plan->stages.items; stage < TL_END(plan->stages); stage++) {
-        if (stage->block_count > TL_INSPECTED_BLOCKS)
-            TL_TRY(queue_stage(x, stage, NULL, diag));
+        if (round_count(x, stage) > TL_INSPECTED_BLOCKS)
+            TL_TRY(queue_stage(x, stage, stage->block_count, diag));
         int64_t block;
-        for (int n = 0; (block = tl_stage_sampled_block(stage, n, TL_INSPECTED_BLOCKS)) >= 0; n++) {
-            tl_stage_origins(stage, block, x->origins);
-            for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
-                TL_TRY(queue_step(&(request){x, i}, diag));
-                TL_TRY(show_step(x, plan->steps.items[i].node, observer, argument, diag));
-            }
-        }
+        for (int n = 0; (block = tl_stage_sampled_block(stage, n, TL_INSPECTED_BLOCKS)) >= 0; n++)
+            TL_TRY(show_block(x, stage, block, observer, argument, diag));
     }
     return TL_OK;
 }

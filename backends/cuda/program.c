@@ -2,22 +2,24 @@
 
 #include <inttypes.h>
 
-#include "backends/cuda/schedule/products.h"
-#include "backends/plan/rewrites.h"
+#include "backends/cuda/passes/passes.h"
+#include "backends/cuda/schedule/alignment.h"
 #include "support/integer.h"
-
-enum { BUFFER_ALIGNMENT = 256 };
 
 typedef struct {
     tl_cuda_program *program;
     tl_graph *graph;
+    tl_cuda_planning planning;
 } planner;
 
 static const char *kind_of(const tl_cuda_kernel *kernel)
 {
-    if (kernel->kind == TL_KERNEL_FOLD)
-        return kernel->step.reducer == TL_REDUCE_NONE ? "map" : "reduce";
-    return kernel->kind == TL_KERNEL_TILE ? "tile" : "transpose";
+    static const char *const names[] = {[TL_KERNEL_FOLD] = "reduce",
+                                        [TL_KERNEL_TILE] = "tile",
+                                        [TL_KERNEL_TRANSPOSE] = "transpose",
+                                        [TL_KERNEL_ROWS] = "rows",
+                                        [TL_KERNEL_ATTENTION] = "attention"};
+    return kernel->kind == TL_KERNEL_FOLD && !kernel->step.reducer ? "map" : names[kernel->kind];
 }
 
 typedef struct {
@@ -34,24 +36,32 @@ static void add_parameter(const tl_expr *read, void *context)
     TL_PUSH(list->arena, *list->tensors, read->tensor);
 }
 
-static void name_kernel(planner *p, const tl_stage *stage, tl_cuda_kernel *kernel)
+static void name_kernel(planner *p, const tl_step *steps, int count, tl_cuda_kernel *kernel)
 {
     parameter_list list = {&p->graph->arena, &kernel->tensors};
-    TL_PUSH(list.arena, kernel->tensors, kernel->step.node);
-    tl_expr_visit_loads(kernel->step.body, add_parameter, &list);
-    tl_expr_visit_loads(kernel->step.epilogue, add_parameter, &list);
-    kernel->origin_count = stage->region ? stage->region->loop_count : 0;
+    for (int i = 0; i < count; i++)
+        TL_PUSH(list.arena, kernel->tensors, steps[i].node);
+    for (int i = 0; i < count; i++) {
+        tl_expr_visit_loads(steps[i].body, add_parameter, &list);
+        tl_expr_visit_loads(steps[i].epilogue, add_parameter, &list);
+    }
+    const tl_region *region = steps->node->region;
+    kernel->result_count = count;
+    kernel->number_count = kernel->fusion ? 1 : region ? region->loop_count : 0;
     kernel->name =
         tl_arena_printf(list.arena, "%s_%d", kind_of(kernel), p->program->kernel_count++);
 }
 
-static const char *describe_gemm(tl_arena *arena, const tl_gemm *gemm)
+static const char *describe_product(tl_arena *arena, const tl_cuda_product *product)
 {
-    const char *shape = tl_arena_printf(arena, "cuBLAS %" PRId64 "x%" PRId64 "x%" PRId64, gemm->m,
-                                        gemm->n, gemm->k);
-    if (gemm->batch_count == 0)
-        return shape;
-    return tl_arena_printf(arena, "%s, batch of %" PRId64, shape, tl_gemm_product_count(gemm));
+    const tl_gemm *gemm = &product->gemm;
+    const char *text = tl_arena_printf(arena, "cuBLAS %" PRId64 "x%" PRId64 "x%" PRId64, gemm->m,
+                                       gemm->n, gemm->k);
+    if (gemm->batch_count > 0)
+        text = tl_arena_printf(arena, "%s, batch of %" PRId64, text, tl_gemm_product_count(gemm));
+    if (tl_type_is_narrow(gemm->c.tensor->type))
+        text = tl_arena_printf(arena, "%s, to %s", text, tl_type_name(gemm->c.tensor->type));
+    return text;
 }
 
 static const char *describe_kernel(tl_arena *arena, const tl_cuda_kernel *kernel)
@@ -61,42 +71,85 @@ static const char *describe_kernel(tl_arena *arena, const tl_cuda_kernel *kernel
     if (kernel->kind == TL_KERNEL_TILE)
         text = tl_arena_printf(arena, "%s, %dx%d tiles", text, TL_TILE_SIDE * kernel->row_cells,
                                TL_TILE_SIDE * kernel->column_cells);
+    if (kernel->kind == TL_KERNEL_ATTENTION)
+        text = tl_arena_printf(
+            arena, "%s, %dx%d tiles%s%s", text, kernel->fusion->attention.rows, TL_ATTENTION_KEYS,
+            kernel->fusion->attention.uses_tensor_cores ? " on tensor cores" : "",
+            kernel->ceiling ? ", skipped if masked" : "");
     if (kernel->team_size > 1)
-        text = tl_arena_printf(arena, "%s, %d to a cell", text, kernel->team_size);
+        text = tl_arena_printf(arena, "%s, %d to a %s", text, kernel->team_size,
+                               kernel->fusion ? "row" : "cell");
     return text;
 }
 
-static tl_listed_step plan_step(planner *p, const tl_stage *stage, const tl_step *step,
-                                tl_cuda_step *work)
+static tl_listed_step plan_step(planner *p, const tl_step *step, tl_cuda_step *work)
 {
     tl_arena *arena = &p->graph->arena;
-    tl_gemm gemm;
-    if (tl_gemm_match(step, &gemm) && tl_cublas_takes(&gemm)) {
-        work->gemm = tl_arena_copy(arena, &gemm, 1, sizeof gemm);
-        return (tl_listed_step){step->node, "gemm", describe_gemm(arena, &gemm)};
+    tl_cuda_product product;
+    if (tl_cublas_match(&p->planning.model, step, &product)) {
+        work->product = tl_arena_copy(arena, &product, 1, sizeof product);
+        return (tl_listed_step){step->node, "gemm", describe_product(arena, &product)};
     }
     work->kernel = TL_NEW(arena, tl_cuda_kernel, 1);
     tl_kernel_schedule(p->graph, step, work->kernel);
-    name_kernel(p, stage, work->kernel);
-    const char *detail = describe_kernel(arena, work->kernel);
-    if (!tl_stage_is_timed(stage))
-        detail = tl_arena_printf(arena, "%s, once", detail);
-    return (tl_listed_step){step->node, kind_of(work->kernel), detail};
+    name_kernel(p, step, 1, work->kernel);
+    return (tl_listed_step){step->node, kind_of(work->kernel),
+                            describe_kernel(arena, work->kernel)};
 }
 
-/* Local tensors follow the rest of the work space. */
-static void extend_work_space(planner *p)
+static void plan_each_step(planner *p, const tl_stage *stage, tl_listed_step *listed)
+{
+    tl_arena *arena = &p->graph->arena;
+    for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
+        tl_cuda_step *work = &p->program->steps[i];
+        listed[i] = plan_step(p, &p->program->plan.steps.items[i], work);
+        double launches = (double)stage->block_count *
+                          (work->product ? (double)tl_gemm_call_count(&work->product->gemm) : 1);
+        if (tl_stage_is_timed(stage))
+            p->program->launch_count += launches;
+        if (!tl_stage_is_timed(stage))
+            listed[i].detail = tl_arena_printf(arena, "%s, once", listed[i].detail);
+        else if (launches > 1)
+            listed[i].detail =
+                tl_arena_printf(arena, "%s, %.0f launches", listed[i].detail, launches);
+    }
+}
+
+static void plan_fused_stage(planner *p, const tl_stage *stage, const tl_fusion *fusion,
+                             tl_listed_step *listed)
+{
+    tl_arena *arena = &p->graph->arena;
+    const tl_step *steps = &p->program->plan.steps.items[stage->first_step];
+    int last = stage->first_step + stage->step_count - 1;
+    tl_cuda_kernel *kernel = p->program->steps[last].kernel = TL_NEW(arena, tl_cuda_kernel, 1);
+    tl_fused_schedule(p->graph, fusion, stage, steps, kernel);
+    name_kernel(p, steps, stage->step_count, kernel);
+    p->program->launch_count++;
+    for (int i = 0; i < stage->step_count; i++)
+        listed[stage->first_step + i] =
+            (tl_listed_step){steps[i].node, kind_of(kernel),
+                             i == 0 ? describe_kernel(arena, kernel) : "in the same kernel"};
+}
+
+/* Local tensors follow the rest of the work space. Those of a fused stage go there only to be
+ * inspected, but then all at once. */
+static void place_locals(planner *p)
 {
     tl_plan *plan = &p->program->plan;
-    int64_t local_bytes = 0;
-    for (int i = 0; i < plan->stages.count; i++)
-        local_bytes = tl_max(local_bytes, plan->stages.items[i].local_bytes);
-    for (int id = 0; id < p->graph->id_count; id++)
-        if (plan->buffers[id].space == TL_SPACE_LOCAL) {
-            plan->buffers[id].space = TL_SPACE_WORK;
-            plan->buffers[id].at += plan->work_bytes;
+    int64_t start = plan->work_bytes;
+    for (const tl_stage *stage = plan->stages.items; stage < TL_END(plan->stages); stage++) {
+        bool is_fused = tl_cuda_fused_kernel(p->program, stage);
+        int64_t next = 0;
+        for (int i = 0; stage->region && i < stage->region->members.count; i++) {
+            tl_buffer *buffer = &plan->buffers[stage->region->members.items[i]->id];
+            if (buffer->space != TL_SPACE_LOCAL)
+                continue;
+            *buffer =
+                (tl_buffer){TL_SPACE_WORK, start + (is_fused ? next : buffer->at), buffer->bytes};
+            next += tl_round_up(buffer->bytes, TL_BUFFER_ALIGNMENT);
+            plan->work_bytes = tl_max(plan->work_bytes, buffer->at + buffer->bytes);
         }
-    plan->work_bytes += local_bytes;
+    }
 }
 
 static void plan_stages(planner *p)
@@ -107,15 +160,12 @@ static void plan_stages(planner *p)
     program->steps = TL_NEW(&p->graph->arena, tl_cuda_step, plan->steps.count);
     program->listing.steps = listed;
     program->listing.count = plan->steps.count;
-    for (int i = 0; i < plan->stages.count; i++) {
-        const tl_stage *stage = &plan->stages.items[i];
-        for (int j = stage->first_step; j < stage->first_step + stage->step_count; j++) {
-            tl_cuda_step *work = &program->steps[j];
-            listed[j] = plan_step(p, stage, &plan->steps.items[j], work);
-            int64_t launches = work->gemm ? tl_gemm_call_count(work->gemm) : 1;
-            if (tl_stage_is_timed(stage))
-                program->launch_count += (double)stage->block_count * (double)launches;
-        }
+    for (const tl_stage *stage = plan->stages.items; stage < TL_END(plan->stages); stage++) {
+        const tl_fusion *fusion = tl_fusion_of(&p->planning, stage->region);
+        if (fusion)
+            plan_fused_stage(p, stage, fusion, listed);
+        else
+            plan_each_step(p, stage, listed);
     }
 }
 
@@ -140,7 +190,7 @@ static tl_status plan_program(void *context, tl_diag *diag)
     }
     tl_plan_build(p->graph, &p->program->plan);
     plan_stages(p);
-    extend_work_space(p);
+    place_locals(p);
     return TL_OK;
 }
 
@@ -149,8 +199,8 @@ tl_status tl_cuda_program_build(const tl_graph *graph, tl_cuda_model model,
 {
     *program = (tl_cuda_program){.model = model};
     TL_TRY(tl_graph_clone(graph, &program->listing.graph, diag));
-    planner p = {.program = program, .graph = program->listing.graph};
-    TL_TRY(tl_backend_rewrite(&tl_backend_cuda, p.graph, &program->model, watch, diag));
+    planner p = {.program = program, .graph = program->listing.graph, .planning.model = model};
+    TL_TRY(tl_backend_rewrite(&tl_backend_cuda, p.graph, &p.planning, watch, diag));
     return tl_arena_guard(&p.graph->arena, plan_program, &p, diag);
 }
 

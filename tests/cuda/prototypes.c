@@ -7,7 +7,9 @@
 #define TL_CUBLAS_LT_TYPES
 typedef cublasLtMatmulDesc_t tl_lt_product;
 typedef cublasLtMatrixLayout_t tl_lt_layout;
+typedef cublasLtMatmulPreference_t tl_lt_preference;
 typedef cublasLtMatmulAlgo_t tl_lt_algorithm;
+typedef cublasLtMatmulHeuristicResult_t tl_lt_choice;
 #include "backends/cuda/runtime/api.h"
 
 #define SAME_VALUE(name, value) _Static_assert((name) == (value), #name);
@@ -16,9 +18,9 @@ typedef cublasLtMatmulAlgo_t tl_lt_algorithm;
 
 TL_CUDA_CONSTANTS(SAME_VALUE)
 TL_CUDA_FUNCTIONS(SAME_TYPE)
-_Static_assert(__builtin_types_compatible_p(__typeof__(cublasGetStatusName),
+_Static_assert(__builtin_types_compatible_p(__typeof__(cublasLtGetStatusName),
                                             const char *(unsigned)),
-               "cublasGetStatusName");
+               "cublasLtGetStatusName");
 #else
 #include "backends/cuda/runtime/api.h"
 #endif

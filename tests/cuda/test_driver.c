@@ -9,6 +9,7 @@ static const tl_backend *const cuda = &tl_backend_cuda;
 typedef struct {
     tl_module *module;
     tl_tensors inputs, outputs;
+    tl_context_options options;
     tl_context *context;
     tl_exec *exec;
 } trial;
@@ -32,7 +33,7 @@ static void end(trial *s)
 
 static tl_status attach(trial *s, tl_diag *diag)
 {
-    TL_TRY(cuda->open(NULL, &s->context, diag));
+    TL_TRY(cuda->open(&s->options, &s->context, diag));
     TL_TRY(cuda->compile(s->context, s->module->graph, &s->exec, diag));
     return cuda->bind(s->exec, &s->inputs, &s->outputs, diag);
 }
@@ -61,6 +62,18 @@ static tl_status use_everything(trial *s, tl_diag *diag)
     return cuda->fetch(s->exec, diag);
 }
 
+/* If such a call fails, the program runs without a graph. */
+static bool is_in_capture(const double_report *report, int call)
+{
+    for (int i = call - 1; i >= 0; i--) {
+        if (strcmp(report->names[i], "cuStreamBeginCapture_v2") == 0)
+            return true;
+        if (i < call - 1 && strcmp(report->names[i], "cuGraphInstantiateWithFlags") == 0)
+            return false;
+    }
+    return false;
+}
+
 /* Fails each call whose name starts with `prefix`. */
 static void fail_in_turn(const char *text, const char *prefix)
 {
@@ -80,7 +93,9 @@ static void fail_in_turn(const char *text, const char *prefix)
         detach(&s);
         const char *failed = double_inspect().failed;
         REQUIRE(failed);
-        if (call <= working_calls && !strstr(failed, "Destroy")) {
+        if (is_in_capture(&clean, call)) {
+            CHECK(status == TL_OK && double_inspect().replays == 0);
+        } else if (call <= working_calls && !strstr(failed, "Destroy")) {
             CHECK(status == TL_ERR_BACKEND);
             CHECK_CONTAINS(diag.text, failed);
             CHECK_CONTAINS(diag.text, "ERROR");
@@ -94,8 +109,11 @@ static void each_failure_is_reported_and_leaks_nothing(void)
     fail_in_turn("index b : 2; index i, j, k : 16; C[i, k] = A[i, j] A[j, k]\n"
                  "D[b, i, k] = -(B[b, i, j] B[b, j, k])",
                  "cu");
-    fail_in_turn("dtype fp8; index b : 2; index i, j, k : 16; C[b, i, k] = A[b, i, j] A[b, k, j]",
-                 "cublasLtMat");
+    fail_in_turn("dtype f16; index i, j, k : 16; C[i, k] = A[i, j] A[k, j] + c[k]",
+                 "cublasLtMatmulDescSet");
+    fail_in_turn("index q : 16; index p : 32; index d : 4; P[q, p] = SOFTMAX p. Q[q, d] K[p, d]\n"
+                 "O[q, d] = P[q, p] K[p, d]",
+                 "cuFunc");
 }
 
 static void check_unavailable(double_settings settings, int device, const char *reason)
@@ -113,7 +131,6 @@ static void check_unavailable(double_settings settings, int device, const char *
 static void what_is_missing_is_named(void)
 {
     check_unavailable((double_settings){.missing = "libcuda"}, 0, "no NVIDIA driver");
-    check_unavailable((double_settings){.missing = "libcublas."}, 0, "no cuBLAS library");
     check_unavailable((double_settings){.missing = "libcublasLt"}, 0, "no cuBLASLt library");
     check_unavailable((double_settings){.missing = "cuGraphLaunch"}, 0, "lacks cuGraphLaunch");
     check_unavailable((double_settings){.has_no_device = true}, 0, "CUDA_ERROR_NO_DEVICE");
@@ -137,7 +154,7 @@ static void older_devices_convert_what_they_lack(void)
 {
     tl_diag diag;
     tl_device_info info;
-    double_reset((double_settings){.capability = 75, .missing = "libcublas.so.13"});
+    double_reset((double_settings){.capability = 75, .missing = "libcublasLt.so.13"});
     REQUIRE_OK(cuda->probe(NULL, &info, &diag), &diag);
     CHECK_CONTAINS(info.details, "cuBLAS 12");
     CHECK(info.precisions[TL_F16] == TL_PRECISION_NATIVE);
@@ -146,6 +163,46 @@ static void older_devices_convert_what_they_lack(void)
     check_agrees("dtype bf16; index i, j, k : 16; C[i, k] = A[i, j] B[j, k]",
                  (run_settings){.backend = cuda});
     CHECK(!double_inspect().violation[0]);
+}
+
+static void volta_takes_the_cublas_that_has_code_for_it(void)
+{
+    double_reset((double_settings){.capability = 70, .shared_bytes = 96 << 10});
+    check_agrees("dtype f16; index q : 16; index p : 32; index d : 16; P[q, p] = SOFTMAX p. Q[q, "
+                 "d] K[p, d]\n"
+                 "O[q, d] = P[q, p] K[p, d]; Y[q, p] = O[q, d] K[p, d]",
+                 (run_settings){.backend = cuda, .pipeline = "standard"});
+    CHECK(!double_inspect().violation[0] && double_inspect().products > 0);
+}
+
+static void what_cublas_refuses_runs_another_way(void)
+{
+    const char *text = "dtype f16; index i, j, k : 16; C[i, k] = A[i, j] B[j, k] + c[k]";
+    run_settings way = {.backend = cuda, .pipeline = "standard"};
+    double_reset((double_settings){.refuses_epilogues = true});
+    check_agrees(text, way);
+    CHECK(!double_inspect().violation[0] && double_inspect().products > 0);
+    double_reset((double_settings){.refuses_products = true});
+    check_agrees(text, way);
+    CHECK(!double_inspect().violation[0] && double_inspect().products == 0 &&
+          !double_inspect().held);
+}
+
+/* The double's own clock stands still. */
+static void a_shared_device_is_timed_by_the_host(void)
+{
+    trial s = begin("index i : 8; y[i] = -x[i]");
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        tl_diag diag;
+        double seconds;
+        double_reset((double_settings){0});
+        s.options.is_shared = is_shared;
+        REQUIRE_OK(attach(&s, &diag), &diag);
+        REQUIRE_OK(cuda->run(s.exec, 40, &seconds, &diag), &diag);
+        CHECK((seconds > 0) == is_shared);
+        detach(&s);
+    }
+    end(&s);
 }
 
 static void several_steps_replay_as_a_graph_and_see_new_inputs(void)
@@ -162,7 +219,7 @@ static void several_steps_replay_as_a_graph_and_see_new_inputs(void)
     double_report before = double_inspect();
     REQUIRE_OK(cuda->run(s.exec, 20, &seconds, &diag), &diag);
     REQUIRE_OK(cuda->fetch(s.exec, &diag), &diag);
-    CHECK(double_inspect().replays == before.replays + 20);
+    CHECK(double_inspect().replays == before.replays + 20 && before.uploads == 1);
     CHECK(double_inspect().products == before.products + 20);
     CHECK(tl_tensor_get(s.outputs.items, 255) == 16 * 9);
     detach(&s);
@@ -171,4 +228,6 @@ static void several_steps_replay_as_a_graph_and_see_new_inputs(void)
 
 TEST_MAIN(TEST(each_failure_is_reported_and_leaks_nothing), TEST(what_is_missing_is_named),
           TEST(a_full_device_names_the_tensor), TEST(older_devices_convert_what_they_lack),
+          TEST(volta_takes_the_cublas_that_has_code_for_it),
+          TEST(what_cublas_refuses_runs_another_way), TEST(a_shared_device_is_timed_by_the_host),
           TEST(several_steps_replay_as_a_graph_and_see_new_inputs))

@@ -7,11 +7,12 @@
 #include "driver/executable.h"
 #include "ir/cost.h"
 #include "tests/cuda/double/double.h"
+#include "tests/cuda/random_layers.h"
 #include "tests/harness/programs.h"
 #include "tests/harness/random_programs.h"
 
 static bool is_real;
-static int device_count, launches;
+static int device_count, launches, skipped_tiles;
 static int64_t cache_bytes;      /* that the optimizer blocks for */
 static coverage *seen;           /* set while programs are random */
 static tl_context *kept_open[2]; /* a real device is slow to start again */
@@ -28,6 +29,7 @@ static void check_on_gpu(const char *text, const char *pipeline, int number)
     check_agrees(text, settings);
     double_report report = double_inspect();
     launches += report.launches;
+    skipped_tiles += report.votes_against;
     if (report.violation[0] || report.held)
         FAIL("%d handles held; %s\n%s", report.held, report.violation, text);
     double_reset((double_settings){.is_off = is_real});
@@ -66,7 +68,8 @@ static void examples_agree_at_reduced_sizes(void)
 {
     glob_t files;
     REQUIRE(glob("examples/*.tl", 0, NULL, &files) == 0);
-    CHECK(files.gl_pathc >= 24);
+    REQUIRE(glob("examples/layers/*.tl", GLOB_APPEND, NULL, &files) == 0);
+    CHECK(files.gl_pathc >= 31);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         char *whole = read_program(files.gl_pathv[i]), *text = NULL;
         for (long most = 45; !text || (most > 2 && flops_of(text) > 4e5); most = most * 3 / 4) {
@@ -81,18 +84,30 @@ static void examples_agree_at_reduced_sizes(void)
     globfree(&files);
 }
 
-static void random_programs_agree(void)
+static void check_random(char *(*generate)(uint64_t seed), int count)
 {
     coverage counts = {0};
     seen = &counts;
-    seed_range seeds = random_seeds(is_real ? 100 : 16);
+    seed_range seeds = random_seeds(count);
     for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
-        char *text = random_program(seed);
+        char *text = generate(seed);
+        cache_bytes = seed % 3 ? 0 : 4096;
         check_on_gpu(text, seed % 4 ? "standard" : "none", (int)(seed / 4));
         free(text);
     }
     seen = NULL;
+    cache_bytes = 0;
     check_coverage(&counts);
+}
+
+static void random_programs_agree(void)
+{
+    check_random(random_program, is_real ? 100 : 16);
+}
+
+static void random_layers_agree(void)
+{
+    check_random(random_layers, is_real ? 100 : 16);
 }
 
 static bool has_parts(const tl_node *node)
@@ -100,23 +115,40 @@ static bool has_parts(const tl_node *node)
     return node->rank > 0 && strcmp(node->indices[0].name, "part") == 0;
 }
 
-/* Checks a program whose listing has a step like `kind: detail`. */
-static void check_kernel(const char *expected, const char *text)
+/* A line for each step of the listing, like `kind: detail`. */
+typedef struct {
+    char text[4096];
+} step_lines;
+
+static step_lines list_steps(const char *text)
 {
     tl_diag diag;
     tl_listing listing;
-    char steps[4096] = "";
+    step_lines lines = {""};
+    char *steps = lines.text;
     tl_module *module = compile_program(text);
     tl_graph *graph = optimize_copy(module->graph, "standard", NULL);
     REQUIRE_OK(tl_backend_cuda.explain(&(tl_context_options){0}, graph, &listing, &diag), &diag);
     for (int i = 0; i < listing.count; i++)
-        snprintf(steps + strlen(steps), sizeof steps - strlen(steps), "%s: %s%s\n",
+        snprintf(steps + strlen(steps), sizeof lines.text - strlen(steps), "%s: %s%s\n",
                  listing.steps[i].kernel, listing.steps[i].detail,
                  has_parts(listing.steps[i].node) ? ", two stages" : "");
-    CHECK_CONTAINS(steps, expected);
     tl_graph_destroy(listing.graph);
     tl_graph_destroy(graph);
     tl_module_destroy(module);
+    return lines;
+}
+
+static void check_kernel(const char *expected, const char *text)
+{
+    CHECK_CONTAINS(list_steps(text).text, expected);
+    check_on_gpu(text, "standard", 0);
+}
+
+static void check_no_kernel(const char *unwanted, const char *text)
+{
+    if (strstr(list_steps(text).text, unwanted))
+        FAIL("the plan has '%s':\n%s", unwanted, text);
     check_on_gpu(text, "standard", 0);
 }
 
@@ -166,7 +198,137 @@ static void products_agree_in_every_type(void)
         }
     check_kernel("gemm",
                  "dtype bf16; index i, j, k, l : 17; Y[l, i] = tanh(A[i, j] B[j, k]) C[k, l]");
-    check_kernel("tile", "dtype fp8; index i, j, k : 17; C[i, k] = A[i, j] B[j, k]");
+}
+
+static void fp8_is_padded(void)
+{
+    check_kernel("cuBLAS 17x32x32", "dtype fp8; index i, j, k : 17; C[i, k] = A[i, j] B[j, k]");
+    check_kernel("cuBLAS 20x16x112, batch of 2",
+                 "dtype fp8; index b : 2; index i : 20; index k : 16; index j : 6; index l : 7\n"
+                 "C[b, i, k] = exp(A[b, l, i, j]) B[b, j, k, l]");
+    check_kernel("cuBLAS 21x48x16",
+                 "dtype fp8; index i : 21; index j : 16; index k : 3; index l : 11\n"
+                 "C[i, k, l] = relu(A[i, j] B[k, j, l] + c[l])");
+}
+
+static void epilogues_go_to_cublas(void)
+{
+    static const char *const fused[] = {
+        "dtype f16; index i, j, k : 24; Y[i, k] = A[i, j] B[j, k] / 4 + c[k + 1]",
+        "dtype bf16; index b : 2; index i, j, k : 20; Y[b, k, i] = R[b, k, i] + A[b, i, j] B[b, j, "
+        "k] + c[i]"};
+    for (int i = 0; i < TL_COUNT(fused); i++) {
+        step_lines lines = list_steps(fused[i]);
+        const char *product = strstr(lines.text, "gemm");
+        CHECK(product && !strstr(product, "map"));
+        check_on_gpu(fused[i], "standard", 0);
+    }
+    check_kernel("to bf16",
+                 "dtype bf16; index i, j, k, l : 24; Y[i, l] = gelu(A[i, j] B[j, k]) C[k, l]");
+    check_kernel("to f16", "dtype f16; index i, j, k, l : 19; Y[i, l] = A[i, j] B[j, k] C[k, l]");
+    check_no_kernel(
+        ", to ",
+        "dtype bf16; index i, j, k, l : 24; Y[i, l] = gelu(A[i, j] B[j, k] + c[i]) C[k, l]");
+}
+
+static void wide_loads_agree(void)
+{
+    check_kernel("64x64 tiles", "index b : 128; index i, k : 36; index j : 20\n"
+                                "Y[b, i, k] = (MIN j. A[b, i, j] + B[b, j, k]) + C[i, k]");
+    check_kernel(
+        "map",
+        "index i : 260; index j : 128; Y[i, j] = A[i, j] b[i] + A[i - 1, j] + c[j + 2] + c[j + 4]");
+    check_kernel("map", "index p : 520; index v : 9; index d : 64; input E[v, d] ~ normal(0, 1); "
+                        "Y[p, d] = E[token[p], d]");
+    check_kernel(
+        "reduce",
+        "dtype f64; index i : 5; index j : 3; index k : 102; y[i] = MAX j, k. A[i, j, k] + b[k]");
+    check_kernel("reduce", "index i : 1100; index j : 244; y[j] = SUM i. A[i, j] x[i]");
+    check_kernel("reduce", "index b : 513; index i, j, k : 8; C[b, i, k] = A[b, i, j] B[b, j, k]");
+}
+
+static void check_one_row_kernel(const char *text)
+{
+    check_kernel("rows: in the same kernel", text);
+    CHECK(!strstr(list_steps(text).text, "reduce"));
+}
+
+static void rows_agree(void)
+{
+    check_one_row_kernel(
+        "index t : 5; index d : 1024; S[t, d] = X[t, d] + R[t, d]; mu[t] = MEAN d. S[t, d]\n"
+        "var[t] = MEAN d. (S[t, d] - mu[t])^2; Y[t, d] = (S[t, d] - mu[t]) / sqrt(var[t] + 1e-5) * "
+        "G[d] + B[d]");
+    check_one_row_kernel(
+        "index b : 3; index t : 47; index v : 10; P[b, t, v] = SOFTMAX v. X[t, b, v]");
+    check_one_row_kernel("dtype f64; index t : 2; index v : 9001; P[t, v] = SOFTMAX v. X[t, v]");
+    check_one_row_kernel("index t : 300; index v : 37; P[t, v] = SOFTMAX t. X[t, v]");
+    check_one_row_kernel("index t : 520; index v : 32; P[t, v] = SOFTMAX t. X[t, v]");
+    check_one_row_kernel(
+        "index t : 7; index v : 300; m[t] = MAX v. X[t, v]; Y[t, v] = X[t, v] - m[t]; output m, Y");
+    check_one_row_kernel(
+        "index i : 9; index j : 700; index d : 3; u[i] = exp(-(X[i, d] - Y[j, d])^2) v[j]");
+    check_one_row_kernel(
+        "index a, b, i, j : 5; Out[a, b] = R[a, i] tanh(R[b, j] C[i, j]) / (SUM i. R[i, i]^2)");
+    check_one_row_kernel(
+        "index t : 3; index i : 24; index j : 200; m[t, i] = LOGSUMEXP j. X[t, i, j]\n"
+        "y[t] = MAX i. m[t, i] m[t, 23 - i]");
+    check_no_kernel("rows", "index v : 40000; P[v] = SOFTMAX v. X[v]");
+}
+
+/* Runs `P = SOFTMAX p. SCORE; RESULT`, where S stands for the product of queries and keys. */
+static void check_attention(const char *expected, const char *declarations, const char *score,
+                            const char *result)
+{
+    char text[1024];
+    snprintf(text, sizeof text,
+             "%s\nS[h, q, p] = Q[h, q, d] K[h / 2, p, d]\nP[h, q, p] = SOFTMAX p. %s\n%s",
+             declarations, score, result ? result : "O[h, q, e] = P[h, q, p] V[h / 2, p, e]");
+    (expected ? check_kernel : check_no_kernel)(expected ? expected : "attention", text);
+}
+
+static void attention_agrees(void)
+{
+    static const char odd[] = "index h : 3; index q : 21; index p : 70; index d : 6; index e : 11";
+    static const char tall[] = "index h : 1; index q : 16; index p : 200; index d, e : 8";
+    check_attention("attention", odd, "S[h, q, p] / 8 + B[h, q, p]", NULL);
+    check_attention("attention", odd, "tanh(S[h, q, p])",
+                    "O[q, e, h] = relu(P[h, q, p] V[e, h, p] + R[q, e])");
+    check_attention("attention",
+                    "dtype f64; index h : 2; index q : 16; index p : 64; index d, e : 4",
+                    "30 S[h, q, p]", NULL);
+    check_attention("attention",
+                    "dtype fp8; index h : 2; index q : 16; index p : 40; index d, e : 8",
+                    "S[h, q, p]", NULL);
+    check_attention("32x64 tiles", "index h : 256; index q, p : 32; index d, e : 4", "S[h, q, p]",
+                    NULL);
+    check_attention(NULL, odd, "S[h, q, p]", "O[h, q, e] = P[h, q, p] V[h, p, e]; output P, O");
+    check_attention(NULL, odd, "S[h, q, p]", "O[h, q, e] = P[h, q, p] V[q, p, e]");
+
+    static const char *const masked[] = {
+        "IF p <= q THEN S[h, q, p] ELSE -inf", "IF p > q + 70 THEN -1e30 ELSE S[h, q, p]",
+        "S[h, q, p] + (IF p > q + 130 AND p < q + 140 THEN 0 ELSE -inf)"};
+    for (int i = 0; i < TL_COUNT(masked); i++) {
+        char declarations[] =
+            "dtype bf16; index h : 1; index q : 16; index p : 200; index d, e : 8";
+        int before = skipped_tiles;
+        check_attention("skipped if masked", i == 1 ? declarations : tall, masked[i], NULL);
+        CHECK(is_real || skipped_tiles > before);
+    }
+    /* Rows that are masked all along weigh every key alike. */
+    check_attention("skipped if masked", tall, "IF p < q - 3 THEN S[h, q, p] ELSE -1e30", NULL);
+}
+
+static void attention_agrees_on_tensor_cores(void)
+{
+    check_attention(
+        "on tensor cores",
+        "dtype f16; index h : 2; index q : 70; index p : 75; index d : 40; index e : 35",
+        "S[h, q, p] / 8", NULL);
+    check_attention(
+        "on tensor cores",
+        "dtype bf16; index h : 1; index q : 64; index p : 128; index d : 64; index e : 32",
+        "IF p <= q + 40 THEN S[h, q, p] ELSE -inf", NULL);
 }
 
 /* The double's cache is so small that its regions keep several blocks, the last one overlapping. */
@@ -175,13 +337,17 @@ static void regions_agree(void)
     cache_bytes = 8192;
     int before = launches;
     check_on_gpu("index h : 2; index q : 75; index p : 48; index d : 16\n"
-                 "P[h, q, p] = SOFTMAX p. IF p <= q THEN Q[h, q, d] K[h, p, d] ELSE -1e30\n"
+                 "P[h, q, p] = sigmoid(Q[h, q, d] K[h, p, d]) (p <= q)\n"
                  "O[h, q, d] = P[h, q, p] V[h, p, d]",
                  "standard", 0);
-    CHECK(is_real || launches > before + 16);
+    CHECK(is_real || launches > before + 8);
     check_on_gpu("dtype f16; index b : 150; index i, j, k : 32\n"
                  "Y[b, k] = tanh(X[b, i] U[i, j]) V[j, k]",
                  "standard", 1);
+    check_on_gpu(
+        "index q : 75; index p : 48; index d, e : 16; P[q, p] = SOFTMAX p. Q[q, d] K[p, d]\n"
+        "Y[q, e] = tanh(P[q, p] V[p, d]) W[d, e]",
+        "standard", 0);
     cache_bytes = 0;
 }
 
@@ -191,8 +357,18 @@ static void large_programs_agree(void)
     check_on_gpu("index i, j : 40000; s = SUM i, j. abs(a[i] - b[j])", "standard", 0);
     check_on_gpu("index i, j : 50000; s = MAX i, j. abs(a[i] - b[j])", "standard", 0);
     check_on_gpu("index q, p : 12001; index d : 32\n"
-                 "P[q, p] = SOFTMAX p. Q[q, d] K[p, d]; O[q, d] = P[q, p] V[p, d]",
+                 "P[q, p] = tanh(Q[q, d] K[p, d]); O[q, d] = P[q, p] V[p, d]",
                  "standard", 0);
+    static const char *const types[] = {"f32", "f64", "f16", "bf16"};
+    for (int i = 0; i < TL_COUNT(types); i++) {
+        char sizes[128];
+        snprintf(sizes, sizeof sizes, "dtype %s; index h : 16; index q, p : 1101; index d, e : %d",
+                 types[i], i % 3 ? 80 : 128);
+        check_attention("attention", sizes, "IF p <= q THEN S[h, q, p] / 4 ELSE -inf", NULL);
+    }
+    check_kernel("rows", "index t : 300; index v : 50257; P[t, v] = SOFTMAX v. 10 X[t, v]");
+    check_kernel("gemm",
+                 "index i : 500; index j, k : 600; Y[i, k] = R[i, k] + A[i, j] B[j, k] + c[k]");
     check_on_gpu(
         "dtype f16; index b : 70000; index i, j, k : 16; C[b, i, k] = A[b, i, j] B[b, j, k]",
         "standard", 0);
@@ -268,9 +444,16 @@ int main(int argc, char **argv)
     const test_case tests[] = {TEST(folds_agree),
                                TEST(tiles_agree),
                                TEST(products_agree_in_every_type),
+                               TEST(fp8_is_padded),
+                               TEST(epilogues_go_to_cublas),
+                               TEST(wide_loads_agree),
+                               TEST(rows_agree),
+                               TEST(attention_agrees),
+                               TEST(attention_agrees_on_tensor_cores),
                                TEST(examples_agree_at_reduced_sizes),
                                TEST(regions_agree),
                                TEST(random_programs_agree),
+                               TEST(random_layers_agree),
                                TEST(two_contexts_run_at_once),
                                TEST(large_programs_agree)};
     int status = run_tests(tests, TL_COUNT(tests) - !is_real, argc, argv);

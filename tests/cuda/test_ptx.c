@@ -1,4 +1,5 @@
-/* NVIDIA's assembler must accept every module. Skipped where it is not installed. */
+/* NVIDIA's assembler must accept every module, and spill no register. Skipped where it is not
+ * installed. */
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,8 @@ static void check_kernel_count(const tl_graph *graph, const char *ptx)
     REQUIRE_OK(tl_backend_cuda.explain(&(tl_context_options){0}, graph, &listing, &diag), &diag);
     int kernels = 0;
     for (int i = 0; i < listing.count; i++)
-        if (strcmp(listing.steps[i].kernel, "gemm") != 0)
+        if (strcmp(listing.steps[i].kernel, "gemm") != 0 &&
+            strcmp(listing.steps[i].detail, "in the same kernel") != 0)
             kernels += 1;
     CHECK(count_of(ptx, ".entry ") == kernels && count_of(ptx, ".version ") == 1);
     tl_graph_destroy(listing.graph);
@@ -40,9 +42,10 @@ static void check_assembles(const char *text)
     fclose(out);
     check_kernel_count(graph, ptx);
 
-    FILE *assembler = popen("f=$(mktemp) && cat >\"$f\" && ptxas -arch=sm_90 -Werror -o /dev/null "
-                            "\"$f\"; s=$?; rm -f \"$f\"; exit $s",
-                            "w");
+    FILE *assembler = popen(
+        "f=$(mktemp) && cat >\"$f\" && ptxas -arch=sm_90 -Werror --warn-on-spills -o /dev/null "
+        "\"$f\"; s=$?; rm -f \"$f\"; exit $s",
+        "w");
     REQUIRE(assembler);
     fputs(ptx, assembler);
     if (pclose(assembler) != 0)
@@ -56,7 +59,8 @@ static void examples_assemble(void)
 {
     glob_t files;
     REQUIRE(glob("examples/*.tl", 0, NULL, &files) == 0);
-    CHECK(files.gl_pathc >= 24);
+    REQUIRE(glob("examples/layers/*.tl", GLOB_APPEND, NULL, &files) == 0);
+    CHECK(files.gl_pathc >= 31);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         char *text = read_program(files.gl_pathv[i]);
         if (!strchr(text, '"')) /* a data file is found only from the program's own folder */
@@ -79,6 +83,23 @@ static void every_operation_assembles_without_a_library(void)
     }
 }
 
+static void attention_assembles_in_each_shape(void)
+{
+    static const struct {
+        const char *dtype;
+        int depth;
+    } cases[] = {{"f32", 128}, {"f64", 64}, {"f16", 64}, {"bf16", 128}};
+    for (int i = 0; i < TL_COUNT(cases); i++) {
+        char text[512];
+        snprintf(text, sizeof text,
+                 "dtype %s; index h : 32; index q, p : 1000; index d : %d\n"
+                 "P[h, q, p] = SOFTMAX p. IF p <= q THEN Q[h, q, d] K[h, p, d] ELSE -inf\n"
+                 "O[h, q, d] = P[h, q, p] V[h, p, d]",
+                 cases[i].dtype, cases[i].depth);
+        check_assembles(text);
+    }
+}
+
 static void sizes_past_32_bits_assemble(void)
 {
     check_assembles("index i, j : 70000; Y[i, j] = A[j, i]; s = SUM i, j. abs(A[i, j])");
@@ -89,8 +110,8 @@ int main(int argc, char **argv)
     enum { SKIPPED = 77 };
     if (system("command -v ptxas") != 0)
         return SKIPPED;
-    const test_case tests[] = {TEST(examples_assemble),
-                               TEST(every_operation_assembles_without_a_library),
-                               TEST(sizes_past_32_bits_assemble)};
+    const test_case tests[] = {
+        TEST(examples_assemble), TEST(every_operation_assembles_without_a_library),
+        TEST(attention_assembles_in_each_shape), TEST(sizes_past_32_bits_assemble)};
     return run_tests(tests, TL_COUNT(tests), argc, argv);
 }

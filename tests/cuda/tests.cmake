@@ -4,6 +4,7 @@ add_library(tl_cuda_double OBJECT ${double_sources})
 target_link_libraries(tl_cuda_double PUBLIC tl_core)
 target_link_options(tl_cuda_double INTERFACE
                     LINKER:--wrap=dlopen,--wrap=dlsym,--wrap=dlclose,--wrap=tl_llvm_assembly)
+target_sources(test_cuda_programs PRIVATE ${CMAKE_CURRENT_LIST_DIR}/random_layers.c)
 target_link_libraries(test_cuda_programs PRIVATE tl_cuda_double)
 target_link_libraries(test_cuda_driver PRIVATE tl_cuda_double)
 

@@ -1,8 +1,8 @@
 /* A step's expressions at one position of its indices. */
 #include <math.h>
 
-#include "backends/codegen/expression.h"
 #include "backends/cuda/emit/builder.h"
+#include "backends/cuda/schedule/alignment.h"
 #include "ir/edit.h"
 
 tl_thread_point tl_point_at(const tl_kernel_builder *k, const tl_thread_point *from,
@@ -14,7 +14,7 @@ tl_thread_point tl_point_at(const tl_kernel_builder *k, const tl_thread_point *f
         LLVMValueRef fits = tl_emit_compare(k->e, TL_OP_LT, count, tl_counter(k, group->volume));
         point.is_inside =
             from->is_inside ? LLVMBuildAnd(k->e->builder, from->is_inside, fits, "") : fits;
-        count = tl_counter_at_most(k, count, group->volume - 1);
+        count = tl_counter_at_most(k, count, group->volume - group->lanes);
     }
     for (int i = group->count - 1; i >= 0; i--) {
         int64_t extent = k->kernel->step.indices[group->items[i]].extent;
@@ -22,6 +22,19 @@ tl_thread_point tl_point_at(const tl_kernel_builder *k, const tl_thread_point *f
         if (i)
             count = tl_counter_quotient(k, count, extent);
     }
+    return point;
+}
+
+tl_thread_point tl_point_in_lane(const tl_kernel_builder *k, const tl_thread_point *first,
+                                 const tl_index_group *group, int lane)
+{
+    tl_thread_point point = *first;
+    point.known = (tl_map){0};
+    if (group->lanes == 1)
+        return point;
+    int index = tl_group_last(group);
+    point.lanes[point.lane_count++] = (tl_lane){index, lane, group->lanes, first->indices[index]};
+    point.indices[index] = tl_counter_plus(k, first->indices[index], lane);
     return point;
 }
 
@@ -43,14 +56,12 @@ static LLVMTypeRef integer_for(const tl_kernel_builder *k, double reach)
 static LLVMValueRef emit_at(const tl_kernel_builder *k, tl_thread_point *point, const tl_expr *expr,
                             tl_reading reading);
 
-static LLVMValueRef address_of(const tl_kernel_builder *k, const tl_node *tensor,
-                               LLVMValueRef offset)
+static tl_gpu_array cells_of(const tl_kernel_builder *k, const tl_node *tensor)
 {
-    unsigned parameter = 0;
-    while (k->kernel->tensors.items[parameter] != tensor)
+    int parameter = 0;
+    while (k->launched->tensors.items[parameter] != tensor)
         parameter++;
-    return LLVMBuildInBoundsGEP2(k->e->builder, tl_emit_type(k->e, tensor->type),
-                                 LLVMGetParam(k->function, parameter), &offset, 1, "");
+    return k->tensors[parameter];
 }
 
 static LLVMValueRef zero_unless(const tl_kernel_builder *k, LLVMValueRef guard, LLVMValueRef value)
@@ -60,17 +71,39 @@ static LLVMValueRef zero_unless(const tl_kernel_builder *k, LLVMValueRef guard, 
     return LLVMBuildSelect(k->e->builder, guard, value, LLVMConstNull(LLVMTypeOf(value)), "");
 }
 
+/* The lane along which the read is part of a wide load; one of a single cell if there is none. */
+static tl_lane lane_of_read(const tl_kernel_builder *k, const tl_thread_point *point,
+                            const tl_expr *read)
+{
+    for (const tl_lane *lane = point->lanes; lane < point->lanes + point->lane_count; lane++)
+        if (tl_read_is_vector(read, k->kernel->step.node->region, lane->index, lane->count))
+            return *lane;
+    return (tl_lane){.count = 1};
+}
+
+LLVMValueRef tl_point_stored(const tl_kernel_builder *k, tl_thread_point *point,
+                             const tl_expr *read)
+{
+    tl_lane lane = lane_of_read(k, point, read);
+    tl_thread_point first, *at = point;
+    if (lane.lane > 0) {
+        first = *point;
+        first.known = (tl_map){0};
+        first.indices[lane.index] = lane.first;
+        at = &first;
+    }
+    LLVMValueRef guard =
+        tl_expr_is_const(read->args[1], 1) ? NULL : emit_at(k, at, read->args[1], TL_AS_TRUTH);
+    LLVMValueRef offset = zero_unless(k, guard, emit_at(k, at, read->args[0], TL_AS_WHOLE));
+    LLVMValueRef cells = tl_gpu_array_load(k, cells_of(k, read->tensor), offset, lane.count);
+    return zero_unless(k, guard, tl_lane_of(k, cells, lane.lane));
+}
+
 static LLVMValueRef read_value(const tl_kernel_builder *k, tl_thread_point *point,
                                const tl_expr *read)
 {
-    LLVMValueRef guard =
-        tl_expr_is_const(read->args[1], 1) ? NULL : emit_at(k, point, read->args[1], TL_AS_TRUTH);
-    LLVMValueRef offset = zero_unless(k, guard, emit_at(k, point, read->args[0], TL_AS_WHOLE));
-    LLVMValueRef value = LLVMBuildLoad2(k->e->builder, tl_emit_type(k->e, read->tensor->type),
-                                        address_of(k, read->tensor, offset), "");
-    if (tl_type_is_narrow(read->tensor->type))
-        value = tl_emit_widen(k->e, value);
-    return zero_unless(k, guard, value);
+    LLVMValueRef stored = tl_point_stored(k, point, read);
+    return tl_type_is_narrow(read->tensor->type) ? tl_emit_widen(k->e, stored) : stored;
 }
 
 typedef struct {
@@ -95,9 +128,7 @@ static LLVMValueRef emit_leaf(const tl_expr_emitter *x, const tl_expr *leaf)
     if (leaf->op == TL_OP_REDUCED)
         return at->point->reduced;
     LLVMValueRef position =
-        leaf->op == TL_OP_INDEX
-            ? at->point->indices[leaf->index]
-            : LLVMGetParam(k->function, (unsigned)(k->kernel->tensors.count + leaf->index));
+        (leaf->op == TL_OP_INDEX ? at->point->indices : k->origins)[leaf->index];
     return LLVMBuildIntCast2(k->e->builder, position, x->integer, true, "");
 }
 
@@ -140,18 +171,39 @@ LLVMValueRef tl_point_value(const tl_kernel_builder *k, tl_thread_point *point, 
     return emit_at(k, point, expr, TL_AS_VALUE);
 }
 
-void tl_point_store(const tl_kernel_builder *k, tl_thread_point *point, LLVMValueRef value)
+LLVMValueRef tl_point_finish(const tl_kernel_builder *k, tl_thread_point *point,
+                             LLVMValueRef reduced)
+{
+    const tl_expr *epilogue = k->kernel->step.epilogue;
+    point->reduced = reduced;
+    return epilogue ? tl_point_value(k, point, epilogue) : reduced;
+}
+
+void tl_points_write(const tl_kernel_builder *k, tl_thread_point *points,
+                     const LLVMValueRef *values, int count)
 {
     const tl_step *step = &k->kernel->step;
-    point->reduced = value;
-    if (step->epilogue)
-        value = tl_point_value(k, point, step->epilogue);
-    if (tl_type_is_narrow(step->node->type))
-        value = tl_emit_narrow(k->e, value);
-    LLVMValueRef offset = emit_at(k, point, step->offset, TL_AS_WHOLE);
-    LLVMBasicBlockRef after = tl_when_begin(k, point->is_inside);
-    LLVMBuildStore(k->e->builder, value, address_of(k, step->node, offset));
-    tl_when_end(k, after);
+    bool is_vector =
+        count > 1 && tl_offset_is_vector(step->offset, step->node->region,
+                                         points->lanes[points->lane_count - 1].index, count);
+    int lanes = is_vector ? count : 1;
+    LLVMValueRef stored[TL_MAX_LANES], offsets[TL_MAX_LANES];
+    for (int i = 0; i < count; i++) {
+        stored[i] =
+            tl_type_is_narrow(step->node->type) ? tl_emit_narrow(k->e, values[i]) : values[i];
+        offsets[i] = emit_at(k, &points[i], step->offset, TL_AS_WHOLE);
+    }
+    tl_gpu_branch inside = tl_when_begin(k, points->is_inside, NULL, 0);
+    for (int i = 0; i < count; i += lanes)
+        tl_gpu_array_store(k, cells_of(k, step->node), offsets[i],
+                           tl_vector_of(k, &stored[i], lanes));
+    tl_when_end(k, &inside);
+}
+
+void tl_point_store(const tl_kernel_builder *k, tl_thread_point *point, LLVMValueRef value)
+{
+    value = tl_point_finish(k, point, value);
+    tl_points_write(k, point, &value, 1);
 }
 
 LLVMTypeRef tl_value_type(const tl_kernel_builder *k, const tl_expr *expr)

@@ -23,7 +23,8 @@ void tl_emit_transpose(const tl_kernel_builder *k)
     const tl_expr_list staged = k->kernel->staged;
     tl_tile_corner corner = tl_tile_corner_of(k, SIDE, SIDE);
     LLVMValueRef across = tl_counter_remainder(k, k->thread, SIDE);
-    LLVMValueRef warp = tl_counter_quotient(k, k->thread, SIDE), shared[TL_MAX_STAGED] = {0};
+    LLVMValueRef warp = tl_counter_quotient(k, k->thread, SIDE);
+    tl_gpu_array shared[TL_MAX_STAGED] = {0};
     for (int i = 0; i < staged.count; i++)
         shared[i] = tl_shared_array(k, tl_value_type(k, staged.items[i]), SIDE * PITCH);
 
@@ -31,8 +32,8 @@ void tl_emit_transpose(const tl_kernel_builder *k)
         LLVMValueRef column = tl_counter_plus(k, warp, line);
         tl_thread_point point = point_in_tile(k, corner, across, column);
         for (int i = 0; i < staged.count; i++)
-            tl_shared_store(k, shared[i], tl_counter_join(k, across, PITCH, column),
-                            tl_point_value(k, &point, staged.items[i]));
+            tl_gpu_array_store(k, shared[i], tl_counter_join(k, across, PITCH, column),
+                               tl_point_value(k, &point, staged.items[i]));
     }
     tl_emit_barrier(k);
     for (int line = 0; line < SIDE; line += LINES) {
@@ -41,7 +42,7 @@ void tl_emit_transpose(const tl_kernel_builder *k)
         for (int i = 0; i < staged.count; i++)
             tl_point_assume(
                 k, &point, staged.items[i],
-                tl_shared_load(k, shared[i], tl_counter_join(k, row, PITCH, across), 1));
+                tl_gpu_array_load(k, shared[i], tl_counter_join(k, row, PITCH, across), 1));
         tl_point_store(k, &point, tl_point_value(k, &point, k->kernel->step.body));
     }
 }

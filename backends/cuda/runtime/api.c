@@ -1,12 +1,17 @@
 #include "backends/cuda/runtime/api.h"
 
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "support/arena.h"
 
-enum { NEWEST_CUBLAS = 13, OLDEST_CUBLAS = 12 };
+enum {
+    NEWEST_CUBLAS = 13,
+    OLDEST_CUBLAS = 12,
+    NEWEST_CUBLAS_CAPABILITY = 75, /* the least that it has code for */
+};
 
 typedef struct {
     const char *name;
@@ -15,8 +20,8 @@ typedef struct {
 
 #define SYMBOL(name, ...) {#name, offsetof(tl_cuda_api, name)},
 static const symbol driver_symbols[] = {TL_DRIVER_FUNCTIONS(SYMBOL)};
-static const symbol cublas_symbols[] = {TL_CUBLAS_FUNCTIONS(SYMBOL) SYMBOL(cublasGetStatusName, )};
-static const symbol cublas_lt_symbols[] = {TL_CUBLAS_LT_FUNCTIONS(SYMBOL)};
+static const symbol cublas_symbols[] = {TL_CUBLAS_FUNCTIONS(SYMBOL)
+                                            SYMBOL(cublasLtGetStatusName, )};
 
 /* These libraries start threads of their own, so they must stay mapped. */
 static void *open_library(const char *stem, int version)
@@ -48,30 +53,27 @@ tl_status tl_cuda_open_driver(tl_cuda_api *api, tl_diag *diag)
                         diag);
 }
 
-tl_status tl_cuda_open_cublas(tl_cuda_api *api, tl_diag *diag)
+tl_status tl_cuda_open_cublas(tl_cuda_api *api, int capability, tl_diag *diag)
 {
-    /* A cuBLAS that is newer than the driver loads, but cannot run. */
+    /* A cuBLAS that is too new for the driver or the GPU loads, but cannot run. */
     int driver_version;
     TL_TRY(TL_CUDA_CALL(api, diag, cuDriverGetVersion, &driver_version));
-    int newest = driver_version / 1000 < NEWEST_CUBLAS ? OLDEST_CUBLAS : NEWEST_CUBLAS;
+    bool is_old = driver_version / 1000 < NEWEST_CUBLAS || capability < NEWEST_CUBLAS_CAPABILITY;
+    int newest = is_old ? OLDEST_CUBLAS : NEWEST_CUBLAS;
     for (int version = newest; !api->cublas && version >= OLDEST_CUBLAS; version--) {
-        api->cublas = open_library("libcublas", version);
+        api->cublas = open_library("libcublasLt", version);
         api->cublas_version = version;
     }
-    tl_status status = find_symbols(api, api->cublas, "cuBLAS library", cublas_symbols,
+    tl_status status = find_symbols(api, api->cublas, "cuBLASLt library", cublas_symbols,
                                     TL_COUNT(cublas_symbols), diag);
-    if (status != TL_OK) {
-        tl_advise(diag, "put the folder of libcublas.so.%d in LD_LIBRARY_PATH", newest);
-        return status;
-    }
-    api->cublas_lt = open_library("libcublasLt", api->cublas_version);
-    return find_symbols(api, api->cublas_lt, "cuBLASLt library", cublas_lt_symbols,
-                        TL_COUNT(cublas_lt_symbols), diag);
+    if (status != TL_OK)
+        tl_advise(diag, "put the folder of libcublasLt.so.%d in LD_LIBRARY_PATH", newest);
+    return status;
 }
 
 void tl_cuda_close_api(tl_cuda_api *api)
 {
-    void *libraries[] = {api->cublas_lt, api->cublas, api->driver};
+    void *libraries[] = {api->cublas, api->driver};
     for (int i = 0; i < TL_COUNT(libraries); i++)
         if (libraries[i])
             dlclose(libraries[i]);
@@ -85,7 +87,7 @@ tl_status tl_cuda_check(const tl_cuda_api *api, const char *function, unsigned r
         return TL_OK;
     if (strncmp(function, "cublas", strlen("cublas")) == 0)
         return tl_fail(diag, TL_ERR_BACKEND, "%s failed: %s", function,
-                       api->cublasGetStatusName(result));
+                       api->cublasLtGetStatusName(result));
     const char *name = NULL, *meaning = NULL;
     if (api->cuGetErrorName(result, &name) || api->cuGetErrorString(result, &meaning))
         return tl_fail(diag, TL_ERR_BACKEND, "%s failed: CUDA error %u", function, result);

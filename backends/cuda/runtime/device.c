@@ -1,8 +1,12 @@
 #include "backends/cuda/runtime/device.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "support/units.h"
+
+/* Closing cuBLAS waits for the whole device, which is an error while a stream is being captured. */
+static pthread_mutex_t capture_lock = PTHREAD_MUTEX_INITIALIZER;
 
 tl_status tl_cuda_enter(const tl_cuda_context *context, tl_diag *diag)
 {
@@ -37,6 +41,26 @@ tl_status tl_cuda_load_ptx(const tl_cuda_context *context, const char *ptx, tl_c
     return status;
 }
 
+void tl_cuda_capture(const tl_cuda_context *context, tl_work_fn *work, void *argument,
+                     tl_cu_replay *replay)
+{
+    const tl_cuda_api *api = &context->api;
+    tl_cu_stream stream = context->base.stream;
+    tl_cu_graph graph = NULL;
+    bool is_whole = false;
+    pthread_mutex_lock(&capture_lock);
+    if (api->cuStreamBeginCapture_v2(stream, TL_CU_STREAM_CAPTURE_MODE_THREAD_LOCAL) == 0) {
+        tl_diag ignored;
+        is_whole = work(argument, &ignored) == TL_OK;
+        is_whole &= api->cuStreamEndCapture(stream, &graph) == 0;
+    }
+    pthread_mutex_unlock(&capture_lock);
+    if (is_whole && api->cuGraphInstantiateWithFlags(replay, graph, 0) != 0)
+        *replay = NULL;
+    if (graph)
+        api->cuGraphDestroy(graph);
+}
+
 static tl_status prepare(tl_cuda_context *c, int number, tl_diag *diag)
 {
     TL_TRY(tl_cuda_find_device(c, number, diag));
@@ -48,11 +72,7 @@ static tl_status prepare(tl_cuda_context *c, int number, tl_diag *diag)
     TL_TRY(tl_cuda_timer_create(c, diag));
     TL_TRY(
         tl_cuda_allocate(c, TL_CUBLAS_WORKSPACE_BYTES, "cuBLAS's workspace", &c->workspace, diag));
-    TL_CUDA_TRY(c, diag, cublasLtCreate, &c->cublas_lt);
-    TL_CUDA_TRY(c, diag, cublasCreate_v2, &c->cublas);
-    TL_CUDA_TRY(c, diag, cublasSetStream_v2, c->cublas, stream); /* which forgets any workspace */
-    return TL_CUDA_CALL(&c->api, diag, cublasSetWorkspace_v2, c->cublas,
-                        tl_cuda_pointer(c->workspace), TL_CUBLAS_WORKSPACE_BYTES);
+    return TL_CUDA_CALL(&c->api, diag, cublasLtCreate, &c->cublas);
 }
 
 tl_status tl_cuda_open(const tl_context_options *options, tl_context **context, tl_diag *diag)
@@ -63,6 +83,7 @@ tl_status tl_cuda_open(const tl_context_options *options, tl_context **context, 
         return tl_fail_memory(diag);
     c->base.backend = &tl_backend_cuda;
     c->cancel = options ? options->cancel : NULL;
+    c->is_shared = options && options->is_shared;
     tl_status status = prepare(c, options ? options->device : 0, diag);
     if (status == TL_OK)
         *context = &c->base;
@@ -75,10 +96,10 @@ static void release_device(tl_cuda_context *c)
 {
     const tl_cuda_api *api = &c->api;
     api->cuCtxSetCurrent(c->handle);
+    pthread_mutex_lock(&capture_lock);
     if (c->cublas)
-        api->cublasDestroy_v2(c->cublas);
-    if (c->cublas_lt)
-        api->cublasLtDestroy(c->cublas_lt);
+        api->cublasLtDestroy(c->cublas);
+    pthread_mutex_unlock(&capture_lock);
     if (c->workspace)
         api->cuMemFree_v2(c->workspace);
     if (c->cache_filler)

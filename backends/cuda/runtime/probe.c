@@ -17,11 +17,6 @@ static const struct {
     {103, 256, 4, 8192}, {110, 256, 4, 8192}, {120, 256, 4, 1024},  {121, 256, 4, 1024},
 };
 
-bool tl_cuda_is_native(int capability, tl_dtype dtype)
-{
-    return capability >= (dtype == TL_FP8 ? 89 : dtype == TL_BF16 || dtype == TL_TF32 ? 80 : 0);
-}
-
 static tl_status ask(const tl_cuda_context *c, unsigned attribute, int *value, tl_diag *diag)
 {
     return TL_CUDA_CALL(&c->api, diag, cuDeviceGetAttribute, value, attribute, c->device);
@@ -40,12 +35,14 @@ tl_status tl_cuda_find_device(tl_cuda_context *found, int number, tl_diag *diag)
     TL_TRY(ask(found, TL_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major, diag));
     TL_TRY(ask(found, TL_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor, diag));
     TL_TRY(ask(found, TL_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &found->model.cache_bytes, diag));
+    TL_TRY(ask(found, TL_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+               &found->model.shared_bytes, diag));
     found->model.capability = 10 * major + minor;
     if (found->model.capability < OLDEST_CAPABILITY)
         return tl_fail(diag, TL_ERR_BACKEND,
                        "GPU %d has compute capability %d.%d, and 7.0 is the least that works",
                        number, major, minor);
-    return tl_cuda_open_cublas(&found->api, diag);
+    return tl_cuda_open_cublas(&found->api, found->model.capability, diag);
 }
 
 static void describe_precisions(int capability, double cycles_per_second, tl_device_info *info)

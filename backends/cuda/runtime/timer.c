@@ -4,6 +4,7 @@
 
 #include "backends/cuda/emit/builder.h"
 #include "backends/cuda/runtime/device.h"
+#include "support/clock.h"
 
 /* Work that waits for the device, or overfills its queue, would never let the gate open. */
 enum { PATIENCE_NANOSECONDS = 5000000 };
@@ -86,19 +87,36 @@ static tl_status queue_behind_gate(tl_cuda_context *c, tl_work_fn *work, void *a
     return TL_CUDA_CALL(&c->api, diag, cuEventRecord, c->timer.stop, c->base.stream);
 }
 
+tl_status tl_cuda_time_alone(tl_cuda_context *context, tl_work_fn *work, void *argument,
+                             double *seconds, tl_diag *diag)
+{
+    TL_TRY(tl_cuda_enter(context, diag));
+    atomic_store(context->timer.is_open, 0);
+    tl_status queued = queue_behind_gate(context, work, argument, diag);
+    atomic_store(context->timer.is_open, 1);
+    unsigned finished = context->api.cuStreamSynchronize(context->base.stream);
+    TL_TRY(queued);
+    TL_TRY(tl_cuda_check(&context->api, "cuStreamSynchronize", finished, diag));
+    float milliseconds;
+    TL_CUDA_TRY(context, diag, cuEventElapsedTime, &milliseconds, context->timer.start,
+                context->timer.stop);
+    *seconds = 1e-3 * milliseconds;
+    return TL_OK;
+}
+
+/* Contexts that share a device are set off together. Each one's own events would leave out the time
+ * in which it had not begun, while the others had the device to themselves. */
 tl_status tl_cuda_time(tl_context *context, tl_work_fn *work, void *argument, double *seconds,
                        tl_diag *diag)
 {
     tl_cuda_context *c = (tl_cuda_context *)context;
+    if (!c->is_shared)
+        return tl_cuda_time_alone(c, work, argument, seconds, diag);
+    double start = tl_now();
     TL_TRY(tl_cuda_enter(c, diag));
-    atomic_store(c->timer.is_open, 0);
-    tl_status queued = queue_behind_gate(c, work, argument, diag);
-    atomic_store(c->timer.is_open, 1);
+    tl_status queued = work(argument, diag);
     unsigned finished = c->api.cuStreamSynchronize(context->stream);
+    *seconds = tl_now() - start;
     TL_TRY(queued);
-    TL_TRY(tl_cuda_check(&c->api, "cuStreamSynchronize", finished, diag));
-    float milliseconds;
-    TL_CUDA_TRY(c, diag, cuEventElapsedTime, &milliseconds, c->timer.start, c->timer.stop);
-    *seconds = 1e-3 * milliseconds;
-    return TL_OK;
+    return tl_cuda_check(&c->api, "cuStreamSynchronize", finished, diag);
 }

@@ -6,6 +6,9 @@
 enum {
     TL_WARP = 32,
     TL_BLOCK_THREADS = 256,
+    TL_ENOUGH_BLOCKS = 512, /* to fill a GPU */
+    TL_ENOUGH_THREADS = TL_ENOUGH_BLOCKS * TL_BLOCK_THREADS,
+    TL_MAX_LANES = 4,  /* reals in one load */
     TL_TILE_SIDE = 16, /* threads along each side of a tile, and terms staged at a time */
     TL_MAX_STAGED = 4,
     TL_MAX_CELLS = 4, /* of one thread, along one side */
@@ -17,15 +20,24 @@ typedef struct {
     int8_t items[TL_MAX_STEP_INDICES];
     tl_index_mask mask;
     int64_t volume;
+    int lanes; /* neighbours along the last index that a thread takes together; it divides that
+                  extent */
 } tl_index_group;
+
+static inline int tl_group_last(const tl_index_group *group)
+{
+    return group->items[group->count - 1];
+}
 
 typedef enum {
     TL_KERNEL_FOLD,      /* any step: a team of threads for each cell */
     TL_KERNEL_TILE,      /* a reduction whose operands are shared along rows and columns */
     TL_KERNEL_TRANSPOSE, /* an elementwise step that reads across the way it writes */
+    TL_KERNEL_ROWS,      /* a region of folds: a team of threads for each block */
+    TL_KERNEL_ATTENTION, /* a region of a product, a softmax and a product */
 } tl_kernel_kind;
 
-typedef struct {
+typedef struct tl_cuda_kernel {
     tl_kernel_kind kind;
     tl_step step;
     const char *name;
@@ -36,27 +48,59 @@ typedef struct {
 
     /* A fold has all its free indices in `columns`. Neighbouring threads take neighbouring ones. */
     tl_index_group batch, rows, columns, terms;
-    int row_cells, column_cells; /* of one thread */
+    int row_cells, column_cells; /* of one thread; a fold counts all its lanes as one */
 
-    int team_size, unroll; /* of a fold: the threads that share a cell, and the terms of one trip */
+    int team_size,
+        unroll; /* of a fold: the threads that share a cell, and its terms in a trip, likewise */
     bool team_is_neighbours;
 
     tl_expr_list staged; /* of the others: what goes through shared memory */
 
-    /* The parameters: the result, each tensor read, and the origin of each of the region's loops.
-     */
+    /* Of a whole region (fused.h). Its `step` is the last. */
+    const struct tl_fusion *fusion;
+    const tl_stage *stage;
+    struct tl_cuda_kernel *members; /* one for each step, whose `blocks` are turns of a team */
+    const tl_expr *ceiling;         /* of an attention's scores, if they have a mask */
+    int shared_bytes;               /* that its launch must ask for */
+
+    /* The parameters: the results, each tensor read, and the origin of each of the region's loops.
+     * In place of those, a whole region has the number of a block that is to store its local
+     * tensors for inspection, or -1. */
     tl_node_list tensors;
-    int origin_count;
+    int result_count, number_count;
 } tl_cuda_kernel;
 
 /* Sets the kind and the shape. */
 void tl_kernel_schedule(tl_graph *graph, const tl_step *step, tl_cuda_kernel *kernel);
 
+/* Makes a member of a region a fold for that many threads. */
+void tl_fold_schedule_for_team(tl_cuda_kernel *member, int threads);
+
 /* In how many parts a reduction with too few cells to fill the GPU should be cut. */
 int64_t tl_kernel_wanted_splits(tl_graph *graph, const tl_step *step);
+
+int64_t tl_step_volume(const tl_step *step, tl_index_mask indices);
+
+/* In the order in which `read` lies in memory; else, and for a NULL one, in the step's order. */
+tl_index_group tl_group_of(const tl_step *step, tl_index_mask indices, const tl_expr *read);
+
+/* Gives the group that many lanes, if some READ in `expr` can then be one load. */
+void tl_group_set_lanes(tl_index_group *group, const tl_step *step, const tl_expr *expr, int lanes);
 
 /* Of these indices, the one along which a READ moves least far, or -1 if it moves along none. */
 int tl_read_finest_index(const tl_expr *read, tl_index_mask indices);
 
 /* The READ that covers most of the step's indices, or NULL. */
 const tl_expr *tl_widest_read(const tl_step *step, const tl_expr *expr);
+
+/* Of a part that a tile stages. */
+static inline bool tl_tile_is_by_column(const tl_cuda_kernel *tile, const tl_expr *operand)
+{
+    return operand->indices & tile->columns.mask;
+}
+
+static inline bool tl_tile_runs_along_terms(const tl_cuda_kernel *tile, const tl_expr *operand)
+{
+    return tl_read_finest_index(tl_widest_read(&tile->step, operand), ~tile->batch.mask) >=
+           tile->step.rank;
+}

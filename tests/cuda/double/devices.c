@@ -73,6 +73,8 @@ unsigned cuDeviceGetAttribute(int *value, unsigned attribute, int device)
                  ? state.settings.capability / 10
              : attribute == TL_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
                  ? state.settings.capability % 10
+             : attribute == TL_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+                 ? state.settings.shared_bytes
                  : 1000;
     return 0;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <ucontext.h>
 
+#include "support/integer.h"
 #include "tests/cuda/double/state.h"
 
 enum { MAX_THREADS = 1024, WARP = 32, STACK_BYTES = 64 << 10 };
@@ -14,9 +15,9 @@ enum { MAX_THREADS = 1024, WARP = 32, STACK_BYTES = 64 << 10 };
 typedef struct {
     ucontext_t context;
     void *stack;
-    const void *waits_at; /* NULL between two runs of a kernel */
-    uint32_t offered[2];  /* to the last two shuffles */
-    unsigned shuffles;
+    const void *waits_at;   /* NULL between two runs of a kernel */
+    uint32_t offered[2][6]; /* to the last two shuffles, votes or matrix products */
+    unsigned offers;
 } fiber;
 
 static struct {
@@ -25,7 +26,7 @@ static struct {
     uint64_t nanoseconds;
     ucontext_t scheduler;
     fiber fibers[MAX_THREADS];
-    alignas(32) char shared[SHARED_BYTES];
+    alignas(32) char shared[MAX_SHARED_BYTES];
     alignas(32) char nowhere[32];
 } grid;
 
@@ -65,7 +66,9 @@ void *grid_shared(uint64_t address, uint64_t bytes, uint64_t alignment)
     const uint64_t field = (1 << SHARED_FIELD_BITS) - 1;
     uint64_t offset = address & field, size = address >> SHARED_FIELD_BITS & field;
     uint64_t start = address >> 2 * SHARED_FIELD_BITS;
-    if (offset + bytes <= size && start + size <= SHARED_BYTES && (start + offset) % alignment == 0)
+    bool fits = size ? offset + bytes <= size && start + size <= STATIC_SHARED_BYTES
+                     : offset + bytes <= grid.launch->shared_bytes;
+    if (fits && (start + offset) % alignment == 0)
         return &grid.shared[start + offset];
     violate("%s goes outside its shared memory, or is misaligned", grid.launch->kernel->name);
     return grid.nowhere;
@@ -83,21 +86,72 @@ void grid_barrier(void)
     wait_at(__builtin_return_address(0));
 }
 
-uint32_t grid_shuffle(uint32_t members, uint32_t value, uint32_t bit, uint32_t clamp)
+static void offer(const uint32_t *words, size_t count, const void *place)
 {
     fiber *self = &grid.fibers[grid.thread];
-    if (members != UINT32_MAX || clamp != WARP - 1 || bit >= WARP || grid.launch->threads % WARP)
+    if (grid.launch->threads % WARP)
+        violate("%s exchanges values without whole warps", grid.launch->kernel->name);
+    memcpy(self->offered[++self->offers % 2], words, count * sizeof *words);
+    wait_at(place);
+}
+
+/* What that thread gave in the exchange that this one has just waited for. */
+static const uint32_t *offer_of(uint32_t thread)
+{
+    return grid.fibers[thread].offered[grid.fibers[grid.thread].offers % 2];
+}
+
+uint32_t grid_shuffle(uint32_t members, uint32_t value, uint32_t bit, uint32_t clamp)
+{
+    if (members != UINT32_MAX || clamp != WARP - 1 || bit >= WARP)
         violate("%s shuffles across something other than a whole warp", grid.launch->kernel->name);
-    unsigned turn = self->shuffles++ % 2;
-    self->offered[turn] = value;
-    wait_at(__builtin_return_address(0));
-    return grid.fibers[grid.thread ^ bit % WARP].offered[turn];
+    offer(&value, 1, __builtin_return_address(0));
+    return *offer_of(grid.thread ^ bit % WARP);
+}
+
+uint32_t grid_vote(uint32_t value)
+{
+    offer(&value, 1, __builtin_return_address(0));
+    for (uint32_t i = 0; i < grid.launch->threads; i++)
+        if (*offer_of(i))
+            return 1;
+    state.report.votes_against += grid.thread == 0;
+    return 0;
+}
+
+uint32_t grid_round_pair(uint32_t type, float high, float low)
+{
+    uint16_t halves[2];
+    set_cell(halves, type, 0, low);
+    set_cell(halves, type, 1, high);
+    return (uint32_t)halves[1] << 16 | halves[0];
+}
+
+void grid_mma_offer(uint32_t a0, uint32_t a1, uint32_t a2, uint32_t a3, uint32_t b0, uint32_t b1)
+{
+    offer((uint32_t[]){a0, a1, a2, a3, b0, b1}, 6, __builtin_return_address(0));
+}
+
+/* Row r of A, and column r of B, lie with the four threads from 4 (r mod 8) on, two terms to a
+ * word. */
+float grid_mma_sum(uint32_t type, uint32_t number, float so_far)
+{
+    uint32_t warp = grid.thread / WARP * WARP, lane = grid.thread % WARP;
+    uint32_t row = lane / 4 + 8 * (number / 2), column = lane % 4 * 2 + number % 2;
+    double sum = so_far;
+    for (uint32_t k = 0; k < 16; k++) {
+        uint32_t a = offer_of(warp + row % 8 * 4 + k % 8 / 2)[row / 8 + k / 8 * 2];
+        uint32_t b = offer_of(warp + column * 4 + k % 8 / 2)[4 + k / 8];
+        uint16_t halves[] = {(uint16_t)(a >> k % 2 * 16), (uint16_t)(b >> k % 2 * 16)};
+        sum += cell_value(halves, type, 0) * cell_value(halves, type, 1);
+    }
+    return (float)sum;
 }
 
 static void live(void)
 {
     for (;;) {
-        grid.fibers[grid.thread].shuffles = 0;
+        grid.fibers[grid.thread].offers = 0;
         grid.launch->kernel->entry(grid.launch->arguments);
         wait_at(NULL);
     }
@@ -141,7 +195,7 @@ void run_grid(const operation *launch)
     for (grid.split = 0; grid.split < launch->grid[1]; grid.split++)
         for (grid.block = 0; grid.block < launch->grid[0]; grid.block++) {
             if (launch->kernel->waits)
-                memset(grid.shared, 0xff, sizeof grid.shared);
+                memset(grid.shared, 0xff, tl_max(STATIC_SHARED_BYTES, launch->shared_bytes));
             while (run_to_next_wait())
                 continue;
         }

@@ -3,6 +3,7 @@
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/LLJIT.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,6 +79,8 @@ static void place_shared_arrays(const rewriter *r)
     uint64_t start = 0;
     LLVMValueRef kernel = NULL;
     for (LLVMValueRef array; (array = LLVMGetFirstGlobal(r->module)); LLVMDeleteGlobal(array)) {
+        if (!LLVMGetFirstUse(array))
+            continue;
         LLVMValueRef user = LLVMGetUser(LLVMGetFirstUse(array));
         LLVMValueRef owner = LLVMGetBasicBlockParent(LLVMGetInstructionParent(user));
         uint64_t size =
@@ -91,6 +94,16 @@ static void place_shared_arrays(const rewriter *r)
     }
 }
 
+static LLVMValueRef call_host(const rewriter *r, uintptr_t function, LLVMTypeRef result,
+                              LLVMValueRef *args, unsigned count)
+{
+    LLVMTypeRef types[6];
+    for (unsigned i = 0; i < count; i++)
+        types[i] = LLVMTypeOf(args[i]);
+    return LLVMBuildCall2(r->builder, LLVMFunctionType(result, types, count, false),
+                          address_constant(r, function, r->pointer), args, count, "");
+}
+
 static void check_access(const rewriter *r, LLVMValueRef access, unsigned operand,
                          LLVMValueRef value)
 {
@@ -101,11 +114,45 @@ static void check_access(const rewriter *r, LLVMValueRef access, unsigned operan
     LLVMValueRef args[] = {LLVMBuildPtrToInt(r->builder, address, r->number, ""),
                            LLVMConstInt(r->number, bytes, false),
                            LLVMConstInt(r->number, LLVMGetAlignment(access), false)};
-    LLVMTypeRef type =
-        LLVMFunctionType(r->pointer, (LLVMTypeRef[]){r->number, r->number, r->number}, 3, false);
-    LLVMValueRef check =
-        address_constant(r, (uintptr_t)(is_shared ? grid_shared : grid_global), r->pointer);
-    LLVMSetOperand(access, operand, LLVMBuildCall2(r->builder, type, check, args, 3, ""));
+    LLVMSetOperand(
+        access, operand,
+        call_host(r, (uintptr_t)(is_shared ? grid_shared : grid_global), r->pointer, args, 3));
+}
+
+static LLVMValueRef word_of(const rewriter *r, unsigned number)
+{
+    return LLVMConstInt(LLVMInt32TypeInContext(r->context), number, false);
+}
+
+static LLVMValueRef imitate_mma(const rewriter *r, LLVMValueRef call, LLVMValueRef type)
+{
+    LLVMValueRef words[6], result = LLVMGetPoison(LLVMTypeOf(call));
+    for (unsigned i = 0; i < 6; i++)
+        words[i] = LLVMBuildBitCast(r->builder, LLVMGetOperand(call, i), LLVMTypeOf(type), "");
+    call_host(r, (uintptr_t)grid_mma_offer, LLVMVoidTypeInContext(r->context), words, 6);
+    for (unsigned i = 0; i < 4; i++) {
+        LLVMValueRef args[] = {type, word_of(r, i), LLVMGetOperand(call, 6 + i)};
+        result = LLVMBuildInsertValue(
+            r->builder, result, call_host(r, (uintptr_t)grid_mma_sum, LLVMTypeOf(args[2]), args, 3),
+            i, "");
+    }
+    return result;
+}
+
+/* Those on narrow values, which the host's functions take as words. */
+static void replace_narrow_intrinsic(const rewriter *r, LLVMValueRef call, const char *name)
+{
+    LLVMValueRef type = word_of(r, strstr(name, "bf16") ? TL_CUDA_R_16BF : TL_CUDA_R_16F);
+    LLVMValueRef args[] = {type, LLVMGetOperand(call, 0), LLVMGetOperand(call, 1)};
+    LLVMPositionBuilderBefore(r->builder, call);
+    LLVMValueRef result =
+        strstr(name, "mma")
+            ? imitate_mma(r, call, type)
+            : LLVMBuildBitCast(r->builder,
+                               call_host(r, (uintptr_t)grid_round_pair, LLVMTypeOf(type), args, 3),
+                               LLVMTypeOf(call), "");
+    LLVMReplaceAllUsesWith(call, result);
+    LLVMInstructionEraseFromParent(call);
 }
 
 /* Whether the call makes its thread wait. */
@@ -122,9 +169,14 @@ static bool replace_intrinsic(const rewriter *r, LLVMValueRef call)
         {"llvm.nvvm.read.ptx.sreg.globaltimer", (uintptr_t)grid_clock, false},
         {"llvm.nvvm.ex2.approx.ftz.f", (uintptr_t)grid_exp2, false},
         {"llvm.nvvm.barrier0", (uintptr_t)grid_barrier, true},
+        {"llvm.nvvm.barrier0.or", (uintptr_t)grid_vote, true},
         {"llvm.nvvm.shfl.sync.bfly.i32", (uintptr_t)grid_shuffle, true},
     };
     const char *name = LLVMGetValueName2(LLVMGetCalledValue(call), &(size_t){0});
+    if (strstr(name, "nvvm.mma.m16n8k16.row.col") || strstr(name, "16x2.rn")) {
+        replace_narrow_intrinsic(r, call, name);
+        return true;
+    }
     for (int i = 0; i < TL_COUNT(stand_ins); i++)
         if (strcmp(name, stand_ins[i].name) == 0) {
             LLVMSetOperand(call, LLVMGetNumArgOperands(call),
@@ -137,13 +189,15 @@ static bool replace_intrinsic(const rewriter *r, LLVMValueRef call)
 static void rewrite_body(const rewriter *r, LLVMValueRef function, host_kernel *kernel)
 {
     for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
-        for (LLVMValueRef i = LLVMGetFirstInstruction(b); i; i = LLVMGetNextInstruction(i))
+        for (LLVMValueRef next, i = LLVMGetFirstInstruction(b); i; i = next) {
+            next = LLVMGetNextInstruction(i);
             if (LLVMIsALoadInst(i))
                 check_access(r, i, 0, i);
             else if (LLVMIsAStoreInst(i))
                 check_access(r, i, 1, LLVMGetOperand(i, 0));
             else if (LLVMIsACallInst(i))
                 kernel->waits |= replace_intrinsic(r, i);
+        }
 }
 
 /* A function that takes the kernel's arguments from an array. */
@@ -242,6 +296,15 @@ static tl_status compile(void *context, tl_diag *diag)
     return TL_OK;
 }
 
+static int max_threads_in(const char *ptx, const char *kernel)
+{
+    char start[64];
+    snprintf(start, sizeof start, ".entry %s(", kernel);
+    const char *entry = strstr(ptx, start), *limit = entry ? strstr(entry, ".maxntid ") : NULL;
+    return limit && limit < strchr(entry, '{') ? (int)strtol(limit + strlen(".maxntid "), NULL, 10)
+                                               : 0;
+}
+
 bool host_kernels_of(const char *ptx, const host_kernel **kernels)
 {
     tl_diag diag;
@@ -250,6 +313,8 @@ bool host_kernels_of(const char *ptx, const host_kernel **kernels)
         return false;
     if (!module->kernels && tl_arena_guard(&host.arena, compile, module, &diag) != TL_OK)
         return !violate("%s", diag.text);
+    for (host_kernel *kernel = module->kernels; kernel; kernel = kernel->next)
+        kernel->max_threads = max_threads_in(ptx, kernel->name);
     *kernels = module->kernels;
     return true;
 }

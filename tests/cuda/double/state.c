@@ -17,6 +17,7 @@ void double_reset(double_settings settings)
 {
     settings.capability = settings.capability ? settings.capability : 90;
     settings.memory_bytes = settings.memory_bytes > 0 ? settings.memory_bytes : 1 << 30;
+    settings.shared_bytes = settings.shared_bytes ? settings.shared_bytes : MAX_SHARED_BYTES;
     state.settings = settings;
     state.report = (double_report){.held = state.report.held};
     state.is_initialized = false;
@@ -144,6 +145,8 @@ void *open_library(const char *name, int flags)
     if (state.settings.is_off)
         return system_dlopen(name, flags);
     LOCK();
+    if (strncmp(name, "libcublas", strlen("libcublas")) == 0)
+        state.cublas_version = (int)strtol(strrchr(name, '.') + 1, NULL, 10);
     /* The system's own failure sets what dlerror says. */
     return is_missing(name) ? system_dlopen("/dev/null/absent", flags) : create(LIBRARY);
 }
@@ -154,7 +157,7 @@ void *find_symbol(void *library, const char *name)
     static const struct {
         const char *name;
         void (*function)(void);
-    } symbols[] = {TL_CUDA_FUNCTIONS(ENTRY) ENTRY(cublasGetStatusName, )};
+    } symbols[] = {TL_CUDA_FUNCTIONS(ENTRY) ENTRY(cublasLtGetStatusName, )};
     if (state.settings.is_off)
         return system_dlsym(library, name);
     void *address = NULL;

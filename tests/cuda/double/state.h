@@ -6,9 +6,9 @@
 
 #define DECLARE(name, ...) unsigned(name)(__VA_ARGS__);
 TL_CUDA_FUNCTIONS(DECLARE)
-const char *cublasGetStatusName(unsigned status);
+const char *cublasLtGetStatusName(unsigned status);
 
-enum { DEVICE_COUNT = 2, MAX_ARGUMENTS = 4096 / 8 };
+enum { DEVICE_COUNT = 2, MAX_ARGUMENTS = 4096 / 8, MAX_ALLOWANCES = 32, MAX_OPTIONS = 32 };
 enum { INVALID_VALUE = 1, NO_DEVICE = 100, ILLEGAL_ADDRESS = 700, INJECTED_FAILURE = 999 };
 
 typedef struct host_kernel {
@@ -16,7 +16,8 @@ typedef struct host_kernel {
     const char *name;
     void (*entry)(const uint64_t *arguments);
     int argument_count;
-    bool waits; /* at barriers or shuffles */
+    int max_threads; /* that it was compiled for; 0 for any number */
+    bool waits;      /* at barriers or shuffles */
 } host_kernel;
 
 typedef struct {
@@ -26,7 +27,9 @@ typedef struct {
 } matrix;
 
 typedef struct {
-    matrix a, b, c;
+    matrix a, b, c, d; /* d = epilogue(alpha a b + beta c) */
+    tl_cu_address bias;
+    unsigned epilogue;
     int64_t m, n, k, count;
     double alpha, beta;
 } product;
@@ -39,7 +42,7 @@ typedef struct operation {
     void (*perform)(const struct operation *);
     resource *subject; /* an event, a graph, or a kernel's module */
     const host_kernel *kernel;
-    unsigned grid[2], threads;
+    unsigned grid[2], threads, shared_bytes;
     uint64_t arguments[MAX_ARGUMENTS];
     product gemm;
     void *host;
@@ -58,7 +61,6 @@ typedef enum {
     GRAPH,
     REPLAY,
     CUBLAS,
-    CUBLAS_LT,
     DESCRIPTOR,
     LIBRARY,
 } resource_kind;
@@ -71,9 +73,14 @@ struct resource {
     tl_cu_address address;
     size_t bytes;
     operation *queued, *captured;
-    bool is_capturing, has_happened, has_workspace;
+    bool is_capturing, has_happened;
     const host_kernel *kernels;
-    resource *stream; /* of a cuBLAS handle */
+    struct allowance {
+        const host_kernel *kernel;
+        int shared_bytes;
+    } allowances[MAX_ALLOWANCES];  /* of a module */
+    uint64_t options[MAX_OPTIONS]; /* of a product's description or preference, by attribute */
+    unsigned arithmetic;
     matrix layout;
     int64_t rows, columns, count;
 };
@@ -83,7 +90,7 @@ typedef struct {
     double_report report;
     resource *resources;
     bool is_initialized;
-    int running_device;
+    int running_device, cublas_version;
 } double_state;
 
 extern double_state state;
@@ -134,9 +141,22 @@ uint32_t grid_split(void);
 uint64_t grid_clock(void);
 void grid_barrier(void);
 uint32_t grid_shuffle(uint32_t members, uint32_t value, uint32_t bit, uint32_t clamp);
+uint32_t grid_vote(uint32_t value);
+uint32_t grid_round_pair(uint32_t type, float high, float low);
+
+/* mma.m16n8k16: each thread offers its words, and then takes each of its four sums of products. */
+void grid_mma_offer(uint32_t a0, uint32_t a1, uint32_t a2, uint32_t a3, uint32_t b0, uint32_t b1);
+float grid_mma_sum(uint32_t type, uint32_t number, float so_far);
+
 float grid_exp2(float x);
 void *grid_global(uint64_t address, uint64_t bytes, uint64_t alignment);
 void *grid_shared(uint64_t address, uint64_t bytes, uint64_t alignment);
 
-/* An address in shared memory carries its array's start and size above these many bits. */
-enum { SHARED_FIELD_BITS = 20, SHARED_BYTES = 48 << 10 };
+/* An address in shared memory carries its array's start and size above these many bits. The size 0
+ * stands for what the launch asks for. */
+enum { SHARED_FIELD_BITS = 20, STATIC_SHARED_BYTES = 48 << 10, MAX_SHARED_BYTES = 227 << 10 };
+
+/* Cells of any of cuBLAS's types. */
+size_t cell_size(unsigned type);
+double cell_value(const void *data, unsigned type, int64_t cell);
+void set_cell(void *data, unsigned type, int64_t cell, double value);

@@ -107,6 +107,14 @@ unsigned cuGraphLaunch(tl_cu_replay replay, tl_cu_stream stream)
     return enqueue(stream, &(operation){.perform = replay_graph, .subject = r});
 }
 
+unsigned cuGraphUpload(tl_cu_replay replay, tl_cu_stream stream)
+{
+    CALL();
+    DEMAND(find(replay, REPLAY) && find(stream, STREAM));
+    state.report.uploads++;
+    return 0;
+}
+
 unsigned cuGraphExecDestroy(tl_cu_replay replay)
 {
     LOCK_CALL();
@@ -199,6 +207,28 @@ static resource *module_with(const host_kernel *wanted)
     return NULL;
 }
 
+/* The kernel's entry, or else an empty one; NULL if there is neither. */
+static struct allowance *allowance_of(resource *module, const host_kernel *kernel)
+{
+    for (int i = 0; module && i < MAX_ALLOWANCES; i++)
+        if (module->allowances[i].kernel == kernel || !module->allowances[i].kernel)
+            return &module->allowances[i];
+    return NULL;
+}
+
+unsigned cuFuncSetAttribute(tl_cu_function function, unsigned attribute, int value)
+{
+    CALL();
+    const host_kernel *kernel = (void *)function;
+    DEMAND(attribute == TL_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    DEMAND(module_with(kernel) && value <= state.settings.shared_bytes);
+    /* Modules with the same text share their kernels here. */
+    for (resource *r = state.resources; r; r = r->next)
+        if (r->kind == MODULE && allowance_of(r, kernel))
+            *allowance_of(r, kernel) = (struct allowance){kernel, value};
+    return 0;
+}
+
 unsigned cuLaunchKernel(tl_cu_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         tl_cu_stream stream, void **arguments, void **extra)
@@ -207,13 +237,18 @@ unsigned cuLaunchKernel(tl_cu_function function, unsigned grid_x, unsigned grid_
     operation launch = {.perform = run_grid,
                         .kernel = (void *)function,
                         .grid = {grid_x, grid_y},
-                        .threads = block_x};
+                        .threads = block_x,
+                        .shared_bytes = shared_bytes};
     launch.subject = module_with(launch.kernel);
     DEMAND(launch.subject && launch.kernel->argument_count <= MAX_ARGUMENTS);
     DEMAND(grid_x >= 1 && grid_x <= INT32_MAX && grid_y >= 1 && grid_y <= 65535);
     DEMAND(block_x >= 1 && block_x <= 1024);
+    DEMAND(!launch.kernel->max_threads || (int)block_x <= launch.kernel->max_threads);
+    const struct allowance *allowed = allowance_of(launch.subject, launch.kernel);
+    DEMAND(shared_bytes <= STATIC_SHARED_BYTES ||
+           (allowed && (int)shared_bytes <= allowed->shared_bytes));
     /* The rest is allowed, but not modelled. */
-    DEMAND(grid_z == 1 && block_y == 1 && block_z == 1 && shared_bytes == 0 && !extra);
+    DEMAND(grid_z == 1 && block_y == 1 && block_z == 1 && !extra);
     for (int i = 0; i < launch.kernel->argument_count; i++)
         memcpy(&launch.arguments[i], arguments[i], sizeof *launch.arguments);
     return enqueue(stream, &launch);
