@@ -257,6 +257,16 @@ void tl_find_if_relational(tl_ast *program);
 void tl_lower(tl_ast *program);
 void tl_number_lines(tl_ast *program);
 
+/* Why a cycle of equations is no recurrence. */
+typedef struct {
+    const char *problem; /* follows a tensor's name */
+    const char *advice;
+    tl_span span;
+} tl_cycle_fault;
+
+/* For lowering: refuses such a cycle, unless it is a fixpoint. */
+void tl_check_fixpoint(tl_ast *program, const tl_stratum *stratum, const tl_cycle_fault *fault);
+
 /* Two steps that tl_read_tables takes once every index that is no member has joined its axes. */
 void tl_join_written_axes(tl_ast *program);
 void tl_find_named_axes(tl_ast *program);

@@ -44,7 +44,8 @@ static tl_region *clone_region(cloner *c, const tl_node *node)
     if (region->members.items[0] != node)
         return c->copies[region->members.items[0]->id]->region;
     tl_region *copy = TL_NEW(&c->to->arena, tl_region, 1);
-    copy->loop_count = region->loop_count;
+    *copy = *region;
+    copy->members = (tl_node_list){0};
     copy->loops =
         tl_arena_copy(&c->to->arena, region->loops, (size_t)region->loop_count, sizeof(tl_loop));
     return copy;
@@ -80,11 +81,20 @@ static tl_node *clone_node(cloner *c, const tl_node *node)
     copy->is_sparse = node->is_sparse;
     copy->background = node->background;
     copy->visits = node->visits;
+    copy->steps = node->steps;
     if (node->spread)
         tl_node_set_spread(c->to, copy, node->spread->count, node->spread->distinct);
     copy->fixpoint = node->fixpoint ? clone_fixpoint(c, node) : NULL;
     copy->region = node->region ? clone_region(c, node) : NULL;
     return c->copies[node->id] = copy;
+}
+
+static void link_carries(const cloner *c)
+{
+    for (int i = 0; i < c->from->carries.count; i++) {
+        const tl_node *carry = c->from->carries.items[i];
+        c->copies[carry->id]->source = c->copies[carry->source->id];
+    }
 }
 
 static tl_status clone_graph(void *context, tl_diag *diag)
@@ -98,6 +108,9 @@ static tl_status clone_graph(void *context, tl_diag *diag)
         TL_PUSH(&to->arena, to->inputs, clone_node(c, from->inputs.items[i]));
     for (int i = 0; i < from->nodes.count; i++)
         clone_node(c, from->nodes.items[i]);
+    for (int i = 0; i < from->carries.count; i++)
+        clone_node(c, from->carries.items[i]);
+    link_carries(c);
     for (int i = 0; i < from->nodes.count; i++) {
         const tl_node *node = from->nodes.items[i];
         c->copies[node->id]->body = clone_expr(c, node->body);
@@ -124,6 +137,10 @@ tl_node **tl_graph_graft(tl_graph *graph, const tl_graph *part, tl_node_list inp
         c.copies[part->inputs.items[i]->id] = inputs.items[i];
     for (int i = 0; i < outputs.count; i++)
         replaced[part->outputs.items[i]->id] = outputs.items[i];
+    for (int i = 0; i < part->carries.count; i++) {
+        tl_node *copy = clone_node(&c, part->carries.items[i]);
+        copy->id = graph->id_count - 1;
+    }
     for (int i = 0; i < part->nodes.count; i++) {
         const tl_node *node = part->nodes.items[i];
         tl_node *copy = clone_node(&c, node), *old = replaced[node->id];
@@ -137,6 +154,7 @@ tl_node **tl_graph_graft(tl_graph *graph, const tl_graph *part, tl_node_list inp
         *old = *copy;
         c.copies[node->id] = old;
     }
+    link_carries(&c);
     for (int i = 0; i < part->unused.count; i++)
         TL_PUSH(&graph->arena, graph->unused, c.copies[part->unused.items[i]->id]);
     tl_arena_release(&graph->workspace);

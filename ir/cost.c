@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "ir/edit.h"
 #include "ir/join.h"
+#include "ir/recurrence.h"
 #include "support/integer.h"
 
 static double finite_or_largest(double value)
@@ -112,7 +112,8 @@ static void count_load(const tl_expr *load, void *context)
 {
     traffic *t = context;
     const tl_node *tensor = load->tensor;
-    if (tensor->region && tensor->region == t->reader->region)
+    if (tl_node_companions(t->reader) &&
+        tl_node_companions(t->reader) == tl_node_companions(tl_storage_of(load)))
         return;
     int slot = 0;
     while (slot < t->count && t->read[slot].tensor != tensor)
@@ -133,12 +134,8 @@ double tl_node_bytes(const tl_node *node)
     double bytes = tl_type_size(node->type);
     if (!tl_node_is_held_dense(node))
         return tl_node_is_input(node) ? tl_listed_bytes(node) : 0;
-    for (int i = 0; i < node->rank; i++) {
-        const tl_index *axis = &node->indices[i];
-        bool is_blocked = node->is_local && axis->loop;
-        bytes *= (double)(is_blocked ? node->region->loops[axis->loop - 1].block : axis->extent);
-        bytes = finite_or_largest(bytes);
-    }
+    for (int axis = 0; axis < node->rank; axis++)
+        bytes = finite_or_largest(bytes * (double)tl_stored_extent(node, axis));
     return bytes;
 }
 
@@ -170,21 +167,27 @@ tl_work tl_node_work(const tl_graph *graph, const tl_node *node)
                      finite_or_largest(seconds)};
 }
 
+/* Whether nothing of it outlasts one turn of its region's loops. */
+static bool is_fleeting(const tl_node *node)
+{
+    return node->is_local && !(node->recurrence && node->steps.history > 0);
+}
+
 int tl_node_last_use(const tl_node *node)
 {
     int last = node->position;
     for (int i = -1; i < node->readers.count; i++) {
         const tl_node *user = i < 0 ? node : node->readers.items[i];
-        if (user->region && !node->is_local)
-            user = user->region->members.items[user->region->members.count - 1];
-        last = (int)tl_max(last, user->position);
+        const tl_node_list *loop = is_fleeting(node) ? NULL : tl_node_companions(user);
+        last = (int)tl_max(last, (loop ? loop->items[loop->count - 1] : user)->position);
     }
     return last;
 }
 
-static int first_use(const tl_node *node)
+int tl_node_first_use(const tl_node *node)
 {
-    return (node->region && !node->is_local ? node->region->members.items[0] : node)->position;
+    const tl_node_list *loop = is_fleeting(node) ? NULL : tl_node_companions(node);
+    return (loop ? loop->items[0] : node)->position;
 }
 
 double *tl_graph_bytes_held(tl_arena *arena, const tl_graph *graph)
@@ -201,7 +204,7 @@ double *tl_graph_bytes_held(tl_arena *arena, const tl_graph *graph)
             always += bytes;
             continue;
         }
-        held[first_use(node)] += bytes;
+        held[tl_node_first_use(node)] += bytes;
         freed[tl_node_last_use(node)] += bytes;
     }
     for (int i = 0; i <= graph->nodes.count; i++) {

@@ -33,7 +33,8 @@ static inline tl_prices tl_graph_prices(const tl_graph *graph)
  * is not known beforehand, and counts as 0. */
 double tl_node_bytes(const tl_node *node);
 
-/* The position of the last node that needs this one's memory. */
+/* The positions of the first and the last node that need this one's memory. */
+int tl_node_first_use(const tl_node *node);
 int tl_node_last_use(const tl_node *node);
 
 /* For each position, the bytes that the graph holds while that node runs, its own result included;

@@ -125,20 +125,26 @@ static tl_range combine_ranges(tl_op op, tl_range a, tl_range b)
     }
 }
 
-tl_range tl_position_range(const tl_expr *position, const tl_index *indices)
+tl_range tl_position_range_from(const tl_expr *position, const tl_index *indices, int index)
 {
     if (!position->is_position)
         return (tl_range){-INFINITY, INFINITY};
-    if (position->op == TL_OP_INDEX)
+    if (position->op == TL_OP_INDEX && position->index != index)
         return (tl_range){0, fmax(0, (double)indices[position->index].extent - 1)};
     if (position->count == 0)
         return (tl_range){position->op == TL_OP_ORIGIN ? 0 : position->value, position->value};
-    tl_range range = tl_position_range(position->args[0], indices);
+    tl_range range = tl_position_range_from(position->args[0], indices, index);
     if (position->op == TL_OP_NEG)
         return (tl_range){-range.high, -range.low};
     for (int i = 1; i < position->count; i++)
-        range = combine_ranges(position->op, range, tl_position_range(position->args[i], indices));
+        range = combine_ranges(position->op, range,
+                               tl_position_range_from(position->args[i], indices, index));
     return range;
+}
+
+tl_range tl_position_range(const tl_expr *position, const tl_index *indices)
+{
+    return tl_position_range_from(position, indices, TL_NO_INDEX);
 }
 
 bool tl_load_is_inside(const tl_node *reader, const tl_expr *load)

@@ -37,6 +37,9 @@ typedef struct {
 
 tl_range tl_position_range(const tl_expr *position, const tl_index *indices);
 
+/* Likewise with that index at 0: how far the position is from it, if it follows it. */
+tl_range tl_position_range_from(const tl_expr *position, const tl_index *indices, int index);
+
 /* Whether a load in this reader never falls outside its tensor. */
 bool tl_load_is_inside(const tl_node *reader, const tl_expr *load);
 

@@ -44,6 +44,19 @@ static inline tl_index_mask tl_index_bit(int index)
     return index < 0 ? 0 : (tl_index_mask)1 << (index < 63 ? index : 63);
 }
 
+enum { TL_NO_INDEX = -1 };
+
+/* Visits the members of an index mask, lowest first. */
+#define TL_EACH_INDEX(index, mask)                                                                 \
+    for (int(index) = tl_next_index(mask, TL_NO_INDEX); (index) != TL_NO_INDEX;                    \
+         (index) = tl_next_index(mask, index))
+
+static inline int tl_next_index(tl_index_mask mask, int after)
+{
+    tl_index_mask later = after < 0 ? mask : mask & -(tl_index_bit(after) << 1);
+    return later ? __builtin_ctzll(later) : TL_NO_INDEX;
+}
+
 /* Constructors fold nothing and flatten nothing. */
 const tl_expr *tl_const(tl_graph *graph, double value);
 const tl_expr *tl_index_of(tl_graph *graph, int index);

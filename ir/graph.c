@@ -76,6 +76,17 @@ void tl_node_define(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl
     node->is_boolean |= epilogue ? epilogue->is_boolean : reduces_to_boolean(node);
 }
 
+bool tl_node_stays_in_region(const tl_node *node)
+{
+    if (!node->region || node->is_output || node->load_count == 0)
+        return false;
+    for (const tl_node *read = node; read; read = read == node ? node->carry : NULL)
+        for (int i = 0; i < read->readers.count; i++)
+            if (read->readers.items[i]->region != node->region)
+                return false;
+    return true;
+}
+
 void tl_node_set_spread(tl_graph *graph, tl_node *node, double count, const double *distinct)
 {
     node->spread = TL_NEW(&graph->arena, tl_spread, 1);

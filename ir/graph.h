@@ -23,16 +23,36 @@ typedef struct {
 } tl_loop;
 
 typedef TL_LIST(tl_node *) tl_node_list;
+typedef TL_LIST(tl_node_list) tl_node_lists;
 
 /* Nodes that run together, once for each block of some of their free indices. It serves cache
  * blocking and slicing alike. Where one member reads another, each looped axis has for its
  * subscript the reader's index of the same loop. A member that only members read is *local*: just
- * one block of it ever exists, and it may lack some loops. Every other member has them all. */
+ * one block of it ever exists, and it may lack some loops. Every other member has them all.
+ *
+ * An *ordered* region runs a recurrence. Its last loop takes the steps, one at a time and in order,
+ * and each block of the other loops is a *chain* that goes through all the steps by itself. */
 typedef struct {
     int loop_count;
     tl_loop *loops;
+    bool is_ordered, is_backward;
     tl_node_list members; /* in running order; kept by tl_graph_sort */
 } tl_region;
+
+/* See ir/recurrence.h. All of it is kept by tl_graph_sort. */
+typedef struct {
+    int64_t steps;
+    bool is_backward;
+    tl_node_list members; /* in running order */
+} tl_recurrence;
+
+/* How a carry or a member of a recurrence steps. */
+typedef struct {
+    int axis;
+    bool is_backward;
+    int64_t history;              /* how many earlier steps the members read */
+    int64_t first_kept, end_kept; /* the steps that are needed afterwards */
+} tl_steps;
 
 /* Nodes that run again and again, in their order, until a whole round changes no cell. Only its
  * *recursive* members may be read before they have run. Such a member starts at its background,
@@ -61,8 +81,10 @@ struct tl_node {
     int rank, index_count; /* the first `rank` indices are free, and the axes; the rest are bound */
     tl_index *indices;
     tl_reducer reducer;      /* NONE exactly when no index is bound */
-    const tl_expr *body;     /* NULL for an input */
+    const tl_expr *body;     /* NULL for an input or a carry */
     const tl_expr *epilogue; /* NULL, or over TL_OP_REDUCED and the free indices */
+    tl_node *source;         /* of a carry */
+    tl_steps steps;          /* given for a carry, and kept by tl_graph_sort for a member */
     tl_region *region;
     tl_fixpoint *fixpoint;
     tl_reducer recursion; /* MAX or MIN for a recursive member, which is elementwise; else NONE */
@@ -76,12 +98,14 @@ struct tl_node {
     bool is_truth;   /* a connective made it, so its cells are meant to lie between those */
 
     /* Kept by tl_graph_sort. */
-    int position;          /* in graph->nodes, or in graph->inputs for an input */
+    int position;          /* in graph->nodes, graph->inputs or graph->carries */
     tl_node_list operands; /* the distinct tensors it reads */
     tl_node_list readers;  /* the distinct nodes that read it */
-    int load_count;        /* how many loads of it they hold in all */
-    bool is_constant;      /* depends on no input */
-    bool is_local;         /* see tl_region */
+    int load_count;        /* how many loads of it they hold in all; its carry counts as one */
+    tl_node *carry;        /* whose source it is */
+    tl_recurrence *recurrence;
+    bool is_constant; /* depends on no input */
+    bool is_local;    /* see tl_region */
 };
 
 struct tl_graph {
@@ -91,7 +115,8 @@ struct tl_graph {
     tl_node_list inputs;  /* no pass adds, drops, moves or reshapes one */
     tl_node_list outputs; /* likewise; distinct, and never inputs */
     tl_node_list unused;  /* results of the source that nobody asked for: they run until `dce` */
-    tl_node_list nodes;   /* all but the inputs, in running order */
+    tl_node_list carries; /* kept by tl_graph_sort */
+    tl_node_list nodes;   /* all the others, in running order */
     int id_count;
 
     /* For ir/ alone. */
@@ -131,15 +156,37 @@ void tl_node_define(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl
                     const tl_expr *epilogue);
 
 /* Lists, in running order, the nodes that `outputs` and `unused` need, and works out who reads
- * whom. The members of a region stay together, and so do those of a fixpoint. */
+ * whom. The members of a region stay together, as do those of a fixpoint or a recurrence. */
 void tl_graph_sort(tl_graph *graph);
+
+/* For lowering, whose recurrences have no carries yet: the sets of nodes that all read each other,
+ * fixpoints apart. The graph needs sorting once they have. */
+tl_node_lists tl_graph_list_cycles(tl_graph *graph, tl_arena *arena);
 
 /* Copies the array, which has an entry for each axis. */
 void tl_node_set_spread(tl_graph *graph, tl_node *node, double count, const double *distinct);
 
+/* True of a carry too. */
 static inline bool tl_node_is_input(const tl_node *node)
 {
     return node->body == NULL;
+}
+
+/* Whether more than its readers need it, and with its axes as they are. */
+static inline bool tl_node_is_pinned(const tl_node *node)
+{
+    return node->is_output || node->carry;
+}
+
+/* What `is_local` is to say. */
+bool tl_node_stays_in_region(const tl_node *node);
+
+/* The nodes that run in a loop with it, or NULL. */
+static inline const tl_node_list *tl_node_companions(const tl_node *node)
+{
+    return node->region       ? &node->region->members
+           : node->recurrence ? &node->recurrence->members
+                              : NULL;
 }
 
 static inline bool tl_node_is_elementwise(const tl_node *node)

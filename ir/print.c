@@ -76,9 +76,14 @@ static void print_infix(const printer *p, const tl_expr *expr)
     precedence own = precedence_of(p, expr);
     bool groups_left = own == SUM || own == PRODUCT;
     for (int i = 0; i < expr->count; i++) {
+        const tl_expr *arg = expr->args[i];
+        if (i > 0 && expr->is_position && expr->op == TL_OP_ADD && arg->value < 0) {
+            fprintf(p->out, " - %.10g", -arg->value);
+            continue;
+        }
         if (i > 0)
             fprintf(p->out, " %s ", tl_op_describe(expr->op)->name);
-        print_expr(p, expr->args[i], i == 0 && groups_left ? own : own + 1);
+        print_expr(p, arg, i == 0 && groups_left ? own : own + 1);
     }
 }
 
@@ -90,6 +95,20 @@ static void print_reduction(FILE *out, const tl_node *node)
         fputs(". ", out);
     }
     tl_print_expr(out, node, node->body);
+}
+
+/* A carry is shown as what it stands for. */
+static void print_carried(const printer *p, const tl_expr *load)
+{
+    const tl_node *carry = load->tensor;
+    fputs(carry->source->name, p->out);
+    for (int axis = 0; axis < load->count; axis++) {
+        fputs(axis ? ", " : "[", p->out);
+        print_expr(p, load->args[axis], SUM);
+        if (axis == carry->steps.axis)
+            fputs(carry->steps.is_backward ? " + 1" : " - 1", p->out);
+    }
+    fputc(']', p->out);
 }
 
 static void print_bare(const printer *p, const tl_expr *expr)
@@ -106,6 +125,8 @@ static void print_bare(const printer *p, const tl_expr *expr)
     } else if (expr->op == TL_OP_NEG) {
         fputc('-', p->out);
         print_expr(p, expr->args[0], POWER);
+    } else if (expr->op == TL_OP_LOAD && expr->tensor->source) {
+        print_carried(p, expr);
     } else if (info->infix) {
         print_infix(p, expr);
     } else {
@@ -175,22 +196,32 @@ static void print_extents(FILE *out, const tl_node *node)
     }
 }
 
-static bool opens_region(const tl_node *node)
+static bool opens_loop(const tl_node *node)
 {
-    return node->region && node->region->members.items[0] == node;
+    const tl_node_list *members = tl_node_companions(node);
+    return members && members->items[0] == node;
 }
 
-static bool closes_region(const tl_node *node)
+static bool closes_loop(const tl_node *node)
 {
-    return node->region && node->region->members.items[node->region->members.count - 1] == node;
+    const tl_node_list *members = tl_node_companions(node);
+    return members && members->items[members->count - 1] == node;
 }
 
-static void print_loops(FILE *out, const tl_region *region)
+static void print_loops(FILE *out, const tl_node *member)
 {
-    fputs("region", out);
-    for (int i = 0; i < region->loop_count; i++)
-        fprintf(out, "%s %" PRId64 " in blocks of %" PRId64, i ? "," : "", region->loops[i].extent,
-                region->loops[i].block);
+    const tl_region *region = member->region;
+    int blocked = region ? region->loop_count - region->is_ordered : 0;
+    bool is_ordered = !region || region->is_ordered;
+    if (is_ordered)
+        fprintf(out, "recurrence of %" PRId64 " steps%s",
+                region ? region->loops[blocked].extent : member->recurrence->steps,
+                (region ? region->is_backward : member->steps.is_backward) ? " backward" : "");
+    else
+        fputs("region", out);
+    for (int i = 0; i < blocked; i++)
+        fprintf(out, "%s %" PRId64 " in blocks of %" PRId64, i || is_ordered ? "," : "",
+                region->loops[i].extent, region->loops[i].block);
 }
 
 static void print_storage(FILE *out, const tl_node *node)
@@ -203,7 +234,7 @@ static void print_line(FILE *out, const tl_node *node)
 {
     static const char *const roles[] = {"", "join ", "union ", "changes "};
     fputs(node->fixpoint ? "  " : "", out);
-    fputs(node->region ? "  " : "", out);
+    fputs(tl_node_companions(node) ? "  " : "", out);
     fputs(node->is_output ? "output " : node->is_local ? "local " : "", out);
     fputs(roles[node->role], out);
     tl_print_formula(out, node);
@@ -221,12 +252,12 @@ void tl_print_graph(FILE *out, const tl_graph *graph)
         const tl_node *node = graph->nodes.items[i];
         const tl_node_list *cycle = node->fixpoint ? &node->fixpoint->members : NULL;
         fputs(cycle && cycle->items[0] == node ? "fixpoint {\n" : "", out);
-        if (opens_region(node)) {
-            print_loops(out, node->region);
+        if (opens_loop(node)) {
+            print_loops(out, node);
             fputs(" {\n", out);
         }
         print_line(out, node);
-        fputs(closes_region(node) ? "}\n" : "", out);
+        fputs(closes_loop(node) ? "}\n" : "", out);
         fputs(cycle && cycle->items[cycle->count - 1] == node ? "}\n" : "", out);
     }
 }
@@ -275,18 +306,21 @@ bool tl_print_dot(FILE *out, const tl_graph *graph)
         is_whole &= print_dot_node(out, graph->inputs.items[i]);
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = graph->nodes.items[i];
-        if (opens_region(node)) {
+        if (opens_loop(node)) {
             fprintf(out, "  subgraph cluster_%d {\n  label=\"", node->id);
-            print_loops(out, node->region);
+            print_loops(out, node);
             fputs("\";\n", out);
         }
         is_whole &= print_dot_node(out, node);
-        fputs(closes_region(node) ? "  }\n" : "", out);
+        fputs(closes_loop(node) ? "  }\n" : "", out);
     }
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = graph->nodes.items[i];
-        for (int j = 0; j < node->operands.count; j++)
-            fprintf(out, "  n%d -> n%d;\n", node->operands.items[j]->id, node->id);
+        for (int j = 0; j < node->operands.count; j++) {
+            const tl_node *operand = node->operands.items[j], *source = operand->source;
+            fprintf(out, "  n%d -> n%d%s;\n", (source ? source : operand)->id, node->id,
+                    source ? " [style=dashed]" : "");
+        }
     }
     fputs("}\n", out);
     return is_whole;

@@ -1,13 +1,14 @@
 /* Running order, and who reads whom. Chains may be very long, so nothing here recurses on them. */
-#include "ir/graph.h"
+#include "ir/recurrence.h"
 
 typedef struct {
     tl_graph *graph;
     tl_node *reader;
     tl_node_list reached;
     bool *is_reached, *is_entered; /* by id */
-    bool has_fixpoints;
-    bool by_region, by_fixpoint; /* what the walk keeps together */
+    bool has_fixpoints, has_recurrences;
+    bool by_region, by_fixpoint; /* what the walk keeps together; a recurrence counts as a region */
+    bool follows_carries;        /* to their sources */
     tl_node_list recursive;      /* if there are any, the walk starts at them and enters none */
 } sorter;
 
@@ -18,11 +19,14 @@ static void reach(sorter *s, tl_node *node)
     s->is_reached[node->id] = true;
     node->operands.count = node->readers.count = node->load_count = 0;
     node->is_constant = false;
+    node->carry = NULL;
+    node->recurrence = NULL;
     if (node->region)
         node->region->members.count = 0;
     if (node->fixpoint)
         node->fixpoint->members.count = 0;
     s->has_fixpoints |= node->fixpoint != NULL;
+    s->has_recurrences |= node->source || (node->region && node->region->is_ordered);
     TL_PUSH(&s->graph->workspace, s->reached, node);
 }
 
@@ -38,14 +42,27 @@ static void link_load(const tl_expr *load, void *context)
     TL_PUSH(&s->graph->arena, s->reader->operands, operand);
 }
 
+static void link_carry(sorter *s, tl_node *carry)
+{
+    reach(s, carry->source);
+    carry->source->carry = carry;
+    carry->source->load_count++;
+    carry->position = s->graph->carries.count;
+    TL_PUSH(&s->graph->arena, s->graph->carries, carry);
+}
+
 static void link_nodes(sorter *s)
 {
+    s->is_reached = TL_NEW(&s->graph->workspace, bool, s->graph->id_count);
+    s->graph->carries.count = 0;
     const tl_node_list *roots[] = {&s->graph->inputs, &s->graph->outputs, &s->graph->unused};
     for (int list = 0; list < TL_COUNT(roots); list++)
         for (int i = 0; i < roots[list]->count; i++)
             reach(s, roots[list]->items[i]);
     for (int i = 0; i < s->reached.count; i++) {
         s->reader = s->reached.items[i];
+        if (s->reader->source)
+            link_carry(s, s->reader);
         tl_expr_visit_loads(s->reader->body, link_load, s);
         tl_expr_visit_loads(s->reader->epilogue, link_load, s);
     }
@@ -62,7 +79,7 @@ static const tl_node_list *group_of(const sorter *s, const tl_node *node)
 {
     if (s->by_fixpoint && node->fixpoint)
         return &node->fixpoint->members;
-    return s->by_region && node->region ? &node->region->members : NULL;
+    return s->by_region ? tl_node_companions(node) : NULL;
 }
 
 static visit enter(sorter *s, tl_node *node)
@@ -95,6 +112,7 @@ static void walk(sorter *s, const tl_node_list *roots)
         visit *top = &path.items[path.count - 1];
         if (top->next < top->needs.count) {
             tl_node *need = top->needs.items[top->next++];
+            need = s->follows_carries && need->source ? need->source : need;
             bool is_cut = top->node && need->recursion && s->recursive.count > 0;
             if (!tl_node_is_input(need) && !s->is_entered[need->id] && !is_cut)
                 TL_PUSH(&s->graph->workspace, path, enter(s, need));
@@ -116,6 +134,80 @@ static void list_nodes(sorter *s)
     walk(s, &s->recursive);
     walk(s, &s->graph->outputs);
     walk(s, &s->graph->unused);
+    for (int i = 0; i < s->graph->carries.count; i++)
+        walk(s, &(tl_node_list){&s->graph->carries.items[i]->source, 1, 1});
+}
+
+static void push_readers(sorter *s, const tl_node *node, tl_node_list *found)
+{
+    for (int i = 0; node && i < node->readers.count; i++) {
+        tl_node *reader = node->readers.items[i];
+        if (!s->is_entered[reader->id])
+            TL_PUSH(&s->graph->workspace, *found, reader);
+        s->is_entered[reader->id] = true;
+    }
+}
+
+static bool reads(const tl_node *reader, const tl_node *node)
+{
+    for (int i = 0; i < reader->operands.count; i++)
+        if (reader->operands.items[i] == node || reader->operands.items[i]->source == node)
+            return true;
+    return false;
+}
+
+/* Kosaraju's method. Gives each node, by id, the number of its cycle from 1, or 0. */
+static int *number_cycles(sorter *s, int *count)
+{
+    tl_graph *graph = s->graph;
+    s->follows_carries = true;
+    list_nodes(s);
+    s->follows_carries = false;
+    int *numbers = TL_NEW(&graph->workspace, int, graph->id_count);
+    s->is_entered = TL_NEW(&graph->workspace, bool, graph->id_count);
+    tl_node_list found = {0};
+    for (int i = graph->nodes.count - 1; i >= 0; i--) {
+        tl_node *first = graph->nodes.items[i];
+        if (s->is_entered[first->id])
+            continue;
+        s->is_entered[first->id] = true;
+        found.count = 0;
+        TL_PUSH(&graph->workspace, found, first);
+        for (int k = 0; k < found.count; k++) {
+            push_readers(s, found.items[k], &found);
+            push_readers(s, found.items[k]->carry, &found);
+        }
+        if (first->fixpoint || (found.count == 1 && !reads(first, first)))
+            continue;
+        ++*count;
+        for (int k = 0; k < found.count; k++)
+            numbers[found.items[k]->id] = *count;
+    }
+    return numbers;
+}
+
+/* Each has its members in the order of graph->nodes. */
+static tl_node_lists gather_cycles(const tl_graph *graph, tl_arena *arena, const int *numbers,
+                                   int count)
+{
+    tl_node_lists cycles = {TL_NEW(arena, tl_node_list, count), count, count};
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        if (numbers[node->id])
+            TL_PUSH(arena, cycles.items[numbers[node->id] - 1], node);
+    }
+    return cycles;
+}
+
+tl_node_lists tl_graph_list_cycles(tl_graph *graph, tl_arena *arena)
+{
+    sorter s = {.graph = graph};
+    link_nodes(&s);
+    int count = 0;
+    const int *numbers = number_cycles(&s, &count);
+    tl_node_lists cycles = gather_cycles(graph, arena, numbers, count);
+    tl_arena_release(&graph->workspace);
+    return cycles;
 }
 
 static void classify(tl_node *node)
@@ -123,9 +215,7 @@ static void classify(tl_node *node)
     node->is_constant = !node->fixpoint;
     for (int i = 0; i < node->operands.count; i++)
         node->is_constant &= node->operands.items[i]->is_constant;
-    node->is_local = node->region && !node->is_output && node->readers.count > 0;
-    for (int i = 0; i < node->readers.count; i++)
-        node->is_local &= node->readers.items[i]->region == node->region;
+    node->is_local = tl_node_stays_in_region(node);
 }
 
 /* Where it can, a recursive node runs after those that it reads, which saves rounds. */
@@ -148,8 +238,6 @@ static void gather_regions(sorter *s)
             TL_PUSH(&graph->arena, node->region->members, node);
         s->by_region |= node->region != NULL;
     }
-    if (s->by_region)
-        list_nodes(s);
 }
 
 static void gather_fixpoints(sorter *s)
@@ -166,12 +254,20 @@ static void gather_fixpoints(sorter *s)
 void tl_graph_sort(tl_graph *graph)
 {
     sorter s = {.graph = graph};
-    s.is_reached = TL_NEW(&graph->workspace, bool, graph->id_count);
     link_nodes(&s);
+    int cycle_count = 0;
+    const int *numbers = s.has_recurrences ? number_cycles(&s, &cycle_count) : NULL;
     if (s.has_fixpoints)
         cut_cycles(&s);
     list_nodes(&s);
     gather_regions(&s);
+    if (numbers) {
+        tl_node_lists cycles = gather_cycles(graph, &graph->workspace, numbers, cycle_count);
+        tl_describe_recurrences(graph, &cycles);
+        s.by_region = s.follows_carries = true;
+    }
+    if (s.by_region)
+        list_nodes(&s);
     if (s.has_fixpoints)
         gather_fixpoints(&s);
     tl_arena_release(&graph->workspace);

@@ -33,11 +33,11 @@ static void find_border(tl_arena *arena, tl_graph_stage *stage, const tl_graph_s
         tl_node *node = stage->nodes.items[i];
         if (node->is_output || is_read_outside(stage, node))
             TL_PUSH(arena, stage->outputs, node);
-        else if (node->readers.count == 0)
+        else if (node->load_count == 0)
             TL_PUSH(arena, stage->unused, node);
         for (int j = 0; j < node->operands.count; j++) {
             tl_node *operand = node->operands.items[j];
-            if (!is_within(stage, operand) && listed_for[operand->id] != stage)
+            if (!operand->source && !is_within(stage, operand) && listed_for[operand->id] != stage)
                 TL_PUSH(arena, stage->inputs, operand);
             listed_for[operand->id] = stage;
         }

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef TL_LIST(tl_graph_stage) tl_graph_stages;
 
-/* Of a sorted graph, in running order. */
+/* Of a sorted graph whose carries are isolated (ir/recurrence.h), in running order. */
 tl_graph_stages tl_graph_list_stages(tl_arena *arena, const tl_graph *graph);
 
 /* Calls `work` while the graph is nothing but that dense stage, sorted. It may change the stage as

@@ -1,5 +1,6 @@
 #include "ir/validate.h"
 
+#include "ir/recurrence.h"
 #include "support/integer.h"
 
 typedef struct {
@@ -53,12 +54,27 @@ static tl_status check_looped_axes(const validator *v, const tl_expr *load)
 {
     for (int axis = 0; axis < load->count; axis++) {
         const tl_expr *subscript = load->args[axis];
-        int loop = load->tensor->indices[axis].loop;
+        const tl_node *member = tl_storage_of(load);
+        int loop = tl_is_step_axis(member, axis) ? 0 : member->indices[axis].loop;
         bool follows =
             subscript->op == TL_OP_INDEX && v->node->indices[subscript->index].loop == loop;
         TL_TRY(require(v, !loop || follows, "reads a member of its region outside the block"));
     }
     return TL_OK;
+}
+
+static tl_status check_step(const validator *v, const tl_expr *load)
+{
+    const tl_node *node = v->node, *member = tl_storage_of(load);
+    if (!member->recurrence || member->recurrence != node->recurrence)
+        return require(v, member == load->tensor || member->position < node->position,
+                       "reads a carry in a cycle that does not step");
+    const tl_expr *step = load->args[member->steps.axis];
+    tl_range ahead = tl_position_range_from(step, node->indices, node->steps.axis);
+    return require(v,
+                   tl_follows_index(step, node->steps.axis) &&
+                       (node->steps.is_backward ? ahead.low >= 0 : ahead.high <= 0),
+                   "reads a later step of its recurrence");
 }
 
 static tl_status check_subscripts(const validator *v, const tl_expr *load)
@@ -70,7 +86,8 @@ static tl_status check_subscripts(const validator *v, const tl_expr *load)
         TL_TRY(require(v, subscript->is_position || is_look_up,
                        "has a subscript that is neither a position nor a look-up"));
     }
-    bool same_region = v->node->region && v->node->region == load->tensor->region;
+    TL_TRY(check_step(v, load));
+    bool same_region = v->node->region && v->node->region == tl_storage_of(load)->region;
     return same_region ? check_looped_axes(v, load) : TL_OK;
 }
 
@@ -190,7 +207,9 @@ static tl_status check_indices(validator *v)
             continue;
         TL_TRY(require(v, i < node->rank && index->loop > 0 && index->loop <= loop_count,
                        "has a loop that is not its region's, or on a bound index"));
-        TL_TRY(require(v, index->extent == node->region->loops[index->loop - 1].extent,
+        int64_t extent = node->region->loops[index->loop - 1].extent;
+        TL_TRY(require(v,
+                       tl_is_step_axis(node, i) ? index->extent <= extent : index->extent == extent,
                        "has an index whose extent is not its loop's"));
         TL_TRY(require(v, !is_walked[index->loop - 1], "has two indices in one loop"));
         is_walked[index->loop - 1] = true;
@@ -229,6 +248,9 @@ static tl_status check_role(const validator *v)
     if (node->recursion)
         TL_TRY(require(v, node->fixpoint && tl_node_is_elementwise(node) && !node->region,
                        "is recursive, so it must be an elementwise member of a fixpoint"));
+    if (node->recurrence)
+        TL_TRY(require(v, node->region == node->recurrence->members.items[0]->region,
+                       "is in another region than the rest of its recurrence"));
     TL_TRY(require(v, !node->is_sparse || node->role != TL_PLAIN, "is sparse, but is no union"));
     if (node->role == TL_JOIN)
         return require(v,
@@ -246,19 +268,19 @@ static tl_status check_derived(const validator *v)
 {
     const tl_node *node = v->node;
     const record *seen = &v->records[node->id];
-    TL_TRY(require(v, seen->readers == node->readers.count && seen->loads == node->load_count,
+    TL_TRY(require(v,
+                   seen->readers == node->readers.count &&
+                       seen->loads + (node->carry != NULL) == node->load_count,
                    "has a stale list of readers"));
     bool is_constant = !tl_node_is_input(node) && !node->fixpoint;
     for (int i = 0; i < node->operands.count; i++)
         is_constant &= node->operands.items[i]->is_constant;
     TL_TRY(require(v, is_constant == node->is_constant, "is wrongly marked constant or not"));
-    bool is_local = node->region && !node->is_output && node->readers.count > 0;
-    for (int i = 0; i < node->readers.count; i++) {
+    for (int i = 0; i < node->readers.count; i++)
         TL_TRY(require(v, is_listed(v, node->readers.items[i]), "has a stale list of readers"));
-        is_local &= node->readers.items[i]->region == node->region;
-    }
-    TL_TRY(require(v, is_local == node->is_local, "is wrongly marked local or not"));
-    return require(v, tl_node_is_input(node) || seen->is_result || seen->readers > 0,
+    TL_TRY(require(v, tl_node_stays_in_region(node) == node->is_local,
+                   "is wrongly marked local or not"));
+    return require(v, tl_node_is_input(node) || seen->is_result || node->load_count > 0,
                    "is listed though nothing needs it");
 }
 
@@ -297,6 +319,19 @@ static tl_status record_results(validator *v, const tl_node_list *results, bool 
     return TL_OK;
 }
 
+static tl_status check_carry(validator *v, const tl_node *carry)
+{
+    const tl_node *source = carry->source;
+    v->node = carry;
+    TL_TRY(require(v, source && is_listed(v, source) && source->body && source->carry == carry,
+                   "is a carry, but not the one of a computed node"));
+    bool is_alike = source->type == carry->type && source->rank == carry->rank;
+    for (int axis = 0; is_alike && axis < carry->rank; axis++)
+        is_alike = axis == carry->steps.axis ||
+                   source->indices[axis].extent == carry->indices[axis].extent;
+    return require(v, is_alike, "is a carry of another shape or type than its source");
+}
+
 static tl_status check_graph(void *context, tl_diag *diag)
 {
     validator *v = context;
@@ -304,7 +339,10 @@ static tl_status check_graph(void *context, tl_diag *diag)
     v->diag = diag;
     v->records = TL_NEW(&v->arena, record, graph->id_count);
     TL_TRY(record_nodes(v, &graph->inputs, true));
+    TL_TRY(record_nodes(v, &graph->carries, true));
     TL_TRY(record_nodes(v, &graph->nodes, false));
+    for (int i = 0; i < graph->carries.count; i++)
+        TL_TRY(check_carry(v, graph->carries.items[i]));
     TL_TRY(record_results(v, &graph->outputs, true));
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = v->node = graph->nodes.items[i];

@@ -1,5 +1,6 @@
 #include "optimizer/optimizer.h"
 
+#include "ir/recurrence.h"
 #include "ir/stages.h"
 #include "ir/validate.h"
 #include "optimizer/passes/passes.h"
@@ -40,6 +41,7 @@ static tl_status run_on_stages(void *context, tl_diag *diag)
         return TL_OK;
     if (tl_graph_is_dense(graph))
         return run_on_dense(run, diag);
+    run->changed |= tl_isolate_carries(graph);
     tl_graph_stages stages = tl_graph_list_stages(&graph->arena, graph);
     for (int i = 0; i < stages.count; i++)
         if (tl_node_is_dense_step(stages.items[i].nodes.items[0]))

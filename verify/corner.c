@@ -27,7 +27,9 @@ static void cap_nodes(const tl_node_list *nodes, int64_t extent, double share)
 
 void tl_cap_extents(tl_graph *graph, int64_t extent, double share)
 {
+    share = graph->carries.count > 0 ? 1 : share; /* a carry must keep its source's shape */
     cap_nodes(&graph->inputs, extent, share);
+    cap_nodes(&graph->carries, extent, share);
     cap_nodes(&graph->nodes, extent, share);
 }
 

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "backends/reference/node.h"
+#include "backends/reference/recurrence.h"
 #include "backends/reference/sample.h"
+#include "ir/recurrence.h"
 #include "support/integer.h"
 #include "verify/tolerance.h"
 
@@ -13,7 +15,10 @@
 #define MIN_STEP_TIME 4e3 /* for one, however many there are */
 #define SPARE_TIME 150e6  /* for those that need more than their part for a single cell */
 
-enum { MAX_CELLS = 512 }; /* of one step */
+enum {
+    MAX_CELLS = 512, /* of one step */
+    SHOWN_TURNS = 5, /* of a recurrence, by a back end */
+};
 
 typedef struct {
     const tl_graph *graph;
@@ -47,10 +52,21 @@ static box block_of(checker *c, const tl_node *tensor, bool is_cut)
 static tl_view view_of(checker *c, const tl_node *tensor, const void *cells)
 {
     box stored = block_of(c, tensor, tensor->is_local);
-    return (tl_view){.cells = {.data = (void *)cells, .type = tensor->type},
-                     .numbers = TL_REAL_NUMBERS,
-                     .counts = stored.counts,
-                     .origins = stored.origins};
+    tl_view view = {.cells = {.data = (void *)cells, .type = tensor->type},
+                    .numbers = TL_REAL_NUMBERS,
+                    .counts = stored.counts,
+                    .origins = stored.origins};
+    if (!tensor->recurrence)
+        return view;
+    const tl_steps *steps = &tensor->steps;
+    view.steps.exists = true;
+    view.steps.axis = steps->axis;
+    view.steps.is_ring = tensor->is_local;
+    view.steps.origin = view.steps.first = tensor->is_local ? 0 : steps->first_kept;
+    view.steps.end = tensor->is_local ? tensor->indices[steps->axis].extent : steps->end_kept;
+    stored.counts[steps->axis] = tl_stored_extent(tensor, steps->axis);
+    stored.origins[steps->axis] = view.steps.origin;
+    return view;
 }
 
 static bool fits(const checker *c, const tl_positions *positions)
@@ -100,8 +116,9 @@ static tl_tally tally_cells(const checker *c, const tl_view *result, const tl_po
     for (int64_t at = 0; at < c->expected.count; at++) {
         int64_t stored = 0, stride = 1, rest = at;
         for (int axis = node->rank - 1; axis >= 0; axis--) {
-            stored += stride *
-                      (positions[axis].items[rest % positions[axis].count] - result->origins[axis]);
+            int64_t place =
+                positions[axis].items[rest % positions[axis].count] - result->origins[axis];
+            stored += stride * (place % result->counts[axis]); /* it may be a ring */
             rest /= positions[axis].count;
             stride *= result->counts[axis];
         }
@@ -140,9 +157,12 @@ static tl_status check_step(void *context, tl_diag *diag)
     const tl_positions *positions = choose_positions(c);
     if (!positions)
         return TL_OK;
-    for (int i = 0; i < node->operands.count; i++)
-        c->views[node->operands.items[i]->id] =
-            view_of(c, node->operands.items[i], c->step->operands[i]);
+    for (int i = 0; i < node->operands.count; i++) {
+        const tl_node *operand = node->operands.items[i];
+        operand = operand->source ? operand->source : operand;
+        c->views[operand->id] = view_of(c, operand, c->step->operands[i]);
+        tl_view_carry(c->views, operand);
+    }
     tl_view result = view_of(c, node, c->step->result);
     TL_TRY(evaluate(c, positions, -1, diag));
     tl_tally tally;
@@ -184,8 +204,10 @@ tl_status tl_check_steps(tl_exec *exec, uint64_t seed, const atomic_bool *cancel
         return TL_OK;
     const tl_listing *listing = &exec->listing;
     double visits = 0;
-    for (int i = 0; i < listing->count; i++)
-        visits += listing->steps[i].node->region ? TL_INSPECTED_BLOCKS : 1;
+    for (int i = 0; i < listing->count; i++) {
+        const tl_node *node = listing->steps[i].node;
+        visits += (node->region ? TL_INSPECTED_BLOCKS : 1) * (node->recurrence ? SHOWN_TURNS : 1);
+    }
     checker c = {.graph = listing->graph,
                  .seed = seed,
                  .cancel = cancel,

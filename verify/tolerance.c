@@ -14,7 +14,7 @@
 
 /* One draw serves most results. A cell that fails gets more, and stronger ones: it may hang on a
  * comparison that one draw in two turns, or on roundings that all fell one way. */
-enum { MIN_DRAWS = 5, MAX_DRAWS = 17 };
+enum { FIRST_DRIFTING_DRAW = 3, MIN_DRAWS = 5, MAX_DRAWS = 17 };
 #define FIRST_GAIN 6.0
 #define GAIN_PER_DRAW 0.5
 #define HOPELESS 8.0 /* an error this many times any tolerance, which more draws will not reach */
@@ -57,7 +57,12 @@ void tl_expected_release(tl_expected *expected)
 tl_noise tl_draw_noise(int draw, tl_dtype dtype, uint64_t seed)
 {
     tl_random random = {seed * MAX_DRAWS + (uint64_t)draw};
-    return (tl_noise){{tl_random_bits(&random)}, dtype, FIRST_GAIN + GAIN_PER_DRAW * draw};
+    tl_noise noise = {.random = {tl_random_bits(&random)},
+                      .dtype = dtype,
+                      .drifts = draw >= FIRST_DRIFTING_DRAW,
+                      .gain = FIRST_GAIN + GAIN_PER_DRAW * draw};
+    noise.biases.state = tl_random_bits(&random);
+    return noise;
 }
 
 static void find_usual(tl_expected *expected)

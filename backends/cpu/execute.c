@@ -1,6 +1,7 @@
 #include "backends/cpu/execute.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "support/clock.h"
 #include "support/integer.h"
@@ -54,7 +55,7 @@ static void run_kernel(const tl_cpu_run *run, const tl_kernel *kernel, char *con
             origins[kernel->flag_slot] = block == 0;
             origins[kernel->flag_slot + 1] = block == kernel->blocks_per_task - 1;
             for (int i = 0; i < packs; i++)
-                if (!is_packed || (moved & routines[i].walks))
+                if (!routines[i].is_lasting && (!is_packed || (moved & routines[i].walks)))
                     routines[i].run(pointers, origins);
             routines[packs].run(pointers, origins);
             is_packed = true;
@@ -63,12 +64,17 @@ static void run_kernel(const tl_cpu_run *run, const tl_kernel *kernel, char *con
     }
 }
 
+static char *const *pointers_of(const tl_cpu_run *run, int number, int thread)
+{
+    return run->pointers + run->first_row[number] +
+           (int64_t)thread * pointer_count(&run->program->steps[number]);
+}
+
 static void run_tasks(const tl_cpu_run *run, int number, int thread, int64_t *origins,
                       tl_tasks *tasks)
 {
     const tl_cpu_step *step = &run->program->steps[number];
-    char *const *pointers =
-        run->pointers + run->first_row[number] + (int64_t)thread * pointer_count(step);
+    char *const *pointers = pointers_of(run, number, thread);
     if (step->kernel)
         run_kernel(run, step->kernel, pointers, origins, tasks);
     for (int64_t task; step->call && tl_tasks_take(tasks, &task) && !tl_cancelled(run->cancel);)
@@ -81,38 +87,123 @@ typedef struct {
     int step;
     int64_t block;
     double *step_seconds;
+    const int64_t *origins; /* of the block, for the threads that share a step */
 } job;
 
 static void share_step(const void *context, tl_tasks *tasks)
 {
     const job *j = context;
     int64_t origins[TL_MAX_ORIGINS];
-    tl_stage_origins(j->stage, j->block, origins);
+    if (j->stage->region)
+        memcpy(origins, j->origins, (size_t)j->stage->region->loop_count * sizeof *origins);
     run_tasks(j->run, j->step, tasks->thread, origins, tasks);
 }
 
-static void run_step(const job *j, int thread, int64_t *origins)
+static inline void run_step(const job *j, int thread, int64_t *origins)
 {
     const tl_cpu_step *step = &j->run->program->steps[j->step];
-    if (own_threads(step) > 1)
+    if (step->kernel && step->kernel->walks.count == 0) {
+        char *const *pointers = pointers_of(j->run, j->step, thread);
+        const tl_kernel *kernel = step->kernel;
+        for (const tl_routine *r = kernel->routines.items; r < TL_END(kernel->routines); r++)
+            if (!r->is_lasting)
+                r->run(pointers, origins);
+    } else if (own_threads(step) > 1) {
         tl_pool_run(j->run->pool, own_threads(step), task_count(step), share_step, j);
-    else
+    } else {
         run_tasks(j->run, j->step, thread, origins, &(tl_tasks){.end = task_count(step)});
+    }
+}
+
+static bool is_ordered(const tl_stage *stage)
+{
+    return stage->region && stage->region->is_ordered;
+}
+
+static inline bool is_due(const job *j, const int64_t *origins)
+{
+    if (!is_ordered(j->stage))
+        return true;
+    const tl_cpu_step *step = &j->run->program->steps[j->step];
+    int64_t now = origins[j->stage->region->loop_count - 1];
+    return now >= step->first_due && now < step->end_due;
 }
 
 /* Thread 0's times stand for all, since every thread runs the same steps all the while. */
-static void run_block(job *j, int thread)
+static inline void run_steps(job *j, int thread, int64_t *origins)
 {
     double *seconds = thread == 0 ? j->step_seconds : NULL;
-    int64_t origins[TL_MAX_ORIGINS];
-    tl_stage_origins(j->stage, j->block, origins);
     for (int i = 0; i < j->stage->step_count; i++) {
         double start = seconds ? tl_now() : 0;
         j->step = j->stage->first_step + i;
-        run_step(j, thread, origins);
+        if (is_due(j, origins))
+            run_step(j, thread, origins);
         if (seconds)
             seconds[j->step] += tl_now() - start;
     }
+}
+
+static void pack_all_blocks(const tl_kernel *kernel, const tl_routine *pack, char *const *pointers,
+                            int64_t *origins)
+{
+    for (int64_t block = 0, rest = 0; rest == 0; block++) {
+        rest = block;
+        TL_EACH_INDEX (i, pack->walks) {
+            move_walks(kernel, i, i + 1, rest, origins);
+            rest /= kernel->walks.items[i].count;
+        }
+        if (rest == 0)
+            pack->run(pointers, origins);
+    }
+}
+
+/* Clears the rings, and packs what is the same in each step. */
+static void start_chain(const job *j, int thread, int64_t *origins)
+{
+    const tl_cpu_program *p = j->run->program;
+    for (int i = j->stage->first_step; i < j->stage->first_step + j->stage->step_count; i++) {
+        char *const *pointers = pointers_of(j->run, i, thread);
+        const tl_node *node = p->plan.steps.items[i].node;
+        const tl_kernel *kernel = p->steps[i].kernel;
+        if (node->steps.history > 0)
+            memset(pointers[0], 0, (size_t)p->plan.buffers[node->id].bytes);
+        for (int k = 0; kernel && k < kernel->routines.count; k++)
+            if (kernel->routines.items[k].is_lasting)
+                pack_all_blocks(kernel, &kernel->routines.items[k], pointers, origins);
+    }
+}
+
+static void move_to_turn(const tl_region *region, int64_t turn, int64_t *origins)
+{
+    int loop = region->loop_count - 1;
+    origins[loop] = region->is_backward ? region->loops[loop].extent - 1 - turn : turn;
+}
+
+static void run_turns(job *j, int thread, int64_t *origins, int64_t first, int64_t end)
+{
+    for (int64_t turn = first; turn < end && !tl_cancelled(j->run->cancel); turn++) {
+        move_to_turn(j->stage->region, turn, origins);
+        run_steps(j, thread, origins);
+    }
+}
+
+static int64_t turn_count(const tl_stage *stage)
+{
+    return stage->region->loops[stage->region->loop_count - 1].extent;
+}
+
+static void run_block(job *j, int thread)
+{
+    int64_t origins[TL_MAX_ORIGINS];
+    j->origins = origins;
+    tl_stage_origins(j->stage, j->block, origins);
+    if (is_ordered(j->stage)) {
+        start_chain(j, thread, origins);
+        run_turns(j, thread, origins, 0, turn_count(j->stage));
+    } else {
+        run_steps(j, thread, origins);
+    }
+    j->origins = NULL;
 }
 
 static void run_groups(const void *context, tl_tasks *groups)
@@ -158,19 +249,24 @@ static char *own_memory(const tl_cpu_run *run, int thread)
     return run->work + shared_bytes(run->program) + thread * thread_bytes(run->program);
 }
 
+static char *local_memory(const tl_cpu_run *run, int stage, int thread)
+{
+    const tl_cpu_program *p = run->program;
+    return p->stage_threads[stage] > 1 ? own_memory(run, thread) : run->work + p->plan.work_bytes;
+}
+
 /* NULL for an input or an output while none are bound. */
 static char *address_of(const tl_cpu_run *run, const tl_node *tensor, int stage, int thread)
 {
     const tl_cpu_program *p = run->program;
-    const tl_buffer *buffer = &p->plan.buffers[tensor->id];
+    const tl_buffer *buffer = &p->plan.buffers[(tensor->source ? tensor->source : tensor)->id];
     switch (buffer->space) {
     case TL_SPACE_WORK:
         return run->work + buffer->at;
     case TL_SPACE_CONSTANT:
         return run->constants + buffer->at;
     case TL_SPACE_LOCAL:
-        return buffer->at + (p->stage_threads[stage] > 1 ? own_memory(run, thread)
-                                                         : run->work + p->plan.work_bytes);
+        return local_memory(run, stage, thread) + buffer->at;
     case TL_SPACE_INPUT:
         return run->bound[buffer->at];
     default:
@@ -184,8 +280,11 @@ static void fill_row(const tl_cpu_run *run, int stage, const tl_cpu_step *step, 
     for (int i = 0; i < step->tensors.count; i++)
         row[i] = address_of(run, step->tensors.items[i], stage, thread);
     char *scratch = own_memory(run, thread) + run->program->local_bytes;
-    for (int i = 0; step->kernel && i < step->kernel->buffers.count; i++)
-        row[step->tensors.count + i] = scratch + step->kernel->buffers.items[i];
+    char *lasting = local_memory(run, stage, thread) + step->lasting_at;
+    for (int i = 0; step->kernel && i < step->kernel->buffers.count; i++) {
+        tl_kernel_buffer buffer = step->kernel->buffers.items[i];
+        row[step->tensors.count + i] = (buffer.is_lasting ? lasting : scratch) + buffer.at;
+    }
 }
 
 /* Returns how many pointers there are, and sets them if there is room already. */
@@ -297,22 +396,44 @@ typedef struct {
     const void **operands;
 } inspection;
 
-static tl_status inspect_block(const inspection *in, int stage, int64_t block, tl_diag *diag)
+static tl_status inspect_steps(const inspection *in, int stage, job *j, int64_t *origins,
+                               tl_diag *diag)
 {
     const tl_plan *plan = &in->run->program->plan;
-    job j = {in->run, &plan->stages.items[stage], .block = block};
-    int64_t origins[TL_MAX_ORIGINS];
-    tl_stage_origins(j.stage, block, origins);
-    for (j.step = j.stage->first_step; j.step < j.stage->first_step + j.stage->step_count;
-         j.step++) {
-        const tl_node *node = plan->steps.items[j.step].node;
-        run_step(&j, 0, origins);
+    for (j->step = j->stage->first_step; j->step < j->stage->first_step + j->stage->step_count;
+         j->step++) {
+        const tl_node *node = plan->steps.items[j->step].node;
+        if (!is_due(j, origins))
+            continue;
+        run_step(j, 0, origins);
         if (tl_cancelled(in->run->cancel))
             return tl_fail(diag, TL_INTERRUPTED, "interrupted");
         for (int i = 0; i < node->operands.count; i++)
             in->operands[i] = address_of(in->run, node->operands.items[i], stage, 0);
         tl_step_state state = {node, origins, address_of(in->run, node, stage, 0), in->operands};
         TL_TRY(in->observer(&state, in->argument, diag));
+    }
+    return TL_OK;
+}
+
+/* Of a chain, it shows the first two turns, one in the middle and the last two. */
+static tl_status inspect_block(const inspection *in, int stage, int64_t block, tl_diag *diag)
+{
+    int64_t origins[TL_MAX_ORIGINS];
+    job j = {in->run, &in->run->program->plan.stages.items[stage], .origins = origins};
+    tl_stage_origins(j.stage, block, origins);
+    if (!is_ordered(j.stage))
+        return inspect_steps(in, stage, &j, origins, diag);
+    start_chain(&j, 0, origins);
+    int64_t count = turn_count(j.stage), done = 0;
+    const int64_t shown[] = {0, 1, count / 2, count - 2, count - 1};
+    for (int i = 0; i < TL_COUNT(shown); i++) {
+        if (shown[i] < done || shown[i] >= count)
+            continue;
+        run_turns(&j, 0, origins, done, shown[i]);
+        move_to_turn(j.stage->region, shown[i], origins);
+        TL_TRY(inspect_steps(in, stage, &j, origins, diag));
+        done = shown[i] + 1;
     }
     return TL_OK;
 }

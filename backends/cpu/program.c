@@ -36,7 +36,8 @@ static void apply_method(tl_cpu_program *p, const tl_step *step, int threads, in
     if (!can_call || method != TL_METHOD_BLAS)
         kernel = tl_kernel_find(&p->kernels, step, threads, method % TL_TILING_CHOICES,
                                 &chosen->tensors);
-    if (kernel && !(can_call && method == 0 && is_blas_faster(p, &gemm, kernel))) {
+    if (kernel &&
+        !(can_call && method == 0 && !kernel->lasting_bytes && is_blas_faster(p, &gemm, kernel))) {
         tl_kernel_require(&p->kernels, kernel);
         chosen->kernel = kernel;
         p->scratch_bytes = tl_max(p->scratch_bytes, kernel->scratch_bytes);
@@ -60,8 +61,18 @@ static tl_listed_step list_step(tl_graph *graph, const tl_node *node, const tl_c
                                             (long long)gemm->k)};
 }
 
+static void find_due_steps(const tl_node *node, tl_cpu_step *step)
+{
+    if (!node->recurrence)
+        return;
+    step->first_due = node->is_local ? 0 : node->steps.first_kept;
+    step->end_due = node->is_local ? node->indices[node->steps.axis].extent : node->steps.end_kept;
+}
+
 static int region_threads(const tl_cpu_program *p, const tl_stage *stage)
 {
+    if (stage->region && stage->region->is_ordered)
+        return stage->group_count > 1 ? (int)tl_min(p->threads, stage->group_count) : 1;
     bool is_small = stage->local_bytes <= BLOCKS_OF_OWN_IN_CACHES * p->target.l2_bytes;
     return is_small && stage->group_count >= p->threads ? p->threads : 1;
 }
@@ -77,12 +88,14 @@ static void schedule_stages(tl_cpu_program *p)
     for (int s = 0; s < plan->stages.count; s++) {
         const tl_stage *stage = &plan->stages.items[s];
         p->stage_threads[s] = region_threads(p, stage);
-        int64_t *local_bytes = p->stage_threads[s] > 1 ? &p->local_bytes : &p->shared_local_bytes;
-        *local_bytes = tl_max(*local_bytes, stage->local_bytes);
+        int64_t used = stage->local_bytes;
         for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
             int method = p->always_blas ? TL_METHOD_BLAS : p->methods ? p->methods[i] : 0;
-            apply_method(p, &plan->steps.items[i], p->threads / p->stage_threads[s], method,
+            apply_method(p, &plan->steps.items[i], p->stage_threads[s] > 1 ? 1 : p->threads, method,
                          &p->steps[i]);
+            find_due_steps(plan->steps.items[i].node, &p->steps[i]);
+            p->steps[i].lasting_at = used;
+            used += p->steps[i].kernel ? p->steps[i].kernel->lasting_bytes : 0;
             if (p->steps[i].call)
                 p->blas_callers = (int)tl_max(p->blas_callers, (int64_t)p->stage_threads[s] *
                                                                    p->steps[i].call->threads);
@@ -91,6 +104,8 @@ static void schedule_stages(tl_cpu_program *p)
                 listed[i].detail =
                     tl_arena_printf(&graph->arena, "%s; when inputs are bound", listed[i].detail);
         }
+        int64_t *local_bytes = p->stage_threads[s] > 1 ? &p->local_bytes : &p->shared_local_bytes;
+        *local_bytes = tl_max(*local_bytes, used);
     }
     p->listing.steps = listed;
     p->listing.count = plan->steps.count;

@@ -8,7 +8,9 @@
 typedef struct {
     const tl_kernel *kernel; /* NULL for a call */
     const tl_blas_call *call;
-    tl_node_list tensors; /* that the pointers stand for, the result first */
+    tl_node_list tensors;       /* that the pointers stand for, the result first */
+    int64_t lasting_at;         /* where its lasting packs are, among its stage's local tensors */
+    int64_t first_due, end_due; /* the steps of its recurrence in which it runs */
 } tl_cpu_step;
 
 /* A step's method is a choice of tile, of which 0 leaves even OpenBLAS to the model; or this. */

@@ -5,7 +5,7 @@
 
 #include "backends/plan/gemm.h"
 #include "backends/plan/roles.h"
-#include "ir/edit.h"
+#include "ir/recurrence.h"
 
 enum { A, B, C, PARTS };
 
@@ -151,7 +151,7 @@ static int64_t *strides_of_load(const product *p, const tl_expr *load)
 {
     if (load->op != TL_OP_LOAD || !tl_load_is_inside(p->node, load))
         return NULL;
-    const tl_node *tensor = load->tensor;
+    const tl_node *tensor = tl_storage_of(load);
     if (tl_node_cells(tensor) >= 0x1p62)
         return NULL;
     int64_t *strides = TL_NEW(p->scratch, int64_t, p->node->index_count), axis_stride = 1;
@@ -163,7 +163,7 @@ static int64_t *strides_of_load(const product *p, const tl_expr *load)
                 return NULL;
             strides[i] += step * axis_stride;
         }
-        axis_stride *= tensor->is_local ? block_extent(tensor, axis) : tensor->indices[axis].extent;
+        axis_stride *= tl_stored_extent(tensor, axis);
     }
     return strides;
 }
@@ -176,7 +176,7 @@ typedef struct {
 static void note_member(const tl_expr *load, void *context)
 {
     member_search *search = context;
-    search->is_read |= load->tensor->region == search->region;
+    search->is_read |= tl_storage_of(load)->region == search->region;
 }
 
 /* A copy is made once, before the region, if it can be and takes no more room than its source. */

@@ -55,17 +55,16 @@ static void place(tl_plan *plan, const tl_stage *stage, const tl_node *node, buf
     tl_arena *arena = &plan->graph->arena;
     if (node->is_output)
         return;
+    int first_use = tl_node_first_use(node), last_use = tl_node_last_use(node);
     if (node->is_local) {
         tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_LOCAL, 0);
-        buffer->at =
-            take_place(arena, local, buffer->bytes, node->position, tl_node_last_use(node));
+        buffer->at = take_place(arena, local, buffer->bytes, first_use, last_use);
     } else if (stage->is_constant || stage->is_conversion) {
         tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_CONSTANT, plan->constant_bytes);
         plan->constant_bytes += tl_round_up(buffer->bytes, ALIGNMENT);
     } else {
-        int first_use = (node->region ? node->region->members.items[0] : node)->position;
         tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_WORK, 0);
-        buffer->at = take_place(arena, work, buffer->bytes, first_use, tl_node_last_use(node));
+        buffer->at = take_place(arena, work, buffer->bytes, first_use, last_use);
     }
 }
 
@@ -119,6 +118,24 @@ static int64_t group_count(const tl_loop *loop)
     return loop->extent / loop->block;
 }
 
+static int blocked_loops(const tl_stage *stage)
+{
+    return stage->region ? stage->region->loop_count - stage->region->is_ordered : 0;
+}
+
+/* A ring is in use from the first member on, so it takes its place before the others. */
+static void place_all(tl_plan *plan, tl_stage *stage, tl_node *const *nodes, int count,
+                      buffer_pool *work)
+{
+    buffer_pool local = {0};
+    for (int turn = 0; turn < 2 * count; turn++) {
+        const tl_node *node = nodes[turn % count];
+        if ((tl_node_first_use(node) == nodes[0]->position) == (turn < count))
+            place(plan, stage, node, work, &local);
+    }
+    stage->local_bytes = local.bytes;
+}
+
 static void add_stage(tl_plan *plan, tl_node *const *nodes, int count, buffer_pool *work)
 {
     tl_graph *graph = plan->graph;
@@ -128,20 +145,18 @@ static void add_stage(tl_plan *plan, tl_node *const *nodes, int count, buffer_po
                       .first_step = plan->steps.count,
                       .is_constant = runs_once(plan, nodes, count),
                       .is_conversion = converts_input(nodes[0])};
-    for (int i = 0; stage.region && i < stage.region->loop_count; i++) {
+    for (int i = 0; i < blocked_loops(&stage); i++) {
         const tl_loop *loop = &stage.region->loops[i];
         stage.block_count *= tl_ceil_div(loop->extent, loop->block);
         stage.group_count *= group_count(loop);
     }
-    buffer_pool local = {0};
+    place_all(plan, &stage, nodes, count, work);
     for (int i = 0; i < count; i++) {
         tl_step step;
-        place(plan, &stage, nodes[i], work, &local);
         if (tl_step_build(graph, nodes[i], &step))
             TL_PUSH(&graph->arena, plan->steps, step);
     }
     stage.step_count = plan->steps.count - stage.first_step;
-    stage.local_bytes = local.bytes;
     if (stage.step_count > 0)
         TL_PUSH(&graph->arena, plan->stages, stage);
 }
@@ -164,7 +179,7 @@ void tl_plan_build(tl_graph *graph, tl_plan *plan)
 
 void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins)
 {
-    for (int i = stage->region ? stage->region->loop_count - 1 : -1; i >= 0; i--) {
+    for (int i = blocked_loops(stage) - 1; i >= 0; i--) {
         const tl_loop *loop = &stage->region->loops[i];
         int64_t count = tl_ceil_div(loop->extent, loop->block);
         origins[i] = tl_min(block % count * loop->block, loop->extent - loop->block);
@@ -176,7 +191,7 @@ int64_t tl_stage_group_block(const tl_stage *stage, int64_t group, int64_t numbe
 {
     int64_t block = 0, stride = 1;
     group = stage->group_count - 1 - group;
-    for (int i = stage->region ? stage->region->loop_count - 1 : -1; i >= 0; i--) {
+    for (int i = blocked_loops(stage) - 1; i >= 0; i--) {
         const tl_loop *loop = &stage->region->loops[i];
         int64_t place = group % group_count(loop);
         group /= group_count(loop);

@@ -3,7 +3,7 @@
  * buffers at fixed places. All of this allocates in the graph's arena. */
 #pragma once
 
-#include "ir/graph.h"
+#include "ir/linear.h"
 
 /* Whether the graph's tensors and loops are small enough to count in 64 bits. Only such a graph
  * has a plan. */
@@ -27,7 +27,7 @@ typedef struct {
 /* Steps that run in order, once for each block of the region if there is one. */
 typedef struct {
     const tl_region *region;
-    int64_t block_count;
+    int64_t block_count; /* of an ordered region: the chains, each of which takes all the steps */
     int64_t group_count; /* see tl_stage_group_block */
     int first_step, step_count;
     int64_t local_bytes; /* for one block */
@@ -67,8 +67,9 @@ bool tl_step_build(tl_graph *graph, tl_node *node, tl_step *step);
 
 void tl_plan_build(tl_graph *graph, tl_plan *plan);
 
-/* The value of TL_OP_ORIGIN for each loop in that block. The last block of a loop moves back to
- * end at its extent, so all blocks have one size and a few cells are computed twice. */
+/* The value of TL_OP_ORIGIN for each loop in that block, but for an ordered one. The last block of
+ * a loop moves back to end at its extent, so all blocks have one size and a few cells are computed
+ * twice. */
 void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins);
 
 /* Blocks that overlap write the same cells, so they must not run at the same time: a product by
@@ -79,16 +80,6 @@ int64_t tl_stage_group_block(const tl_stage *stage, int64_t group, int64_t numbe
 /* Sample number `sample` of at most `count` blocks that are spread from the first to the last; or
  * -1 if the stage has no more. */
 int64_t tl_stage_sampled_block(const tl_stage *stage, int sample, int count);
-
-/* Whether an offset moves by a fixed stride, perhaps 0, with each step of that index. */
-bool tl_offset_stride(const tl_expr *offset, int index, int64_t *stride);
-
-/* An offset in its normal form: a constant plus multiples of distinct terms. */
-const tl_expr *tl_offset_normalize(tl_graph *graph, const tl_expr *offset);
-
-/* `base + stride * position`, not normalized. */
-const tl_expr *tl_offset_add(tl_graph *graph, const tl_expr *base, const tl_expr *position,
-                             int64_t stride);
 
 const tl_expr *tl_read(tl_graph *graph, tl_node *tensor, const tl_expr *offset,
                        const tl_expr *guard);

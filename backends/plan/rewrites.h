@@ -4,17 +4,22 @@
 
 #include "backends/backend.h"
 
-/* The passes that every code generator starts with. They leave no unordered product, no LOGSUMEXP
- * and no reduction over nothing; and under a narrow type, each factor of a sum of two tensor
- * factors is cast to it. */
-tl_pass_fn tl_pass_pair, tl_pass_expand, tl_pass_narrow;
+/* The passes that every code generator starts with. They leave no unordered product, no
+ * recurrence outside a region, no LOGSUMEXP and no reduction over nothing; and under a narrow type,
+ * each factor of a sum of two tensor factors is cast to it. */
+tl_pass_fn tl_pass_loop, tl_pass_pair, tl_pass_expand, tl_pass_narrow;
 #define TL_COMMON_BACKEND_PASSES                                                                   \
     {"pair", "takes the products that nothing has ordered from left to right",                     \
      .run = tl_pass_pair},                                                                         \
+        {"loop", "makes a loop of each recurrence that is not yet one", .run = tl_pass_loop},      \
         {"expand", "writes out LOGSUMEXP, and reductions over nothing", .run = tl_pass_expand},    \
     {                                                                                              \
         "narrow", "casts the factors of contractions to a narrow type", .run = tl_pass_narrow      \
     }
+
+/* Ends them all. It takes out of a recurrence what is the same in each step, and gives a member a
+ * copy if it is needed both in the loop and, in other steps, afterwards. */
+tl_pass_fn tl_pass_keep;
 
 /* Runs the back end's passes, which find `state` in their options. It stops early at a graph that
  * is too large to plan. Needs no guard. */

@@ -2,7 +2,21 @@
 #include <string.h>
 
 #include "backends/plan/plan.h"
-#include "ir/edit.h"
+#include "ir/recurrence.h"
+
+const tl_expr *tl_read(tl_graph *graph, tl_node *tensor, const tl_expr *offset,
+                       const tl_expr *guard)
+{
+    tl_expr model = {.op = TL_OP_READ, .tensor = tensor, .count = 2};
+    return tl_expr_like(graph, &model,
+                        (const tl_expr *[]){tl_offset_normalize(graph, offset), guard});
+}
+
+const tl_expr *tl_origin(tl_graph *graph, int loop, int64_t highest)
+{
+    tl_expr model = {.op = TL_OP_ORIGIN, .index = loop, .value = (double)highest};
+    return highest ? tl_expr_like(graph, &model, NULL) : tl_const(graph, 0);
+}
 
 typedef struct {
     tl_graph *graph;
@@ -18,18 +32,39 @@ static int64_t block_extent(const tl_node *node, int index)
 
 static const tl_expr *flatten(const flattener *f, const tl_expr *expr);
 
+/* Along the step axis of a recurrence's member; see tl_stored_extent. */
+static const tl_expr *stored_step(const flattener *f, const tl_node *member, const tl_expr *step)
+{
+    int64_t count = tl_stored_extent(member, member->steps.axis);
+    if (member->steps.history > 0)
+        return tl_binary(f->graph, TL_OP_MOD, tl_offset_shift(f->graph, step, count),
+                         tl_const(f->graph, (double)count));
+    return member->is_local ? tl_const(f->graph, 0)
+                            : tl_offset_shift(f->graph, step, -member->steps.first_kept);
+}
+
+/* In the tensor that holds the cells. */
+static const tl_expr *position_of(const flattener *f, const tl_expr *load, int axis)
+{
+    const tl_expr *position = flatten(f, load->args[axis]);
+    return load->tensor->source && axis == load->tensor->steps.axis
+               ? tl_offset_shift(f->graph, position, tl_carry_shift(load->tensor))
+               : position;
+}
+
 static const tl_expr *flat_offset(const flattener *f, const tl_expr *load)
 {
-    const tl_node *tensor = load->tensor;
+    const tl_node *tensor = tl_storage_of(load);
     const tl_expr *offset = tl_const(f->graph, 0);
     int64_t stride = 1;
     for (int axis = tensor->rank - 1; axis >= 0; axis--) {
-        const tl_expr *subscript = load->args[axis];
-        bool is_blocked = tensor->is_local && tensor->indices[axis].loop;
-        const tl_expr *position =
-            is_blocked ? f->in_block[subscript->index] : flatten(f, subscript);
+        const tl_expr *position = position_of(f, load, axis);
+        if (tl_is_step_axis(tensor, axis))
+            position = stored_step(f, tensor, position);
+        else if (tensor->is_local && tensor->indices[axis].loop)
+            position = f->in_block[load->args[axis]->index];
         offset = tl_offset_add(f->graph, offset, position, stride);
-        stride *= is_blocked ? block_extent(tensor, axis) : tensor->indices[axis].extent;
+        stride *= tl_stored_extent(tensor, axis);
     }
     return tl_offset_normalize(f->graph, offset);
 }
@@ -41,16 +76,32 @@ static const tl_expr *also(tl_graph *graph, const tl_expr *guard, tl_op op, cons
     return tl_expr_is_const(guard, 1) ? test : tl_binary(graph, TL_OP_MIN, guard, test);
 }
 
+/* The positions that need no guard. A ring starts with zeros for the steps before the first. */
+static tl_range safe_positions(const tl_node *tensor, int axis)
+{
+    tl_range safe = {0, (double)tensor->indices[axis].extent - 1};
+    if (tl_is_step_axis(tensor, axis) && tensor->steps.is_backward)
+        safe.high += (double)tensor->steps.history;
+    else if (tl_is_step_axis(tensor, axis))
+        safe.low -= (double)tensor->steps.history;
+    return safe;
+}
+
 static const tl_expr *flat_guard(const flattener *f, const tl_expr *load)
 {
+    const tl_node *tensor = tl_storage_of(load);
     const tl_expr *guard = tl_const(f->graph, 1);
     for (int axis = 0; axis < load->count; axis++) {
-        tl_range range = tl_position_range(load->args[axis], f->node->indices);
-        double extent = (double)load->tensor->indices[axis].extent;
-        if (range.low < 0)
-            guard = also(f->graph, guard, TL_OP_GE, flatten(f, load->args[axis]), 0);
-        if (range.high >= extent)
-            guard = also(f->graph, guard, TL_OP_LT, flatten(f, load->args[axis]), extent);
+        tl_range range = tl_position_range(load->args[axis], f->node->indices),
+                 safe = safe_positions(tensor, axis);
+        double shift = tensor != load->tensor && axis == load->tensor->steps.axis
+                           ? tl_carry_shift(load->tensor)
+                           : 0;
+        if (range.low + shift < safe.low)
+            guard = also(f->graph, guard, TL_OP_GE, position_of(f, load, axis), 0);
+        if (range.high + shift > safe.high)
+            guard = also(f->graph, guard, TL_OP_LT, position_of(f, load, axis),
+                         (double)tensor->indices[axis].extent);
     }
     return guard;
 }
@@ -61,12 +112,12 @@ static const tl_expr *flatten(const flattener *f, const tl_expr *expr)
         return NULL;
     if (expr->op == TL_OP_INDEX)
         return f->in_tensor[expr->index];
-    if (expr->op == TL_OP_LOAD && tl_node_cells(expr->tensor) == 0) {
+    if (expr->op == TL_OP_LOAD && tl_node_cells(tl_storage_of(expr)) == 0) {
         const tl_expr *zero = tl_const(f->graph, 0);
         return tl_type_is_word(expr->type) ? tl_binary(f->graph, TL_OP_BIT, zero, zero) : zero;
     }
     if (expr->op == TL_OP_LOAD)
-        return tl_read(f->graph, expr->tensor, flat_offset(f, expr), flat_guard(f, expr));
+        return tl_read(f->graph, tl_storage_of(expr), flat_offset(f, expr), flat_guard(f, expr));
     const tl_expr **args = TL_NEW(&f->graph->arena, const tl_expr *, expr->count);
     for (int i = 0; i < expr->count; i++)
         args[i] = flatten(f, expr->args[i]);

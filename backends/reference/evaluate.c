@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backends/reference/node.h"
+#include "backends/reference/recurrence.h"
 #include "support/clock.h"
 
 typedef struct {
@@ -18,18 +19,16 @@ static void free_cells(const tl_evaluation *evaluation, const tl_node *node)
     evaluation->views[node->id].cells.data = NULL;
 }
 
-static tl_status evaluate_node(job *j, const tl_node *node, tl_diag *diag)
+tl_node_scope tl_scope_of(const tl_evaluation *evaluation, tl_arena *arena, const tl_node *node)
 {
-    const tl_evaluation *evaluation = j->evaluation;
     const tl_sample *sample = evaluation->sample;
     const tl_grid *grid = &sample->grids[node->id];
     tl_dtype dtype = sample->graph->dtype;
-    tl_positions *positions = TL_NEW(&j->arena, tl_positions, node->index_count);
+    tl_positions *positions = TL_NEW(arena, tl_positions, node->index_count);
     for (int i = 0; i < node->index_count; i++)
-        positions[i] =
-            tl_sample_positions(&j->arena, sample, node->indices[i].extent, grid->counts[i]);
+        positions[i] = tl_sample_positions(arena, sample, node->indices[i].extent, grid->counts[i]);
     /* The optimizer may make any product that reaches a sum part of a contraction. */
-    tl_node_scope scope = {.arena = &j->arena,
+    return (tl_node_scope){.arena = arena,
                            .node = node,
                            .dtype = dtype,
                            .positions = positions,
@@ -38,12 +37,31 @@ static tl_status evaluate_node(job *j, const tl_node *node, tl_diag *diag)
                            .has_narrow_products =
                                evaluation->noise && tl_type_is_narrow(dtype) && grid->feeds_sum,
                            .cancel = evaluation->cancel};
-    evaluation->views[node->id].counts = grid->counts;
+}
+
+static tl_status evaluate_node(job *j, const tl_node *node, tl_diag *diag)
+{
+    const tl_evaluation *evaluation = j->evaluation;
+    tl_node_scope scope = tl_scope_of(evaluation, &j->arena, node);
+    evaluation->views[node->id].counts = evaluation->sample->grids[node->id].counts;
     TL_TRY(tl_evaluate_node(&scope, &evaluation->views[node->id], diag));
-    for (int i = 0; i < node->operands.count; i++)
-        if (sample->grids[node->operands.items[i]->id].last_reader == node->position)
-            free_cells(evaluation, node->operands.items[i]);
+    tl_view_carry(evaluation->views, node);
     return TL_OK;
+}
+
+/* Frees what no node after those from `first` to `last` needs. */
+static void free_operands(const tl_evaluation *evaluation, int first, int last)
+{
+    const tl_sample *sample = evaluation->sample;
+    for (int at = first; at <= last; at++) {
+        const tl_node_list *operands = &sample->graph->nodes.items[at]->operands;
+        for (int i = 0; i < operands->count; i++) {
+            const tl_node *operand = operands->items[i];
+            operand = operand->source ? operand->source : operand;
+            if (sample->grids[operand->id].last_reader == last)
+                free_cells(evaluation, operand);
+        }
+    }
 }
 
 static tl_status evaluate_nodes(void *context, tl_diag *diag)
@@ -59,11 +77,17 @@ static tl_status evaluate_nodes(void *context, tl_diag *diag)
                       .numbers = evaluation->noise ? tl_numbers_in(input) : TL_REAL_NUMBERS,
                       .counts = evaluation->sample->grids[id].counts};
     }
-    for (int i = 0; i < graph->nodes.count; i++) {
+    for (int i = 0, count; i < graph->nodes.count; i += count) {
+        const tl_node *node = graph->nodes.items[i];
         double start = tl_now();
-        if (evaluation->sample->grids[graph->nodes.items[i]->id].is_needed)
-            TL_TRY(evaluate_node(j, graph->nodes.items[i], diag));
-        if (evaluation->node_seconds)
+        count = node->recurrence ? node->recurrence->members.count : 1;
+        if (!evaluation->sample->grids[node->id].is_needed)
+            continue;
+        TL_TRY(node->recurrence
+                   ? tl_evaluate_recurrence(evaluation, &j->arena, node->recurrence, diag)
+                   : evaluate_node(j, node, diag));
+        free_operands(evaluation, i, i + count - 1);
+        if (evaluation->node_seconds && !node->recurrence)
             evaluation->node_seconds[i] = tl_now() - start;
     }
     return TL_OK;

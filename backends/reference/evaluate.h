@@ -16,6 +16,9 @@ typedef struct {
 tl_status tl_evaluate(tl_evaluation *evaluation, tl_diag *diag);
 void tl_evaluation_release(tl_evaluation *evaluation); /* accepts an all-zero one */
 
+/* For evaluating the sampled cells of that node, with its positions in the arena. */
+tl_node_scope tl_scope_of(const tl_evaluation *evaluation, tl_arena *arena, const tl_node *node);
+
 static inline tl_tensor *tl_evaluated_output(const tl_evaluation *evaluation, int output)
 {
     return &evaluation->views[evaluation->sample->graph->outputs.items[output]->id].cells;

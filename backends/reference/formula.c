@@ -1,5 +1,7 @@
 #include "backends/reference/formula.h"
 
+#include <math.h>
+
 #include "backends/reference/scalar.h"
 
 #define FUNCTION_ROUNDINGS 3.0 /* a polynomial for exp, log or tanh is as good as this many */
@@ -136,23 +138,35 @@ tl_formula *tl_formula_create(const tl_row *row, const tl_expr *expr, tl_roundin
 typedef struct {
     int64_t count, origin, stride;
     bool is_sampled;
+    bool is_ring;
+    int64_t first, end; /* the places that hold cells */
 } stored_axis;
 
 /* Call it for the axes from last to first, starting from a count and stride of 1. */
 static stored_axis next_axis(const tl_view *view, const tl_node *tensor, int axis,
                              stored_axis after)
 {
-    return (stored_axis){.count = view->counts[axis],
-                         .origin = view->origins ? view->origins[axis] : 0,
-                         .stride = after.stride * after.count,
-                         .is_sampled =
-                             !view->origins && view->counts[axis] < tensor->indices[axis].extent};
+    stored_axis own = {.count = view->counts[axis],
+                       .origin = view->origins ? view->origins[axis] : 0,
+                       .stride = after.stride * after.count,
+                       .is_sampled =
+                           !view->origins && view->counts[axis] < tensor->indices[axis].extent,
+                       .end = view->counts[axis]};
+    if (!view->steps.exists || view->steps.axis != axis)
+        return own;
+    own.is_sampled = false;
+    own.is_ring = view->steps.is_ring;
+    own.origin = view->steps.origin;
+    own.first = view->steps.first - own.origin;
+    own.end = view->steps.end - own.origin;
+    return own;
 }
 
 static int64_t add_place(int64_t offset, stored_axis axis, int64_t place)
 {
-    bool is_inside = offset != OUTSIDE && place >= 0 && place < axis.count;
-    return is_inside ? offset + place * axis.stride : OUTSIDE;
+    if (offset == OUTSIDE || place < axis.first || place >= axis.end)
+        return OUTSIDE;
+    return offset + (axis.is_ring ? place % axis.count : place) * axis.stride;
 }
 
 static int64_t add_slot(int64_t offset, stored_axis axis, const tl_positions *positions,
@@ -164,7 +178,7 @@ static int64_t add_slot(int64_t offset, stored_axis axis, const tl_positions *po
 
 static int64_t add_position(int64_t offset, stored_axis axis, double position)
 {
-    bool is_countable = position >= 0 && position < 0x1p62;
+    bool is_countable = position >= 0 && position < 0x1p62 && position == floor(position);
     return add_place(offset, axis, is_countable ? (int64_t)position - axis.origin : OUTSIDE);
 }
 

@@ -180,7 +180,7 @@ tl_node_effort tl_effort_of(const tl_node *node, const tl_positions *positions)
 static bool is_exact(const tl_expr *expr)
 {
     return expr->is_position || expr->op == TL_OP_CONST ||
-           (expr->tensor && tl_node_is_input(expr->tensor));
+           (expr->tensor && tl_node_is_input(expr->tensor) && !expr->tensor->source);
 }
 
 static bool may_jump(const tl_expr *expr)

@@ -37,7 +37,7 @@ static void add_error(tl_noise *noise, tl_rounding *rounding, tl_rounding more)
 {
     bool is_first = rounding->spread == 0;
     rounding->spread += more.spread;
-    rounding->bias += more.bias * draw(&noise->random);
+    rounding->bias += more.bias * draw(&noise->biases);
     rounding->tiny = fmax(rounding->tiny, more.tiny);
     rounding->underflow = fmax(rounding->underflow, more.underflow);
     rounding->largest = is_first ? more.largest : fmin(rounding->largest, more.largest);

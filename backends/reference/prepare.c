@@ -34,9 +34,9 @@ static bool stays_inside(const tl_node *reader, const tl_expr *load)
 static bool reads_large_formula(const tl_node *reader, const tl_expr *expr)
 {
     const tl_node *node = expr->tensor;
-    return node && tl_node_is_elementwise(node) && !node->is_output &&
-           node->body->size <= MAX_FORMULA && tl_node_cells(node) >= LARGE_TENSOR &&
-           stays_inside(reader, expr);
+    return node && tl_node_is_elementwise(node) && !tl_node_is_pinned(node) &&
+           node->recurrence == reader->recurrence && node->body->size <= MAX_FORMULA &&
+           tl_node_cells(node) >= LARGE_TENSOR && stays_inside(reader, expr);
 }
 
 static bool is_better_unstored(const tl_node *node)
@@ -201,6 +201,7 @@ static tl_status prepare(void *context, tl_diag *diag)
         for (int index = 0; index < node->index_count; index++)
             node->indices[index].loop = 0;
     }
+    tl_graph_sort(graph);
     pair_all_factors(graph);
     write_out_all_unstored(graph);
     pair_all_factors(graph);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "backends/reference/node.h"
+#include "ir/recurrence.h"
 #include "support/integer.h"
 #include "support/random.h"
 
@@ -47,49 +48,76 @@ tl_status tl_sample_create(tl_graph *graph, uint64_t seed, tl_sample *sample, tl
 typedef struct {
     tl_grid *grids;
     const tl_node *reader;
+    bool grew; /* for a node that has had its turn */
 } demand;
+
+static int last_in_loop(const tl_node *node)
+{
+    const tl_node_list *members = tl_node_companions(node);
+    return (members ? members->items[members->count - 1] : node)->position;
+}
 
 static void demand_load(const tl_expr *load, void *context)
 {
-    const demand *d = context;
-    const tl_node *tensor = load->tensor;
+    demand *d = context;
+    const tl_node *tensor = tl_storage_of(load);
     if (tl_node_is_input(tensor))
         return;
     const tl_grid *from = &d->grids[d->reader->id];
     tl_grid *grid = &d->grids[tensor->id];
+    bool grew = !grid->is_needed || (from->feeds_sum && !grid->feeds_sum);
     grid->is_needed = true;
     grid->feeds_sum |= from->feeds_sum;
-    grid->last_reader = (int)tl_max(grid->last_reader, d->reader->position);
+    grid->last_reader = (int)tl_max(grid->last_reader, last_in_loop(d->reader));
     for (int axis = 0; axis < tensor->rank; axis++) {
         const tl_expr *subscript = load->args[axis];
         int64_t needed = tensor->indices[axis].extent;
-        if (subscript->op == TL_OP_INDEX && d->reader->indices[subscript->index].extent == needed)
+        if (subscript->op == TL_OP_INDEX && !tl_is_step_axis(tensor, axis) &&
+            !(load->tensor->source && load->tensor->steps.axis == axis) &&
+            d->reader->indices[subscript->index].extent == needed)
             needed = from->counts[subscript->index];
+        grew |= needed > grid->counts[axis];
         grid->counts[axis] = tl_max(grid->counts[axis], needed);
     }
+    d->grew |= grew && tensor->position >= d->reader->position;
+}
+
+bool tl_keeps_all_steps(const tl_node *member)
+{
+    return member->steps.history > 0 || member->steps.end_kept > 0;
+}
+
+/* A member of a recurrence is evaluated one step at a time. */
+static tl_node_effort effort_of(const tl_sample *sample, const tl_node *node)
+{
+    const int64_t *counts = sample->grids[node->id].counts;
+    for (int index = 0; index < node->index_count; index++)
+        sample->scratch[index].count = tl_is_step_axis(node, index) ? 1 : counts[index];
+    tl_node_effort effort = tl_effort_of(node, sample->scratch);
+    double steps = node->recurrence ? (double)counts[node->steps.axis] : 1;
+    effort.nanoseconds *= steps;
+    effort.cells *= node->recurrence && tl_keeps_all_steps(node) ? steps : 1;
+    return effort;
 }
 
 static void add_up(tl_sample *sample)
 {
     double alive = 0;
+    const tl_node_list *nodes = &sample->graph->nodes;
     sample->nanoseconds = sample->peak_cells = sample->output_cells = 0;
-    for (int i = 0; i < sample->graph->nodes.count; i++) {
-        const tl_node *node = sample->graph->nodes.items[i];
-        tl_grid *grid = &sample->grids[node->id];
-        if (!grid->is_needed)
-            continue;
-        for (int index = 0; index < node->index_count; index++)
-            sample->scratch[index].count = grid->counts[index];
-        tl_node_effort effort = tl_effort_of(node, sample->scratch);
-        grid->cells = effort.cells;
+    for (int i = 0; i < nodes->count; i++)
+        sample->grids[nodes->items[i]->id].freed_cells = 0;
+    for (int i = 0; i < nodes->count; i++) {
+        const tl_node *node = nodes->items[i];
+        const tl_grid *grid = &sample->grids[node->id];
+        tl_node_effort effort = grid->is_needed ? effort_of(sample, node) : (tl_node_effort){0};
         sample->nanoseconds += effort.nanoseconds;
-        sample->output_cells += node->is_output ? grid->cells : 0;
-        alive += grid->cells;
+        sample->output_cells += node->is_output ? effort.cells : 0;
+        alive += effort.cells;
         sample->peak_cells = fmax(sample->peak_cells, alive + effort.extra_cells);
-        for (int j = 0; j < node->operands.count; j++) {
-            const tl_grid *operand = &sample->grids[node->operands.items[j]->id];
-            alive -= operand->last_reader == i ? operand->cells : 0;
-        }
+        if (grid->last_reader < nodes->count)
+            sample->grids[nodes->items[grid->last_reader]->id].freed_cells += effort.cells;
+        alive -= grid->freed_cells;
     }
 }
 
@@ -107,12 +135,18 @@ static tl_grid *reset_grid(tl_sample *sample, const tl_node *node, bool is_neede
 static void add_what_is_needed(tl_sample *sample)
 {
     const tl_node_list *nodes = &sample->graph->nodes;
-    for (int i = nodes->count - 1; i >= 0; i--) {
-        demand d = {sample->grids, nodes->items[i]};
-        if (!sample->grids[d.reader->id].is_needed)
-            continue;
-        tl_expr_visit_loads(d.reader->body, demand_load, &d);
-        tl_expr_visit_loads(d.reader->epilogue, demand_load, &d);
+    for (demand d = {sample->grids, .grew = true}; d.grew;) {
+        d.grew = false;
+        for (int i = nodes->count - 1; i >= 0; i--) {
+            const tl_node *node = d.reader = nodes->items[i];
+            if (!sample->grids[node->id].is_needed)
+                continue;
+            if (node->recurrence)
+                sample->grids[node->id].counts[node->steps.axis] =
+                    node->indices[node->steps.axis].extent;
+            tl_expr_visit_loads(node->body, demand_load, &d);
+            tl_expr_visit_loads(node->epilogue, demand_load, &d);
+        }
     }
     add_up(sample);
 }

@@ -9,9 +9,9 @@
 typedef struct {
     int64_t *counts; /* for each of the node's indices; all of them, where that is the extent */
     bool is_needed;
-    bool feeds_sum;  /* it is a sum, or its values reach one */
-    int last_reader; /* the position of the last node to need it */
-    double cells;
+    bool feeds_sum;     /* it is a sum, or its values reach one */
+    int last_reader;    /* the position of the last node to need it */
+    double freed_cells; /* of others, once it has run */
 } tl_grid;
 
 typedef struct {
@@ -34,6 +34,9 @@ void tl_sample_limit(tl_sample *sample, const int64_t *limits, int limit_count);
 
 /* Takes a small grid through one cell of one output, and what it depends on. */
 void tl_sample_focus(tl_sample *sample, const tl_node *output, int64_t cell);
+
+/* Whether the reference holds every step of a recurrence's member, or else just the latest. */
+bool tl_keeps_all_steps(const tl_node *member);
 
 /* The position in a sampled axis's slot: the first, the last, then others spread evenly. */
 int64_t tl_spread_position(uint64_t seed, int64_t extent, int64_t count, int64_t slot);

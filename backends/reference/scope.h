@@ -18,6 +18,15 @@ typedef struct {
      * fewer than its extent is sampled, and only read by an index that is sampled alike. */
     const int64_t *origins;
 
+    /* One axis that is not sampled, whatever its count: the steps of a recurrence. */
+    struct {
+        bool exists;
+        bool is_ring; /* a place is taken modulo the count */
+        int axis;
+        int64_t origin;
+        int64_t first, end; /* any other position reads 0 */
+    } steps;
+
     /* Unless this is NULL, it gives the cells at some subscripts, by axis and then by lane. */
     void (*read)(void *source, const double *const *subscripts, int lanes, double *out);
     void *source;

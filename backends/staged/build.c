@@ -4,7 +4,7 @@
 
 #include "backends/fixpoints.h"
 #include "backends/staged/program.h"
-#include "ir/edit.h"
+#include "ir/recurrence.h"
 
 typedef struct builder {
     tl_staged_program *program;
@@ -134,6 +134,7 @@ static tl_status build_stages(void *context, tl_diag *diag)
     if (!p->backend->runs_joins)
         forget_roles(graph);
     separate_updates(graph);
+    tl_isolate_carries(graph);
     p->id_count = graph->id_count;
     p->dense = TL_NEW(&graph->arena, tl_tensor, p->id_count);
     p->owned = TL_NEW(&graph->arena, tl_tensor, p->id_count);

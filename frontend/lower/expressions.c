@@ -23,16 +23,23 @@ static tl_int_list indices_in(tl_lowerer *l, const tl_expr *expr, tl_variable_li
     return l->found;
 }
 
+void tl_join_cycle(tl_lowerer *l, tl_node *node)
+{
+    if (!node->fixpoint)
+        TL_PUSH(&l->program->arena, l->cycle, node);
+    node->fixpoint = l->fixpoint;
+}
+
 typedef struct {
+    tl_lowerer *l;
     tl_node *node;
-    tl_fixpoint *fixpoint;
 } reader;
 
 static void join_fixpoint(const tl_expr *load, void *context)
 {
     const reader *r = context;
-    if (load->tensor->fixpoint == r->fixpoint)
-        r->node->fixpoint = r->fixpoint;
+    if (load->tensor->fixpoint == r->l->fixpoint)
+        tl_join_cycle(r->l, r->node);
 }
 
 tl_node *tl_make_node(tl_lowerer *l, const char *name, tl_int_list axes, tl_draft formula)
@@ -56,7 +63,7 @@ tl_node *tl_make_node(tl_lowerer *l, const char *name, tl_int_list axes, tl_draf
     tl_node_define(l->graph, node, formula.reducer,
                    tl_expr_substitute(l->graph, formula.body, l->renamed), NULL);
     if (l->fixpoint)
-        tl_expr_visit_loads(node->body, join_fixpoint, &(reader){node, l->fixpoint});
+        tl_expr_visit_loads(node->body, join_fixpoint, &(reader){l, node});
     return node;
 }
 

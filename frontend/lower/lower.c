@@ -1,7 +1,8 @@
 /* From tensors to the graph, a stratum at a time. A tensor of several statements is the elementwise
- * sum, maximum or minimum of their nodes; in a cycle, that is the recursive member of a fixpoint.
- */
+ * sum, maximum or minimum of their nodes; in a cycle that is no recurrence, that is the
+ * recursive member of a fixpoint. */
 #include "frontend/lower/lowerer.h"
+#include "frontend/lower/recurrences.h"
 
 enum { DEFAULT_MAX_ROUNDS = 100000, MAX_COMBINED = 256 /* operands of one node */ };
 
@@ -76,7 +77,7 @@ static void combine(tl_lowerer *l, tl_node *node, tl_reducer reducer, tl_node *c
     for (int i = 0; i < count; i++) {
         loads[i] = tl_load_at(l->graph, parts[i], NULL);
         if (l->fixpoint && parts[i]->fixpoint == l->fixpoint)
-            node->fixpoint = l->fixpoint;
+            tl_join_cycle(l, node);
     }
     tl_node_define(l->graph, node, TL_REDUCE_NONE,
                    tl_apply(l->graph, tl_reducer_op(reducer), loads, count), NULL);
@@ -110,17 +111,32 @@ static void lower_cycle(tl_lowerer *l, const tl_named_tensor_list *tensors)
     bool has_rules = tensors->items[0]->definition->kind == TL_RULE;
     int64_t max_rounds = l->program->source->max_rounds;
     l->fixpoint = TL_NEW(&l->graph->arena, tl_fixpoint, 1);
+    l->cycle = (tl_node_list){0};
     l->fixpoint->max_rounds = has_rules ? 0 : max_rounds ? max_rounds : DEFAULT_MAX_ROUNDS;
     for (int i = 0; i < tensors->count; i++) {
         tl_named_tensor *array = tensors->items[i];
         tl_node *node = array->node = add_combination(l->graph, array, array->name->text);
-        node->fixpoint = l->fixpoint;
+        tl_join_cycle(l, node);
         node->recursion = combiner_of(array);
         node->background = has_rules ? 0 : tl_reducer_identity(node->recursion);
     }
     for (int i = 0; i < tensors->count; i++)
         lower_parts(l, tensors->items[i]);
     l->fixpoint = NULL;
+    tl_cycle_fault fault;
+    if (has_rules)
+        return;
+    if (!tl_is_recurrence(l->program, l->cycle, &fault)) {
+        tl_check_fixpoint(l->program, tensors->items[0]->stratum, &fault);
+        return;
+    }
+    l->has_recurrences = true;
+    for (int i = 0; i < l->cycle.count; i++) {
+        tl_node *member = l->cycle.items[i];
+        member->fixpoint = NULL;
+        member->recursion = TL_REDUCE_NONE;
+        member->background = 0;
+    }
 }
 
 static void lower_stratum(tl_lowerer *l, const tl_stratum *stratum)
@@ -176,5 +192,7 @@ void tl_lower(tl_ast *program)
         if (array->definition && !array->is_output && !array->is_read)
             TL_PUSH(&graph->arena, graph->unused, array->node);
     }
+    if (l.has_recurrences)
+        tl_carry_recurrences(program);
     tl_graph_sort(graph);
 }

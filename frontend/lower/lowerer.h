@@ -16,8 +16,10 @@ typedef struct {
 typedef struct {
     tl_ast *program;
     tl_graph *graph;
-    tl_arena *work;             /* released after each statement */
-    tl_fixpoint *fixpoint;      /* of the stratum, if that is a cycle */
+    tl_arena *work;        /* released after each statement */
+    tl_fixpoint *fixpoint; /* of the stratum, if that is a cycle */
+    tl_node_list cycle;    /* the nodes that have joined it */
+    bool has_recurrences;
     tl_variable_list variables; /* the statement's, then one for each axis of its tensor */
     tl_int_list axes;           /* the numbers of those that are the axes of its node */
 
@@ -39,6 +41,9 @@ const tl_expr *tl_lower_subscript(tl_lowerer *l, const tl_term *term);
 
 /* A node is named %ID if the name is NULL. */
 tl_node *tl_make_node(tl_lowerer *l, const char *name, tl_int_list axes, tl_draft formula);
+
+/* Makes the node a member of the stratum's cycle, if it is not yet. */
+void tl_join_cycle(tl_lowerer *l, tl_node *node);
 
 /* The leaf that stands for a formula in a later one. */
 const tl_expr *tl_leaf_of(tl_lowerer *l, tl_draft formula);

@@ -1,7 +1,6 @@
-/* A cycle has a meaning if it can only move one way: rules without NOT, or equations under one of
- * max= and min=. Any other is refused, with a way round it. */
+/* A cycle that is no recurrence has a meaning if it can only move one way: rules without NOT, or
+ * equations under one of max= and min=. Any other is refused, with a way round it. */
 #include "frontend/sema/reads.h"
-#include "frontend/sema/subscripts.h"
 #include "frontend/syntax/words.h"
 
 enum { MAX_SHOWN = 12 };
@@ -11,7 +10,6 @@ typedef struct {
     tl_arena *work;
     const tl_stratum *stratum;
     TL_LIST(tl_dependency) reads; /* that stay in the stratum */
-    int *counts;                  /* by the number of a tensor */
 } checker;
 
 static tl_named_tensor *operand_of(const tl_dependency *read)
@@ -68,77 +66,6 @@ static void check_rules(const checker *c)
                       "NOT may read only a relation that is complete without this rule",
                       "%s depends on its own negation: %s", read->reader->name->text,
                       show_cycle(c, read, "reads NOT"));
-    }
-}
-
-/* Of a subscript `index ± number`, with any size counted as 1. */
-static double shift_of(const tl_term *subscript)
-{
-    double shift = subscript->kind == TL_TERM_SIZE ? 1 : subscript->value;
-    for (int i = 0; i < subscript->args.count; i++) {
-        const tl_term *part = subscript->args.items[i];
-        bool is_taken = subscript->kind == TL_TERM_SIGN || (i > 0 && part->join == TL_OP_SUB);
-        shift += is_taken ? -shift_of(part) : shift_of(part);
-    }
-    return shift;
-}
-
-/* 1 if the reference is behind its left side along that index, -1 if it is ahead, and else 0. */
-static int step_along(const tl_dependency *read, const tl_symbol *name)
-{
-    const tl_term *sides[] = {read->statement->left, read->reference}, *found[2] = {0};
-    for (int side = 0; side < 2; side++)
-        for (int axis = 0; axis < sides[side]->args.count; axis++) {
-            const tl_variable *index = tl_shifted_index(sides[side]->args.items[axis]);
-            found[side] =
-                index && index->name == name ? sides[side]->args.items[axis] : found[side];
-        }
-    double step = found[0] && found[1] ? shift_of(found[0]) - shift_of(found[1]) : 0;
-    return (step > 0) - (step < 0);
-}
-
-/* Whether no cycle is left without the reads that step, all in one direction. */
-static bool always_steps(const checker *c, const tl_symbol *name, int direction)
-{
-    const tl_named_tensor_list *tensors = &c->stratum->tensors;
-    for (int i = 0; i < tensors->count; i++)
-        c->counts[tensors->items[i]->number] = 0;
-    for (int i = 0; i < c->reads.count; i++) {
-        int step = step_along(&c->reads.items[i], name);
-        if (step == -direction)
-            return false;
-        c->counts[operand_of(&c->reads.items[i])->number] += step == 0;
-    }
-    tl_named_tensor_list unread = {0};
-    for (int i = 0; i < tensors->count; i++)
-        if (c->counts[tensors->items[i]->number] == 0)
-            TL_PUSH(c->work, unread, tensors->items[i]);
-    for (int i = 0; i < unread.count; i++)
-        for (tl_dependency read = tl_before_reads(unread.items[i]);
-             tl_next_read(c->program, &read);)
-            if (tl_is_recursive(&read) && step_along(&read, name) == 0 &&
-                --c->counts[operand_of(&read)->number] == 0)
-                TL_PUSH(c->work, unread, operand_of(&read));
-    return unread.count == tensors->count;
-}
-
-/* Tries the indices of the first read that steps at all. */
-static void refuse_recurrence(const checker *c)
-{
-    bool has_stepped = false;
-    for (int i = 0; i < c->reads.count && !has_stepped; i++) {
-        const tl_dependency *read = &c->reads.items[i];
-        for (int j = 0; j < read->statement->axes.count; j++) {
-            const tl_symbol *name = read->statement->axes.items[j]->name;
-            int direction = step_along(read, name);
-            has_stepped |= direction != 0;
-            if (direction != 0 && always_steps(c, name, direction))
-                refuse_cycle(c, read,
-                             TL_TEXT(c->program,
-                                     "is a recurrence along %s, which is not supported yet",
-                                     name->text),
-                             "write an equation for each step, with a tensor of its own");
-        }
     }
 }
 
@@ -220,16 +147,23 @@ static trend trend_of(const checker *c, const tl_term *term)
     return whole;
 }
 
-static void check_equations(const checker *c)
+/* The read that stands at that place, or else the first. */
+static const tl_dependency *read_at(const checker *c, tl_span span)
 {
-    refuse_recurrence(c);
     for (int i = 0; i < c->reads.count; i++) {
-        const tl_dependency *read = &c->reads.items[i];
-        tl_reducer sign = read->statement->sign;
+        tl_span own = c->reads.items[i].reference->span;
+        if (own.begin >= span.begin && own.end <= span.end)
+            return &c->reads.items[i];
+    }
+    return &c->reads.items[0];
+}
+
+static void check_equations(const checker *c, const tl_cycle_fault *fault)
+{
+    for (int i = 0; i < c->reads.count; i++) {
+        tl_reducer sign = c->reads.items[i].statement->sign;
         if (sign != TL_REDUCE_MAX && sign != TL_REDUCE_MIN)
-            refuse_cycle(c, read, "is defined from itself",
-                         "give the new value another name; only rules, and equations under min= "
-                         "or max=, may be recursive");
+            refuse_cycle(c, read_at(c, fault->span), fault->problem, fault->advice);
     }
     for (int i = 0; i < c->reads.count; i++) {
         const tl_dependency *read = &c->reads.items[i];
@@ -246,7 +180,7 @@ static void check_equations(const checker *c)
     }
 }
 
-static void check_cycle(checker *c)
+static void list_reads(checker *c)
 {
     c->reads.count = 0;
     for (int i = 0; i < c->stratum->tensors.count; i++)
@@ -254,6 +188,11 @@ static void check_cycle(checker *c)
              tl_next_read(c->program, &read);)
             if (tl_is_recursive(&read))
                 TL_PUSH(c->work, c->reads, read);
+}
+
+static void check_cycle(checker *c)
+{
+    list_reads(c);
     for (int i = 0; i < c->reads.count; i++) {
         const tl_dependency *read = &c->reads.items[i];
         if (read->statement->kind == TL_EQUATION && operand_of(read)->definition->kind == TL_RULE)
@@ -262,18 +201,23 @@ static void check_cycle(checker *c)
     }
     if (c->stratum->tensors.items[0]->definition->kind == TL_RULE)
         check_rules(c);
-    else
-        check_equations(c);
 }
 
 void tl_check_cycles(tl_ast *program)
 {
     checker c = {.program = program, .work = tl_arena_scratch(&program->arena)};
-    c.counts = TL_NEW(c.work, int, program->arrays.count);
     for (int i = 0; i < program->strata.count; i++) {
         c.stratum = program->strata.items[i];
         if (c.stratum->is_cycle)
             check_cycle(&c);
     }
+    tl_arena_release(c.work);
+}
+
+void tl_check_fixpoint(tl_ast *program, const tl_stratum *stratum, const tl_cycle_fault *fault)
+{
+    checker c = {.program = program, .work = tl_arena_scratch(&program->arena), .stratum = stratum};
+    list_reads(&c);
+    check_equations(&c, fault);
     tl_arena_release(c.work);
 }

@@ -6,6 +6,7 @@
 #include "ir/cost.h"
 #include "ir/edit.h"
 #include "optimizer/passes/block_sizes.h"
+#include "optimizer/passes/chains.h"
 #include "optimizer/passes/passes.h"
 #include "support/integer.h"
 
@@ -112,7 +113,7 @@ static tl_node *next_candidate(const group *g, int position)
         const tl_node_list *operands = &g->members[i].node->operands;
         for (int j = 0; j < operands->count; j++) {
             tl_node *node = operands->items[j];
-            if (!tl_node_is_input(node) && !node->is_output && !node->region &&
+            if (!tl_node_is_input(node) && !tl_node_is_pinned(node) && !tl_node_companions(node) &&
                 !node->is_constant && !tl_node_is_unordered(node) && tl_node_cells(node) > 0 &&
                 node->position < position && (!best || node->position > best->position) &&
                 is_near_large(g, node, 3))
@@ -258,7 +259,7 @@ static void find_split_index(const tl_expr *load, void *context)
 static bool split_total_reduction(group *g, tl_node *node)
 {
     split_search s = {g, node, ABSENT};
-    if (node->region || node->reducer == TL_REDUCE_NONE || tl_node_is_unordered(node) ||
+    if (tl_node_companions(node) || node->reducer == TL_REDUCE_NONE || tl_node_is_unordered(node) ||
         is_large(g, node))
         return false;
     tl_expr_visit_loads(node->body, find_split_index, &s);
@@ -283,9 +284,10 @@ tl_status tl_pass_block(tl_graph *graph, const tl_optimizer_options *options, bo
         *changed |= split_total_reduction(&g, graph->nodes.items[i]);
     if (*changed)
         tl_graph_sort(graph);
+    *changed |= tl_block_recurrences(graph, g.threads);
     for (int i = graph->nodes.count - 1; i >= 0; i--) {
         tl_node *node = graph->nodes.items[i];
-        if (!node->region && !node->is_constant && !tl_node_is_unordered(node) &&
+        if (!tl_node_companions(node) && !node->is_constant && !tl_node_is_unordered(node) &&
             tl_node_cells(node) > 0)
             *changed |= grow_region(&g, node);
     }

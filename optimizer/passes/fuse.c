@@ -10,6 +10,7 @@
 enum {
     SHORT_REDUCTION = 8, /* terms that are worth writing out */
     STEPS_SAVED = 2,     /* a kernel less saves its start, and the wait for its end */
+    LANES = 16,
     PACKING_REPEATS = 3, /* how often a back end computes a contraction's factor */
 };
 
@@ -61,7 +62,9 @@ static double evaluations(fuser *f, const tl_node *producer, const tl_node *read
 {
     if (reader->region || formula_size(reader) > TL_EXPR_SIZE_LIMIT)
         return INFINITY;
-    double total = 0, size = formula_size(reader);
+    double total = 0, size = formula_size(reader), slowdown = 1;
+    if (reader->recurrence && !producer->recurrence) /* a small step leaves lanes idle */
+        slowdown = fmax(1, LANES * (double)reader->recurrence->steps / tl_node_cells(reader));
     for (int in_body = 0; in_body < 2; in_body++) {
         uses found = find_uses(f, producer, in_body ? reader->body : reader->epilogue);
         size += (double)found.mentions * formula_size(producer);
@@ -75,18 +78,18 @@ static double evaluations(fuser *f, const tl_node *producer, const tl_node *read
             total += is_factor ? fmin(volume, packed) : volume;
         }
     }
-    return size > TL_EXPR_SIZE_LIMIT ? INFINITY : total;
+    return size > TL_EXPR_SIZE_LIMIT ? INFINITY : total * slowdown;
 }
 
 static bool pays_to_inline(fuser *f, const tl_node *producer)
 {
-    double times = 0, cells = tl_node_cells(producer), bytes = tl_node_bytes(producer);
+    double times = 0, cells = tl_node_cells(producer), bytes = cells * tl_type_size(producer->type);
     for (int i = 0; i < producer->readers.count; i++)
         times += evaluations(f, producer, producer->readers.items[i]);
     if (isinf(times))
         return false;
     /* A huge tensor made from small ones is worth some repeated work to be rid of. */
-    double operand_bytes = tl_node_work(f->graph, producer).bytes - bytes;
+    double operand_bytes = tl_node_work(f->graph, producer).bytes - tl_node_bytes(producer);
     if (bytes > fmax(TL_HUGE_IN_CACHES * f->graph->machine.cache_bytes, 2 * operand_bytes) &&
         times <= 2 * PACKING_REPEATS * cells)
         return true;
@@ -117,7 +120,8 @@ static void inline_everywhere(fuser *f, tl_node *producer)
 
 static bool is_intermediate(const tl_node *node)
 {
-    return !tl_node_is_input(node) && !node->is_output && !node->region && node->readers.count > 0;
+    return !tl_node_is_input(node) && !tl_node_is_pinned(node) && !node->region &&
+           node->readers.count > 0;
 }
 
 static void merge_elementwise(fuser *f, tl_node *node)
@@ -142,7 +146,7 @@ static const tl_expr *sole_reading(fuser *f, const tl_node *node, const tl_node 
 {
     if (!is_intermediate(reduction) || reduction->reducer == TL_REDUCE_NONE ||
         reduction->readers.count > 1 || reduction->rank != node->rank ||
-        reduction->is_constant != node->is_constant)
+        reduction->is_constant != node->is_constant || reduction->recurrence != node->recurrence)
         return NULL;
     uses found = find_uses(f, reduction, node->body);
     if (found.loads.count != 1 || !tl_load_is_plain(found.loads.items[0]))

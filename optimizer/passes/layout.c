@@ -130,7 +130,7 @@ static void permute(tl_graph *graph, tl_node *node, const int *order)
 
 static bool may_permute(const tl_node *node)
 {
-    if (node->rank < 2 || node->is_output || node->region || node->readers.count == 0 ||
+    if (node->rank < 2 || tl_node_is_pinned(node) || node->region || node->readers.count == 0 ||
         tl_type_is_word(node->type))
         return false;
     for (int i = 0; i < node->readers.count; i++)

@@ -131,7 +131,8 @@ tl_status tl_pass_order(tl_graph *graph, const tl_optimizer_options *options, bo
         tl_node *node = graph->nodes.items[i];
         if (!is_product(node))
             continue;
-        *changed |= order_product(&o, node, (limit - taken[i]) / tl_real_size(graph));
+        double room = node->recurrence ? INFINITY : limit - taken[i]; /* a step is not sliced */
+        *changed |= order_product(&o, node, room / tl_real_size(graph));
         tl_arena_release(o.arena);
         TL_TRY(tl_pass_poll(options, diag));
     }

@@ -175,9 +175,10 @@ tl_status tl_pass_simplify(tl_graph *graph, const tl_optimizer_options *options,
         if (node->region)
             continue;
         *changed |= drop_empty_reduction(graph, node);
-        *changed |= fix_unit_indices(graph, node);
+        bool has_one_step = node->recurrence && node->indices[node->steps.axis].extent == 1;
+        *changed |= !has_one_step && fix_unit_indices(graph, node);
         *changed |= simplify_formula(graph, node, is_compared[node->id]);
-        *changed |= drop_unit_axes(graph, node);
+        *changed |= !has_one_step && drop_unit_axes(graph, node);
     }
     if (*changed)
         tl_graph_sort(graph);

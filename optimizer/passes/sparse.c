@@ -71,7 +71,7 @@ static bool has_words(const tl_expr *expr)
 
 static bool can_be_joined(const tl_node *node)
 {
-    return node->role == TL_PLAIN && !node->region && !node->epilogue &&
+    return node->role == TL_PLAIN && !node->region && !node->recurrence && !node->epilogue &&
            node->index_count <= TL_MAX_JOIN_INDICES && !has_words(node->body);
 }
 
@@ -308,7 +308,7 @@ static bool separate_epilogues(tl_graph *graph)
     bool changed = false;
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
-        if (!node->epilogue || node->region || has_words(node->body))
+        if (!node->epilogue || tl_node_companions(node) || has_words(node->body))
             continue;
         tl_node *reduction =
             tl_graph_add_node(graph, NULL, node->indices, node->rank, node->index_count);

@@ -16,18 +16,20 @@
 #include "ir/cost.h"
 #include "support/integer.h"
 
-/* A parameter is local if its tensor will be in the core's cache. */
+/* A parameter is local if its tensor will be in the core's cache, and constant if it is the same in
+ * each step of the recurrence that the kernel is part of. */
 static tl_node *parameter_like(tl_kernel_set *set, int place, const tl_node *like)
 {
     tl_graph *graph = set->graph;
-    int key[] = {place, (int)like->type, like->is_boolean, like->is_local};
+    int key[] = {place, (int)like->type, like->is_boolean, like->is_local, like->is_constant};
     void **slot = tl_map_slot(&graph->arena, &set->parameters, key, sizeof key);
     if (!*slot) {
         tl_node *node = *slot = TL_NEW(&graph->arena, tl_node, 1);
         *node = (tl_node){.position = place,
                           .type = like->type,
                           .is_boolean = like->is_boolean,
-                          .is_local = like->is_local};
+                          .is_local = like->is_local,
+                          .is_constant = like->is_constant};
     }
     return *slot;
 }
@@ -132,9 +134,10 @@ static tl_nest *build_nest(const builder *b, const tl_expr **positions)
 }
 
 /* A READ of new scratch memory that holds a cell for each position of these indices, the last
- * innermost. Rows that would fall on the same cache sets are spread by a line. */
+ * innermost. Rows that would fall on the same cache sets are spread by a line. A lasting buffer
+ * holds all the blocks. */
 static const tl_expr *add_buffer(builder *b, const tl_nest *nest, const tl_int_list *layout,
-                                 const tl_expr *like, int64_t cells)
+                                 const tl_expr *like, int64_t cells, bool is_lasting)
 {
     tl_graph *graph = b->set->graph;
     tl_kernel *kernel = b->kernel;
@@ -144,15 +147,22 @@ static const tl_expr *add_buffer(builder *b, const tl_nest *nest, const tl_int_l
         int index = layout->items[i];
         if (cells * cell_bytes % 1024 == 0)
             cells += TL_CACHE_LINE / cell_bytes;
-        offset = tl_offset_add(graph, offset, tl_index_of(graph, index), cells);
-        cells *=
-            tl_round_up(nest->step.indices[index].extent, index == nest->vector ? nest->lanes : 1);
+        if (nest->step.indices[index].extent > 1)
+            offset = tl_offset_add(graph, offset, tl_index_of(graph, index), cells);
+        const tl_walk *walk = is_lasting ? walk_of(b, index) : NULL;
+        if (walk)
+            offset = tl_offset_add(graph, offset,
+                                   tl_origin(graph, walk->slot, walk->extent - walk->block), cells);
+        cells *= walk ? walk->extent
+                      : tl_round_up(nest->step.indices[index].extent,
+                                    index == nest->vector ? nest->lanes : 1);
     }
     tl_node model = {
         .type = tl_cell_type(graph, like), .is_boolean = like->is_boolean, .is_local = true};
     tl_node *buffer = parameter_like(b->set, kernel->tensor_count + kernel->buffers.count, &model);
-    TL_PUSH(&graph->arena, kernel->buffers, kernel->scratch_bytes);
-    kernel->scratch_bytes += tl_round_up(cells * cell_bytes, TL_CACHE_LINE);
+    int64_t *bytes = is_lasting ? &kernel->lasting_bytes : &kernel->scratch_bytes;
+    TL_PUSH(&graph->arena, kernel->buffers, (tl_kernel_buffer){*bytes, is_lasting});
+    *bytes += tl_round_up(cells * cell_bytes, TL_CACHE_LINE);
     return tl_read(graph, buffer, offset, tl_const(graph, 1));
 }
 
@@ -223,6 +233,20 @@ static tl_nest *build_pack(const builder *b, const tl_nest *nest, const tl_int_l
     return packing;
 }
 
+/* An index whose blocks are single tiles is no loop of the nest, but its blocks need room too. */
+static const tl_expr *add_lasting_buffer(builder *b, const tl_nest *nest, tl_int_list layout,
+                                         const tl_expr *original, const tl_expr *part)
+{
+    tl_arena *arena = &b->set->graph->arena;
+    tl_int_list all = {0};
+    TL_EACH_INDEX (index, original->indices)
+        if (b->walk_of[index] && b->blocking.block[index] == 1)
+            TL_PUSH(arena, all, index);
+    for (int i = 0; i < layout.count; i++)
+        TL_PUSH(arena, all, layout.items[i]);
+    return add_buffer(b, nest, &all, part, 1, true);
+}
+
 static void add_pack(builder *b, tl_nest *nest, const tl_expr *original,
                      const tl_expr *const *positions)
 {
@@ -230,8 +254,11 @@ static void add_pack(builder *b, tl_nest *nest, const tl_expr *original,
     tl_step split = {.body = original, .offset = tl_const(graph, 0)};
     tl_step_substitute(graph, &split, positions);
     tl_int_list layout = pack_layout(b, nest, split.body);
-    const tl_expr *packed = add_buffer(b, nest, &layout, split.body, 1);
-    tl_routine routine = {.nest = build_pack(b, nest, &layout, split.body, packed)};
+    bool is_lasting = tl_problem_is_lasting(&b->problem, original);
+    const tl_expr *packed = is_lasting ? add_lasting_buffer(b, nest, layout, original, split.body)
+                                       : add_buffer(b, nest, &layout, split.body, 1, false);
+    tl_routine routine = {.nest = build_pack(b, nest, &layout, split.body, packed),
+                          .is_lasting = is_lasting};
     TL_EACH_INDEX (index, original->indices)
         routine.walks |= b->walk_of[index] ? (uint64_t)1 << (b->walk_of[index] - 1) : 0;
     TL_PUSH(&graph->arena, b->kernel->routines, routine);
@@ -246,7 +273,8 @@ static void keep_partials(builder *b, tl_nest *nest)
         cells *= nest->step.indices[index].extent;
     tl_int_list layout = {0};
     append_loops(&graph->arena, nest, ~nest->bound, &layout);
-    nest->partial = add_buffer(b, nest, &layout, tl_reduced(graph, nest->step.reducer), cells);
+    nest->partial =
+        add_buffer(b, nest, &layout, tl_reduced(graph, nest->step.reducer), cells, false);
     nest->is_first = tl_origin(graph, b->kernel->flag_slot, 1);
     nest->is_last = tl_origin(graph, b->kernel->flag_slot + 1, 1);
 }
@@ -289,8 +317,10 @@ static void describe(const builder *b, const tl_nest *nest)
                 tl_arena_printf(arena, "%s%s%s:%lld", blocks, *blocks ? " x " : ", blocks ", name,
                                 (long long)b->blocking.block[index] * tile->cells[index]);
     }
-    const char *packs =
-        b->tiling.pack_count ? tl_arena_printf(arena, ", %d packed", b->tiling.pack_count) : "";
+    const char *packs = b->tiling.pack_count
+                            ? tl_arena_printf(arena, ", %d packed%s", b->tiling.pack_count,
+                                              kernel->lasting_bytes ? " (weights once)" : "")
+                            : "";
     kernel->detail = tile->vector == TL_NO_INDEX
                          ? tl_arena_printf(arena, "scalar%s", blocks)
                          : tl_arena_printf(arena, "%s, %d lanes%s%s%s", shape, tile->lanes, blocks,
@@ -302,6 +332,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     tl_graph *graph = b->set->graph;
     tl_kernel *kernel = b->kernel;
     b->problem = tl_problem_of(graph, b->set->target, step);
+    b->problem.step_loop = b->origin_count - 1;
     b->tiling = tl_tiling_choose(&b->problem, choice);
     b->blocking = tl_blocking_choose(&b->problem, &b->tiling, threads);
     kernel->threads = b->blocking.threads;
@@ -329,6 +360,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
 typedef struct {
     tl_kernel_set *set;
     tl_node_list *tensors;
+    const tl_recurrence *recurrence;
 } naming;
 
 static tl_node *name_tensor(const naming *n, tl_node *tensor)
@@ -340,6 +372,8 @@ static tl_node *name_tensor(const naming *n, tl_node *tensor)
         TL_PUSH(&n->set->graph->arena, *n->tensors, tensor);
     tl_node like = *tensor;
     like.is_local |= tl_node_bytes(tensor) <= (double)n->set->target->l2_bytes / 4;
+    like.is_constant =
+        n->recurrence && n->recurrence->steps > 2 && tensor->recurrence != n->recurrence;
     return parameter_like(n->set, place, &like);
 }
 
@@ -354,7 +388,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
                           tl_node_list *tensors)
 {
     tl_graph *graph = set->graph;
-    naming names = {set, tensors};
+    naming names = {set, tensors, step->node->recurrence};
     tl_step general = *step;
     general.node = name_tensor(&names, step->node);
     general.body = tl_expr_rewrite(graph, step->body, put_parameter, &names);

@@ -17,17 +17,24 @@ typedef struct {
     tl_nest *nest;
     tl_kernel_fn *run; /* once compiled */
     uint64_t walks;    /* for a pack: it must run again when one of these moves */
+    bool is_lasting;   /* a pack that serves every step of a recurrence, and holds all its blocks */
 } tl_routine;
+
+typedef struct {
+    int64_t at;
+    bool is_lasting; /* it is among the step's lasting bytes, and not in the thread's scratch */
+} tl_kernel_buffer;
 
 enum { TL_MAX_ORIGINS = 256 };
 
 typedef struct {
-    int tensor_count;             /* pointers to the step's tensors, the result first */
-    TL_LIST(int64_t) buffers;     /* then pointers to scratch memory, at these offsets */
-    int64_t scratch_bytes;        /* for one thread */
-    TL_LIST(tl_routine) routines; /* the packs, then the main one */
-    TL_LIST(tl_walk) walks;       /* outermost first: those that make tasks, then the reduction's */
-    int task_walks, flag_slot;    /* origins[flag_slot] says first block, and the next says last */
+    int tensor_count;                  /* pointers to the step's tensors, the result first */
+    TL_LIST(tl_kernel_buffer) buffers; /* then pointers to these */
+    int64_t scratch_bytes;             /* for one thread */
+    int64_t lasting_bytes;             /* for one chain of a recurrence */
+    TL_LIST(tl_routine) routines;      /* the packs, then the main one */
+    TL_LIST(tl_walk) walks;    /* outermost first: those that make tasks, then the reduction's */
+    int task_walks, flag_slot; /* origins[flag_slot] says first block, and the next says last */
     int64_t task_count, blocks_per_task;
     int threads;
     double arithmetic_cycles, cycles; /* by the model, without and with packing and traffic */

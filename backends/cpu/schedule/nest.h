@@ -8,18 +8,7 @@
 #include "backends/cpu/schedule/core_model.h"
 #include "backends/plan/plan.h"
 
-enum { TL_NO_INDEX = -1, TL_TILING_CHOICES = 3 };
-
-/* Visits the members of an index mask, lowest first. */
-#define TL_EACH_INDEX(index, mask)                                                                 \
-    for (int(index) = tl_next_index(mask, TL_NO_INDEX); (index) != TL_NO_INDEX;                    \
-         (index) = tl_next_index(mask, index))
-
-static inline int tl_next_index(tl_index_mask mask, int after)
-{
-    tl_index_mask later = after < 0 ? mask : mask & -(tl_index_bit(after) << 1);
-    return later ? __builtin_ctzll(later) : TL_NO_INDEX;
-}
+enum { TL_TILING_CHOICES = 3 };
 
 typedef struct {
     int index;

@@ -36,3 +36,26 @@ bool tl_problem_is_cached(const tl_problem *problem, const tl_expr *read)
     return read->tensor->is_local ||
            tl_problem_bytes(problem, read) <= (double)problem->target->l2_bytes / 8;
 }
+
+static bool moves_with_steps(const tl_problem *problem, const tl_expr *expr)
+{
+    for (int i = 0; i < expr->count; i++)
+        if (moves_with_steps(problem, expr->args[i]))
+            return true;
+    return expr->tensor ? !expr->tensor->is_constant
+                        : expr->op == TL_OP_ORIGIN && expr->index == problem->step_loop;
+}
+
+bool tl_problem_is_lasting(const tl_problem *problem, const tl_expr *part)
+{
+    double cells = 1, bytes = 0;
+    if (!part->uses_tensors || moves_with_steps(problem, part))
+        return false;
+    TL_EACH_INDEX (index, part->indices)
+        cells *= (double)problem->step.indices[index].extent;
+    for (int i = 0; i < problem->reads.count; i++)
+        bytes += tl_problem_bytes(problem, problem->reads.items[i]);
+    /* A formula may have far more cells than the tensors that it reads. */
+    return cells * tl_cell_bytes(problem->graph, part) <=
+           fmax(bytes, (double)problem->target->l2_bytes);
+}

@@ -11,6 +11,7 @@ typedef struct {
     tl_step step;
     const tl_expr *result; /* a READ of the cell that is written */
     tl_expr_list reads;    /* the distinct ones */
+    int step_loop;         /* the origin that counts the steps, in a recurrence */
 } tl_problem;
 
 tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step);
@@ -18,6 +19,10 @@ tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_
 /* How much of its tensor a read touches, and whether that is in the core's cache beforehand. */
 double tl_problem_bytes(const tl_problem *problem, const tl_expr *read);
 bool tl_problem_is_cached(const tl_problem *problem, const tl_expr *read);
+
+/* Whether that part of the body is the same in each step of a recurrence, and small enough to be
+ * kept from one to the next. */
+bool tl_problem_is_lasting(const tl_problem *problem, const tl_expr *part);
 
 /* A position is kept as the real that it stands for. */
 static inline tl_type tl_cell_type(const tl_graph *graph, const tl_expr *expr)

@@ -188,6 +188,8 @@ static bool is_worth_packing(const model *m, const tl_expr *part)
         part->type == TL_I64 || m->tiling.pack_count == TL_MAX_PACKS || part == step->body)
         return false;
     double reuse = tiles_along(m, tl_free_indices(step) & ~part->indices);
+    if (tl_problem_is_lasting(m->problem, part))
+        reuse = INFINITY;
     if (part->op != TL_OP_READ || !tl_expr_is_const(part->args[1], 1))
         return reuse >= (spans_lanes(&m->tiling.tile, part->indices)
                              ? m->core->reuse_of_vector_formula
@@ -212,7 +214,8 @@ static bool try_packing(model *m, const tl_expr *part)
             return true;
     if (!is_worth_packing(m, part))
         return false;
-    tiling->packs[tiling->pack_count++] = (tl_packing){part, pack_cycles(m, part)};
+    tiling->packs[tiling->pack_count++] =
+        (tl_packing){part, tl_problem_is_lasting(m->problem, part) ? 0 : pack_cycles(m, part)};
     return true;
 }
 

@@ -1,7 +1,6 @@
-/* Flat offsets as linear forms. */
-#include <math.h>
+#include "ir/linear.h"
 
-#include "backends/plan/plan.h"
+#include <math.h>
 
 typedef struct {
     const tl_expr *term;
@@ -104,16 +103,7 @@ bool tl_offset_stride(const tl_expr *offset, int index, int64_t *stride)
     return true;
 }
 
-const tl_expr *tl_read(tl_graph *graph, tl_node *tensor, const tl_expr *offset,
-                       const tl_expr *guard)
+const tl_expr *tl_offset_shift(tl_graph *graph, const tl_expr *position, int64_t amount)
 {
-    tl_expr model = {.op = TL_OP_READ, .tensor = tensor, .count = 2};
-    return tl_expr_like(graph, &model,
-                        (const tl_expr *[]){tl_offset_normalize(graph, offset), guard});
-}
-
-const tl_expr *tl_origin(tl_graph *graph, int loop, int64_t highest)
-{
-    tl_expr model = {.op = TL_OP_ORIGIN, .index = loop, .value = (double)highest};
-    return highest ? tl_expr_like(graph, &model, NULL) : tl_const(graph, 0);
+    return tl_offset_normalize(graph, tl_offset_add(graph, position, tl_const(graph, 1), amount));
 }

@@ -1,0 +1,11 @@
+/* Lowering leaves a recurrence as a cycle of plain nodes, whose formulas can be differentiated like
+ * any others. These two look at such cycles. */
+#pragma once
+
+#include "frontend/ast.h"
+
+/* Whether the cycle steps along one axis, always the same way. Its first node is a named one. */
+bool tl_is_recurrence(tl_ast *program, tl_node_list cycle, tl_cycle_fault *fault);
+
+/* Cuts each of the graph's cycles with carries (ir/recurrence.h). The graph then needs sorting. */
+void tl_carry_recurrences(tl_ast *program);

@@ -1,0 +1,17 @@
+/* Subscripts and flat offsets as linear forms. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* Whether an offset moves by a fixed stride, perhaps 0, with each step of that index. */
+bool tl_offset_stride(const tl_expr *offset, int index, int64_t *stride);
+
+/* An offset in its normal form: a constant plus multiples of distinct terms. */
+const tl_expr *tl_offset_normalize(tl_graph *graph, const tl_expr *offset);
+
+/* `base + stride * position`, not normalized. */
+const tl_expr *tl_offset_add(tl_graph *graph, const tl_expr *base, const tl_expr *position,
+                             int64_t stride);
+
+/* `position + amount`, normalized. */
+const tl_expr *tl_offset_shift(tl_graph *graph, const tl_expr *position, int64_t amount);
