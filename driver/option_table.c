@@ -36,6 +36,8 @@ static const tl_option table[] = {
     {"strategy", 's', "NAME", COMPILES | API | SUITE_FILE,
      tl_read_text, AT(settings.source.strategy),
      "what the logic means in numbers, such as hard_boolean", NULL},
+    {"grad", 0, "NAMES", COMPILES | API | SUITE_FILE, tl_read_text, AT(settings.source.gradients),
+     "add the backward pass: the gradients by these tensors", NULL},
     {"seed", 0, "N", COMPILES | API | SUITE_FILE, tl_read_seed, AT(settings.source.seed),
      "of the random inputs (default 0)", NULL},
     {"dtype", 0, "TYPE", COMPILES | API | SUITE_FILE, tl_read_dtypes, AT(dtypes),

@@ -45,8 +45,14 @@ typedef struct {
     bool is_given;
     tl_symbol *domain; /* NULL for a number */
     int64_t size;
+    tl_term *formula; /* in its place: arithmetic on other sizes */
     tl_span span;
 } tl_sizing;
+
+typedef struct {
+    tl_dimension *dimension;
+    tl_term *formula;
+} tl_computed_size;
 
 /* One index: of a binder, or free in one statement. */
 struct tl_variable {
@@ -93,6 +99,8 @@ typedef enum {
     TL_BIND_LOGSUMEXP,
     TL_BIND_MEAN,
     TL_BIND_SOFTMAX,
+    TL_BIND_ARGMAX,
+    TL_BIND_ARGMIN,
     TL_BIND_EXISTS,
     TL_BIND_FORALL,
     TL_BINDER_COUNT
@@ -112,6 +120,7 @@ struct tl_term {
     double value; /* of a number, a member or a size */
     tl_symbol *symbol;
     tl_variable *index;
+    tl_term *loss; /* of GRAD, which is a reference to the tensor that it differentiates by */
     tl_term_list args;
     tl_variable_list bound;  /* by a binder */
     tl_variable_list summed; /* over this term, by the rules for equations */
@@ -182,7 +191,8 @@ struct tl_named_tensor {
     tl_named_tensor *facts;   /* the input, of the same name and axes, that its rules add to */
     tl_stratum *stratum;
     tl_filling *filling;
-    int number; /* among the program's tensors */
+    tl_named_tensor *primal; /* of `d_X`, an input or a result that --grad adds: X */
+    int number;              /* among the program's tensors */
     bool is_declared, is_round, is_output, is_suspected, is_loaded;
     bool is_read; /* from outside its stratum */
     int read_count;
@@ -201,6 +211,7 @@ struct tl_symbol {
     tl_variable *variable; /* in scope, while names are resolved */
     bool is_index, is_scalar, is_member, is_variable, is_quoted, is_listed;
     bool has_definition;           /* by an equation or a rule, anywhere in the file */
+    bool is_stated;                /* declared or defined as a tensor, anywhere in the file */
     bool has_no_axes;              /* where it is declared or defined, anywhere in the file */
     bool is_in_rules;              /* as the tensor of an atom or a fact */
     tl_symbol *member_of;          /* the first domain that lists it */
@@ -217,12 +228,13 @@ typedef struct tl_ast {
     TL_LIST(tl_symbol *) names; /* in order of appearance */
     tl_statement_list statements;
     tl_named_tensor_list arrays, inputs, outputs;
-    TL_LIST(tl_stratum *) strata; /* each after those that it reads */
-    tl_term_list references;      /* all of them, in order */
-    tl_term_list requested;       /* the names after `output` */
+    TL_LIST(tl_stratum *) strata;             /* each after those that it reads */
+    tl_term_list references;                  /* all of them, in order */
+    tl_term_list requested;                   /* the names after `output` */
+    TL_LIST(tl_computed_size) computed_sizes; /* that are still to be worked out */
     TL_LIST(tl_note) notes;
     const tl_strategy *strategy;
-    bool has_chosen_strategy, has_reviewed_outputs;
+    bool has_chosen_strategy, has_reviewed_outputs, has_gradients;
     tl_map files; /* by input name */
 
     /* Only while it compiles. */
@@ -241,11 +253,13 @@ void tl_find_strata(tl_ast *program);
 void tl_check_cycles(tl_ast *program);
 void tl_gather_facts(tl_ast *program);
 void tl_choose_outputs(tl_ast *program);
+void tl_add_asked_gradients(tl_ast *program);
 void tl_attach_data(tl_ast *program);
 void tl_join_dimensions(tl_ast *program);
 void tl_read_tables(tl_ast *program);
 void tl_number_constants(tl_ast *program);
 void tl_number_members(tl_ast *program);
+void tl_size_asked_gradients(tl_ast *program);
 void tl_place_sums(tl_ast *program);
 void tl_settle_sizes(tl_ast *program);
 void tl_check_writes(tl_ast *program);
@@ -266,6 +280,9 @@ typedef struct {
 
 /* For lowering: refuses such a cycle, unless it is a fixpoint. */
 void tl_check_fixpoint(tl_ast *program, const tl_stratum *stratum, const tl_cycle_fault *fault);
+
+/* Works out the sizes that are arithmetic on sizes which are known by now. */
+void tl_compute_sizes(tl_ast *program);
 
 /* Two steps that tl_read_tables takes once every index that is no member has joined its axes. */
 void tl_join_written_axes(tl_ast *program);

@@ -62,6 +62,7 @@ typedef struct {
     int argument_count;
     tl_table_format tables;
     const char *strategy, *dtype; /* override the program's own */
+    const char *gradients;        /* --grad: names of tensors, with commas between */
     uint64_t seed;
     int64_t max_rounds; /* of a fixpoint under min= or max= */
     bool may_be_bound;  /* the caller may put any values in place of an input's own */

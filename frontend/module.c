@@ -30,11 +30,13 @@ static tl_status run_stages(void *context, tl_diag *diag)
     tl_check_cycles(program);
     tl_gather_facts(program);
     tl_choose_outputs(program);
+    tl_add_asked_gradients(program);
     tl_attach_data(program);
     tl_join_dimensions(program);
     tl_read_tables(program);
     tl_number_constants(program);
     tl_number_members(program);
+    tl_size_asked_gradients(program);
     tl_place_sums(program);
     tl_settle_sizes(program);
     tl_check_writes(program);

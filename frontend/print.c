@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frontend/syntax/calls.h"
 #include "frontend/syntax/words.h"
 
 /* From loosest to tightest. */
@@ -135,13 +136,29 @@ static void print_arguments(printer *p, const char *name, const tl_term *term, b
     fputc(is_round ? ')' : ']', p->out);
 }
 
-static const char *function_name(tl_op op)
+static void print_atom(printer *p, const tl_term *term);
+
+static void print_gradient(printer *p, const tl_term *term)
 {
-    int count;
-    const tl_function *function = tl_functions(&count);
-    while (function->op != op)
-        function++;
-    return function->name;
+    tl_term tensor = *term;
+    tensor.loss = NULL;
+    fprintf(p->out, "GRAD(%s, ", term->loss->symbol->text);
+    print_atom(p, &tensor);
+    fputc(')', p->out);
+}
+
+/* With a factor that no subscript may have, a call cannot be taken for a tensor of that name. */
+static void print_call(printer *p, const tl_term *call)
+{
+    const char *name = tl_function_name(call->op);
+    if (!p->is_whole || tl_function_named(name) ||
+        !tl_could_be_subscript(call->args.items[0], true)) {
+        print_arguments(p, name, call, true);
+        return;
+    }
+    fprintf(p->out, "%s((", name);
+    print_term(p, call->args.items[0], BINDER);
+    fputs(")^1)", p->out);
 }
 
 static void print_atom(printer *p, const tl_term *term)
@@ -157,7 +174,9 @@ static void print_atom(printer *p, const tl_term *term)
     else if (term->kind == TL_TERM_INDEX)
         fputs(variable_name(p, term->index), p->out);
     else if (term->kind == TL_TERM_FUNCTION)
-        print_arguments(p, function_name(term->op), term, true);
+        print_call(p, term);
+    else if (term->loss)
+        print_gradient(p, term);
     else if (term->args.count > 0)
         print_arguments(p, term->symbol->text, term, term->is_round && !p->is_whole);
     else /* a scalar, or a constant such as pi */
@@ -176,7 +195,8 @@ static level level_of(const tl_term *term)
 
 static bool has_subscripts(const tl_term *term)
 {
-    return term->kind == TL_TERM_REFERENCE && term->args.count > 0 && term->summed.count == 0;
+    return term->kind == TL_TERM_REFERENCE && term->args.count > 0 && !term->loss &&
+           term->summed.count == 0;
 }
 
 static void print_link(printer *p, const tl_term *term, int number)
@@ -432,11 +452,16 @@ static tl_status print_program(void *context, tl_diag *diag)
         print_domain(p, p->domains.items[i]);
     print_index_declarations(p);
     for (int i = 0; i < program->inputs.count; i++)
-        if (!must_stay_undeclared(program->inputs.items[i]))
+        if (!must_stay_undeclared(program->inputs.items[i]) && !program->inputs.items[i]->primal)
             print_input(p, program->inputs.items[i]);
     TL_TRY(print_equations(p, diag));
-    for (int i = 0; i < program->outputs.count; i++)
-        fprintf(p->out, "%s%s", i ? ", " : "output ", program->outputs.items[i]->name->text);
+    for (int i = 0; i < program->outputs.count; i++) {
+        const tl_named_tensor *output = program->outputs.items[i];
+        const char *before = i ? ", " : "output ";
+        if (output->primal)
+            before = program->outputs.items[i - 1]->primal ? "," : "\n# with --grad ";
+        fprintf(p->out, "%s%s", before, (output->primal ? output->primal : output)->name->text);
+    }
     fputc('\n', p->out);
     return TL_OK;
 }

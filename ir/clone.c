@@ -74,6 +74,7 @@ static tl_node *clone_node(cloner *c, const tl_node *node)
     copy->span = node->span;
     copy->type = clone_type(c, node->type);
     copy->is_boolean = node->is_boolean;
+    copy->is_opaque = node->is_opaque;
     copy->is_truth = node->is_truth;
     copy->reducer = node->reducer;
     copy->recursion = node->recursion;

@@ -66,7 +66,7 @@ int tl_node_add_index(tl_graph *graph, tl_node *node, tl_index index)
 bool tl_node_is_unordered(const tl_node *node)
 {
     const tl_expr *body = node->body;
-    return body && node->role == TL_PLAIN && !node->recursion &&
+    return body && node->role == TL_PLAIN && node->type != TL_I64 && !node->recursion &&
            tl_op_describe(body->op)->associative && body->count > 2 &&
            (node->reducer == TL_REDUCE_NONE || tl_distributes(body->op, node->reducer));
 }

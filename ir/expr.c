@@ -56,6 +56,20 @@ static bool keeps_whole(const tl_expr *expr)
     }
 }
 
+/* Whether it picks one of some whole numbers, which are not all positions. */
+static bool picks_whole(const tl_expr *expr)
+{
+    bool is_choice = expr->op == TL_OP_IF && expr->args[0]->is_boolean, has_look_up = false;
+    if (!is_choice && expr->op != TL_OP_MIN && expr->op != TL_OP_MAX)
+        return false;
+    for (int i = is_choice; i < expr->count; i++) {
+        if (expr->args[i]->type != TL_I64)
+            return false;
+        has_look_up |= !expr->args[i]->is_position;
+    }
+    return has_look_up;
+}
+
 static tl_type type_of(const tl_graph *graph, const tl_expr *expr)
 {
     if (expr->tensor)
@@ -66,6 +80,8 @@ static tl_type type_of(const tl_graph *graph, const tl_expr *expr)
         return TL_BITS;
     if (expr->op == TL_OP_PAIR)
         return TL_BF16_PAIR;
+    if (expr->op == TL_OP_POSITION || picks_whole(expr))
+        return TL_I64;
     bool is_whole = keeps_whole(expr);
     for (int i = 0; i < expr->count; i++)
         is_whole &= expr->args[i]->type == TL_I64;
@@ -80,14 +96,15 @@ static void derive_properties(const tl_graph *graph, tl_expr *expr)
     expr->type = type_of(graph, expr);
     expr->uses_reduced = expr->op == TL_OP_REDUCED;
     expr->uses_tensors = expr->tensor != NULL;
+    expr->is_position = keeps_whole(expr);
     for (int i = 0; i < expr->count; i++) {
         const tl_expr *arg = expr->args[i];
         expr->indices |= arg->indices;
         expr->uses_reduced |= arg->uses_reduced;
         expr->uses_tensors |= arg->uses_tensors;
+        expr->is_position &= arg->is_position;
         size += arg->size - (expr->tensor ? 1 : 0);
     }
-    expr->is_position = expr->type == TL_I64 && !expr->uses_tensors;
     expr->size = (int)tl_min(size, INT_MAX);
 }
 

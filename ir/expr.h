@@ -22,8 +22,8 @@ typedef struct tl_expr {
     int size;              /* operations and leaves as a tree; a plain load counts as one */
     tl_type type;          /* never a narrow one */
     bool is_boolean;       /* known to be 0 or 1 */
-    bool is_position;      /* whole, and reads no tensor; it may also stand where a real does */
-    bool uses_reduced;     /* contains TL_OP_REDUCED */
+    bool is_position;  /* arithmetic on indices and whole numbers; it may stand for a real too */
+    bool uses_reduced; /* contains TL_OP_REDUCED */
     bool uses_tensors;
 
     /* From here on is what makes it this expression. */
@@ -77,7 +77,7 @@ static inline bool tl_expr_is_rounding(const tl_expr *expr)
 /* An associative operation on one argument is that argument. */
 const tl_expr *tl_apply(tl_graph *graph, tl_op op, const tl_expr *const *args, int count);
 
-/* A subscript is a position, or a load from an input of whole numbers: a look-up. */
+/* A subscript is a position, or a load from a tensor of whole numbers: a look-up. */
 const tl_expr *tl_load(tl_graph *graph, tl_node *tensor, const tl_expr *const *subscripts);
 
 /* A load at plain indices; NULL stands for 0, 1, 2, ... */
@@ -89,6 +89,12 @@ const tl_expr *tl_expr_like(tl_graph *graph, const tl_expr *model, const tl_expr
 /* For gathering arguments without allocating. What is popped lasts until the next push. */
 void tl_push_argument(tl_graph *graph, const tl_expr *argument);
 const tl_expr *const *tl_pop_arguments(tl_graph *graph, int count);
+
+/* Whether it is a whole number that needs a cast to stand for a real. */
+static inline bool tl_expr_is_whole(const tl_expr *expr)
+{
+    return expr->type == TL_I64 && !expr->is_position;
+}
 
 bool tl_expr_is_const(const tl_expr *expr, double value);
 bool tl_expr_uses_index(const tl_expr *expr, int index);

@@ -63,6 +63,8 @@ void tl_node_define(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl
     if (epilogue && epilogue->op == TL_OP_REDUCED)
         epilogue = NULL;
     if (node->index_count == node->rank) {
+        if (tl_reducer_finds_position(reducer))
+            body = tl_unary(graph, TL_OP_POSITION, tl_const(graph, 0));
         if (epilogue)
             body = tl_expr_replace(graph, epilogue, tl_reduced(graph, reducer), body);
         reducer = TL_REDUCE_NONE;
@@ -73,7 +75,10 @@ void tl_node_define(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl
     node->epilogue = epilogue;
     if (tl_type_is_word((epilogue ? epilogue : body)->type))
         node->type = (epilogue ? epilogue : body)->type;
-    node->is_boolean |= epilogue ? epilogue->is_boolean : reduces_to_boolean(node);
+    if (tl_reducer_finds_position(reducer) || tl_expr_is_whole(body))
+        node->type = TL_I64;
+    else
+        node->is_boolean |= epilogue ? epilogue->is_boolean : reduces_to_boolean(node);
 }
 
 bool tl_node_stays_in_region(const tl_node *node)

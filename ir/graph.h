@@ -95,7 +95,8 @@ struct tl_node {
     double visits;     /* of a join: about how many points its loops come to */
     bool is_output;
     bool is_boolean; /* every cell is known to be 0 or 1 */
-    bool is_truth;   /* a connective made it, so its cells are meant to lie between those */
+    bool is_opaque; /* its cells are matched with their extreme, so all must read the same values */
+    bool is_truth;  /* a connective made it, so its cells are meant to lie between those */
 
     /* Kept by tl_graph_sort. */
     int position;          /* in graph->nodes, graph->inputs or graph->carries */
@@ -176,6 +177,12 @@ static inline bool tl_node_is_input(const tl_node *node)
 static inline bool tl_node_is_pinned(const tl_node *node)
 {
     return node->is_output || node->carry;
+}
+
+/* Whether its formula stays its own: no reader may work out its cells anew. */
+static inline bool tl_node_is_sealed(const tl_node *node)
+{
+    return node->is_opaque || node->type == TL_I64;
 }
 
 /* What `is_local` is to say. */

@@ -15,6 +15,7 @@ static const tl_op_info ops[TL_OP_COUNT] = {
     [TL_OP_DIV] = {"/", 2, 12, .infix = true},
     [TL_OP_POW] = {"^", 2, 60, .infix = true},
     [TL_OP_EITHER] = {"either", 2, 2, .commutative = true},
+    [TL_OP_REMAINDER] = {"%", 2, 30, .infix = true},
     [TL_OP_FLOOR_DIV] = {"//", 2, 4, .infix = true},
     [TL_OP_MOD] = {"%", 2, 4, .infix = true},
     [TL_OP_EQ] = {"==", 2, 1, .infix = true, .commutative = true},
@@ -31,6 +32,15 @@ static const tl_op_info ops[TL_OP_COUNT] = {
     [TL_OP_LOG] = {"log", 1, .latency = 24},
     [TL_OP_TANH] = {"tanh", 1, .latency = 28},
     [TL_OP_SIGMOID] = {"sigmoid", 1, .latency = 26},
+    [TL_OP_SOFTPLUS] = {"softplus", 1, .latency = 52},
+    [TL_OP_ERF] = {"erf", 1, .latency = 44},
+    [TL_OP_LOG1P] = {"log1p", 1, .latency = 38},
+    [TL_OP_EXPM1] = {"expm1", 1, .latency = 18},
+    [TL_OP_FLOOR] = {"floor", 1, .latency = 6},
+    [TL_OP_CEIL] = {"ceil", 1, .latency = 6},
+    [TL_OP_ROUND] = {"round", 1, .latency = 4},
+    [TL_OP_SIGN] = {"sign", 1, .latency = 3},
+    [TL_OP_RSQRT] = {"rsqrt", 1, .latency = 24},
     [TL_OP_GELU] = {"gelu", 1, .latency = 30},
     [TL_OP_SILU] = {"silu", 1, .latency = 26},
     [TL_OP_SIN] = {"sin", 1, .latency = 40},
@@ -40,6 +50,7 @@ static const tl_op_info ops[TL_OP_COUNT] = {
     [TL_OP_BIT_AND] = {"&", 2, 1, .infix = true, .commutative = true},
     [TL_OP_ANY] = {"any", 1, .latency = 1},
     [TL_OP_CAST] = {"cast", 1, .latency = 3},
+    [TL_OP_POSITION] = {"position", 1, .latency = 6},
     [TL_OP_PAIR] = {"pair", 2, .latency = 6},
     [TL_OP_DOT2] = {"dot2", 2, 1, .commutative = true},
     [TL_OP_READ] = {.name = "read", .arity = 2},
@@ -50,10 +61,15 @@ static const struct {
     const char *name;
     double identity;
 } reducers[] = {
-    [TL_REDUCE_NONE] = {"", 0},          [TL_REDUCE_SUM] = {"SUM", 0},
-    [TL_REDUCE_PROD] = {"PROD", 1},      [TL_REDUCE_MAX] = {"MAX", -INFINITY},
-    [TL_REDUCE_MIN] = {"MIN", INFINITY}, [TL_REDUCE_LOGSUMEXP] = {"LOGSUMEXP", -INFINITY},
+    [TL_REDUCE_NONE] = {"", 0},
+    [TL_REDUCE_SUM] = {"SUM", 0},
+    [TL_REDUCE_PROD] = {"PROD", 1},
+    [TL_REDUCE_MAX] = {"MAX", -INFINITY},
+    [TL_REDUCE_MIN] = {"MIN", INFINITY},
+    [TL_REDUCE_LOGSUMEXP] = {"LOGSUMEXP", -INFINITY},
     [TL_REDUCE_BIT_OR] = {"BITOR", 0},
+    [TL_REDUCE_ARGMAX] = {"ARGMAX", -INFINITY},
+    [TL_REDUCE_ARGMIN] = {"ARGMIN", INFINITY},
 };
 
 const tl_op_info *tl_op_describe(tl_op op)

@@ -19,7 +19,8 @@ typedef enum {
     TL_OP_DIV,
     TL_OP_POW,
     TL_OP_EITHER,    /* a + b - ab */
-    TL_OP_FLOOR_DIV, /* of a position by a positive whole constant */
+    TL_OP_REMAINDER, /* of reals, with the sign of the divisor */
+    TL_OP_FLOOR_DIV, /* of a whole number by a positive whole constant */
     TL_OP_MOD,       /* likewise; never negative */
     TL_OP_EQ,
     TL_OP_NE,
@@ -36,6 +37,15 @@ typedef enum {
     TL_OP_LOG,
     TL_OP_TANH,
     TL_OP_SIGMOID,
+    TL_OP_SOFTPLUS,
+    TL_OP_ERF,
+    TL_OP_LOG1P,
+    TL_OP_EXPM1,
+    TL_OP_FLOOR,
+    TL_OP_CEIL,
+    TL_OP_ROUND, /* a half goes to the even side */
+    TL_OP_SIGN,  /* keeps a NaN */
+    TL_OP_RSQRT,
     TL_OP_GELU,
     TL_OP_SILU,
     TL_OP_SIN,
@@ -43,7 +53,8 @@ typedef enum {
 
     TL_OP_IF, /* (c, a, b): a if c is 1, b if c is 0, else ca + (1-c)b */
 
-    TL_OP_CAST, /* see tl_cast */
+    TL_OP_CAST,     /* see tl_cast */
+    TL_OP_POSITION, /* a real as a whole number; -1 if it is none */
 
     /* A word holds 32 bits. */
     TL_OP_BIT,     /* (truth, position 0..31): the word with that bit set if truth is not 0 */
@@ -67,7 +78,16 @@ typedef enum {
     TL_REDUCE_MIN,
     TL_REDUCE_LOGSUMEXP,
     TL_REDUCE_BIT_OR, /* of words */
+
+    /* The first position of the extreme along one index, with no epilogue. They pass over a NaN. */
+    TL_REDUCE_ARGMAX,
+    TL_REDUCE_ARGMIN,
 } tl_reducer;
+
+static inline bool tl_reducer_finds_position(tl_reducer reducer)
+{
+    return reducer == TL_REDUCE_ARGMAX || reducer == TL_REDUCE_ARGMIN;
+}
 
 typedef struct {
     const char *name;
@@ -83,6 +103,13 @@ static inline bool tl_op_is_comparison(tl_op op)
     return op >= TL_OP_EQ && op <= TL_OP_GE;
 }
 
+/* Whether the last bit of an argument can move its value far. */
+static inline bool tl_op_jumps(tl_op op)
+{
+    return tl_op_is_comparison(op) || (op >= TL_OP_FLOOR && op <= TL_OP_SIGN) ||
+           op == TL_OP_REMAINDER || op == TL_OP_POSITION;
+}
+
 /* Whether it is a function of its real arguments' values alone. */
 static inline bool tl_op_is_arithmetic(tl_op op)
 {
@@ -91,7 +118,7 @@ static inline bool tl_op_is_arithmetic(tl_op op)
 
 const char *tl_reducer_name(tl_reducer reducer);
 
-/* The result over nothing. */
+/* The result over nothing; or, for a position, the extreme so far. */
 double tl_reducer_identity(tl_reducer reducer);
 
 /* Whether the two form a semiring, so that a factor may move in or out of the reduction:

@@ -47,6 +47,7 @@ static precedence precedence_of(const printer *p, const tl_expr *expr)
         return SUM;
     case TL_OP_MUL:
     case TL_OP_DIV:
+    case TL_OP_REMAINDER:
     case TL_OP_FLOOR_DIV:
     case TL_OP_MOD:
         return PRODUCT;

@@ -81,8 +81,7 @@ static tl_status check_subscripts(const validator *v, const tl_expr *load)
 {
     for (int axis = 0; axis < load->count; axis++) {
         const tl_expr *subscript = load->args[axis];
-        bool is_look_up =
-            subscript->type == TL_I64 && subscript->tensor && tl_node_is_input(subscript->tensor);
+        bool is_look_up = subscript->type == TL_I64 && subscript->tensor;
         TL_TRY(require(v, subscript->is_position || is_look_up,
                        "has a subscript that is neither a position nor a look-up"));
     }
@@ -138,15 +137,18 @@ static tl_status check_operation(validator *v, const tl_expr *expr)
     case TL_OP_FLOOR_DIV:
     case TL_OP_MOD:
         return require(
-            v, expr->is_position && expr->args[1]->op == TL_OP_CONST && expr->args[1]->value > 0,
-            "has a whole division that is not of a position by a positive constant");
+            v, expr->type == TL_I64 && expr->args[1]->op == TL_OP_CONST && expr->args[1]->value > 0,
+            "has a whole division that is not of a whole number by a positive constant");
     default:
         return TL_OK;
     }
 }
 
-static tl_type argument_type(const validator *v, const tl_expr *expr)
+static tl_type argument_type(const validator *v, const tl_expr *expr, int argument)
 {
+    if (expr->type == TL_I64 && expr->op != TL_OP_POSITION &&
+        (expr->op != TL_OP_IF || argument > 0))
+        return TL_I64;
     if (expr->op == TL_OP_CAST && !tl_expr_is_rounding(expr))
         return TL_I64;
     if (expr->op == TL_OP_BIT_AND || expr->op == TL_OP_ANY)
@@ -158,7 +160,7 @@ static tl_status check_expr(validator *v, const tl_expr *expr)
 {
     TL_TRY(check_arity(v, expr));
     for (int i = 0; i < expr->count; i++) {
-        TL_TRY(require(v, expr->tensor || fits(v, expr->args[i], argument_type(v, expr)),
+        TL_TRY(require(v, expr->tensor || fits(v, expr->args[i], argument_type(v, expr, i)),
                        "gives an operation an argument of the wrong type"));
         TL_TRY(check_expr(v, expr->args[i]));
     }
@@ -178,8 +180,14 @@ static tl_status check_formula(validator *v)
                             node->reducer == TL_REDUCE_BIT_OR ? TL_BITS : tl_real_type(v->graph)),
                        "has a reducer for the wrong type"));
     const tl_expr *result = node->epilogue ? node->epilogue : node->body;
-    TL_TRY(require(v, node->type != TL_I64 && fits(v, result, tl_widened(node->type)),
-                   "stores the wrong type"));
+    if (tl_reducer_finds_position(node->reducer))
+        TL_TRY(require(v,
+                       node->type == TL_I64 && !node->epilogue &&
+                           node->index_count == node->rank + 1 &&
+                           node->indices[node->rank].extent > 0,
+                       "finds a position, so it must store it as it is, from along one index"));
+    else
+        TL_TRY(require(v, fits(v, result, tl_widened(node->type)), "stores the wrong type"));
     TL_TRY(require(v, !tl_type_is_word(node->type) || !node->is_boolean,
                    "is both a word and Boolean"));
 

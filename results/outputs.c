@@ -7,6 +7,8 @@
 
 #define FULLEST_LIST 0.25 /* share of its cells; a list of more is no smaller than the array */
 
+enum { BRIEF_DIGITS = 6, WHOLE_DIGITS = 19 };
+
 /* The value of more than half the cells, if there is one: Boyer and Moore's vote. */
 static double likely_background(const tl_tensor *tensor, const tl_node *node)
 {
@@ -71,10 +73,17 @@ tl_shown tl_show_value(double value, int digits)
     return shown;
 }
 
+tl_shown tl_output_show_briefly(const tl_output *output, double value)
+{
+    return tl_show_value(value, output->tensor->type == TL_I64 ? WHOLE_DIGITS : BRIEF_DIGITS);
+}
+
 tl_shown tl_output_show_exactly(const tl_output *output, double value)
 {
     if (value == 1) /* as every fact is */
         return (tl_shown){"1"};
+    if (output->tensor->type == TL_I64)
+        return tl_show_value(value, WHOLE_DIGITS);
     bool is_double = output->tensor->type == TL_F64;
     tl_shown shown = tl_show_value(value, is_double ? 15 : 7);
     double read = is_double ? strtod(shown.text, NULL) : strtof(shown.text, NULL);

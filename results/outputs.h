@@ -33,5 +33,8 @@ bool tl_output_axis_is_named(const tl_output *output, int axis);
 const char *tl_show_position(int64_t position, tl_shown *shown); /* points into `shown` */
 tl_shown tl_show_value(double value, int digits);
 
+/* For a table. A position keeps all its digits. */
+tl_shown tl_output_show_briefly(const tl_output *output, double value);
+
 /* In few digits, if those read back as the same value of its type. */
 tl_shown tl_output_show_exactly(const tl_output *output, double value);

@@ -89,6 +89,7 @@ static tl_status write_id(FILE *out, const void *content, tl_diag *diag)
     (void)diag;
     const tl_program *program = content;
     fputs(name_of(program), out);
+    fputs(program->settings.source.gradients ? "+grad" : "", out);
     for (int i = 0; i < program->module->size_count; i++)
         fprintf(out, "%s%s=%" PRId64, i == 0 ? "/input_id:" : ",", program->module->sizes[i].name,
                 program->module->sizes[i].size);

@@ -28,6 +28,7 @@ const tl_recorded_settings *tl_record_settings(tl_arena *arena, const tl_setting
         .path = tl_text_copy(arena, source->path ? realpath(source->path, path) : NULL),
         .einsum = source->is_einsum,
         .shapes = tl_text_copy(arena, source->shapes),
+        .grad = tl_text_copy(arena, source->gradients),
         .passes = tl_text_copy(arena, settings->passes ? settings->passes : "standard"),
         .objective = objectives[settings->objective],
         .search_time = settings->search_seconds,
@@ -48,6 +49,7 @@ void tl_restore_settings(const tl_recorded_settings *recorded, tl_settings *sett
 {
     settings->source.is_einsum = recorded->einsum;
     settings->source.shapes = recorded->einsum && *recorded->shapes ? recorded->shapes : NULL;
+    settings->source.gradients = recorded->grad && *recorded->grad ? recorded->grad : NULL;
     settings->source.sizes = recorded->domains.items;
     settings->source.size_count = recorded->domains.count;
     settings->source.max_rounds = tl_max(0, recorded->max_rounds);

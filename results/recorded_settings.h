@@ -7,7 +7,7 @@
 typedef struct {
     const char *path; /* of the program's file, resolved */
     bool einsum;
-    const char *shapes;
+    const char *shapes, *grad;
     tl_sizes domains;
     const char *passes, *objective;
     double search_time;  /* seconds; 0 for the default */

@@ -74,6 +74,9 @@ LLVMValueRef tl_emit_position_op(const tl_emitter *e, tl_op op, LLVMValueRef a, 
         return LLVMBuildMul(e->builder, a, b, "");
     case TL_OP_NEG:
         return LLVMBuildNeg(e->builder, a, "");
+    case TL_OP_MIN:
+    case TL_OP_MAX:
+        return call_binary(e, op == TL_OP_MIN ? "llvm.smin" : "llvm.smax", a, b);
     case TL_OP_FLOOR_DIV:
         return divide_down(e, a, b);
     default:
@@ -146,6 +149,20 @@ static LLVMValueRef emit_gelu(const tl_emitter *e, LLVMValueRef x)
     return logistic(e, x, times(e, x, offset_by(e, scaled(e, times(e, x, x), cubic), linear)));
 }
 
+/* The next whole number down, or up. */
+static LLVMValueRef round_toward(const tl_emitter *e, LLVMValueRef x, bool is_up)
+{
+    LLVMValueRef nearest = tl_emit_nearest_whole(e, x);
+    return choose(e, tl_emit_compare(e, is_up ? TL_OP_LT : TL_OP_GT, nearest, x),
+                  offset_by(e, nearest, is_up ? 1 : -1), nearest);
+}
+
+static LLVMValueRef emit_softplus(const tl_emitter *e, LLVMValueRef x)
+{
+    LLVMValueRef small = tl_emit_exp(e, LLVMBuildFNeg(e->builder, magnitude(e, x), ""));
+    return plus(e, at_least(e, x, 0), tl_emit_log1p(e, small));
+}
+
 static LLVMValueRef emit_unary(const tl_emitter *e, tl_op op, LLVMValueRef a)
 {
     switch (op) {
@@ -165,6 +182,24 @@ static LLVMValueRef emit_unary(const tl_emitter *e, tl_op op, LLVMValueRef a)
         return tl_emit_tanh(e, a);
     case TL_OP_SIGMOID:
         return logistic(e, real_like(a, 1), LLVMBuildFNeg(e->builder, a, ""));
+    case TL_OP_SOFTPLUS:
+        return emit_softplus(e, a);
+    case TL_OP_ERF:
+        return tl_emit_erf(e, a);
+    case TL_OP_LOG1P:
+        return tl_emit_log1p(e, a);
+    case TL_OP_EXPM1:
+        return tl_emit_expm1(e, a);
+    case TL_OP_FLOOR:
+    case TL_OP_CEIL:
+        return round_toward(e, a, op == TL_OP_CEIL);
+    case TL_OP_ROUND:
+        return tl_emit_nearest_whole(e, a);
+    case TL_OP_SIGN:
+        return choose(e, holds(e, a, LLVMRealONE, 0),
+                      call_binary(e, "llvm.copysign", real_like(a, 1), a), a);
+    case TL_OP_RSQRT:
+        return over(e, real_like(a, 1), call_unary(e, "llvm.sqrt", a));
     case TL_OP_SILU:
         return logistic(e, a, LLVMBuildFNeg(e->builder, a, ""));
     case TL_OP_GELU:
@@ -198,6 +233,8 @@ static LLVMValueRef emit_binary(const tl_emitter *e, tl_op op, LLVMValueRef a, L
         return tl_emit_pow(e, a, b);
     case TL_OP_EITHER:
         return minus(e, plus(e, a, b), times(e, a, b));
+    case TL_OP_REMAINDER:
+        return tl_emit_remainder(e, a, b);
     case TL_OP_FLOOR_DIV:
     case TL_OP_MOD:
         return position_op_on_reals(e, op, a, b);

@@ -34,7 +34,7 @@ LLVMValueRef tl_emit_op(const tl_emitter *e, tl_op op, const LLVMValueRef *args)
 /* A comparison of two reals or two signed integers, as i1. */
 LLVMValueRef tl_emit_compare(const tl_emitter *e, tl_op op, LLVMValueRef a, LLVMValueRef b);
 
-/* ADD, SUB, MUL, NEG (b is ignored), FLOOR_DIV or MOD on signed integers. */
+/* ADD, SUB, MUL, NEG (b is ignored), MIN, MAX, FLOOR_DIV or MOD on signed integers. */
 LLVMValueRef tl_emit_position_op(const tl_emitter *e, tl_op op, LLVMValueRef a, LLVMValueRef b);
 
 /* One step of any reduction but LOGSUMEXP. A maximum or minimum drops a NaN in `value`. */

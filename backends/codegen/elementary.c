@@ -99,15 +99,48 @@ LLVMValueRef tl_emit_exp(const tl_emitter *e, LLVMValueRef x)
     return times(e, exp_near_zero(e, split.rest, 2), split.half_power);
 }
 
+/* (exp(x) - 1) / 2, for an x whose exponential is neither 0 nor far past the largest number. */
+static LLVMValueRef half_expm1(const tl_emitter *e, LLVMValueRef x)
+{
+    exponent_split split = split_exponent(e, x);
+    LLVMValueRef r = split.rest;
+    LLVMValueRef near = times(e, r, offset_by(e, times(e, r, evaluate(e, EXPM1_SERIES, 1, r)), 1));
+    return plus(e, times(e, split.half_power, near), offset_by(e, split.half_power, -0.5));
+}
+
+LLVMValueRef tl_emit_expm1(const tl_emitter *e, LLVMValueRef x)
+{
+    LLVMValueRef half = half_expm1(e, at_least(e, at_most(e, x, format_of(x)->exp_highest), -40));
+    return call_binary(e, "llvm.copysign", plus(e, half, half), x);
+}
+
 /* tanh |x| = m / (m + 2) with m = exp(2|x|) - 1, which cancels nothing near 0. */
 LLVMValueRef tl_emit_tanh(const tl_emitter *e, LLVMValueRef x)
 {
-    exponent_split split = split_exponent(e, scaled(e, at_most(e, magnitude(e, x), 20), 2));
-    LLVMValueRef r = split.rest;
-    LLVMValueRef near = times(e, r, offset_by(e, times(e, r, evaluate(e, EXPM1_SERIES, 1, r)), 1));
-    LLVMValueRef power = plus(e, split.half_power, split.half_power);
-    LLVMValueRef m = plus(e, times(e, power, near), offset_by(e, power, -1));
-    return call_binary(e, "llvm.copysign", over(e, m, offset_by(e, m, 2)), x);
+    LLVMValueRef half = half_expm1(e, scaled(e, at_most(e, magnitude(e, x), 20), 2));
+    return call_binary(e, "llvm.copysign", over(e, half, offset_by(e, half, 1)), x);
+}
+
+LLVMValueRef tl_emit_erf(const tl_emitter *e, LLVMValueRef x)
+{
+    LLVMValueRef size = at_most(e, magnitude(e, x), is_double(x) ? 6 : 4);
+    LLVMValueRef square = times(e, size, size);
+    LLVMValueRef near = times(e, size, evaluate(e, ERF_SERIES, 1, square));
+    LLVMValueRef t = offset_by(e, over(e, real_like(x, 4), offset_by(e, size, 2)), -1);
+    LLVMValueRef tail =
+        times(e, evaluate(e, ERFC_SERIES, -1, t), tl_emit_exp(e, scaled(e, square, -1)));
+    LLVMValueRef value = choose(e, holds(e, size, LLVMRealOGT, 1), offset_by(e, tail, 1), near);
+    return call_binary(e, "llvm.copysign", value, x);
+}
+
+/* LLVM's own rounding would call a library on a CPU that has no instruction for it. */
+LLVMValueRef tl_emit_nearest_whole(const tl_emitter *e, LLVMValueRef x)
+{
+    double all_whole = ldexp(1, format_of(x)->fraction_bits);
+    LLVMValueRef size = magnitude(e, x);
+    LLVMValueRef rounded = offset_by(e, offset_by(e, size, all_whole), -all_whole);
+    return choose(e, holds(e, size, LLVMRealOLT, all_whole),
+                  call_binary(e, "llvm.copysign", rounded, x), x);
 }
 
 /* x = 2^n (1 + f), and log(1 + f) = 2s + tail with s = f / (2 + f). */
@@ -150,6 +183,15 @@ LLVMValueRef tl_emit_log(const tl_emitter *e, LLVMValueRef x)
     return join_logarithm(e, x, split_logarithm(e, x));
 }
 
+/* The logarithm of the rounded sum, and the first order of what rounding took from it. */
+LLVMValueRef tl_emit_log1p(const tl_emitter *e, LLVMValueRef x)
+{
+    LLVMValueRef sum = offset_by(e, x, 1), logarithm = tl_emit_log(e, sum);
+    LLVMValueRef lost = over(e, minus(e, x, offset_by(e, sum, -1)), sum);
+    return choose(e, holds(e, magnitude(e, lost), LLVMRealOLT, INFINITY), plus(e, logarithm, lost),
+                  logarithm);
+}
+
 /* A double as a sum. The product of two high parts is exact, with or without a fused add. */
 typedef struct {
     LLVMValueRef high, low;
@@ -159,6 +201,21 @@ static two_parts halve_digits(const tl_emitter *e, LLVMValueRef x)
 {
     LLVMValueRef high = from_bits(e, bitwise(e, bits_of(e, x), LLVMAnd, -(INT64_C(1) << 27)));
     return (two_parts){high, minus(e, x, high)};
+}
+
+LLVMValueRef tl_emit_remainder(const tl_emitter *e, LLVMValueRef a, LLVMValueRef b)
+{
+    LLVMTypeRef own = LLVMTypeOf(a), wide = reals_like(e, a, true);
+    a = LLVMBuildFPCast(e->builder, a, wide, "");
+    b = LLVMBuildFPCast(e->builder, b, wide, "");
+    LLVMValueRef count = tl_emit_nearest_whole(e, over(e, a, b));
+    two_parts divisor = halve_digits(e, b);
+    LLVMValueRef rest =
+        minus(e, minus(e, a, times(e, count, divisor.high)), times(e, count, divisor.low));
+    rest = choose(e, holds(e, count, LLVMRealOEQ, 0), a, rest);
+    LLVMValueRef toward = times(e, rest, call_binary(e, "llvm.copysign", real_like(b, 1), b));
+    rest = choose(e, holds(e, toward, LLVMRealOLT, 0), plus(e, rest, b), rest);
+    return LLVMBuildFPCast(e->builder, rest, own, "");
 }
 
 static two_parts long_logarithm(const tl_emitter *e, logarithm_split split, LLVMValueRef rounded)

@@ -7,7 +7,16 @@
 LLVMValueRef tl_emit_exp(const tl_emitter *e, LLVMValueRef x);
 LLVMValueRef tl_emit_tanh(const tl_emitter *e, LLVMValueRef x);
 LLVMValueRef tl_emit_log(const tl_emitter *e, LLVMValueRef x);
+LLVMValueRef tl_emit_log1p(const tl_emitter *e, LLVMValueRef x);
+LLVMValueRef tl_emit_expm1(const tl_emitter *e, LLVMValueRef x);
+LLVMValueRef tl_emit_erf(const tl_emitter *e, LLVMValueRef x);
 LLVMValueRef tl_emit_pow(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y);
+
+/* A half goes to the even side. */
+LLVMValueRef tl_emit_nearest_whole(const tl_emitter *e, LLVMValueRef x);
+
+/* With the sign of b. It is exact while a / b is under 2^26. */
+LLVMValueRef tl_emit_remainder(const tl_emitter *e, LLVMValueRef a, LLVMValueRef b);
 
 /* sin(x + quarter_turns * pi/2). An angle past 2^50 counts as 0. */
 LLVMValueRef tl_emit_sine(const tl_emitter *e, LLVMValueRef x, int quarter_turns);

@@ -21,10 +21,16 @@ static bool is_leaf(const tl_expr *expr)
 /* Whether integers give its value. A position that might overflow them is worked out in reals. */
 static bool fits_integers(const tl_expr_emitter *x, const tl_expr *expr)
 {
-    if (expr->type != TL_I64 || expr->op == TL_OP_READ)
+    if (!expr->is_position)
         return expr->type == TL_I64;
     tl_range range = tl_position_range(expr, x->indices);
     return range.low > -0x1p53 && range.high < 0x1p53;
+}
+
+/* Whole numbers are compared as they are, since their reals may be rounded. */
+static const tl_expr *without_cast(const tl_expr *expr)
+{
+    return expr->op == TL_OP_CAST && !tl_expr_is_rounding(expr) ? expr->args[0] : expr;
 }
 
 static LLVMValueRef whole_argument(const tl_expr_emitter *x, const tl_expr *argument,
@@ -49,12 +55,33 @@ static LLVMValueRef combine_wholes(const tl_expr_emitter *x, const tl_expr *expr
     return tl_emit_position_op(x->e, expr->op, a, b);
 }
 
+static LLVMValueRef emit_position(const tl_expr_emitter *x, const tl_expr *real)
+{
+    real = without_cast(real);
+    if (fits_integers(x, real))
+        return whole_argument(x, real, x->integer);
+    LLVMBuilderRef builder = x->e->builder;
+    LLVMValueRef value = x->argument(x, real, TL_AS_VALUE), none = real_like(value, -1);
+    value = choose(x->e, holds(x->e, magnitude(x->e, value), LLVMRealOLE, 0x1p53), value, none);
+    LLVMValueRef whole = LLVMBuildFPToSI(builder, value, x->integer, "");
+    LLVMValueRef is_whole =
+        tl_emit_compare(x->e, TL_OP_EQ, LLVMBuildSIToFP(builder, whole, x->real, ""), value);
+    return choose(x->e, is_whole, whole, integer_like(whole, -1));
+}
+
 static LLVMValueRef emit_whole(const tl_expr_emitter *x, const tl_expr *expr)
 {
     if (expr->op == TL_OP_CONST)
         return tl_emit_integer(x->integer, (int64_t)fmax(-0x1p62, fmin(expr->value, 0x1p62)));
     if (is_leaf(expr))
         return x->leaf(x, expr);
+    if (expr->op == TL_OP_POSITION)
+        return emit_position(x, expr->args[0]);
+    if (expr->op == TL_OP_IF) {
+        LLVMValueRef condition = x->argument(x, expr->args[0], TL_AS_TRUTH);
+        LLVMValueRef chosen = whole_argument(x, expr->args[1], x->integer);
+        return choose(x->e, condition, chosen, whole_argument(x, expr->args[2], x->integer));
+    }
     LLVMValueRef result = whole_argument(x, expr->args[0], x->integer);
     if (expr->op == TL_OP_NEG)
         return tl_emit_position_op(x->e, TL_OP_NEG, result, NULL);
@@ -70,10 +97,12 @@ static unsigned integer_width(LLVMValueRef value)
 
 static LLVMValueRef emit_comparison(const tl_expr_emitter *x, const tl_expr *expr)
 {
-    bool is_whole = fits_integers(x, expr->args[0]) && fits_integers(x, expr->args[1]);
+    const tl_expr *wholes[] = {without_cast(expr->args[0]), without_cast(expr->args[1])};
+    bool is_whole = fits_integers(x, wholes[0]) && fits_integers(x, wholes[1]);
     LLVMValueRef sides[2];
     for (int i = 0; i < 2; i++)
-        sides[i] = x->argument(x, expr->args[i], is_whole ? TL_AS_WHOLE : TL_AS_VALUE);
+        sides[i] = is_whole ? x->argument(x, wholes[i], TL_AS_WHOLE)
+                            : x->argument(x, expr->args[i], TL_AS_VALUE);
     if (is_whole) {
         int narrower = integer_width(sides[1]) < integer_width(sides[0]);
         sides[narrower] = LLVMBuildSExtOrBitCast(x->e->builder, sides[narrower],

@@ -96,7 +96,9 @@ static bool has_loops(const tl_graph *graph)
 /* What a GPU has no kernels for, or NULL. */
 static const char *cpu_only_construct(const tl_node *node)
 {
-    return node->recurrence || node->carry ? "recurrences" : NULL;
+    return node->recurrence || node->carry ? "recurrences"
+           : node->type == TL_I64          ? "ARGMAX, ARGMIN or look-ups by computed values"
+                                           : NULL;
 }
 
 static tl_status refuse_on_gpu(const tl_backend *backend, const tl_graph *graph, tl_diag *diag)

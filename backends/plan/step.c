@@ -157,6 +157,8 @@ bool tl_step_build(tl_graph *graph, tl_node *node, tl_step *step)
     step->epilogue = flatten(&f, node->epilogue);
     step->offset = flat_offset(&f, tl_load_at(graph, node, NULL));
     if (step->index_count == step->rank) {
+        if (tl_reducer_finds_position(step->reducer))
+            step->body = tl_unary(graph, TL_OP_POSITION, tl_const(graph, 0));
         if (step->epilogue)
             step->body = tl_expr_replace(graph, step->epilogue, tl_reduced(graph, step->reducer),
                                          step->body);

@@ -48,7 +48,9 @@ static double roundings_of(const tl_expr *expr)
     case TL_OP_EITHER:
     case TL_OP_SQRT:
     case TL_OP_DOT2:
+    case TL_OP_REMAINDER:
         return 1;
+    case TL_OP_RSQRT:
     case TL_OP_DIV: /* perhaps by the reciprocal */
         return 2;
     case TL_OP_POW:
@@ -56,6 +58,10 @@ static double roundings_of(const tl_expr *expr)
     case TL_OP_LOG:
     case TL_OP_TANH:
     case TL_OP_SIGMOID:
+    case TL_OP_SOFTPLUS:
+    case TL_OP_ERF:
+    case TL_OP_LOG1P:
+    case TL_OP_EXPM1:
     case TL_OP_GELU:
     case TL_OP_SILU:
     case TL_OP_SIN:
@@ -93,6 +99,19 @@ static tl_rounding rounding_of_argument(const tl_node_scope *scope, const tl_exp
     return rounding;
 }
 
+/* Positions are exact in any type, until they are taken for reals. */
+static bool is_compared_exactly(const tl_expr *expr, int argument)
+{
+    const tl_expr *own = expr->args[argument];
+    if (tl_expr_is_whole(expr))
+        return own->is_position;
+    bool is_whole = tl_op_is_comparison(expr->op);
+    for (int i = 0; is_whole && i < expr->count; i++)
+        is_whole = expr->args[i]->is_position ||
+                   (expr->args[i]->op == TL_OP_CAST && !tl_expr_is_rounding(expr->args[i]));
+    return is_whole && own->size <= 2;
+}
+
 static tl_formula *create(const tl_row *row, const tl_expr *expr, tl_rounding rounding,
                           bool is_exact, bool fills_row)
 {
@@ -106,7 +125,7 @@ static tl_formula *create(const tl_row *row, const tl_expr *expr, tl_rounding ro
     f->values = TL_NEW(scope->arena, double, f->varies || fills_row ? row->capacity : 1);
     double roundings =
         expr->op == TL_OP_IF && is_compound(scope, expr) ? BLEND_ROUNDINGS : roundings_of(expr);
-    if (!is_exact && !expr->is_boolean && roundings > 0)
+    if (!is_exact && !expr->is_boolean && !tl_expr_is_whole(expr) && roundings > 0)
         tl_rounding_add(scope->noise, &f->rounding, roundings,
                         tl_numbers_of(scope, expr) != TL_REAL_NUMBERS);
     if (expr->tensor && scope->views[expr->tensor->id].read) {
@@ -120,7 +139,7 @@ static tl_formula *create(const tl_row *row, const tl_expr *expr, tl_rounding ro
         if (!expr->tensor)
             f->args[i] =
                 create(row, arg, is_exact ? (tl_rounding){0} : rounding_of_argument(scope, expr, i),
-                       is_exact, f->varies);
+                       is_exact || is_compared_exactly(expr, i), f->varies);
         else if (arg->op != TL_OP_INDEX || f->subscripts)
             f->args[i] = create(row, arg, (tl_rounding){0}, true, f->subscripts && f->varies);
     }

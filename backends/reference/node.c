@@ -6,6 +6,7 @@
 #include "backends/reference/matrix.h"
 #include "backends/reference/sweep.h"
 #include "support/clock.h"
+#include "support/integer.h"
 #include "support/pages.h"
 #include "support/units.h"
 
@@ -19,6 +20,8 @@
 #define STORE_TIME 2.0
 #define LOGSUMEXP_TIME 30.0
 #define NODE_TIME 1500.0
+
+enum { STORED_TERMS = 1 << 16 }; /* at a time, while a position is sought */
 
 static double count_positions(const tl_positions *positions, int first, int end)
 {
@@ -101,6 +104,38 @@ static void reduce(const job *j, const int64_t *strides)
     tl_perturb_totals(scope, terms, j->cells, j->cell_count);
 }
 
+/* Stores the terms for a stretch of the index at a time, and goes through them in order. */
+static void find_positions(const job *j, int64_t *strides)
+{
+    tl_node_scope scope = *j->scope;
+    const tl_node *node = scope.node;
+    int64_t count = scope.positions[node->rank].count,
+            stretch = tl_min(count, 1 + STORED_TERMS / j->cell_count);
+    tl_positions *positions =
+        tl_arena_copy(scope.arena, scope.positions, (size_t)node->index_count, sizeof *positions);
+    int64_t *items = TL_NEW(scope.arena, int64_t, stretch);
+    double *terms = TL_NEW(scope.arena, double, stretch * j->cell_count), *best = j->factors;
+    double direction = node->reducer == TL_REDUCE_ARGMAX ? 1 : -1;
+    scope.positions = positions;
+    scope.arena = tl_arena_scratch(scope.arena);
+    strides[node->rank] = j->cell_count;
+    for (int64_t cell = 0; cell < j->cell_count; cell++)
+        j->cells[cell] = 0, best[cell] = -INFINITY;
+    for (int64_t first = 0; first < count && !tl_cancelled(scope.cancel); first += stretch) {
+        positions[node->rank] = (tl_positions){tl_min(stretch, count - first), items};
+        for (int64_t i = 0; i < stretch; i++)
+            items[i] = first + i;
+        tl_sweep_run(&scope, &(tl_sweep){.expr = node->body, .strides = strides, .cells = terms});
+        tl_arena_release(scope.arena);
+        for (int64_t i = 0, at = 0; i < positions[node->rank].count; i++)
+            for (int64_t cell = 0; cell < j->cell_count; cell++, at++)
+                if (direction * terms[at] > best[cell]) {
+                    best[cell] = direction * terms[at];
+                    j->cells[cell] = (double)items[i];
+                }
+    }
+}
+
 static tl_status fill_cells(void *context, tl_diag *diag)
 {
     const job *j = context;
@@ -109,7 +144,9 @@ static tl_status fill_cells(void *context, tl_diag *diag)
     int64_t *strides = TL_NEW(scope->arena, int64_t, node->index_count), stride = 1;
     for (int i = node->rank - 1; i >= 0; stride *= scope->positions[i--].count)
         strides[i] = stride;
-    if (node->reducer != TL_REDUCE_NONE)
+    if (tl_reducer_finds_position(node->reducer))
+        find_positions(j, strides);
+    else if (node->reducer != TL_REDUCE_NONE)
         reduce(j, strides);
     for (int i = node->rank; i < node->index_count; i++)
         strides[i] = TL_NOT_WALKED;
@@ -172,6 +209,7 @@ tl_node_effort tl_effort_of(const tl_node *node, const tl_positions *positions)
                               effort.extra_cells * (STORE_TIME + time_of(node->body, TL_ROW) / 2);
     } else {
         double combining = node->reducer == TL_REDUCE_LOGSUMEXP ? LOGSUMEXP_TIME : ROW_TIME / lanes;
+        effort.extra_cells = tl_reducer_finds_position(node->reducer) ? cells : 0;
         effort.nanoseconds += cells * terms * (time_of(node->body, lanes) + combining);
     }
     return effort;
@@ -180,6 +218,7 @@ tl_node_effort tl_effort_of(const tl_node *node, const tl_positions *positions)
 static bool is_exact(const tl_expr *expr)
 {
     return expr->is_position || expr->op == TL_OP_CONST ||
+           (expr->op == TL_OP_CAST && !tl_expr_is_rounding(expr)) ||
            (expr->tensor && tl_node_is_input(expr->tensor) && !expr->tensor->source);
 }
 
@@ -187,8 +226,7 @@ static bool may_jump(const tl_expr *expr)
 {
     if (!expr)
         return false;
-    bool decides =
-        tl_op_is_comparison(expr->op) || tl_expr_is_rounding(expr) || expr->op == TL_OP_PAIR;
+    bool decides = tl_op_jumps(expr->op) || tl_expr_is_rounding(expr) || expr->op == TL_OP_PAIR;
     for (int i = 0; i < expr->count; i++)
         if ((decides && !is_exact(expr->args[i])) || may_jump(expr->args[i]))
             return true;
@@ -197,5 +235,6 @@ static bool may_jump(const tl_expr *expr)
 
 bool tl_node_may_jump(const tl_node *node)
 {
-    return may_jump(node->body) || may_jump(node->epilogue);
+    return (tl_reducer_finds_position(node->reducer) && !is_exact(node->body)) ||
+           may_jump(node->body) || may_jump(node->epilogue);
 }

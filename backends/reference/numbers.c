@@ -57,6 +57,14 @@ tl_number_kind tl_numbers_of(const tl_node_scope *scope, const tl_expr *expr)
     case TL_OP_POW:
         return tl_expr_is_const(expr->args[1], 2) ? numbers_of_arguments(scope, expr)
                                                   : TL_REAL_NUMBERS;
+    case TL_OP_FLOOR:
+    case TL_OP_CEIL:
+    case TL_OP_ROUND:
+    case TL_OP_SIGN:
+    case TL_OP_POSITION:
+        return TL_WHOLE_NUMBERS;
+    case TL_OP_REMAINDER:
+        return numbers_of_arguments(scope, expr);
     case TL_OP_SUB:
     case TL_OP_NEG:
     case TL_OP_EITHER:
@@ -71,6 +79,8 @@ tl_number_kind tl_numbers_of(const tl_node_scope *scope, const tl_expr *expr)
 tl_number_kind tl_numbers_reduced(const tl_node_scope *scope)
 {
     tl_reducer reducer = scope->node->reducer;
+    if (tl_reducer_finds_position(reducer))
+        return TL_COUNTS;
     tl_number_kind terms = tl_numbers_of(scope, scope->node->body);
     bool may_round = reducer == TL_REDUCE_SUM ? terms != TL_COUNTS || scope->has_narrow_products
                                               : reducer == TL_REDUCE_LOGSUMEXP;

@@ -35,8 +35,9 @@ static bool reads_large_formula(const tl_node *reader, const tl_expr *expr)
 {
     const tl_node *node = expr->tensor;
     return node && tl_node_is_elementwise(node) && !tl_node_is_pinned(node) &&
-           node->recurrence == reader->recurrence && node->body->size <= MAX_FORMULA &&
-           tl_node_cells(node) >= LARGE_TENSOR && stays_inside(reader, expr);
+           !tl_node_is_sealed(node) && node->recurrence == reader->recurrence &&
+           node->body->size <= MAX_FORMULA && tl_node_cells(node) >= LARGE_TENSOR &&
+           stays_inside(reader, expr);
 }
 
 static bool is_better_unstored(const tl_node *node)
@@ -177,6 +178,8 @@ static void pair_all_factors(tl_graph *graph)
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
         tl_op op = node->body->op;
+        if (node->type == TL_I64)
+            continue;
         if (node->reducer ? !tl_distributes(op, node->reducer) : !tl_op_describe(op)->associative)
             continue;
         tl_expr_list factors = {0};

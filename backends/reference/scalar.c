@@ -25,6 +25,12 @@ static double log_add_exp(double a, double b)
     return (a > b ? a : b) + log1p(exp(-fabs(a - b)));
 }
 
+static double remainder_like(double a, double divisor)
+{
+    double rest = fmod(a, divisor);
+    return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
+}
+
 static uint32_t bf16_bits(double value)
 {
     float rounded = (float)tl_dtype_round(TL_BF16, value);
@@ -60,6 +66,8 @@ __attribute__((always_inline)) static inline double apply(tl_op op, double a, do
         return b == 2 ? a * a : pow(a, b);
     case TL_OP_EITHER:
         return a + b - a * b;
+    case TL_OP_REMAINDER:
+        return remainder_like(a, b);
     case TL_OP_FLOOR_DIV:
         return floor(a / b);
     case TL_OP_MOD:
@@ -92,6 +100,26 @@ __attribute__((always_inline)) static inline double apply(tl_op op, double a, do
         return tanh(a);
     case TL_OP_SIGMOID:
         return sigmoid(a);
+    case TL_OP_SOFTPLUS:
+        return log_add_exp(a, 0);
+    case TL_OP_ERF:
+        return erf(a);
+    case TL_OP_LOG1P:
+        return log1p(a);
+    case TL_OP_EXPM1:
+        return expm1(a);
+    case TL_OP_FLOOR:
+        return floor(a);
+    case TL_OP_CEIL:
+        return ceil(a);
+    case TL_OP_ROUND:
+        return nearbyint(a);
+    case TL_OP_SIGN:
+        return a > 0 ? 1 : a < 0 ? -1 : a;
+    case TL_OP_RSQRT:
+        return 1 / sqrt(a);
+    case TL_OP_POSITION:
+        return a == floor(a) && fabs(a) <= 0x1p53 ? a : -1;
     case TL_OP_GELU:
         return gelu(a);
     case TL_OP_SILU:

@@ -290,8 +290,9 @@ static void write_in_blocks(FILE *out, const tl_node *node, const tl_tensor *spa
 void tl_npy_write(FILE *out, const tl_node *node, const tl_tensor *tensor)
 {
     char text[128 + 20 * TL_MAX_RANK];
-    int length = sprintf(text, "{'descr': '%cf%d', 'fortran_order': False, 'shape': (",
-                         native_order, tl_type_size(tensor->type));
+    int length =
+        sprintf(text, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (", native_order,
+                tensor->type == TL_I64 ? 'i' : 'f', tl_type_size(tensor->type));
     for (int axis = 0; axis < node->rank && axis < TL_MAX_RANK; axis++)
         length +=
             sprintf(text + length, "%s%" PRId64, axis ? ", " : "", node->indices[axis].extent);

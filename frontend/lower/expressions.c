@@ -69,7 +69,7 @@ tl_node *tl_make_node(tl_lowerer *l, const char *name, tl_int_list axes, tl_draf
 
 static bool is_leaf(const tl_expr *expr)
 {
-    return expr->count == 0 || expr->tensor;
+    return expr->count == 0 || expr->tensor || expr->op == TL_OP_CAST;
 }
 
 const tl_expr *tl_leaf_of(tl_lowerer *l, tl_draft formula)
@@ -77,7 +77,8 @@ const tl_expr *tl_leaf_of(tl_lowerer *l, tl_draft formula)
     if (formula.bound.count == 0 && is_leaf(formula.body))
         return formula.body;
     tl_int_list axes = indices_in(l, formula.body, formula.bound);
-    return tl_load_at(l->graph, tl_make_node(l, NULL, axes, formula), axes.items);
+    return tl_as_real(l->graph,
+                      tl_load_at(l->graph, tl_make_node(l, NULL, axes, formula), axes.items));
 }
 
 static const tl_expr *operand(tl_lowerer *l, const tl_term *term, int number)
@@ -107,8 +108,11 @@ const tl_expr *tl_as_boolean(tl_graph *graph, const tl_expr *value)
     return value->is_boolean ? value : tl_binary(graph, TL_OP_GE, value, tl_const(graph, 0.5));
 }
 
+/* The comparison is what stops a gradient, so it stays even on what is known to be 0 or 1. */
 static const tl_expr *as_truth(tl_lowerer *l, const tl_expr *value)
 {
+    if (l->program->strategy->is_hard && l->program->has_gradients)
+        return tl_binary(l->graph, TL_OP_GE, value, tl_const(l->graph, 0.5));
     return l->program->strategy->is_hard ? tl_as_boolean(l->graph, value) : value;
 }
 
@@ -141,9 +145,18 @@ static const tl_expr *combine_positions(tl_lowerer *l, tl_op op, const tl_expr *
                                                 : x - floor(x / y) * y);
 }
 
+static const tl_expr *look_up_of(tl_lowerer *l, const tl_expr *value, tl_span span)
+{
+    if (value->type == TL_I64)
+        return value;
+    return tl_leaf_of(l, elementwise(tl_unary(l->graph, TL_OP_POSITION, value), span))->args[0];
+}
+
 const tl_expr *tl_lower_subscript(tl_lowerer *l, const tl_term *term)
 {
-    if (term->kind == TL_TERM_REFERENCE || term->args.count == 0)
+    if (term->kind == TL_TERM_REFERENCE)
+        return look_up_of(l, lower_leaf(l, term), term->span);
+    if (term->args.count == 0)
         return lower_leaf(l, term);
     const tl_expr *position = tl_lower_subscript(l, term->args.items[0]);
     if (term->kind == TL_TERM_SIGN)
@@ -168,7 +181,10 @@ static const tl_expr *lower_leaf(tl_lowerer *l, const tl_term *term)
     const tl_expr **subscripts = TL_NEW(l->work, const tl_expr *, term->args.count);
     for (int axis = 0; axis < term->args.count; axis++)
         subscripts[axis] = tl_lower_subscript(l, term->args.items[axis]);
-    return tl_load(l->graph, term->symbol->array->node, subscripts);
+    tl_node *tensor = term->symbol->array->node;
+    if (term->loss)
+        tensor = tl_gradient(l->gradients, term->loss->symbol->array->node, tensor, term->span);
+    return tl_load(l->graph, tensor, subscripts);
 }
 
 static tl_span span_up_to(const tl_term *chain, int last)
@@ -197,6 +213,12 @@ static tl_variable_list *find_last_uses(tl_lowerer *l, const tl_expr **factors, 
     return last_uses;
 }
 
+static const tl_expr *join_factors(tl_graph *graph, tl_op op, const tl_expr *a, const tl_expr *b)
+{
+    bool is_whole = a->is_position && b->is_position && b->op == TL_OP_CONST && b->value > 0;
+    return tl_binary(graph, op == TL_OP_MOD && !is_whole ? TL_OP_REMAINDER : op, a, b);
+}
+
 /* Sums over the product's own indices, and over `outer`, those of a SUM right above it. */
 static tl_draft lower_product(tl_lowerer *l, const tl_term *product, tl_variable_list outer)
 {
@@ -213,7 +235,7 @@ static tl_draft lower_product(tl_lowerer *l, const tl_term *product, tl_variable
     tl_draft so_far = elementwise(factors[0], product->span);
     for (int i = 1; i < count; i++) {
         tl_op op = product->args.items[i]->join;
-        so_far = elementwise(tl_binary(l->graph, op, tl_leaf_of(l, so_far), factors[i]),
+        so_far = elementwise(join_factors(l->graph, op, tl_leaf_of(l, so_far), factors[i]),
                              span_up_to(product, i));
         so_far = op == TL_OP_MUL ? reduction(so_far.body, TL_REDUCE_SUM, last_uses[i], so_far.span)
                                  : reduce(l, TL_REDUCE_SUM, last_uses[i], so_far, so_far.span);
@@ -280,6 +302,7 @@ static tl_draft lower_softmax(tl_lowerer *l, const tl_term *term)
     tl_graph *graph = l->graph;
     const tl_expr *x = operand(l, term, 0);
     const tl_expr *peak = tl_leaf_of(l, reduction(x, TL_REDUCE_MAX, term->bound, term->span));
+    tl_stop_gradient(l->gradients, peak->tensor); /* the result does not depend on it */
     const tl_expr *weight = tl_unary(graph, TL_OP_EXP, tl_binary(graph, TL_OP_SUB, x, peak));
     weight = tl_leaf_of(l, elementwise(weight, term->span));
     const tl_expr *total = tl_leaf_of(l, reduction(weight, TL_REDUCE_SUM, term->bound, term->span));
@@ -289,18 +312,25 @@ static tl_draft lower_softmax(tl_lowerer *l, const tl_term *term)
 static tl_draft lower_binder(tl_lowerer *l, const tl_term *term)
 {
     static const tl_reducer reducers[] = {
-        [TL_BIND_SUM] = TL_REDUCE_SUM,  [TL_BIND_PROD] = TL_REDUCE_PROD,
-        [TL_BIND_MAX] = TL_REDUCE_MAX,  [TL_BIND_MIN] = TL_REDUCE_MIN,
-        [TL_BIND_MEAN] = TL_REDUCE_SUM, [TL_BIND_LOGSUMEXP] = TL_REDUCE_LOGSUMEXP};
+        [TL_BIND_SUM] = TL_REDUCE_SUM,       [TL_BIND_PROD] = TL_REDUCE_PROD,
+        [TL_BIND_MAX] = TL_REDUCE_MAX,       [TL_BIND_MIN] = TL_REDUCE_MIN,
+        [TL_BIND_MEAN] = TL_REDUCE_SUM,      [TL_BIND_LOGSUMEXP] = TL_REDUCE_LOGSUMEXP,
+        [TL_BIND_ARGMAX] = TL_REDUCE_ARGMAX, [TL_BIND_ARGMIN] = TL_REDUCE_ARGMIN};
     if (term->binder == TL_BIND_SOFTMAX)
         return lower_softmax(l, term);
     if (term->binder == TL_BIND_EXISTS || term->binder == TL_BIND_FORALL)
         return lower_quantifier(l, term);
     const tl_term *body = term->args.items[0];
     tl_reducer reducer = reducers[term->binder];
+    if (tl_reducer_finds_position(reducer) && count_positions(term) == 0)
+        tl_refuse(l->program, term->span, NULL, "%s has no position to give, since %s has size 0",
+                  tl_reducer_name(reducer), term->bound.items[0]->name->text);
     tl_draft value = reducer == TL_REDUCE_SUM && body->kind == TL_TERM_PRODUCT
                          ? lower_product(l, body, term->bound)
                          : reduce(l, reducer, term->bound, tl_lower_term(l, body), term->span);
+    if (tl_reducer_finds_position(
+            reducer)) /* a named tensor is real, until tl_keep_positions_whole */
+        return elementwise(tl_leaf_of(l, value), term->span);
     return term->binder == TL_BIND_MEAN ? mean(l, term, value) : value;
 }
 

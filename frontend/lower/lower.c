@@ -150,6 +150,8 @@ static void lower_stratum(tl_lowerer *l, const tl_stratum *stratum)
         array->node = add_combination(l->graph, array, array->name->text);
         lower_parts(l, array);
     }
+    for (int i = 0; array->definition->kind == TL_RULE && i < stratum->tensors.count; i++)
+        tl_stop_gradient(l->gradients, stratum->tensors.items[i]->node);
 }
 
 static void add_input(tl_ast *program, tl_named_tensor *input)
@@ -175,23 +177,69 @@ static tl_node *copy_of(tl_graph *graph, tl_node *input)
     return copy;
 }
 
+/* The sum of every result times its `d_` input. */
+static tl_node *add_weighted_total(tl_lowerer *l)
+{
+    tl_graph *graph = l->graph;
+    const tl_ast *program = l->program;
+    tl_node *total = NULL;
+    for (int i = 0; i < program->inputs.count; i++) {
+        const tl_named_tensor *weights = program->inputs.items[i];
+        if (!weights->primal)
+            continue;
+        tl_node *result = weights->primal->node;
+        tl_node *share = tl_graph_add_node(graph, NULL, result->indices, 0, result->rank),
+                *sum = tl_graph_add_node(graph, NULL, NULL, 0, 0);
+        share->span = sum->span = result->span;
+        tl_node_define(graph, share, TL_REDUCE_SUM,
+                       tl_binary(graph, TL_OP_MUL,
+                                 tl_as_real(graph, tl_load_at(graph, result, NULL)),
+                                 tl_load_at(graph, weights->node, NULL)),
+                       NULL);
+        const tl_expr *value = tl_load_at(graph, share, NULL);
+        tl_node_define(graph, sum, TL_REDUCE_NONE,
+                       total ? tl_binary(graph, TL_OP_ADD, tl_load_at(graph, total, NULL), value)
+                             : value,
+                       NULL);
+        total = sum;
+    }
+    return total;
+}
+
+static void lower_asked_gradients(tl_lowerer *l)
+{
+    tl_node *total = add_weighted_total(l);
+    for (int i = 0; i < l->program->outputs.count; i++) {
+        tl_named_tensor *output = l->program->outputs.items[i];
+        if (!output->primal)
+            continue;
+        tl_node *gradient = tl_gradient(l->gradients, total, output->primal->node, output->span);
+        output->node = copy_of(l->graph, gradient);
+        output->node->name = tl_arena_strdup(&l->graph->arena, output->name->text);
+    }
+}
+
 void tl_lower(tl_ast *program)
 {
     tl_graph *graph = program->module.graph;
     tl_lowerer l = {.program = program, .graph = graph, .work = tl_arena_scratch(&program->arena)};
+    l.gradients = tl_gradients_create(program);
     for (int i = 0; i < program->inputs.count; i++)
         add_input(program, program->inputs.items[i]);
     for (int i = 0; i < program->strata.count; i++)
         lower_stratum(&l, program->strata.items[i]);
+    lower_asked_gradients(&l);
     for (int i = 0; i < program->outputs.count; i++) {
         const tl_named_tensor *array = program->outputs.items[i];
-        tl_graph_add_output(graph, array->definition ? array->node : copy_of(graph, array->node));
+        tl_graph_add_output(
+            graph, array->definition || array->primal ? array->node : copy_of(graph, array->node));
     }
     for (int i = 0; i < program->arrays.count; i++) {
         const tl_named_tensor *array = program->arrays.items[i];
         if (array->definition && !array->is_output && !array->is_read)
             TL_PUSH(&graph->arena, graph->unused, array->node);
     }
+    tl_keep_positions_whole(graph);
     if (l.has_recurrences)
         tl_carry_recurrences(program);
     tl_graph_sort(graph);

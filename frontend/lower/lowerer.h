@@ -2,7 +2,7 @@
  * statement's indices, until a node gives them its own numbers. */
 #pragma once
 
-#include "frontend/ast.h"
+#include "frontend/gradient/gradient.h"
 
 /* `REDUCE bound. body`, which is not yet a node, so that the last one can be the named tensor. */
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
     tl_fixpoint *fixpoint; /* of the stratum, if that is a cycle */
     tl_node_list cycle;    /* the nodes that have joined it */
     bool has_recurrences;
+    tl_gradients *gradients;
     tl_variable_list variables; /* the statement's, then one for each axis of its tensor */
     tl_int_list axes;           /* the numbers of those that are the axes of its node */
 
@@ -53,6 +54,9 @@ const tl_expr *tl_as_real(tl_graph *graph, const tl_expr *leaf);
 
 /* 1 where the value is at least 0.5, and else 0. */
 const tl_expr *tl_as_boolean(tl_graph *graph, const tl_expr *value);
+
+/* Makes whole numbers of the tensors that are whole arithmetic on computed positions. */
+void tl_keep_positions_whole(tl_graph *graph);
 
 void tl_check_range(tl_ast *program, double number, tl_span span);
 

@@ -215,6 +215,8 @@ bool tl_is_recurrence(tl_ast *program, tl_node_list members, tl_cycle_fault *fau
     cycle c = start(program);
     c.search.members = members;
     bool steps = analyse(program, &c, fault);
+    for (int i = 0; steps && i < members.count; i++)
+        members.items[i]->indices[axis_of(&c, members.items[i])].loop = 1;
     tl_arena_release(c.arena);
     return steps;
 }
@@ -253,14 +255,14 @@ static tl_node *move_member(cycle *c, tl_node *member, int64_t shift)
     const tl_expr *step = tl_index_of(graph, axis),
                   *position = tl_offset_shift(graph, step, -shift);
     const tl_expr *body = tl_expr_replace(graph, member->body, step, position);
-    const tl_expr *last = !member->reducer ? body
-                          : member->epilogue
-                              ? tl_expr_replace(graph, member->epilogue, step, position)
-                              : tl_reduced(graph, member->reducer);
-    last = tl_if(graph, tl_binary(graph, TL_OP_GE, step, tl_const(graph, (double)shift)), last,
-                 tl_const(graph, 0));
-    tl_node_define(graph, moved, member->reducer, member->reducer ? body : last,
-                   member->reducer ? last : NULL);
+    const tl_expr *has_begun = tl_binary(graph, TL_OP_GE, step, tl_const(graph, (double)shift));
+    const tl_expr *zero = tl_const(graph, 0);
+    /* Lowering makes no epilogues; and the first of equal terms is at position 0. */
+    if (member->reducer && !tl_reducer_finds_position(member->reducer))
+        tl_node_define(graph, moved, member->reducer, body,
+                       tl_if(graph, has_begun, tl_reduced(graph, member->reducer), zero));
+    else
+        tl_node_define(graph, moved, member->reducer, tl_if(graph, has_begun, body, zero), NULL);
     tl_node_rewrite(graph, moved, normalize_subscripts, NULL);
     member->index_count = member->rank;
     tl_node_define(graph, member, TL_REDUCE_NONE,
@@ -324,6 +326,9 @@ void tl_carry_recurrences(tl_ast *program)
 {
     cycle c = start(program);
     tl_node_lists cycles = tl_graph_list_cycles(c.graph, c.arena);
+    for (int i = 0; i < c.graph->nodes.count; i++)
+        for (int index = 0; index < c.graph->nodes.items[i]->index_count; index++)
+            c.graph->nodes.items[i]->indices[index].loop = 0;
     for (int i = 0; i < cycles.count; i++) {
         tl_cycle_fault fault;
         c.search.members = cycles.items[i];

@@ -97,6 +97,8 @@ static trend trend_of_product(const checker *c, const tl_term *product)
     for (int i = 0; i < product->args.count; i++) {
         const tl_term *factor = product->args.items[i];
         trend own = trend_of(c, factor);
+        if (i > 0 && factor->join == TL_OP_MOD)
+            whole = unknown(whole), own = unknown(own);
         whole |= i > 0 && factor->join == TL_OP_DIV ? opposite(own) : own;
         is_reversed ^= is_negative_number(factor);
         unknown_factors += factor->kind != TL_TERM_NUMBER && !is_negative_number(factor);
@@ -121,11 +123,14 @@ static trend effect_of(const tl_term *term, int operand)
             return MAY_DO_EITHER;
         return (op == TL_OP_LT || op == TL_OP_LE) == (operand == 0) ? FALLS : RISES;
     case TL_TERM_FUNCTION:
-        return op == TL_OP_ABS || (op >= TL_OP_GELU && op <= TL_OP_COS) ? MAY_DO_EITHER : RISES;
+        return op == TL_OP_ABS || (op >= TL_OP_GELU && op <= TL_OP_COS) ? MAY_DO_EITHER
+               : op == TL_OP_RSQRT                                      ? FALLS
+                                                                        : RISES;
     case TL_TERM_IF:
         return operand == 0 ? MAY_DO_EITHER : RISES;
     case TL_TERM_BINDER:
-        return term->binder == TL_BIND_SOFTMAX ? MAY_DO_EITHER : RISES;
+        return term->binder >= TL_BIND_SOFTMAX && term->binder <= TL_BIND_ARGMIN ? MAY_DO_EITHER
+                                                                                 : RISES;
     case TL_TERM_POWER:
         return MAY_DO_EITHER;
     default:
@@ -190,11 +195,22 @@ static void list_reads(checker *c)
                 TL_PUSH(c->work, c->reads, read);
 }
 
+/* GRAD's own reference follows that to its scalar. */
+static bool is_loss(const tl_ast *program, const tl_dependency *read)
+{
+    int next = read->statement->first_reference + read->next;
+    return next < read->statement->end_reference &&
+           program->references.items[next]->loss == read->reference;
+}
+
 static void check_cycle(checker *c)
 {
     list_reads(c);
     for (int i = 0; i < c->reads.count; i++) {
         const tl_dependency *read = &c->reads.items[i];
+        if (is_loss(c->program, read))
+            refuse_cycle(c, read, "takes the gradient of a scalar that depends on it",
+                         "to take several steps of descent, run the program once for each");
         if (read->statement->kind == TL_EQUATION && operand_of(read)->definition->kind == TL_RULE)
             refuse_cycle(c, read, "is defined by an equation, in a cycle with rules",
                          "write it as rules too");

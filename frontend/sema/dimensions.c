@@ -146,6 +146,10 @@ static void size_domain(tl_ast *program, tl_symbol *name)
         tl_refuse(program, domain->span, "change its list of members instead",
                   "%s has %" PRId64 " named members, so its size cannot be %" PRId64, name->text,
                   domain->size, name->given->size);
+    for (int i = 0; i < program->computed_sizes.count; i++)
+        if (program->computed_sizes.items[i].dimension == domain)
+            program->computed_sizes.items[i] =
+                program->computed_sizes.items[--program->computed_sizes.count];
     tl_dimension_set(domain, name->given->size, TL_TEXT(program, "by --domains %s", name->text),
                      (tl_span){0});
 }
@@ -160,6 +164,9 @@ static tl_dimension *dimension_from(tl_ast *program, const tl_symbol *name, tl_s
     if (name->given)
         tl_dimension_set(dimension, name->given->size,
                          TL_TEXT(program, "by --domains %s", name->text), (tl_span){0});
+    else if (sizing.formula)
+        TL_PUSH(&program->arena, program->computed_sizes,
+                (tl_computed_size){dimension, sizing.formula});
     else if (sizing.is_given)
         tl_dimension_set(dimension, sizing.size, "as declared", sizing.span);
     return dimension;
@@ -203,6 +210,7 @@ void tl_join_dimensions(tl_ast *program)
                                    : dimension_from(program, index->name, index->sizing);
         }
     }
+    tl_compute_sizes(program);
     for (int i = 0; i < program->references.count; i++) {
         const tl_term *reference = program->references.items[i];
         for (int axis = 0; axis < reference->args.count; axis++) {
@@ -214,4 +222,5 @@ void tl_join_dimensions(tl_ast *program)
     for (int i = 0; i < program->statements.count; i++)
         if (program->statements.items[i]->kind == TL_RULE)
             join_compared(program->statements.items[i]);
+    tl_compute_sizes(program);
 }

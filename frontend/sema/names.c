@@ -5,8 +5,8 @@
 #include "frontend/sema/pieces.h"
 #include "frontend/sema/scalars.h"
 #include "frontend/sema/tensors.h"
+#include "frontend/syntax/calls.h"
 #include "frontend/syntax/words.h"
-#include "support/spelling.h"
 
 typedef struct {
     tl_ast *program;
@@ -68,23 +68,13 @@ static _Noreturn void refuse_subscript(resolver *r, const tl_term *reference, co
                                        const char *problem)
 {
     const tl_named_tensor *array = reference->symbol->array;
-    if (!reference->is_round || reference == r->statement->left ||
+    if (!reference->is_round || reference == r->statement->left || reference->symbol->is_stated ||
         array->span.begin != reference->span.begin)
         tl_refuse(r->program, part->span,
-                  "a subscript is an index, a whole number, a member, arithmetic on indices, or an "
-                  "input tensor",
+                  "a subscript is an index, a whole number, a member, arithmetic on indices, or a "
+                  "tensor's cell; for more, compute the position in an equation of its own",
                   "%s", problem);
-    int count;
-    const tl_function *functions = tl_functions(&count);
-    tl_suggestion near = {.typed = reference->symbol->text};
-    for (int i = 0; i < count; i++)
-        tl_suggestion_offer(&near, functions[i].name);
-    tl_refuse(
-        r->program, reference->span,
-        tl_did_you_mean(r->program, near.best,
-                        "the functions are exp, log, sqrt, abs, tanh, sigmoid, relu, gelu, "
-                        "silu, sin, cos, step, min and max; for a look-up, use square brackets"),
-        "unknown function '%s'", near.typed);
+    tl_refuse_unknown_function(r->program, reference);
 }
 
 static void count_subscript_term(resolver *r, const tl_term *term)
@@ -100,7 +90,9 @@ static bool resolve_position(resolver *r, const tl_term *reference, tl_term *ter
     count_subscript_term(r, term);
     if (term->kind == TL_TERM_NAME) {
         if (tl_is_scalar_look_up(r->program, r->statement, term))
-            tl_refuse(r->program, term->span, "if it is meant as an index, rename it",
+            tl_refuse(r->program, term->span,
+                      "compute the position in an equation of its own; or, if this is meant as an "
+                      "index, rename it",
                       "%s is a scalar, and a look-up cannot be part of arithmetic",
                       term->symbol->text);
         make_index(r, term);
@@ -134,9 +126,6 @@ static void resolve_look_up(resolver *r, const tl_term *reference, tl_term *look
     if (reference->is_round && r->statement->kind == TL_EQUATION && look_up->args.count > 0)
         refuse_subscript(r, reference, look_up, "in an equation, a look-up takes square brackets");
     resolve_reference(r, look_up);
-    if (look_up->symbol->has_definition)
-        refuse_subscript(r, reference, look_up,
-                         "look-ups by computed values are not supported yet");
 }
 
 static void resolve_bare_subscript(resolver *r, const tl_term *reference, tl_term *name)
@@ -150,8 +139,29 @@ static void resolve_bare_subscript(resolver *r, const tl_term *reference, tl_ter
     }
 }
 
+static void resolve_loss(resolver *r, tl_term *loss)
+{
+    const tl_symbol *name = loss->symbol;
+    r->program->has_gradients = true;
+    if (!name->is_stated && !name->array)
+        tl_refuse(r->program, loss->span,
+                  tl_did_you_mean(r->program, tl_nearest_tensor(r->program, name->text),
+                                  TL_TEXT(r->program, "define it: `%s = ...`", name->text)),
+                  "there is no scalar named %s", name->text);
+    if (!name->has_no_axes || loss->args.count > 0)
+        tl_refuse(r->program, loss->span,
+                  TL_TEXT(r->program,
+                          "sum it first, as in `Loss = SUM i. %s[i]`; or pass --grad NAME, which "
+                          "takes the backward pass of any result",
+                          name->text),
+                  "GRAD is the gradient of a scalar, and %s is not a scalar", name->text);
+    resolve_reference(r, loss);
+}
+
 static void resolve_reference(resolver *r, tl_term *reference)
 {
+    if (reference->loss)
+        resolve_loss(r, reference->loss);
     mark_as_tensor(r, reference);
     tl_named_tensor *array = tl_use_named_tensor(r->program, reference);
     array->read_count++;
@@ -196,6 +206,11 @@ static void resolve_binder(resolver *r, tl_term *term)
             if (term->bound.items[i]->name == term->bound.items[j]->name)
                 tl_refuse(r->program, term->bound.items[i]->span, "name each index once",
                           "%s appears twice in this binder", term->bound.items[i]->name->text);
+    if ((term->binder == TL_BIND_ARGMAX || term->binder == TL_BIND_ARGMIN) && term->bound.count > 1)
+        tl_refuse(r->program, term->bound.items[1]->span,
+                  "take one index at a time: `best = ARGMAX i. MAX j. A[i, j]`, then `ARGMAX j. "
+                  "A[best, j]`",
+                  "%s gives a position along one index", tl_binder_name(term->binder));
     if (term->binder == TL_BIND_SOFTMAX) {
         resolve_softmax(r, term);
         return;
@@ -225,11 +240,8 @@ static void resolve(resolver *r, tl_term *term)
         tl_refuse(r->program, term->span, "split it into several equations",
                   "this product has more operands than the limit of %d", TL_MAX_OPERANDS);
     } else {
-        for (int i = 0; i < term->args.count; i++) {
-            if (term->args.items[i]->join == TL_OP_MOD)
-                tl_refuse(r->program, term->span, NULL, "'%%' can only be used in a subscript");
+        for (int i = 0; i < term->args.count; i++)
             resolve(r, term->args.items[i]);
-        }
     }
 }
 

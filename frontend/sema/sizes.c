@@ -61,6 +61,35 @@ static void size_indices(sizer *s, const tl_term *position)
         size_by_default(s, tl_dimension_in(position), position->symbol->text);
 }
 
+static bool is_computed(const tl_ast *program, tl_dimension *dimension)
+{
+    for (int i = 0; i < program->computed_sizes.count; i++)
+        if (tl_dimension_root(program->computed_sizes.items[i].dimension) ==
+            tl_dimension_root(dimension))
+            return true;
+    return false;
+}
+
+static void size_operands(sizer *s, const tl_term *formula)
+{
+    for (int i = 0; i < formula->args.count; i++)
+        size_operands(s, formula->args.items[i]);
+    if (tl_dimension_in(formula) && !is_computed(s->program, tl_dimension_in(formula)))
+        size_by_default(s, tl_dimension_in(formula), formula->symbol->text);
+}
+
+static void settle_computed_sizes(sizer *s)
+{
+    tl_ast *program = s->program;
+    tl_compute_sizes(program);
+    for (int i = 0; i < program->computed_sizes.count; i++)
+        size_operands(s, program->computed_sizes.items[i].formula);
+    tl_compute_sizes(program);
+    if (program->computed_sizes.count > 0)
+        tl_refuse(program, program->computed_sizes.items[0].formula->span,
+                  "give one of these sizes a number", "this size depends on itself");
+}
+
 static const tl_term *subscript_at(subscript_site site)
 {
     return site.reference->args.items[site.axis];
@@ -114,12 +143,30 @@ static bool has_empty_index(const tl_term *position)
            tl_dimension_size(tl_dimension_in(position)) == 0;
 }
 
+/* The index along which a look-up's ARGMAX or ARGMIN runs, if that is all that defines it. */
+static tl_variable *searched_index(const tl_term *subscript)
+{
+    const tl_named_tensor *array =
+        subscript->kind == TL_TERM_REFERENCE ? subscript->symbol->array : NULL;
+    if (!array || subscript->loss || array->pieces.count != 1)
+        return NULL;
+    const tl_term *right = array->definition->right;
+    bool finds = right->kind == TL_TERM_BINDER && right->summed.count == 0 &&
+                 (right->binder == TL_BIND_ARGMAX || right->binder == TL_BIND_ARGMIN);
+    return finds ? right->bound.items[0] : NULL;
+}
+
 /* How many positions the axis needs for what a piece writes there, or -1 if it fills any number. */
 static int64_t written_reach(sizer *s, subscript_site site)
 {
     const tl_term *subscript = subscript_at(site);
     const tl_dimension *root = tl_axis_of(site.reference, site.axis);
     const char *name = site.reference->symbol->text;
+    tl_variable *searched = searched_index(subscript);
+    if (searched) {
+        size_by_default(s, searched->dimension, searched->name->text);
+        return tl_dimension_size(searched->dimension);
+    }
     if (subscript->kind == TL_TERM_REFERENCE)
         tl_refuse(s->program, subscript->span,
                   TL_TEXT(s->program,
@@ -233,6 +280,8 @@ static void size_the_rest(sizer *s)
 
 static void limit_look_up(const tl_term *look_up, int64_t size)
 {
+    if (look_up->symbol->array->definition || look_up->loss)
+        return;
     int64_t *limit = &look_up->symbol->array->position_limit;
     *limit = *limit == TL_UNSIZED ? size : tl_min(*limit, size);
 }
@@ -277,6 +326,7 @@ void tl_settle_sizes(tl_ast *program)
     for (int i = 0; i < program->source->size_count; i++)
         if (strcmp(program->source->sizes[i].name, "D") == 0)
             s.default_size = program->source->sizes[i].size;
+    settle_computed_sizes(&s);
     for (int i = 0; i < program->references.count; i++)
         find_writers(&s, program->references.items[i]);
     for (int i = 0; i < program->references.count; i++)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "frontend/syntax/calls.h"
 #include "frontend/syntax/parser.h"
 #include "frontend/syntax/words.h"
 
@@ -100,6 +101,17 @@ tl_sizing tl_parse_sizing(tl_parser *parser)
                   "a size is a whole number, up to the limit of 10^15");
     sizing.size = (int64_t)token->value;
     return sizing;
+}
+
+tl_sizing tl_parse_declared_sizing(tl_parser *parser)
+{
+    const tl_token *token = parser->token;
+    if (token->kind == TL_TOKEN_END || token[1].kind == TL_TOKEN_END ||
+        token[1].kind == TL_TOKEN_COMMA || token[1].kind == TL_TOKEN_NAME ||
+        token->kind == TL_TOKEN_SIGN)
+        return tl_parse_sizing(parser);
+    tl_term *formula = tl_parse_expression(parser);
+    return (tl_sizing){.is_given = true, .formula = formula, .span = formula->span};
 }
 
 /* binder = BINDER name ("IN" sizing)? ("," name ("IN" sizing)?)* "." expression */
@@ -217,11 +229,26 @@ static const tl_function *function_called(const tl_token *name)
                                                                                      : function;
 }
 
+/* These words are no more than names, unless indices and a dot follow. */
+static bool finds_position(const tl_token *name, tl_binder *binder)
+{
+    *binder = tl_token_is_word(name, "argmax") ? TL_BIND_ARGMAX : TL_BIND_ARGMIN;
+    if (!tl_token_is_word(name, tl_binder_name(*binder)))
+        return false;
+    const tl_token *after = name + 1;
+    while (after->kind == TL_TOKEN_NAME || after->kind == TL_TOKEN_COMMA ||
+           after->kind == TL_TOKEN_IN || after->kind == TL_TOKEN_NUMBER)
+        after++;
+    return after->kind == TL_TOKEN_DOT ||
+           (after[-1].kind == TL_TOKEN_NUMBER && !name->symbol->is_stated);
+}
+
 static tl_term *parse_name(tl_parser *p)
 {
     const tl_token *name = p->token;
     tl_binder binder;
-    if (name[1].kind == TL_TOKEN_NAME && tl_reducer_named(name->symbol->text, &binder))
+    if (name[1].kind == TL_TOKEN_NAME &&
+        (tl_reducer_named(name->symbol->text, &binder) || finds_position(name, &binder)))
         return parse_binder(p, binder);
     if (name[1].kind != TL_TOKEN_OPEN_ROUND)
         return tl_opens_subscripts(name + 1) ? tl_parse_reference(p)
@@ -231,7 +258,9 @@ static tl_term *parse_name(tl_parser *p)
         return parse_call(p, function);
     if (strcmp(name->symbol->text, "size") == 0)
         return parse_size(p);
-    return is_a_number(p, name) ? tl_parse_word(p, TL_TERM_NAME) : tl_parse_reference(p);
+    return is_a_number(p, name)
+               ? tl_parse_word(p, TL_TERM_NAME)
+               : tl_read_as_call(p->program, tl_parse_reference(p), p->is_in_equation);
 }
 
 static tl_term *parse_brackets(tl_parser *p)

@@ -9,6 +9,7 @@ typedef struct {
     const tl_token *start; /* of the text */
     int statement;         /* counted from 1 */
     int depth;
+    bool is_in_equation;
     int formula_count;
     const tl_token *strategy, *dtype; /* the names that the file gave */
 } tl_parser;
@@ -32,6 +33,9 @@ tl_term *tl_parse_reference(tl_parser *parser);
 
 /* A size or a domain's name. */
 tl_sizing tl_parse_sizing(tl_parser *parser);
+
+/* Likewise, or arithmetic on sizes, up to the end of the statement. */
+tl_sizing tl_parse_declared_sizing(tl_parser *parser);
 
 /* Refuses the next token. `wanted` follows the word "expected". */
 _Noreturn void tl_unexpected(tl_parser *parser, const char *wanted, const char *advice);

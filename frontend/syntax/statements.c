@@ -56,8 +56,14 @@ static void parse_domain(tl_parser *p)
     if (tl_accept(p, TL_TOKEN_OPEN_BRACE)) {
         domain->members = parse_members(p, name->symbol);
         domain->size = domain->members->names.count;
-    } else if (p->token->kind == TL_TOKEN_NUMBER) {
-        domain->size = tl_parse_sizing(p).size;
+    } else if (p->token->kind == TL_TOKEN_NUMBER ||
+               (p->token->kind != TL_TOKEN_END && p->token[1].kind != TL_TOKEN_END)) {
+        tl_sizing sizing = tl_parse_declared_sizing(p);
+        if (sizing.formula)
+            TL_PUSH(&p->program->arena, p->program->computed_sizes,
+                    (tl_computed_size){domain, sizing.formula});
+        else
+            domain->size = sizing.size;
     } else {
         tl_unexpected(p, "a size, or members in braces", NULL);
     }
@@ -71,11 +77,12 @@ static void parse_index(tl_parser *p)
         last = tl_expect(p, TL_TOKEN_NAME, "an index");
     while (tl_accept(p, TL_TOKEN_COMMA));
     tl_expect(p, TL_TOKEN_COLON, "':' and a size");
-    tl_sizing sizing = tl_parse_sizing(p);
+    tl_sizing sizing = tl_parse_declared_sizing(p);
     for (const tl_token *name = first; name <= last; name += 2) {
         tl_sizing *declared = &name->symbol->declared;
         if (declared->is_given &&
-            (declared->domain != sizing.domain || declared->size != sizing.size))
+            (declared->domain != sizing.domain || declared->size != sizing.size ||
+             declared->formula != sizing.formula))
             refuse_repeat(p, name, declared->span);
         *declared = sizing;
     }
@@ -233,9 +240,10 @@ static void parse_statement(tl_parser *p)
             return;
         }
     mark_subscripts(p);
+    p->is_in_equation = starts_equation(p, p->token);
     if (starts_clause(p->token))
         tl_parse_clause(p);
-    else if (starts_equation(p, p->token))
+    else if (p->is_in_equation)
         parse_equation(p);
     else
         parse_formula(p);
@@ -256,8 +264,10 @@ static void mark_declared_names(const tl_parser *p, const tl_token *first)
     }
     bool is_input = starts_declaration(first, "input");
     const tl_token *name = first + is_input;
-    if (is_input || starts_clause(name) || starts_equation(p, name))
-        name->symbol->has_no_axes |= !tl_opens_subscripts(name + 1) || name[1].length == 1;
+    if (!is_input && !starts_clause(name) && !starts_equation(p, name))
+        return;
+    name->symbol->is_stated = true;
+    name->symbol->has_no_axes |= !tl_opens_subscripts(name + 1) || name[1].length == 1;
 }
 
 void tl_parse(tl_ast *program)

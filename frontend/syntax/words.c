@@ -3,12 +3,21 @@
 #include <math.h>
 #include <utf8proc.h>
 
+#include "support/spelling.h"
+
 static const tl_function functions[] = {
     {"exp", TL_OP_EXP, 1},   {"log", TL_OP_LOG, 1},   {"sqrt", TL_OP_SQRT, 1},
     {"abs", TL_OP_ABS, 1},   {"tanh", TL_OP_TANH, 1}, {"sigmoid", TL_OP_SIGMOID, 1},
     {"relu", TL_OP_RELU, 1}, {"gelu", TL_OP_GELU, 1}, {"silu", TL_OP_SILU, 1},
     {"sin", TL_OP_SIN, 1},   {"cos", TL_OP_COS, 1},   {"step", TL_OP_GT, 1},
     {"min", TL_OP_MIN, 2},   {"max", TL_OP_MAX, 2},
+};
+
+static const tl_function unreserved_functions[] = {
+    {"floor", TL_OP_FLOOR, 1}, {"ceil", TL_OP_CEIL, 1},   {"round", TL_OP_ROUND, 1},
+    {"sign", TL_OP_SIGN, 1},   {"erf", TL_OP_ERF, 1},     {"rsqrt", TL_OP_RSQRT, 1},
+    {"log1p", TL_OP_LOG1P, 1}, {"expm1", TL_OP_EXPM1, 1}, {"softplus", TL_OP_SOFTPLUS, 1},
+    {"sig", TL_OP_SIGMOID, 1},
 };
 
 const tl_function *tl_functions(int *count)
@@ -39,10 +48,34 @@ const tl_function *tl_function_named(const char *word)
     return NULL;
 }
 
+const tl_function *tl_unreserved_function_named(const char *word)
+{
+    for (int i = 0; i < TL_COUNT(unreserved_functions); i++)
+        if (tl_same_word(word, unreserved_functions[i].name))
+            return &unreserved_functions[i];
+    return NULL;
+}
+
+const char *tl_function_name(tl_op op)
+{
+    return op == TL_OP_GT ? "step" : tl_op_describe(op)->name;
+}
+
+const char *tl_nearest_function(const char *word)
+{
+    tl_suggestion near = {.typed = word};
+    for (int i = 0; i < TL_COUNT(functions); i++)
+        tl_suggestion_offer(&near, functions[i].name);
+    for (int i = 0; i < TL_COUNT(unreserved_functions); i++)
+        tl_suggestion_offer(&near, unreserved_functions[i].name);
+    return near.best;
+}
+
 const char *tl_binder_name(tl_binder binder)
 {
-    static const char *const names[TL_BINDER_COUNT] = {
-        "SUM", "PROD", "MAX", "MIN", "LOGSUMEXP", "MEAN", "SOFTMAX", "EXISTS", "FORALL"};
+    static const char *const names[TL_BINDER_COUNT] = {"SUM",       "PROD",   "MAX",     "MIN",
+                                                       "LOGSUMEXP", "MEAN",   "SOFTMAX", "ARGMAX",
+                                                       "ARGMIN",    "EXISTS", "FORALL"};
     return names[binder];
 }
 

@@ -9,7 +9,14 @@ typedef struct {
     int arity;
 } tl_function;
 
+/* Those whose names no tensor may have. */
 const tl_function *tl_functions(int *count);
+
+/* One of the others, by a word in any case; or NULL. */
+const tl_function *tl_unreserved_function_named(const char *word);
+
+const char *tl_function_name(tl_op op);
+const char *tl_nearest_function(const char *word); /* NULL if none is near */
 
 /* These three take a word in any case. */
 const tl_function *tl_function_named(const char *word); /* NULL if there is none */

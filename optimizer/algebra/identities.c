@@ -34,6 +34,24 @@ static double evaluate_function(tl_op op, double x)
         return x * sigmoid(2 * sqrt(M_2_PI) * (x + 0.044715 * x * x * x));
     case TL_OP_SILU:
         return x * sigmoid(x);
+    case TL_OP_SOFTPLUS:
+        return fmax(x, 0) + log1p(exp(-fabs(x)));
+    case TL_OP_ERF:
+        return erf(x);
+    case TL_OP_LOG1P:
+        return log1p(x);
+    case TL_OP_EXPM1:
+        return expm1(x);
+    case TL_OP_FLOOR:
+        return floor(x);
+    case TL_OP_CEIL:
+        return ceil(x);
+    case TL_OP_ROUND:
+        return nearbyint(x);
+    case TL_OP_SIGN:
+        return isnan(x) ? x : (x > 0) - (x < 0);
+    case TL_OP_RSQRT:
+        return 1 / sqrt(x);
     case TL_OP_SIN:
         return sin(x);
     default:
@@ -60,6 +78,8 @@ static double evaluate_pair(tl_op op, double a, double b)
         return pow(a, b);
     case TL_OP_EITHER:
         return a + b - a * b;
+    case TL_OP_REMAINDER:
+        return fmod(a, b) + (fmod(a, b) * copysign(1, b) < 0 ? b : 0);
     case TL_OP_FLOOR_DIV:
         return floor(a / b);
     case TL_OP_MOD:
@@ -215,7 +235,7 @@ static const tl_expr *simplify_function(tl_graph *graph, const tl_node *node, co
 const tl_expr *tl_apply_identities(tl_graph *graph, const tl_expr *expr, void *context)
 {
     const tl_identity_context *where = context;
-    if (!tl_op_is_arithmetic(expr->op))
+    if (!tl_op_is_arithmetic(expr->op) || tl_expr_is_whole(expr))
         return expr;
     const tl_expr *folded = fold(graph, where->node, expr);
     if (folded != expr)

@@ -6,7 +6,7 @@ bool tl_can_inline(const tl_node *reader, const tl_expr *expr)
 {
     return expr->op == TL_OP_LOAD && !tl_node_is_input(expr->tensor) && !expr->tensor->region &&
            !expr->tensor->recursion && expr->tensor->role == TL_PLAIN &&
-           tl_load_is_inside(reader, expr);
+           !tl_node_is_sealed(expr->tensor) && tl_load_is_inside(reader, expr);
 }
 
 bool tl_load_is_direct(const tl_expr *load)

@@ -136,6 +136,11 @@ static double relu(double x)
     return fmax(x, 0);
 }
 
+static double sign(double x)
+{
+    return (x > 0) - (x < 0);
+}
+
 static tl_bounds rising(double (*function)(double), tl_bounds a, double least_argument)
 {
     if (a.high < least_argument)
@@ -166,6 +171,20 @@ static tl_bounds of_function(tl_op op, tl_bounds a)
         return rising(tanh, a, -INFINITY);
     case TL_OP_SIGMOID:
         return rising(sigmoid, a, -INFINITY);
+    case TL_OP_ERF:
+        return rising(erf, a, -INFINITY);
+    case TL_OP_LOG1P:
+        return rising(log1p, a, -1);
+    case TL_OP_EXPM1:
+        return rising(expm1, a, -INFINITY);
+    case TL_OP_FLOOR:
+        return rising(floor, a, -INFINITY);
+    case TL_OP_CEIL:
+        return rising(ceil, a, -INFINITY);
+    case TL_OP_ROUND:
+        return rising(nearbyint, a, -INFINITY);
+    case TL_OP_SIGN:
+        return rising(sign, a, -INFINITY);
     default:
         return tl_any_value;
     }

@@ -259,8 +259,8 @@ static void find_split_index(const tl_expr *load, void *context)
 static bool split_total_reduction(group *g, tl_node *node)
 {
     split_search s = {g, node, ABSENT};
-    if (tl_node_companions(node) || node->reducer == TL_REDUCE_NONE || tl_node_is_unordered(node) ||
-        is_large(g, node))
+    if (tl_node_companions(node) || node->reducer == TL_REDUCE_NONE || node->type == TL_I64 ||
+        tl_node_is_unordered(node) || is_large(g, node))
         return false;
     tl_expr_visit_loads(node->body, find_split_index, &s);
     if (s.index == ABSENT)

@@ -11,8 +11,7 @@
 #include "ir/recurrence.h"
 #include "support/integer.h"
 
-#define MIN_STEP_SECONDS 40e-9  /* of one chain, below which calling the kernels sets the pace */
-#define MIN_CHAIN_SECONDS 20e-6 /* that is worth a thread */
+#define MIN_CHAIN_STARTS 400.0 /* the time of a chain that is worth a thread, in kernel starts */
 #define MIN_ADOPTED_BYTES                                                                          \
     256.0                     /* in a step; a smaller one is better done for all steps at once     \
                                */
@@ -245,7 +244,7 @@ static int64_t smallest_block(const builder *b, const share *so_far, int64_t ext
         if (axis > member->steps.axis)
             row = fmin(row, tl_node_volume(member, axis + 1, member->rank));
     }
-    double least = fmax(MIN_STEP_SECONDS, MIN_CHAIN_SECONDS / (double)b->loop.steps);
+    double least = machine->step_seconds * fmax(1, MIN_CHAIN_STARTS / (double)b->loop.steps);
     double block = fmax((double)extent * least / so_far->seconds, machine->min_row_cells / row);
     if (weights.bytes > CACHED_SHARE * machine->cache_bytes)
         block = fmax(block, BUSY_ROWS);

@@ -149,6 +149,7 @@ static void make_copy(tl_graph *graph, tl_node *node, const spelling *s, const o
         if (first->order[i] < node->rank)
             subscripts[first->order[i]] = s->order.items[i];
     node->index_count = node->rank;
+    first->node->is_opaque |= node->is_opaque;
     tl_node_define(graph, node, TL_REDUCE_NONE, tl_load_at(graph, first->node, subscripts), NULL);
 }
 

@@ -14,7 +14,7 @@ static const double clear_gain = 1.5;
 
 static bool can_host(const tl_node *node)
 {
-    return !node->region && !tl_type_is_word(node->body->type) &&
+    return !node->region && node->type != TL_I64 && !tl_type_is_word(node->body->type) &&
            tl_node_volume(node, 0, node->index_count) > 0;
 }
 
@@ -129,7 +129,8 @@ static trial try_merging(tl_graph *graph, tl_arena *arena, const tl_node *shared
 
 static bool merge_shared(tl_graph *graph, tl_arena *arena, const tl_node *node)
 {
-    if (tl_node_is_exclusive(node) || !can_host(node) || node->body->count > TL_FEW_FACTORS ||
+    if (tl_node_is_exclusive(node) || !can_host(node) || node->is_opaque ||
+        node->body->count > TL_FEW_FACTORS ||
         (node->reducer == TL_REDUCE_NONE && !tl_is_product(node->body)))
         return false;
     trial *trials = TL_NEW(arena, trial, node->readers.count);

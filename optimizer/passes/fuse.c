@@ -120,8 +120,8 @@ static void inline_everywhere(fuser *f, tl_node *producer)
 
 static bool is_intermediate(const tl_node *node)
 {
-    return !tl_node_is_input(node) && !tl_node_is_pinned(node) && !node->region &&
-           node->readers.count > 0;
+    return !tl_node_is_input(node) && !tl_node_is_pinned(node) && !tl_node_is_sealed(node) &&
+           !node->region && node->readers.count > 0;
 }
 
 static void merge_elementwise(fuser *f, tl_node *node)
@@ -180,7 +180,7 @@ static void absorb_reduction(fuser *f, tl_node *node, const tl_expr *load)
 
 static void become_epilogue(fuser *f, tl_node *node)
 {
-    if (!tl_node_is_elementwise(node) || node->region)
+    if (!tl_node_is_elementwise(node) || node->region || node->type == TL_I64)
         return;
     const tl_expr *chosen = NULL;
     for (int i = 0; i < node->operands.count && node->body->size <= TL_EXPR_SIZE_LIMIT; i++) {

@@ -16,7 +16,7 @@ static void mark_compared(const tl_node *node, const tl_expr *expr, bool decides
     if (decides && (expr->tensor || expr->op == TL_OP_DIV || expr->op == TL_OP_REDUCED))
         is_compared[expr->tensor ? expr->tensor->id : node->id] = true;
     for (int i = 0; i < expr->count && !expr->tensor; i++) {
-        bool is_test = tl_op_is_comparison(expr->op) || (expr->op == TL_OP_IF && i == 0);
+        bool is_test = tl_op_jumps(expr->op) || (expr->op == TL_OP_IF && i == 0);
         mark_compared(node, expr->args[i], decides || is_test, is_compared);
     }
 }
@@ -36,6 +36,9 @@ static bool *find_compared(tl_graph *graph)
 static bool is_trivial(const tl_node *node)
 {
     if (!tl_node_is_elementwise(node) || node->region)
+        return false;
+    if (node->body->op == TL_OP_LOAD && node->is_opaque && node->body->tensor->body &&
+        !node->body->tensor->is_opaque)
         return false;
     return node->body->op == TL_OP_LOAD ? tl_load_is_direct(node->body) : node->body->count == 0;
 }
@@ -157,6 +160,7 @@ static bool drop_unit_axes(tl_graph *graph, tl_node *node)
     tl_node *squeezed = tl_graph_add_node(graph, node->name, indices, axes.count, count);
     squeezed->span = node->span;
     squeezed->is_boolean = node->is_boolean;
+    squeezed->is_opaque = node->is_opaque;
     squeezed->is_truth = node->is_truth;
     tl_node_define(graph, squeezed, node->reducer, body,
                    tl_expr_substitute(graph, node->epilogue, positions));

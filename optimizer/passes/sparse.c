@@ -72,7 +72,8 @@ static bool has_words(const tl_expr *expr)
 static bool can_be_joined(const tl_node *node)
 {
     return node->role == TL_PLAIN && !node->region && !node->recurrence && !node->epilogue &&
-           node->index_count <= TL_MAX_JOIN_INDICES && !has_words(node->body);
+           node->type != TL_I64 && node->index_count <= TL_MAX_JOIN_INDICES &&
+           !has_words(node->body);
 }
 
 /* Whether the reader should compute an elementwise tensor's cells itself, as it needs them. */
@@ -101,7 +102,7 @@ static const tl_expr *inline_load(tl_graph *graph, const tl_expr *expr, void *co
 {
     const sparsifier *s = context;
     const tl_node *tensor = expr->tensor;
-    if (!tensor || tensor->id >= s->j.known_ids || tensor->recursion)
+    if (!tensor || tensor->id >= s->j.known_ids || tensor->recursion || tl_node_is_sealed(tensor))
         return expr;
     const tl_node *formula = &s->j.formulas[tensor->id];
     return tl_node_is_elementwise(formula) && tl_load_is_inside(s->reader, expr) &&

@@ -56,6 +56,7 @@ static void add_settings(tl_arena *arena, conditions *list, const tl_recorded_se
                           : "none");
     add(arena, list, TL_DIFFERS_IN_WORK, "--batch", whole(arena, settings->batch, "the default"));
     add(arena, list, TL_DIFFERS_IN_WORK, "--warmup", whole(arena, settings->warmup, "the default"));
+    add(arena, list, TL_DIFFERS_IN_WORK, "--grad", settings->grad ? settings->grad : "");
     add(arena, list, TL_DIFFERS_IN_WORK, "--shapes", settings->shapes);
     add_hidden(arena, list, "set of input values", settings->inputs_digest);
 }

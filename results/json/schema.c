@@ -168,7 +168,7 @@ static const tl_record_type recorded_settings = MEMBERS(
     {PLAIN(path), OR_NULL}, {PLAIN(einsum)}, {PLAIN(shapes), OR_NULL}, {PLAIN(domains)},
     {PLAIN(passes)}, {PLAIN(objective)}, {PLAIN(search_time)}, {PLAIN(memory_limit)},
     {PLAIN(threads)}, {PLAIN(batch)}, {PLAIN(warmup)}, {PLAIN(inputs_digest), OR_NULL},
-    {PLAIN(max_rounds), IF_SET});
+    {PLAIN(max_rounds), IF_SET}, {PLAIN(grad), IF_SET});
 #undef T
 
 #define T tl_swept

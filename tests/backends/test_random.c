@@ -7,32 +7,6 @@
 #include "tests/harness/programs.h"
 #include "tests/harness/random_programs.h"
 
-/* A machine so small, and with other ways to run a product so cheap, that these small programs
- * meet what large ones do on a real one. */
-static run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t seed)
-{
-    *core = tl_x86_core;
-    core->thread_cycles = 20;
-    if (seed % 3 == 0)
-        core->min_part_terms = core->min_part_work = 3;
-    if (seed % 2) {
-        core->min_blas_work = core->min_blas_side = 2;
-        core->blas_efficiency = 100;
-    } else {
-        core->min_regrouped_work = core->min_regrouped_side = 1;
-        core->matrix_overhead = core->copy_cycles = 0;
-    }
-    way.context = (tl_context_options){
-        .threads = 3, .l1_bytes = 256, .l2_bytes = 2048, .l3_bytes = 64, .core = core};
-    way.optimizer.threads = 3;
-    way.optimizer.machine = tl_nominal_core;
-    way.optimizer.machine.cache_bytes = 64;
-    way.optimizer.machine.cache_speedup = 100;
-    way.optimizer.machine.min_row_cells = 1;
-    way.optimizer.machine.step_seconds = 1e-12;
-    return way;
-}
-
 static coverage check_programs(const tl_backend *backend, char *(*write)(uint64_t), int count)
 {
     static const char *const levels[] = {"none", "basic", "standard", "aggressive"};
@@ -66,6 +40,17 @@ static void blas_agrees(void)
 {
     coverage seen = check_programs(&tl_backend_blas, random_program, 16);
     CHECK(seen.blocks > 0 && seen.blas_calls > 0);
+}
+
+static void recurrences_agree(void)
+{
+    CHECK(check_programs(&tl_backend_cpu, random_recurrence_program, 24).chains > 0);
+    CHECK(check_programs(&tl_backend_blas, random_recurrence_program, 8).blas_calls > 0);
+}
+
+static void functions_agree(void)
+{
+    check_programs(&tl_backend_cpu, random_function_program, 8);
 }
 
 static char *narrow_program(uint64_t seed)
@@ -125,5 +110,5 @@ static void sliced_networks_agree(void)
     CHECK(seen.slices > 0);
 }
 
-TEST_MAIN(TEST(cpu_agrees), TEST(blas_agrees), TEST(narrow_types_agree), TEST(deep_programs_agree),
-          TEST(sliced_networks_agree))
+TEST_MAIN(TEST(cpu_agrees), TEST(blas_agrees), TEST(recurrences_agree), TEST(functions_agree),
+          TEST(narrow_types_agree), TEST(deep_programs_agree), TEST(sliced_networks_agree))

@@ -115,6 +115,26 @@ static long double exactly(tl_op op, long double a, long double b)
         return a / (1 + expl(-a));
     case TL_OP_GELU:
         return a / 2 * (1 + tanhl(sqrtl(2 / acosl(-1)) * (a + 0.044715L * a * a * a)));
+    case TL_OP_SOFTPLUS:
+        return fmaxl(a, 0) + log1pl(expl(-fabsl(a))) + (isnan(a) ? a : 0);
+    case TL_OP_ERF:
+        return erfl(a);
+    case TL_OP_LOG1P:
+        return log1pl(a);
+    case TL_OP_EXPM1:
+        return expm1l(a);
+    case TL_OP_FLOOR:
+        return floorl(a);
+    case TL_OP_CEIL:
+        return ceill(a);
+    case TL_OP_ROUND:
+        return nearbyintl(a);
+    case TL_OP_SIGN:
+        return a > 0 ? 1 : a < 0 ? -1 : a;
+    case TL_OP_RSQRT:
+        return 1 / sqrtl(a);
+    case TL_OP_REMAINDER:
+        return fmodl(a, b) + (fmodl(a, b) * b < 0 ? b : 0);
     case TL_OP_SIN:
         return sinl(a);
     case TL_OP_COS:
@@ -155,9 +175,12 @@ static void functions_are_accurate(void)
         tl_op op;
         double low, high, epsilons;
     } cases[] = {
-        {TL_OP_EXP, -800, 800, 3},   {TL_OP_LOG, 0, 1e5, 2},      {TL_OP_TANH, -30, 30, 3},
-        {TL_OP_SIGMOID, -80, 80, 4}, {TL_OP_SILU, -80, 80, 4},    {TL_OP_GELU, -2, 9, 8},
-        {TL_OP_SIN, -1e12, 1e12, 2}, {TL_OP_COS, -1e12, 1e12, 2}, {TL_OP_RELU, -1, 1, 0},
+        {TL_OP_EXP, -800, 800, 3},    {TL_OP_LOG, 0, 1e5, 2},      {TL_OP_TANH, -30, 30, 3},
+        {TL_OP_SIGMOID, -80, 80, 4},  {TL_OP_SILU, -80, 80, 4},    {TL_OP_GELU, -2, 9, 8},
+        {TL_OP_SIN, -1e12, 1e12, 2},  {TL_OP_COS, -1e12, 1e12, 2}, {TL_OP_RELU, -1, 1, 0},
+        {TL_OP_SOFTPLUS, -80, 80, 4}, {TL_OP_ERF, -7, 7, 2},       {TL_OP_LOG1P, -1, 9, 2},
+        {TL_OP_EXPM1, -90, 90, 3},    {TL_OP_FLOOR, -1e9, 1e9, 0}, {TL_OP_CEIL, -1e17, 1e17, 0},
+        {TL_OP_ROUND, -1e7, 1e7, 0},  {TL_OP_SIGN, -1, 1, 0},      {TL_OP_RSQRT, 0, 1e5, 2},
     };
     tl_random random = {1};
     for (int i = 0; i < TL_COUNT(cases); i++)
@@ -190,6 +213,20 @@ static void huge_angles_are_reduced(void)
             a = f.is_f64 ? a * between(&random, 0.9, 1) : a;
             CHECK_NEAR(call(&f, a, 0), (double)exactly(op, a, 0),
                        3 * (f.is_f64 ? DBL_EPSILON : FLT_EPSILON));
+        }
+        LLVMOrcDisposeLLJIT(f.jit);
+    }
+}
+
+static void remainders_are_exact(void)
+{
+    tl_random random = {4};
+    for (int form = 0; form < 4; form++) {
+        function f = compile(TL_OP_REMAINDER, form & 1 ? TL_F64 : TL_F32, form & 2, NULL);
+        for (int j = 0; j < SAMPLES; j++) {
+            double divisor = between(&random, 0.01, 9) * (j % 2 ? 1 : -1);
+            check_value(&f, TL_OP_REMAINDER, between(&random, -1e5, 1e5), divisor, 1);
+            check_value(&f, TL_OP_REMAINDER, j - 50, j % 7 - 3, 0);
         }
         LLVMOrcDisposeLLJIT(f.jit);
     }
@@ -260,5 +297,6 @@ static void simple_operations_are_exact(void)
     }
 }
 
-TEST_MAIN(TEST(functions_are_accurate), TEST(huge_angles_are_reduced), TEST(powers_follow_libm),
-          TEST(narrow_types_round_to_even), TEST(simple_operations_are_exact))
+TEST_MAIN(TEST(functions_are_accurate), TEST(huge_angles_are_reduced), TEST(remainders_are_exact),
+          TEST(powers_follow_libm), TEST(narrow_types_round_to_even),
+          TEST(simple_operations_are_exact))

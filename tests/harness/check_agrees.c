@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "backends/cpu/schedule/core_model.h"
 #include "ir/stages.h"
 #include "tests/harness/programs.h"
 
@@ -38,6 +39,30 @@ run_settings with_joins(run_settings way)
     return way;
 }
 
+run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t seed)
+{
+    *core = tl_x86_core;
+    core->thread_cycles = 20;
+    if (seed % 3 == 0)
+        core->min_part_terms = core->min_part_work = 3;
+    if (seed % 2) {
+        core->min_blas_work = core->min_blas_side = 2;
+        core->blas_efficiency = 100;
+    } else {
+        core->min_regrouped_work = core->min_regrouped_side = 1;
+        core->matrix_overhead = core->copy_cycles = 0;
+    }
+    way.context = (tl_context_options){
+        .threads = 3, .l1_bytes = 256, .l2_bytes = 2048, .l3_bytes = 64, .core = core};
+    way.optimizer.threads = 3;
+    way.optimizer.machine = tl_nominal_core;
+    way.optimizer.machine.cache_bytes = 64;
+    way.optimizer.machine.cache_speedup = 100;
+    way.optimizer.machine.min_row_cells = 1;
+    way.optimizer.machine.step_seconds = 1e-12;
+    return way;
+}
+
 static bool has_region(const tl_graph *graph)
 {
     for (int i = 0; i < graph->nodes.count; i++)
@@ -53,6 +78,10 @@ static tl_status note_pass(const tl_pass *pass, const tl_graph *graph, bool chan
     coverage *seen = context;
     seen->slices += changed && strcmp(pass->name, "order") == 0 && has_region(graph);
     seen->blocks += changed && strcmp(pass->name, "block") == 0 && has_region(graph);
+    for (int i = 0; changed && strcmp(pass->name, "block") == 0 && i < graph->nodes.count; i++) {
+        const tl_region *region = graph->nodes.items[i]->region;
+        seen->chains += region && region->is_ordered && region->loop_count > 1;
+    }
     seen->regroupings += changed && strcmp(pass->name, "regroup") == 0;
     seen->splits += changed && strcmp(pass->name, "split") == 0;
     return TL_OK;

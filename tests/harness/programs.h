@@ -25,7 +25,7 @@ tl_context_options fixed_host(tl_context_options options);
 /* How many runs reached each part of the compiler. */
 typedef struct {
     int verified, not_verified;
-    int blocks, slices, regroupings, splits, blas_calls, joins;
+    int blocks, chains, slices, regroupings, splits, blas_calls, joins;
 } coverage;
 
 /* Prints it, and checks that most runs were verified. */
@@ -48,6 +48,11 @@ typedef struct {
 
 /* Planned for a machine so slow at dense work that even small programs get joins. */
 run_settings with_joins(run_settings way);
+
+/* On a machine so small, and with other ways to run a product so cheap, that small programs meet
+ * what large ones do on a real one. The settings point to `core`, which this fills in. */
+struct tl_core_model;
+run_settings on_tiny_machine(run_settings way, struct tl_core_model *core, uint64_t seed);
 
 /* A module, which it takes over, with its inputs and its verifier. */
 typedef struct {

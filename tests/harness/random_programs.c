@@ -99,6 +99,17 @@ char *random_program(uint64_t seed)
     return write_program(seed, put_statements);
 }
 
+static void put_statements_with_all_functions(writer *w)
+{
+    w->has_all_functions = true;
+    put_statements(w);
+}
+
+char *random_function_program(uint64_t seed)
+{
+    return write_program(seed, put_statements_with_all_functions);
+}
+
 static void put_sparse_statements(writer *w)
 {
     w->has_sparse_inputs = true;

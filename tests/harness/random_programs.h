@@ -7,6 +7,9 @@
 /* The text, which the caller frees. Its first line is a comment with the seed. */
 char *random_program(uint64_t seed);
 
+/* Likewise, with rounding, remainders and the other functions whose names are not reserved. */
+char *random_function_program(uint64_t seed);
+
 /* Likewise, with most inputs sparse. */
 char *random_sparse_program(uint64_t seed);
 
@@ -16,6 +19,9 @@ char *random_rule_program(uint64_t seed);
 char *random_fixpoint_program(uint64_t seed);
 char *random_piece_program(uint64_t seed);
 char *random_join_program(uint64_t seed);
+
+/* Likewise: recurrences, with positions and look-ups by them. */
+char *random_recurrence_program(uint64_t seed);
 
 /* Likewise, a chain of up to 23 layers with large scales, divisors and offsets. */
 char *deep_program(uint64_t seed);

@@ -263,6 +263,13 @@ static const char *any_function(writer *w)
                   "((1 + abs($))^(-0.5))", "(IF ? THEN $ ELSE $)", "(IF @ <= @ THEN $ ELSE $)");
 }
 
+static const char *any_unreserved_function(writer *w)
+{
+    return ONE_OF(w, "erf($ + 0.0625)", "softplus($ + 0.0625)", "log1p(abs($))", "expm1(tanh($))",
+                  "rsqrt(0.5 + abs($))", "floor(0.0625 + 2 * $)", "ceil($ - 0.0625)",
+                  "round($ + 0.0625)", "sign($ - 0.0625)", "(($ + 0.0625) % 0.75)", "(@ % 3 + $)");
+}
+
 void put_real(writer *w, scope where, int depth)
 {
     int choice = depth > 0 && w->tensor_count < MAX_TENSORS / 2 ? below(w, 16) : 0;
@@ -273,7 +280,11 @@ void put_real(writer *w, scope where, int depth)
     else if (choice == 8 && where.usable)
         put_softmax(w, where, depth);
     else
-        put_form(w, choice < 13 ? any_arithmetic(w) : any_function(w), where, depth);
+        put_form(w,
+                 choice < 13                            ? any_arithmetic(w)
+                 : w->has_all_functions && one_in(w, 2) ? any_unreserved_function(w)
+                                                        : any_function(w),
+                 where, depth);
 }
 
 static const char *any_comparison(writer *w)

@@ -23,7 +23,7 @@ typedef struct {
     int extents[INDEX_COUNT];
     random_tensor tensors[MAX_TENSORS]; /* number n is called Tn */
     int tensor_count, table_count, last_table_index;
-    bool has_sparse_inputs;
+    bool has_sparse_inputs, has_all_functions;
 } writer;
 
 /* The text, which the caller frees: a comment with the seed, the declarations, the statements. */

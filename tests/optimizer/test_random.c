@@ -185,10 +185,15 @@ static void algebraic_programs_keep_their_values(void)
     CHECK(check_programs(algebraic_program, 60).blocks > 0);
 }
 
+static void recurrences_keep_their_values(void)
+{
+    CHECK(check_programs(random_recurrence_program, 30).chains > 0);
+}
+
 static void deep_programs_keep_their_values(void)
 {
     CHECK(check_programs(deep_program, 8).not_verified == 0);
 }
 
 TEST_MAIN(TEST(general_programs_keep_their_values), TEST(algebraic_programs_keep_their_values),
-          TEST(deep_programs_keep_their_values))
+          TEST(recurrences_keep_their_values), TEST(deep_programs_keep_their_values))

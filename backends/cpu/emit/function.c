@@ -15,10 +15,20 @@ static int point_count(const tl_writer *w, tl_index_mask indices)
     return count;
 }
 
+LLVMValueRef tl_write_in_lanes(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
+{
+    return (w->nest->vector == TL_NO_INDEX ? tl_write : tl_write_vector)(w, expr, point, form);
+}
+
 static LLVMValueRef write_in_lanes(tl_writer *w, const tl_expr *expr, tl_point point)
 {
-    return (w->nest->vector == TL_NO_INDEX ? tl_write : tl_write_vector)(w, expr, point,
-                                                                         TL_FORM_VALUE);
+    return tl_write_in_lanes(w, expr, point,
+                             tl_expr_is_whole(expr) ? TL_FORM_POSITION : TL_FORM_VALUE);
+}
+
+static bool finds_position(const tl_writer *w)
+{
+    return tl_reducer_finds_position(w->nest->step.reducer);
 }
 
 static LLVMValueRef identity(const tl_writer *w)
@@ -59,6 +69,10 @@ static void write_turn(tl_writer *w, tl_carried sums)
         int lanes = is_along_reduction ? tl_lanes_in_use(w, point) : w->nest->lanes;
         if (lanes <= 0)
             continue;
+        if (finds_position(w)) {
+            tl_offer_position(w, sums, point, lanes);
+            continue;
+        }
         LLVMValueRef *sum = &sums.values[point % sums.count], next = accumulate(w, *sum, point);
         *sum = lanes < w->nest->lanes
                    ? LLVMBuildSelect(w->e.builder, tl_lane_mask(w, point), next, *sum, "")
@@ -142,6 +156,8 @@ static void write_reduction(tl_writer *w, int level, tl_carried sums)
 {
     for (int i = 0; i < sums.count; i++)
         sums.values[i] = identity(w);
+    if (finds_position(w))
+        tl_start_positions(w, sums);
     if (w->nest->flush.turns)
         tl_clear_totals(w, sums);
     LLVMValueRef is_wanted = is_reduction_wanted(w, sums.count);
@@ -167,9 +183,8 @@ static void write_reduction(tl_writer *w, int level, tl_carried sums)
     }
 }
 
-static LLVMValueRef combine_lanes(tl_writer *w, const LLVMValueRef *vectors)
+LLVMValueRef tl_combine_lanes(tl_writer *w, tl_reducer reducer, const LLVMValueRef *vectors)
 {
-    tl_reducer reducer = w->nest->step.reducer;
     LLVMValueRef total = vectors[0];
     for (int i = 1; i < w->nest->vectors; i++)
         total = tl_emit_combine(&w->e, reducer, total, vectors[i]);
@@ -196,8 +211,13 @@ static LLVMValueRef final_value(tl_writer *w, tl_point point)
 static void write_ending(tl_writer *w, tl_carried sums)
 {
     int step = tl_vector_is_bound(w->nest) ? w->nest->vectors : 1;
-    for (tl_point point = 0; tl_vector_is_bound(w->nest) && point < sums.count; point += step)
-        sums.values[point] = combine_lanes(w, &sums.values[point]);
+    if (finds_position(w)) {
+        tl_settle_positions(w, sums);
+        sums.count /= 2;
+    } else if (tl_vector_is_bound(w->nest)) {
+        for (tl_point point = 0; point < sums.count; point += step)
+            sums.values[point] = tl_combine_lanes(w, w->nest->step.reducer, &sums.values[point]);
+    }
     for (tl_point point = 0; w->nest->has_wide_accumulators && point < sums.count; point += step)
         sums.values[point] = tl_convert(w, sums.values[point],
                                         tl_emit_type_like(LLVMTypeOf(sums.values[point]), w->real));
@@ -227,7 +247,8 @@ static void write_tile(tl_writer *w, int level)
         tl_write_results(w, body_value, point_count(w, w->in_tile), 1);
         return;
     }
-    tl_carried sums = {.count = point_count(w, ~(nest->unrolled & nest->bound))};
+    tl_carried sums = {.count = point_count(w, ~(nest->unrolled & nest->bound)) *
+                                (1 + finds_position(w))};
     sums.values = TL_NEW(w->arena, LLVMValueRef, sums.count);
     int bytes = nest->lanes * (1 + nest->has_wide_partials) *
                 (nest->partial ? tl_type_size(nest->partial->type) : 0);
@@ -305,7 +326,10 @@ LLVMValueRef tl_write_function(const tl_emitter *e, tl_arena *arena, const tl_ne
     w.word = LLVMInt32TypeInContext(e->context);
     w.integer = LLVMInt64TypeInContext(e->context);
     bool is_long = needs_long_lanes(&w, nest->step.body) ||
-                   needs_long_lanes(&w, nest->step.epilogue) || needs_long_lanes(&w, nest->result);
+                   needs_long_lanes(&w, nest->step.epilogue) ||
+                   needs_long_lanes(&w, nest->result->args[0]);
+    if (finds_position(&w))
+        is_long |= nest->step.indices[nest->searched->index].extent > INT32_MAX / 2;
     w.lane_integer = is_long ? w.integer : w.word;
     number_points(&w);
 

@@ -133,7 +133,8 @@ static LLVMValueRef write_argument(const tl_expr_emitter *x, const tl_expr *argu
                                    tl_reading reading)
 {
     const place *at = (const place *)x;
-    tl_form form = at->form == TL_FORM_FIRST_POSITION ? at->form : (tl_form)reading;
+    tl_form form =
+        at->form == TL_FORM_FIRST_POSITION && reading == TL_AS_WHOLE ? at->form : (tl_form)reading;
     return (at->is_vector ? tl_write_vector : tl_write)(at->w, argument, at->point, form);
 }
 

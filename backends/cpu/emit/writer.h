@@ -101,6 +101,15 @@ tl_open_loop tl_begin_loop(tl_writer *w, tl_nest_loop spec, int64_t step, int64_
                            tl_carried state);
 void tl_end_loop(tl_writer *w, const tl_open_loop *loop);
 
+/* positions.c: the accumulators are the extremes so far, and after them their positions. */
+void tl_start_positions(tl_writer *w, tl_carried state);
+void tl_offer_position(tl_writer *w, tl_carried state, tl_point point, int lanes);
+void tl_settle_positions(tl_writer *w, tl_carried state); /* leaves them in place of the extremes */
+
+/* function.c */
+LLVMValueRef tl_write_in_lanes(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form);
+LLVMValueRef tl_combine_lanes(tl_writer *w, tl_reducer reducer, const LLVMValueRef *vectors);
+
 /* totals.c */
 void tl_clear_totals(tl_writer *w, tl_carried sums);
 void tl_flush_sums(tl_writer *w, tl_carried sums);

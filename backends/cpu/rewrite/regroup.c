@@ -77,9 +77,9 @@ static double regrouped_cycles(const tl_kernel_set *kernels, const tl_node *node
 static bool is_candidate(const tl_core_model *core, const tl_node *node)
 {
     const tl_expr *body = node->body;
-    if (node->reducer == TL_REDUCE_NONE || node->region || node->index_count <= 3 ||
-        node->index_count > TL_MAX_STEP_INDICES || body->tensor || body->count != 2 ||
-        tl_node_volume(node, 0, node->index_count) < core->min_regrouped_work)
+    if (node->reducer == TL_REDUCE_NONE || node->region || node->type == TL_I64 ||
+        node->index_count <= 3 || node->index_count > TL_MAX_STEP_INDICES || body->tensor ||
+        body->count != 2 || tl_node_volume(node, 0, node->index_count) < core->min_regrouped_work)
         return false;
     for (int side = 0; side < 2; side++)
         if (body->args[side]->op != TL_OP_LOAD || !tl_load_is_plain(body->args[side]))

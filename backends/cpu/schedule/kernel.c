@@ -129,6 +129,8 @@ static tl_nest *build_nest(const builder *b, const tl_expr **positions)
         positions[index] = split_index(b, nest, index);
     tl_step_substitute(graph, &nest->step, positions);
     nest->result = tl_read(graph, step->node, nest->step.offset, tl_const(graph, 1));
+    if (tl_reducer_finds_position(step->reducer))
+        nest->searched = tl_index_of(graph, step->rank);
     list_loops(b, nest);
     return nest;
 }

@@ -338,17 +338,20 @@ double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling)
     double accumulators = tl_tile_copies(tile, free | m.looped),
            results = tl_tile_copies(tile, free);
     add_demand(&m, step->body, m.looped != 0, m.looped ? &turn : &ending);
-    if (bound && !fuses_with_reducer(step))
-        (m.looped ? &turn : &ending)->operations += tl_tile_copies(tile, free | bound);
+    bool has_positions = tl_reducer_finds_position(step->reducer);
+    accumulators *= 1 + has_positions;
+    if (bound && !fuses_with_reducer(step)) /* for a position, a comparison and two choices */
+        (m.looped ? &turn : &ending)->operations +=
+            tl_tile_copies(tile, free | bound) * (has_positions ? 3 : 1);
     if (step->epilogue)
         add_demand(&m, step->epilogue, false, &ending);
     add_access(&m, problem->result, results, &ending);
     if (spans_lanes(tile, bound))
-        ending.operations += accumulators + results * 4 * log2(tile->lanes);
+        ending.operations += accumulators + results * 4 * (1 + has_positions) * log2(tile->lanes);
 
     double spare = m.looped ? spare_registers(&m, accumulators) : 0;
     double size = turn.operations + turn.load_cycles + ending.operations + ending.load_cycles;
-    if (spare < 0 && accumulators > 1)
+    if (spare < 0 && accumulators > 1 + has_positions)
         return INFINITY;
     turn.load_cycles += fmax(0, turn.held - spare);
     ending.load_cycles += turn.held;

@@ -380,6 +380,11 @@ static void derive_on_demand(tl_derivation *d, tl_value_range range)
 void tl_derive(tl_sparse_state *state, const tl_node *node)
 {
     tl_derivation *d = create(state, node);
+    if (node->type == TL_I64) {
+        derive_every_cell(d);
+        tl_hold_final(state, node, tl_numbers_reduced(&d->scope));
+        return;
+    }
     tl_value_range range = find_cases(d, false);
     bool can_search = node->index_count <= TL_MAX_SEARCHED_INDICES, is_led = is_led_by_atoms(d);
     if (can_search && !is_led && tl_node_cells(node) >= HUGE_CELLS && !node->is_output) {

@@ -193,12 +193,22 @@ static void describe_tensors(tl_sparse_state *state)
     }
 }
 
+bool tl_sparse_can_evaluate(const tl_graph *graph)
+{
+    for (int i = 0; i < graph->nodes.count; i++)
+        if (graph->nodes.items[i]->fixpoint && graph->nodes.items[i]->type == TL_I64)
+            return false;
+    return graph->carries.count == 0;
+}
+
 static tl_status evaluate(void *context, tl_diag *diag)
 {
     job *j = context;
     const tl_sparse_evaluation *evaluation = j->evaluation;
     tl_graph *graph = j->state->graph;
     int given_ids = graph->id_count;
+    if (!tl_sparse_can_evaluate(graph))
+        return tl_fail_memory(diag);
     tl_merge_nodes(graph);
     describe_tensors(j->state);
     if (evaluation->sampled_count &&

@@ -40,3 +40,6 @@ static inline tl_held_tensor *tl_sparse_output(const tl_sparse_evaluation *evalu
 {
     return tl_held(&evaluation->state, evaluation->state.graph->outputs.items[output]);
 }
+
+/* It takes no recurrence, and no position that a fixpoint computes; those fail as if too large. */
+bool tl_sparse_can_evaluate(const tl_graph *graph);

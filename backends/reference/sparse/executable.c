@@ -27,7 +27,7 @@ bool tl_is_large_for_reference(const tl_graph *graph)
         points += tl_node_cells(graph->inputs.items[i]);
     for (int i = 0; i < graph->nodes.count; i++)
         points += tl_node_volume(graph->nodes.items[i], 0, graph->nodes.items[i]->index_count);
-    return points > FEW_POINTS;
+    return points > FEW_POINTS && tl_sparse_can_evaluate(graph);
 }
 
 static tl_status bind(tl_exec *exec, const tl_tensors *inputs, const tl_tensors *outputs,

@@ -146,7 +146,19 @@ static tl_value_range apply_to_ranges(tl_op op, tl_value_range a, tl_value_range
     case TL_OP_LOG:
     case TL_OP_TANH:
     case TL_OP_SIGMOID:
+    case TL_OP_SOFTPLUS:
+    case TL_OP_ERF:
+    case TL_OP_EXPM1:
+    case TL_OP_FLOOR:
+    case TL_OP_CEIL:
+    case TL_OP_ROUND:
+    case TL_OP_SIGN:
         return by_corners(op, a, a);
+    case TL_OP_LOG1P:
+    case TL_OP_RSQRT:
+        return a.low > (op == TL_OP_LOG1P ? -1 : 0) ? by_corners(op, a, a) : anything;
+    case TL_OP_REMAINDER:
+        return is_finite(a) && is_finite(b) && (b.low > 0 || b.high < 0) ? any_finite : anything;
     default:
         if (tl_op_is_comparison(op))
             return comparison(op, a, b);

@@ -60,7 +60,7 @@ static bool can_merge(const merger *m, const tl_expr *load)
 {
     const tl_node *node = load->tensor;
     if (!node || tl_node_is_input(node) || node->is_output || node->recursion ||
-        node->body->size > MAX_FORMULA)
+        tl_node_is_sealed(node) || node->body->size > MAX_FORMULA)
         return false;
     for (int axis = 0; axis < load->count; axis++)
         if (load->args[axis]->op != TL_OP_INDEX ||

@@ -54,9 +54,11 @@ static void add_row(grid *g)
     for (int64_t at = 0, next, shown = 0; at < extent; at = next) {
         next = next_position(g, at, extent);
         g->positions[last] = at;
-        tl_table_add(&g->table, "%s\t%s%s", shown > 0 && shown % 10 == 0 ? "\n" : "",
-                     tl_show_value(tl_cell_at(output->tensor, output->node, g->positions), 6).text,
-                     next > at + 1 ? "\t..." : "");
+        tl_table_add(
+            &g->table, "%s\t%s%s", shown > 0 && shown % 10 == 0 ? "\n" : "",
+            tl_output_show_briefly(output, tl_cell_at(output->tensor, output->node, g->positions))
+                .text,
+            next > at + 1 ? "\t..." : "");
         shown++;
     }
     tl_table_add(&g->table, "\n");
