@@ -10,7 +10,7 @@ typedef struct {
     const tl_node *node;
     double skipped; /* cells of this value are passed over; NaN for none */
 
-    int64_t positions[TL_MAX_RANK];
+    int64_t positions[TL_MAX_RANK + 1]; /* with the parts of a complex tensor */
     double value;
 
     int64_t stored; /* the next cell of the tensor's own */

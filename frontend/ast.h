@@ -141,6 +141,7 @@ typedef struct {
     tl_distribution distribution;
     bool has_distribution; /* that the program states */
     double parameters[2];
+    bool is_complex;                  /* each of the values in place is then two */
     bool has_background, has_density; /* ELSE and DENSITY */
     double background, density;
 
@@ -194,6 +195,7 @@ struct tl_named_tensor {
     tl_named_tensor *primal; /* of `d_X`, an input or a result that --grad adds: X */
     int number;              /* among the program's tensors */
     bool is_declared, is_round, is_output, is_suspected, is_loaded;
+    bool is_complex;
     bool is_read; /* from outside its stratum */
     int read_count;
     int64_t position_limit; /* of a look-up: its values are below this. Else TL_UNSIZED */
@@ -260,6 +262,7 @@ void tl_read_tables(tl_ast *program);
 void tl_number_constants(tl_ast *program);
 void tl_number_members(tl_ast *program);
 void tl_size_asked_gradients(tl_ast *program);
+void tl_find_complex(tl_ast *program);
 void tl_place_sums(tl_ast *program);
 void tl_settle_sizes(tl_ast *program);
 void tl_check_writes(tl_ast *program);
@@ -297,6 +300,8 @@ void tl_require(tl_ast *program, tl_span span, tl_status status);
 
 void tl_remark(tl_ast *program, tl_span span, bool is_warning, const char *format, ...)
     TL_PRINTF(4, 5);
+
+#define TL_COMPLEX_GRADIENT_ADVICE "write the real and the imaginary parts as tensors of their own"
 
 #define TL_TEXT(program, ...) tl_arena_printf(&(program)->arena, __VA_ARGS__)
 

@@ -20,7 +20,7 @@ typedef struct {
     const char *name;
     int rank;
     const int64_t *shape;
-    bool is_sparse;
+    bool is_sparse, is_complex;
     bool has_values; /* else each listed cell is 1 */
     double listed;   /* about how many cells a sparse one lists */
 } tl_argument;

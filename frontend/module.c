@@ -37,6 +37,7 @@ static tl_status run_stages(void *context, tl_diag *diag)
     tl_number_constants(program);
     tl_number_members(program);
     tl_size_asked_gradients(program);
+    tl_find_complex(program);
     tl_place_sums(program);
     tl_settle_sizes(program);
     tl_check_writes(program);

@@ -319,7 +319,12 @@ static const double *print_values(printer *p, const tl_named_tensor *input, int 
 {
     if (axis == input->rank) {
         print_number(p, *values);
-        return values + 1;
+        if (!input->filling->is_complex)
+            return values + 1;
+        fputs(signbit(values[1]) ? " - " : " + ", p->out);
+        print_number(p, fabs(values[1]));
+        fputc('j', p->out);
+        return values + 2;
     }
     fputc('[', p->out);
     for (int64_t i = 0; i < input->filling->shape[axis]; i++) {
@@ -333,7 +338,8 @@ static const double *print_values(printer *p, const tl_named_tensor *input, int 
 static void print_distribution(printer *p, const tl_filling *filling)
 {
     if (filling->has_distribution || !filling->has_density) {
-        fprintf(p->out, " ~ %s(", tl_distribution_name(filling->distribution));
+        fprintf(p->out, " ~ %s%s(", filling->is_complex ? "complex " : "",
+                tl_distribution_name(filling->distribution));
         for (int i = 0; i < (filling->distribution == TL_BERNOULLI ? 1 : 2); i++) {
             fputs(i ? ", " : "", p->out);
             print_number(p, filling->parameters[i]);

@@ -9,6 +9,8 @@ typedef struct {
 
 static tl_type clone_type(const cloner *c, tl_type type)
 {
+    if (tl_type_is_complex(type))
+        return tl_complex_type(c->to);
     return type == tl_real_type(c->from) ? tl_real_type(c->to) : type;
 }
 
@@ -74,6 +76,7 @@ static tl_node *clone_node(cloner *c, const tl_node *node)
     copy->span = node->span;
     copy->type = clone_type(c, node->type);
     copy->is_boolean = node->is_boolean;
+    copy->holds_complex = node->holds_complex;
     copy->is_opaque = node->is_opaque;
     copy->is_truth = node->is_truth;
     copy->reducer = node->reducer;

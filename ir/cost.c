@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "ir/complex.h"
 #include "ir/join.h"
 #include "ir/recurrence.h"
 #include "support/integer.h"
@@ -53,6 +54,10 @@ static void count_operations(const tl_node *node, const tl_expr *expr, tally *to
 {
     if (!expr || expr->tensor || expr->count == 0)
         return;
+    if (expr->op == TL_OP_FLIP) {
+        count_operations(node, expr->args[0], total);
+        return;
+    }
     double times = expr->uses_reduced ? tl_node_cells(node) : tl_mask_volume(node, expr->indices);
     times = finite_or_largest(times * applications(expr));
     total->flops += times;
@@ -282,6 +287,7 @@ static tl_status add_up(void *context, tl_diag *diag)
 static tl_status pair_factors(void *graph, tl_diag *diag)
 {
     (void)diag;
+    tl_graph_split_complex(graph);
     tl_graph_pair_factors(graph);
     return TL_OK;
 }
@@ -301,7 +307,8 @@ tl_status tl_graph_cost(const tl_graph *graph, tl_cost *cost, tl_diag *diag)
 {
     *cost = (tl_cost){0};
     for (int i = 0; i < graph->nodes.count; i++)
-        if (tl_node_is_unordered(graph->nodes.items[i]))
+        if (tl_node_is_unordered(graph->nodes.items[i]) ||
+            graph->nodes.items[i]->body->uses_complex)
             return cost_in_pairs(graph, cost, diag);
     costing job = {.graph = graph, .cost = cost};
     tl_status status = tl_arena_guard(&job.arena, add_up, &job, diag);

@@ -14,6 +14,8 @@ static const tl_dtype_info dtypes[] = {
     [TL_BF16] = {"bf16", 4, 2, 8, -126, 0x1.fep127},
     [TL_TF32] = {"tf32", 4, 4, 11, -126, 0x1.ffcp127},
     [TL_FP8] = {"fp8", 4, 1, 4, -6, 448},
+    [TL_C64] = {"c64", .value_size = 8, .operand_size = 8},
+    [TL_C128] = {"c128", .value_size = 16, .operand_size = 16},
     [TL_I64] = {"i64", .value_size = 8, .operand_size = 8},
     [TL_BITS] = {"bits", .value_size = 4, .operand_size = 4},
     [TL_BF16_PAIR] = {"bf16x2", .value_size = 4, .operand_size = 4},

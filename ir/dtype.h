@@ -15,6 +15,10 @@ typedef enum {
     TL_TF32,
     TL_FP8,
 
+    /* Only within a graph; see ir/complex.h. */
+    TL_C64,
+    TL_C128,
+
     TL_I64,       /* whole numbers: positions and look-ups */
     TL_BITS,      /* 32 truths */
     TL_BF16_PAIR, /* two bf16 values, the first in the low half */
@@ -43,6 +47,11 @@ int tl_type_size(tl_type type); /* bytes of a stored cell */
 static inline bool tl_type_is_word(tl_type type)
 {
     return type == TL_BITS || type == TL_BF16_PAIR;
+}
+
+static inline bool tl_type_is_complex(tl_type type)
+{
+    return type == TL_C64 || type == TL_C128;
 }
 
 static inline bool tl_type_is_narrow(tl_type type)

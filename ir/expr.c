@@ -70,6 +70,17 @@ static bool picks_whole(const tl_expr *expr)
     return has_look_up;
 }
 
+static bool is_complex(const tl_expr *expr)
+{
+    if (expr->op == TL_OP_ABS || expr->op == TL_OP_REAL || expr->op == TL_OP_IMAG ||
+        tl_op_is_comparison(expr->op))
+        return false;
+    for (int i = 0; i < expr->count; i++)
+        if (tl_type_is_complex(expr->args[i]->type))
+            return true;
+    return expr->op == TL_OP_COMPLEX;
+}
+
 static tl_type type_of(const tl_graph *graph, const tl_expr *expr)
 {
     if (expr->tensor)
@@ -82,6 +93,8 @@ static tl_type type_of(const tl_graph *graph, const tl_expr *expr)
         return TL_BF16_PAIR;
     if (expr->op == TL_OP_POSITION || picks_whole(expr))
         return TL_I64;
+    if (is_complex(expr))
+        return tl_complex_type(graph);
     bool is_whole = keeps_whole(expr);
     for (int i = 0; i < expr->count; i++)
         is_whole &= expr->args[i]->type == TL_I64;
@@ -96,12 +109,15 @@ static void derive_properties(const tl_graph *graph, tl_expr *expr)
     expr->type = type_of(graph, expr);
     expr->uses_reduced = expr->op == TL_OP_REDUCED;
     expr->uses_tensors = expr->tensor != NULL;
+    expr->uses_complex =
+        tl_type_is_complex(expr->type) || (expr->op >= TL_OP_REAL && expr->op <= TL_OP_CONJ);
     expr->is_position = keeps_whole(expr);
     for (int i = 0; i < expr->count; i++) {
         const tl_expr *arg = expr->args[i];
         expr->indices |= arg->indices;
         expr->uses_reduced |= arg->uses_reduced;
         expr->uses_tensors |= arg->uses_tensors;
+        expr->uses_complex |= arg->uses_complex;
         expr->is_position &= arg->is_position;
         size += arg->size - (expr->tensor ? 1 : 0);
     }

@@ -24,7 +24,7 @@ typedef struct tl_expr {
     bool is_boolean;       /* known to be 0 or 1 */
     bool is_position;  /* arithmetic on indices and whole numbers; it may stand for a real too */
     bool uses_reduced; /* contains TL_OP_REDUCED */
-    bool uses_tensors;
+    bool uses_tensors, uses_complex;
 
     /* From here on is what makes it this expression. */
     double value;    /* of a CONST; the highest value of an ORIGIN */

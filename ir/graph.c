@@ -73,11 +73,12 @@ void tl_node_define(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl
     node->reducer = reducer;
     node->body = body;
     node->epilogue = epilogue;
-    if (tl_type_is_word((epilogue ? epilogue : body)->type))
-        node->type = (epilogue ? epilogue : body)->type;
+    tl_type type = (epilogue ? epilogue : body)->type;
+    if (tl_type_is_word(type) || tl_type_is_complex(type))
+        node->type = type;
     if (tl_reducer_finds_position(reducer) || tl_expr_is_whole(body))
         node->type = TL_I64;
-    else
+    else if (!tl_type_is_complex(node->type))
         node->is_boolean |= epilogue ? epilogue->is_boolean : reduces_to_boolean(node);
 }
 

@@ -94,7 +94,8 @@ struct tl_node {
     tl_spread *spread; /* NULL if nothing is known; a sparse node has one */
     double visits;     /* of a join: about how many points its loops come to */
     bool is_output;
-    bool is_boolean; /* every cell is known to be 0 or 1 */
+    bool holds_complex; /* an input or output whose last axis has the real and imaginary parts */
+    bool is_boolean;    /* every cell is known to be 0 or 1 */
     bool is_opaque; /* its cells are matched with their extreme, so all must read the same values */
     bool is_truth;  /* a connective made it, so its cells are meant to lie between those */
 
@@ -209,10 +210,21 @@ static inline double tl_node_cells(const tl_node *node)
     return tl_node_volume(node, 0, node->rank);
 }
 
+/* Its axes as the program has them. */
+static inline int tl_node_own_rank(const tl_node *node)
+{
+    return node->rank - node->holds_complex;
+}
+
 /* The type of the program's reals, and its size in bytes. */
 static inline tl_type tl_real_type(const tl_graph *graph)
 {
     return tl_widened(graph->dtype);
+}
+
+static inline tl_type tl_complex_type(const tl_graph *graph)
+{
+    return graph->dtype == TL_F64 ? TL_C128 : TL_C64;
 }
 
 static inline int tl_real_size(const tl_graph *graph)

@@ -19,6 +19,9 @@ typedef enum {
     TL_OP_DIV,
     TL_OP_POW,
     TL_OP_EITHER,    /* a + b - ab */
+    TL_OP_HYPOT,     /* the size of a + bi */
+    TL_OP_ANGLE,     /* its angle, above -pi and up to pi; -0 counts as 0 */
+    TL_OP_FLIP,      /* -a where b is negative, and else a; it counts as no operation */
     TL_OP_REMAINDER, /* of reals, with the sign of the divisor */
     TL_OP_FLOOR_DIV, /* of a whole number by a positive whole constant */
     TL_OP_MOD,       /* likewise; never negative */
@@ -55,6 +58,11 @@ typedef enum {
 
     TL_OP_CAST,     /* see tl_cast */
     TL_OP_POSITION, /* a real as a whole number; -1 if it is none */
+
+    TL_OP_COMPLEX, /* a + bi */
+    TL_OP_REAL,
+    TL_OP_IMAG,
+    TL_OP_CONJ,
 
     /* A word holds 32 bits. */
     TL_OP_BIT,     /* (truth, position 0..31): the word with that bit set if truth is not 0 */

@@ -227,6 +227,8 @@ static void print_loops(FILE *out, const tl_node *member)
 
 static void print_storage(FILE *out, const tl_node *node)
 {
+    if (tl_type_is_complex(node->type))
+        fputs(node->index_count ? "; complex" : "  # complex", out);
     if (node->is_sparse)
         fprintf(out, "; sparse, about %.3g cells, else %g", node->spread->count, node->background);
 }

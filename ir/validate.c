@@ -1,5 +1,6 @@
 #include "ir/validate.h"
 
+#include "ir/complex.h"
 #include "ir/recurrence.h"
 #include "support/integer.h"
 
@@ -36,6 +37,8 @@ static bool is_listed(const validator *v, const tl_node *node)
 
 static bool fits(const validator *v, const tl_expr *expr, tl_type type)
 {
+    if (type == tl_complex_type(v->graph) && fits(v, expr, tl_real_type(v->graph)))
+        return true;
     return expr->type == type || (expr->is_position && type == tl_real_type(v->graph));
 }
 
@@ -146,6 +149,8 @@ static tl_status check_operation(validator *v, const tl_expr *expr)
 
 static tl_type argument_type(const validator *v, const tl_expr *expr, int argument)
 {
+    if (tl_takes_complex(expr->op, argument) && expr->type != TL_I64)
+        return tl_complex_type(v->graph);
     if (expr->type == TL_I64 && expr->op != TL_OP_POSITION &&
         (expr->op != TL_OP_IF || argument > 0))
         return TL_I64;
@@ -177,7 +182,10 @@ static tl_status check_formula(validator *v)
     else
         TL_TRY(require(v,
                        fits(v, node->body,
-                            node->reducer == TL_REDUCE_BIT_OR ? TL_BITS : tl_real_type(v->graph)),
+                            node->reducer == TL_REDUCE_BIT_OR ? TL_BITS
+                            : tl_reduces_complex(node->reducer) && !node->epilogue
+                                ? tl_complex_type(v->graph)
+                                : tl_real_type(v->graph)),
                        "has a reducer for the wrong type"));
     const tl_expr *result = node->epilogue ? node->epilogue : node->body;
     if (tl_reducer_finds_position(node->reducer))
@@ -318,10 +326,11 @@ static tl_status record_results(validator *v, const tl_node_list *results, bool 
         TL_TRY(require(v, is_listed(v, node) && !tl_node_is_input(node),
                        "is a result but not a computed node of the graph"));
         if (are_outputs)
-            TL_TRY(require(v,
-                           node->is_output && !tl_type_is_narrow(node->type) &&
-                               !v->records[node->id].is_result,
-                           "is an output, so it must be marked, not narrow, and listed once"));
+            TL_TRY(require(
+                v,
+                node->is_output && !tl_type_is_narrow(node->type) &&
+                    !tl_type_is_complex(node->type) && !v->records[node->id].is_result,
+                "is an output, so it must be marked, neither narrow nor complex, and listed once"));
         v->records[node->id].is_result = true;
     }
     return TL_OK;

@@ -1,5 +1,6 @@
 #include "optimizer/optimizer.h"
 
+#include "ir/complex.h"
 #include "ir/recurrence.h"
 #include "ir/stages.h"
 #include "ir/validate.h"
@@ -35,12 +36,15 @@ static tl_status run_on_stages(void *context, tl_diag *diag)
 {
     pass_run *run = context;
     tl_graph *graph = run->graph;
+    if (!run->pass->keeps_complex && tl_graph_split_complex(graph))
+        TL_TRY(tl_graph_validate(graph, diag));
     if (run->pass->run_whole)
         TL_TRY(run_and_sort(run, run->pass->run_whole, diag));
     if (!run->pass->run)
         return TL_OK;
     if (tl_graph_is_dense(graph))
         return run_on_dense(run, diag);
+    tl_graph_split_complex(graph); /* since stages pass only reals to each other */
     run->changed |= tl_isolate_carries(graph);
     tl_graph_stages stages = tl_graph_list_stages(&graph->arena, graph);
     for (int i = 0; i < stages.count; i++)
@@ -74,6 +78,11 @@ tl_status tl_run_pass(tl_graph *graph, const tl_pass *pass, const tl_optimizer_o
                : TL_OK;
 }
 
+static tl_status split_complex(void *graph, tl_diag *diag)
+{
+    return tl_graph_split_complex(graph) ? tl_graph_validate(graph, diag) : TL_OK;
+}
+
 tl_status tl_optimize(tl_graph *graph, const tl_pipeline *pipeline,
                       const tl_optimizer_options *options, tl_pass_observer *observer,
                       void *context, tl_diag *diag)
@@ -85,5 +94,5 @@ tl_status tl_optimize(tl_graph *graph, const tl_pipeline *pipeline,
     for (int i = 0; i < pipeline->count; i++)
         TL_TRY(tl_run_pass(graph, pipeline->passes[i], &settings,
                            &(tl_pass_watch){observer, context}, diag));
-    return TL_OK;
+    return tl_arena_guard(&graph->arena, split_complex, graph, diag);
 }

@@ -29,6 +29,7 @@ typedef struct {
     const char *name, *summary;
     tl_pass_fn *run;       /* gets each dense stage (ir/stages.h) as if it were the whole graph */
     tl_pass_fn *run_whole; /* gets the graph as it is, before that. Either may be NULL */
+    bool keeps_complex;    /* before any other pass, complex tensors are split (ir/complex.h) */
 } tl_pass;
 
 /* Every pass, in the order of their first use by `standard`. */
@@ -60,8 +61,8 @@ typedef struct {
 tl_status tl_run_pass(tl_graph *graph, const tl_pass *pass, const tl_optimizer_options *options,
                       const tl_pass_watch *watch, tl_diag *diag);
 
-/* Runs the pipeline on the graph in place, validating it after each pass. Needs no guard.
- * `observer` may be NULL. */
+/* Runs the pipeline on the graph in place, validating it after each pass. It leaves no complex
+ * tensor. Needs no guard. `observer` may be NULL. */
 tl_status tl_optimize(tl_graph *graph, const tl_pipeline *pipeline,
                       const tl_optimizer_options *options, tl_pass_observer *observer,
                       void *context, tl_diag *diag);

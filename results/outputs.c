@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "driver/limits.h"
 
@@ -28,7 +29,7 @@ tl_output tl_output_in(const tl_program *program, const tl_tensors *outputs, int
     tl_output output = {module, number, module->graph->outputs.items[number],
                         .tensor = &outputs->items[number]};
     tl_result_size size = tl_size_of_result(program, output.node);
-    if (size == TL_SMALL_RESULT)
+    if (size == TL_SMALL_RESULT || output.node->holds_complex)
         return output;
     double background = likely_background(output.tensor, output.node);
     double share =
@@ -41,6 +42,36 @@ tl_output tl_output_in(const tl_program *program, const tl_tensors *outputs, int
 tl_cell_walk tl_output_walk(const tl_output *output)
 {
     return (tl_cell_walk){output->tensor, output->node, .skipped = output->background};
+}
+
+bool tl_output_next(const tl_output *output, tl_cell_walk *walk, tl_output_value *value)
+{
+    if (!tl_walk_next(walk))
+        return false;
+    *value = (tl_output_value){walk->value, 0};
+    if (!output->node->holds_complex)
+        return true;
+    /* The walk goes over parts, and may have skipped either. */
+    int64_t *part = &walk->positions[output->node->rank - 1];
+    if (*part == 1) {
+        *value = (tl_output_value){0, walk->value};
+        return true;
+    }
+    *value = tl_output_at(output, walk->positions);
+    *part = 0;
+    if (value->imaginary != walk->skipped)
+        tl_walk_next(walk);
+    return true;
+}
+
+tl_output_value tl_output_at(const tl_output *output, int64_t *positions)
+{
+    double parts[2] = {0};
+    for (int part = 0; part <= output->node->holds_complex; part++) {
+        positions[tl_node_own_rank(output->node)] = part;
+        parts[part] = tl_cell_at(output->tensor, output->node, positions);
+    }
+    return (tl_output_value){parts[0], parts[1]};
 }
 
 /* By hand, since printf would take most of the time of writing a large result. */
@@ -73,11 +104,6 @@ tl_shown tl_show_value(double value, int digits)
     return shown;
 }
 
-tl_shown tl_output_show_briefly(const tl_output *output, double value)
-{
-    return tl_show_value(value, output->tensor->type == TL_I64 ? WHOLE_DIGITS : BRIEF_DIGITS);
-}
-
 tl_shown tl_output_show_exactly(const tl_output *output, double value)
 {
     if (value == 1) /* as every fact is */
@@ -88,4 +114,21 @@ tl_shown tl_output_show_exactly(const tl_output *output, double value)
     tl_shown shown = tl_show_value(value, is_double ? 15 : 7);
     double read = is_double ? strtod(shown.text, NULL) : strtof(shown.text, NULL);
     return read == value ? shown : tl_show_value(value, is_double ? 17 : 9);
+}
+
+static tl_shown show_part(const tl_output *output, double part, bool exactly)
+{
+    return exactly || output->tensor->type == TL_I64 ? tl_output_show_exactly(output, part)
+                                                     : tl_show_value(part, BRIEF_DIGITS);
+}
+
+tl_shown_cell tl_output_show(const tl_output *output, tl_output_value value, bool exactly)
+{
+    tl_shown_cell shown;
+    char *end = stpcpy(shown.text, show_part(output, value.real, exactly).text);
+    if (output->node->holds_complex) {
+        *end++ = value.imaginary < 0 ? '-' : '+';
+        stpcpy(stpcpy(end, show_part(output, fabs(value.imaginary), exactly).text), "j");
+    }
+    return shown;
 }

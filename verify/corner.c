@@ -20,7 +20,8 @@ static void cap_nodes(const tl_node_list *nodes, int64_t extent, double share)
 {
     for (int i = 0; i < nodes->count; i++) {
         const tl_node *node = nodes->items[i];
-        for (tl_index *index = node->indices; index < node->indices + node->index_count; index++)
+        int count = node->index_count - node->holds_complex; /* those have no bound index yet */
+        for (tl_index *index = node->indices; index < node->indices + count; index++)
             index->extent = tl_min(index->extent, lot_of(index->name) < share ? extent : 1);
     }
 }

@@ -233,6 +233,12 @@ static LLVMValueRef emit_binary(const tl_emitter *e, tl_op op, LLVMValueRef a, L
         return tl_emit_pow(e, a, b);
     case TL_OP_EITHER:
         return minus(e, plus(e, a, b), times(e, a, b));
+    case TL_OP_HYPOT:
+        return tl_emit_hypot(e, a, b);
+    case TL_OP_ANGLE:
+        return tl_emit_angle(e, a, b);
+    case TL_OP_FLIP:
+        return choose(e, holds(e, b, LLVMRealOLT, 0), LLVMBuildFNeg(e->builder, a, ""), a);
     case TL_OP_REMAINDER:
         return tl_emit_remainder(e, a, b);
     case TL_OP_FLOOR_DIV:

@@ -133,6 +133,44 @@ LLVMValueRef tl_emit_erf(const tl_emitter *e, LLVMValueRef x)
     return call_binary(e, "llvm.copysign", value, x);
 }
 
+/* Two sizes: the larger, and the smaller as a share of it. */
+typedef struct {
+    LLVMValueRef larger, ratio, is_steep;
+} sides;
+
+static sides sides_of(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
+{
+    x = magnitude(e, x), y = magnitude(e, y);
+    sides s = {.is_steep = tl_emit_compare(e, TL_OP_GT, y, x)};
+    s.larger = choose(e, s.is_steep, y, x);
+    LLVMValueRef ratio = over(e, choose(e, s.is_steep, x, y), s.larger);
+    LLVMValueRef of_equals = choose(e, holds(e, x, LLVMRealOEQ, 0), x, real_like(x, 1));
+    s.ratio = choose(e, tl_emit_compare(e, TL_OP_EQ, x, y), of_equals, ratio);
+    return s;
+}
+
+LLVMValueRef tl_emit_hypot(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
+{
+    sides s = sides_of(e, x, y);
+    return times(e, s.larger,
+                 call_unary(e, "llvm.sqrt", offset_by(e, times(e, s.ratio, s.ratio), 1)));
+}
+
+LLVMValueRef tl_emit_angle(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
+{
+    sides s = sides_of(e, x, y);
+    LLVMValueRef is_turned = holds(e, s.ratio, LLVMRealOGT, M_SQRT2 - 1); /* back by pi / 4 */
+    LLVMValueRef t =
+        choose(e, is_turned, over(e, offset_by(e, s.ratio, -1), offset_by(e, s.ratio, 1)), s.ratio);
+    LLVMValueRef square = times(e, t, t);
+    LLVMValueRef angle =
+        plus(e, t, times(e, times(e, t, square), evaluate(e, ATAN_SERIES, 1, square)));
+    angle = choose(e, is_turned, offset_by(e, angle, M_PI_4), angle);
+    angle = choose(e, s.is_steep, minus(e, real_like(x, M_PI_2), angle), angle);
+    angle = choose(e, holds(e, x, LLVMRealOLT, 0), minus(e, real_like(x, M_PI), angle), angle);
+    return choose(e, holds(e, y, LLVMRealOLT, 0), LLVMBuildFNeg(e->builder, angle, ""), angle);
+}
+
 /* LLVM's own rounding would call a library on a CPU that has no instruction for it. */
 LLVMValueRef tl_emit_nearest_whole(const tl_emitter *e, LLVMValueRef x)
 {

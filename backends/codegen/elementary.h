@@ -12,6 +12,10 @@ LLVMValueRef tl_emit_expm1(const tl_emitter *e, LLVMValueRef x);
 LLVMValueRef tl_emit_erf(const tl_emitter *e, LLVMValueRef x);
 LLVMValueRef tl_emit_pow(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y);
 
+/* Of x + yi. */
+LLVMValueRef tl_emit_hypot(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y);
+LLVMValueRef tl_emit_angle(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y);
+
 /* A half goes to the even side. */
 LLVMValueRef tl_emit_nearest_whole(const tl_emitter *e, LLVMValueRef x);
 

@@ -58,6 +58,8 @@ static double roundings_of(const tl_expr *expr)
     case TL_OP_LOG:
     case TL_OP_TANH:
     case TL_OP_SIGMOID:
+    case TL_OP_HYPOT:
+    case TL_OP_ANGLE:
     case TL_OP_SOFTPLUS:
     case TL_OP_ERF:
     case TL_OP_LOG1P:
@@ -103,7 +105,7 @@ static tl_rounding rounding_of_argument(const tl_node_scope *scope, const tl_exp
 static bool is_compared_exactly(const tl_expr *expr, int argument)
 {
     const tl_expr *own = expr->args[argument];
-    if (tl_expr_is_whole(expr))
+    if (tl_expr_is_whole(expr) || expr->op == TL_OP_FLIP)
         return own->is_position;
     bool is_whole = tl_op_is_comparison(expr->op);
     for (int i = 0; is_whole && i < expr->count; i++)

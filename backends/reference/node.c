@@ -226,7 +226,8 @@ static bool may_jump(const tl_expr *expr)
 {
     if (!expr)
         return false;
-    bool decides = tl_op_jumps(expr->op) || tl_expr_is_rounding(expr) || expr->op == TL_OP_PAIR;
+    bool decides = tl_op_jumps(expr->op) || expr->op == TL_OP_ANGLE || tl_expr_is_rounding(expr) ||
+                   expr->op == TL_OP_PAIR;
     for (int i = 0; i < expr->count; i++)
         if ((decides && !is_exact(expr->args[i])) || may_jump(expr->args[i]))
             return true;

@@ -65,6 +65,7 @@ tl_number_kind tl_numbers_of(const tl_node_scope *scope, const tl_expr *expr)
         return TL_WHOLE_NUMBERS;
     case TL_OP_REMAINDER:
         return numbers_of_arguments(scope, expr);
+    case TL_OP_FLIP:
     case TL_OP_SUB:
     case TL_OP_NEG:
     case TL_OP_EITHER:

@@ -1,5 +1,7 @@
 #include "backends/reference/prepare.h"
 
+#include "ir/complex.h"
+
 enum {
     LARGE_TENSOR = 1 << 16, /* cells: not stored for the sake of one reading */
     HUGE_TENSOR = 1 << 22,  /* nor for that of a few */
@@ -198,6 +200,7 @@ static tl_status prepare(void *context, tl_diag *diag)
 {
     (void)diag;
     tl_graph *graph = context;
+    tl_graph_split_complex(graph);
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
         node->region = NULL;

@@ -66,6 +66,12 @@ __attribute__((always_inline)) static inline double apply(tl_op op, double a, do
         return b == 2 ? a * a : pow(a, b);
     case TL_OP_EITHER:
         return a + b - a * b;
+    case TL_OP_HYPOT:
+        return hypot(a, b);
+    case TL_OP_ANGLE:
+        return atan2(b + 0, a + 0);
+    case TL_OP_FLIP:
+        return b < 0 ? -a : a;
     case TL_OP_REMAINDER:
         return remainder_like(a, b);
     case TL_OP_FLOOR_DIV:

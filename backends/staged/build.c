@@ -4,6 +4,7 @@
 
 #include "backends/fixpoints.h"
 #include "backends/staged/program.h"
+#include "ir/complex.h"
 #include "ir/recurrence.h"
 
 typedef struct builder {
@@ -131,6 +132,7 @@ static tl_status build_stages(void *context, tl_diag *diag)
     builder *b = context;
     tl_staged_program *p = b->program;
     tl_graph *graph = p->graph;
+    tl_graph_split_complex(graph);
     if (!p->backend->runs_joins)
         forget_roles(graph);
     separate_updates(graph);

@@ -67,8 +67,9 @@ void tl_fill_random(const tl_tensor *tensor, const tl_node *node, uint64_t seed,
 enum { TL_NPY_MAX_RANK = 64 };
 
 typedef struct {
-    char kind; /* b, i, u or f */
-    int size;  /* of a value, in bytes */
+    char kind;       /* b, i, u or f */
+    int size;        /* of a value, in bytes */
+    bool is_complex; /* each cell is two values of that kind and size */
     bool is_swapped, is_column_major;
     int rank;
     int64_t shape[TL_NPY_MAX_RANK];
@@ -85,6 +86,7 @@ typedef enum { TL_NPY_FILE, TL_TABLE_FILE, TL_MATRIX_MARKET_FILE, TL_NPZ_FILE } 
 typedef struct {
     const char *path;
     tl_file_kind kind;
+    bool is_complex;
     int rank; /* this and the shape, of all but a table */
     int64_t shape[TL_NPY_MAX_RANK];
     struct tl_table *table; /* NULL until it is read */

@@ -37,6 +37,7 @@ static tl_status describe_binary(tl_data_file *data, FILE *file, tl_diag *diag)
     TL_TRY(tl_npy_read_header(file, data->path, &header, diag));
     data->kind = TL_NPY_FILE;
     data->rank = header.rank;
+    data->is_complex = header.is_complex;
     memcpy(data->shape, header.shape, sizeof data->shape);
     return TL_OK;
 }

@@ -49,7 +49,6 @@ static const struct {
     {"complex64", "c8"},   {"complex128", "c16"},
 };
 
-/* Sets the kind even if it is not one that can be read. */
 static bool parse_type(const char *text, tl_npy_header *header)
 {
     if (!strspn(text, "'\""))
@@ -67,9 +66,11 @@ static bool parse_type(const char *text, tl_npy_header *header)
         }
     char *end;
     long size = strtol(name + 1, &end, 10);
-    header->kind = name[0];
+    header->is_complex = name[0] == 'c' && size % 2 == 0;
+    size /= 1 + header->is_complex;
+    header->kind = (header->is_complex ? "f" : name)[0];
     header->size = (int)size;
-    if (!strspn(name, "biuf") || end != name + length || size < 1 || (size & (size - 1)))
+    if (!strchr("biuf", header->kind) || end != name + length || size < 1 || (size & (size - 1)))
         return false;
     if (header->kind == 'f')
         return size >= 2 && (size <= 8 || size == sizeof(long double));
@@ -109,7 +110,7 @@ static bool read_dictionary(FILE *file, int version, char text[LONGEST_HEADER + 
 static tl_status check_length(FILE *file, const char *path, const tl_npy_header *header,
                               tl_diag *diag)
 {
-    double wanted = header->size;
+    double wanted = header->size * (1.0 + header->is_complex);
     for (int axis = 0; axis < header->rank; axis++)
         wanted = fmin(wanted * (double)header->shape[axis], 0x1p64);
     off_t start = ftello(file), end = fseeko(file, 0, SEEK_END) == 0 ? ftello(file) : -1;
@@ -141,11 +142,9 @@ tl_status tl_npy_read_header(FILE *file, const char *path, tl_npy_header *header
         !parse_shape(value_of(text, "shape"), header))
         return tl_fail(diag, TL_ERR_INPUT, "the header of %s is damaged", path);
     if (!parse_type(type, header)) {
-        bool is_complex = header->kind == 'c';
-        tl_diag_set(diag, (tl_span){0}, "%s holds %s, not real or Boolean values", path,
-                    is_complex ? "complex numbers" : "text, dates, objects or records");
-        tl_advise(diag, is_complex ? "save its real and imaginary parts apart"
-                                   : "convert it with .astype(float) before saving");
+        tl_diag_set(diag, (tl_span){0}, "%s holds text, dates, objects or records, not numbers",
+                    path);
+        tl_advise(diag, "convert it with .astype(float) before saving");
         return TL_ERR_INPUT;
     }
     return check_length(file, path, header, diag);
@@ -216,7 +215,7 @@ static bool convert_values(FILE *file, const tl_npy_header *header, tl_sink *sin
 {
     const tl_tensor *tensor = &sink->tensor;
     cursor at = {0};
-    int64_t stride = 1;
+    int64_t parts = 1 + header->is_complex, stride = parts;
     for (int axis = header->rank - 1; axis >= 0; axis--) {
         at.strides[axis] = stride;
         stride *= header->shape[axis];
@@ -228,9 +227,10 @@ static bool convert_values(FILE *file, const tl_npy_header *header, tl_sink *sin
         if (fread(block, size, count, file) != count)
             return false;
         for (size_t i = 0; i < count; i++, done++) {
-            tl_sink_put(sink, header->is_column_major ? at.cell : done,
+            tl_sink_put(sink, header->is_column_major ? at.cell + done % parts : done,
                         decode(block + i * size, header));
-            advance(&at, header);
+            if ((done + 1) % parts == 0)
+                advance(&at, header);
         }
     }
     return true;
@@ -255,8 +255,8 @@ tl_status tl_npy_load(const tl_data_file *data, tl_sink *sink, tl_diag *diag)
     TL_TRY(tl_data_open(data->path, &file, diag));
     tl_npy_header now;
     tl_status status = tl_npy_read_header(file, data->path, &now, diag);
-    if (status == TL_OK &&
-        (now.rank != data->rank || memcmp(now.shape, data->shape, sizeof now.shape) != 0))
+    if (status == TL_OK && (now.rank != data->rank || now.is_complex != data->is_complex ||
+                            memcmp(now.shape, data->shape, sizeof now.shape) != 0))
         status = tl_fail(diag, TL_ERR_INPUT, "%s changed while it was read", data->path);
     if (status == TL_OK)
         status = tl_npy_read_values(file, data->path, &now, sink, diag);
@@ -292,11 +292,14 @@ void tl_npy_write(FILE *out, const tl_node *node, const tl_tensor *tensor)
     char text[128 + 20 * TL_MAX_RANK];
     int length =
         sprintf(text, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (", native_order,
-                tensor->type == TL_I64 ? 'i' : 'f', tl_type_size(tensor->type));
-    for (int axis = 0; axis < node->rank && axis < TL_MAX_RANK; axis++)
+                node->holds_complex      ? 'c'
+                : tensor->type == TL_I64 ? 'i'
+                                         : 'f',
+                tl_type_size(tensor->type) * (1 + node->holds_complex));
+    for (int axis = 0; axis < tl_node_own_rank(node) && axis < TL_MAX_RANK; axis++)
         length +=
             sprintf(text + length, "%s%" PRId64, axis ? ", " : "", node->indices[axis].extent);
-    length += sprintf(text + length, "%s), }", node->rank == 1 ? "," : "");
+    length += sprintf(text + length, "%s), }", tl_node_own_rank(node) == 1 ? "," : "");
     int preamble = MAGIC_BYTES + 4;
     int padded = (int)tl_round_up(preamble + length + 1, ALIGNMENT) - preamble;
     fprintf(out, "%s%c%c%c%c%-*s\n", magic, 1, 0, padded & 255, padded >> 8, padded - 1, text);

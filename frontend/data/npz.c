@@ -35,6 +35,11 @@ static tl_status fail_damaged(const archive *a, tl_diag *diag)
 static tl_status decode(FILE *stream, const char *path, array *result, tl_diag *diag)
 {
     TL_TRY(tl_npy_read_header(stream, path, &result->header, diag));
+    if (result->header.is_complex) {
+        tl_diag_set(diag, (tl_span){0}, "%s holds complex numbers, which are never sparse", path);
+        tl_advise(diag, "save it dense with numpy.save, or its real and imaginary parts apart");
+        return TL_ERR_INPUT;
+    }
     uint64_t count = 1; /* wraps only on its way to zero, since the values are all there */
     for (int axis = 0; axis < result->header.rank; axis++)
         count *= (uint64_t)result->header.shape[axis];

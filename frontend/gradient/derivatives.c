@@ -36,8 +36,9 @@ static const tl_expr *only_if(tl_graph *g, const tl_expr *condition, const tl_ex
 
 bool tl_is_differentiable(const tl_expr *expr)
 {
-    return (tl_op_is_arithmetic(expr->op) || expr->op == TL_OP_CAST) && !expr->is_position &&
-           (!tl_op_jumps(expr->op) || expr->op == TL_OP_REMAINDER);
+    return (tl_op_is_arithmetic(expr->op) || expr->op == TL_OP_CAST ||
+            (expr->op >= TL_OP_COMPLEX && expr->op <= TL_OP_CONJ)) &&
+           !expr->is_position && (!tl_op_jumps(expr->op) || expr->op == TL_OP_REMAINDER);
 }
 
 /* Reducers */

@@ -99,7 +99,8 @@ static backward_pass *pass_of(tl_gradients *g, tl_node *loss)
     TL_PUSH(arena, s.queue, loss);
     for (int i = 0; i < s.queue.count; i++) {
         const tl_node *node = s.reader = s.queue.items[i];
-        if (node->body && node->type != TL_I64 && tl_node_volume(node, 0, node->index_count) > 0 && !*slot_of(g, &g->stopped, node))
+        if (node->body && node->type != TL_I64 && tl_node_volume(node, 0, node->index_count) > 0 &&
+            !*slot_of(g, &g->stopped, node))
             follow(&s, node->body, pass->records[node->id].is_wholly_used, !is_visited[node->id]);
         is_visited[node->id] = true;
     }
@@ -230,6 +231,10 @@ tl_node *tl_gradient(tl_gradients *gradients, tl_node *loss, tl_node *tensor, tl
                       "D[n, x] + Road[x, y]`",
                       "a gradient cannot pass through a fixpoint, and %s is one",
                       name_in(opened.items[i]->fixpoint, opened));
+    for (int i = 0; i < opened.count; i++)
+        if (opened.items[i]->holds_complex || tl_type_is_complex(opened.items[i]->type))
+            tl_refuse(gradients->program, span, TL_COMPLEX_GRADIENT_ADVICE,
+                      "a gradient cannot pass through complex numbers");
     for (int i = opened.count - 1; i >= 0; i--)
         define_adjoint(gradients->graph, pass, opened.items[i]);
     return pass->records[tensor->id].adjoint;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "frontend/lower/lowerer.h"
+#include "ir/complex.h"
 
 static tl_index index_for(const tl_variable *index)
 {
@@ -69,7 +70,7 @@ tl_node *tl_make_node(tl_lowerer *l, const char *name, tl_int_list axes, tl_draf
 
 static bool is_leaf(const tl_expr *expr)
 {
-    return expr->count == 0 || expr->tensor || expr->op == TL_OP_CAST;
+    return expr->count == 0 || expr->tensor || expr->op == TL_OP_CAST || expr->op == TL_OP_COMPLEX;
 }
 
 const tl_expr *tl_leaf_of(tl_lowerer *l, tl_draft formula)
@@ -184,7 +185,8 @@ static const tl_expr *lower_leaf(tl_lowerer *l, const tl_term *term)
     tl_node *tensor = term->symbol->array->node;
     if (term->loss)
         tensor = tl_gradient(l->gradients, term->loss->symbol->array->node, tensor, term->span);
-    return tl_load(l->graph, tensor, subscripts);
+    return tensor->holds_complex ? tl_load_parts(l->graph, tensor, subscripts)
+                                 : tl_load(l->graph, tensor, subscripts);
 }
 
 static tl_span span_up_to(const tl_term *chain, int last)
@@ -334,6 +336,36 @@ static tl_draft lower_binder(tl_lowerer *l, const tl_term *term)
     return term->binder == TL_BIND_MEAN ? mean(l, term, value) : value;
 }
 
+static const tl_expr *stored(tl_lowerer *l, tl_op op, const tl_expr *a, const tl_expr *b,
+                             tl_span span)
+{
+    return tl_leaf_of(
+        l, elementwise(b ? tl_binary(l->graph, op, a, b) : tl_unary(l->graph, op, a), span));
+}
+
+/* By squaring if the exponent is a number, and else through the logarithm. */
+static const tl_expr *complex_power(tl_lowerer *l, const tl_expr *base, const tl_expr *exponent,
+                                    tl_span span)
+{
+    tl_graph *graph = l->graph;
+    const tl_expr *zero = tl_const(graph, 0), *power = NULL;
+    const tl_expr *one = tl_binary(graph, TL_OP_COMPLEX, tl_const(graph, 1), zero);
+    if (exponent->op != TL_OP_CONST) {
+        power = stored(l, TL_OP_MUL, exponent, stored(l, TL_OP_LOG, base, NULL, span), span);
+        return tl_if(graph, tl_binary(graph, TL_OP_EQ, exponent, zero), one,
+                     tl_unary(graph, TL_OP_EXP, power));
+    }
+    for (uint64_t left = (uint64_t)fabs(exponent->value); left > 0; left /= 2) {
+        if (left % 2)
+            power = power ? stored(l, TL_OP_MUL, power, base, span) : base;
+        if (left > 1)
+            base = stored(l, TL_OP_MUL, base, base, span);
+    }
+    return !power                ? one
+           : exponent->value < 0 ? tl_binary(graph, TL_OP_DIV, tl_const(graph, 1), power)
+                                 : power;
+}
+
 static const tl_expr *lower_operator(tl_lowerer *l, const tl_term *term)
 {
     tl_graph *graph = l->graph;
@@ -345,12 +377,15 @@ static const tl_expr *lower_operator(tl_lowerer *l, const tl_term *term)
         return args[0]->op == TL_OP_CONST ? tl_const(graph, -args[0]->value)
                                           : tl_unary(graph, TL_OP_NEG, args[0]);
     case TL_TERM_POWER:
-        return tl_apply(graph, TL_OP_POW, args, 2);
+        return tl_type_is_complex(args[0]->type) ? complex_power(l, args[0], args[1], term->span)
+                                                 : tl_apply(graph, TL_OP_POW, args, 2);
     case TL_TERM_NOT:
         return tl_not(graph, as_truth(l, args[0]));
     case TL_TERM_IF:
         return tl_if(graph, as_truth(l, args[0]), args[1], args[2]);
     default:
+        if (term->op >= TL_OP_REAL && term->op <= TL_OP_CONJ && !tl_type_is_complex(args[0]->type))
+            return term->op == TL_OP_IMAG ? tl_const(graph, 0) : args[0];
         if (term->kind == TL_TERM_FUNCTION && term->op == TL_OP_GT)
             return tl_binary(graph, TL_OP_GT, args[0], tl_const(graph, 0));
         return tl_apply(graph, term->op, args, term->args.count);

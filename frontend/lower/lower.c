@@ -3,6 +3,7 @@
  * recursive member of a fixpoint. */
 #include "frontend/lower/lowerer.h"
 #include "frontend/lower/recurrences.h"
+#include "ir/complex.h"
 
 enum { DEFAULT_MAX_ROUNDS = 100000, MAX_COMBINED = 256 /* operands of one node */ };
 
@@ -67,6 +68,7 @@ static tl_node *add_combination(tl_graph *graph, const tl_named_tensor *array, c
     tl_node *node = tl_graph_add_node(graph, name, axes, array->rank, array->rank);
     node->span = array->definition->left->span;
     node->is_boolean = array->definition->kind == TL_RULE;
+    node->type = array->is_complex ? tl_complex_type(graph) : node->type;
     return node;
 }
 
@@ -159,10 +161,13 @@ static void add_input(tl_ast *program, tl_named_tensor *input)
     tl_graph *graph = program->module.graph;
     for (int i = 0; i < TL_COUNT(input->filling->parameters); i++)
         tl_check_range(program, input->filling->parameters[i], input->span);
-    tl_index axes[TL_MAX_RANK];
+    tl_index axes[TL_MAX_RANK + 1];
     list_axes(input, axes);
-    input->node = tl_graph_add_input(graph, input->name->text, axes, input->rank);
+    axes[input->rank] = tl_part_axis;
+    input->node =
+        tl_graph_add_input(graph, input->name->text, axes, input->rank + input->is_complex);
     input->node->span = input->span;
+    input->node->holds_complex = input->is_complex;
     if (input->position_limit != TL_UNSIZED)
         input->node->type = TL_I64;
     tl_choose_storage(program, input);
@@ -172,6 +177,7 @@ static tl_node *copy_of(tl_graph *graph, tl_node *input)
 {
     tl_node *copy = tl_graph_add_node(graph, input->name, input->indices, input->rank, input->rank);
     copy->span = input->span;
+    copy->holds_complex = input->holds_complex;
     tl_node_define(graph, copy, TL_REDUCE_NONE, tl_as_real(graph, tl_load_at(graph, input, NULL)),
                    NULL);
     return copy;
@@ -231,8 +237,10 @@ void tl_lower(tl_ast *program)
     lower_asked_gradients(&l);
     for (int i = 0; i < program->outputs.count; i++) {
         const tl_named_tensor *array = program->outputs.items[i];
-        tl_graph_add_output(
-            graph, array->definition || array->primal ? array->node : copy_of(graph, array->node));
+        tl_node *node =
+            array->definition || array->primal ? array->node : copy_of(graph, array->node);
+        tl_graph_add_output(graph,
+                            tl_type_is_complex(node->type) ? tl_add_parts_of(graph, node) : node);
     }
     for (int i = 0; i < program->arrays.count; i++) {
         const tl_named_tensor *array = program->arrays.items[i];

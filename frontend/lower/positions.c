@@ -96,10 +96,11 @@ static void find_bounds(typer *t, bool has_cycles)
         for (int i = 0; i < graph->nodes.count; i++) {
             const tl_node *node = t->node = graph->nodes.items[i];
             record *own = &t->records[node->id];
-            double bound = node->type == TL_I64 ? LARGEST_GIVEN
-                           : node->reducer || node->fixpoint || node->is_boolean
-                               ? INFINITY
-                               : bound_of(t, node->body);
+            double bound =
+                node->type == TL_I64 ? LARGEST_GIVEN
+                : node->reducer || node->fixpoint || node->is_boolean || node->body->uses_complex
+                    ? INFINITY
+                    : bound_of(t, node->body);
             if (tl_reducer_finds_position(node->reducer))
                 bound = (double)node->indices[node->rank].extent;
             t->changed |= bound > own->bound;

@@ -32,7 +32,7 @@ static bool compare_constants(const tl_term *test)
 static const tl_expr *lower_condition(tl_lowerer *l, const tl_term *term)
 {
     if (term->kind != TL_TERM_COMPARISON)
-        return tl_as_boolean(l->graph, tl_as_real(l->graph, tl_lower_subscript(l, term)));
+        return tl_as_boolean(l->graph, tl_lower_term(l, term).body);
     const tl_term *a = term->args.items[0], *b = term->args.items[1];
     if (!a->index && !b->index)
         return tl_const(l->graph, compare_constants(term));

@@ -78,6 +78,7 @@ static void attach_argument(tl_ast *program, const tl_argument *given)
     }
     tl_filling own = *array->filling;
     *array->filling = (tl_filling){.path = name,
+                                   .is_complex = given->is_complex,
                                    .has_background = own.has_background,
                                    .background = own.background,
                                    .is_relation = own.is_relation && !given->is_sparse,
@@ -149,6 +150,7 @@ static void size_axes(tl_ast *program, tl_named_tensor *array)
     const char *name = array->name->text;
     if (filling->path) {
         filling->file = tl_open_data(program, name, filling->path, array->span);
+        filling->is_complex = filling->file->is_complex;
         shape = shape_in_file(program, array);
     }
     for (int axis = 0; shape && axis < array->rank; axis++)

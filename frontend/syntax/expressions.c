@@ -58,15 +58,39 @@ static tl_term *wrap(tl_parser *p, tl_term_kind kind, tl_span start, tl_term *fi
     return term;
 }
 
+/* For the spellings of Domingos's paper. */
+static const char *advice_on_subscript(const tl_token *token)
+{
+    if (token->kind == TL_TOKEN_COLON)
+        return "for a slice such as X[4:8], give an index its length and shift it: `index k : 4; "
+               "Y[k] = X[k + 4]`";
+    if (token->kind == TL_TOKEN_DOT)
+        return "an index takes no dot; name it on the right instead: `P[p, q] = SOFTMAX q. S[p, "
+               "q]`, "
+               "or for a layer's norm `M[p] = MEAN d. X[p, d]`";
+    return NULL;
+}
+
+/* Domingos writes `*t` for an index whose steps need not all be kept. That is worked out here. */
+static void skip_star(tl_parser *p)
+{
+    p->token += p->token->kind == TL_TOKEN_PRODUCT && p->token->op == TL_OP_MUL &&
+                p->token[1].kind == TL_TOKEN_NAME;
+}
+
 /* arguments = ("(" | "[") (expression ("," expression)* ","?)? (")" | "]") */
 static void parse_arguments(tl_parser *p, tl_term *term)
 {
     const tl_token *close = p->token + p->token->length;
     term->is_round = p->token++->kind == TL_TOKEN_OPEN_ROUND;
     while (p->token != close) {
+        skip_star(p);
+        if (p->token->kind == TL_TOKEN_COLON)
+            tl_unexpected(p, "a subscript", advice_on_subscript(p->token));
         tl_term_append(p->program, term, tl_parse_expression(p));
-        if (p->token != close)
-            tl_expect(p, TL_TOKEN_COMMA, term->is_round ? "',' or ')'" : "',' or ']'");
+        if (p->token != close && !tl_accept(p, TL_TOKEN_COMMA))
+            tl_unexpected(p, term->is_round ? "',' or ')'" : "',' or ']'",
+                          advice_on_subscript(p->token));
     }
     term->span.end = p->token++->span.end;
 }

@@ -23,7 +23,52 @@ static double parse_value(tl_parser *p)
     return is_negative ? -value : value;
 }
 
-/* values = value | "[" (values ("," values)* ","?)? "]" */
+/* Whether a number with a `j` right after it is next, perhaps behind a sign. */
+static bool starts_imaginary(const tl_token *token)
+{
+    token += token->kind == TL_TOKEN_SIGN;
+    return token->kind == TL_TOKEN_NUMBER && tl_token_is_word(token + 1, "j") &&
+           token[1].span.begin == token->span.end;
+}
+
+static double parse_imaginary(tl_parser *p)
+{
+    double value = parse_value(p);
+    p->token++;
+    return value;
+}
+
+/* The first imaginary part gives every earlier value one of 0. */
+static void make_complex(tl_arena *arena, tl_filling *filling)
+{
+    int count = filling->values.count;
+    for (int i = 0; i < count; i++)
+        TL_PUSH(arena, filling->values, 0.0);
+    for (ptrdiff_t i = count - 1; i >= 0; i--) {
+        filling->values.items[2 * i] = filling->values.items[i];
+        filling->values.items[2 * i + 1] = 0;
+    }
+    filling->is_complex = true;
+}
+
+/* cell = value | value "j" | value ("+" | "-") number "j" */
+static void parse_cell(tl_parser *p, tl_filling *filling)
+{
+    tl_arena *arena = &p->program->arena;
+    bool has_real = !starts_imaginary(p->token);
+    double real = has_real ? parse_value(p) : 0;
+    bool has_imaginary =
+        !has_real || (p->token->kind == TL_TOKEN_SIGN && starts_imaginary(p->token));
+    if (has_imaginary && !filling->is_complex)
+        make_complex(arena, filling);
+    TL_PUSH(arena, filling->values, real);
+    if (filling->is_complex) {
+        double imaginary = has_imaginary ? parse_imaginary(p) : 0;
+        TL_PUSH(arena, filling->values, imaginary);
+    }
+}
+
+/* values = cell | "[" (values ("," values)* ","?)? "]" */
 static void parse_values(tl_parser *p, const tl_statement *input, int axis)
 {
     const tl_token *open = p->token;
@@ -33,8 +78,7 @@ static void parse_values(tl_parser *p, const tl_statement *input, int axis)
                   "%s has %d %s, but these values are nested differently",
                   input->left->symbol->text, rank, tl_plural(rank, "axis", "axes"));
     if (axis == rank) {
-        double value = parse_value(p);
-        TL_PUSH(&p->program->arena, input->filling->values, value);
+        parse_cell(p, input->filling);
         return;
     }
     int64_t count = 0, *extent = &input->filling->shape[axis];
@@ -66,7 +110,7 @@ static tl_distribution parse_distribution_name(tl_parser *p)
               "unknown distribution '%s'", near.typed);
 }
 
-/* distribution = name "(" value ("," value)? ")" */
+/* distribution = "complex"? name "(" value ("," value)? ")" */
 static void parse_distribution(tl_parser *p, tl_filling *filling)
 {
     static const char *const needs[] = {"finite bounds, the lower one first",
@@ -74,6 +118,8 @@ static void parse_distribution(tl_parser *p, tl_filling *filling)
                                         "a probability from 0 to 1"};
     tl_span span = p->token->span;
     filling->has_distribution = true;
+    filling->is_complex = tl_token_is_word(p->token, "complex");
+    p->token += filling->is_complex;
     tl_distribution kind = filling->distribution = parse_distribution_name(p);
     tl_expect(p, TL_TOKEN_OPEN_ROUND, "'('");
     double a = filling->parameters[0] = parse_value(p), b = 0;
@@ -83,6 +129,9 @@ static void parse_distribution(tl_parser *p, tl_filling *filling)
     }
     span.end = tl_expect(p, TL_TOKEN_CLOSE_ROUND, "')'")->span.end;
     bool is_valid = kind == TL_UNIFORM ? a <= b : kind == TL_GAUSSIAN ? b >= 0 : a >= 0 && a <= 1;
+    if (filling->is_complex && kind == TL_BERNOULLI)
+        tl_refuse(p->program, span, "use complex uniform(lo, hi) or complex normal(mean, sd)",
+                  "bernoulli draws no complex numbers");
     if (!is_valid || !isfinite(b - a))
         tl_refuse(p->program, span, NULL, "%s needs %s", tl_distribution_name(kind), needs[kind]);
 }

@@ -301,6 +301,11 @@ static void read_punctuation(lexer *l, int32_t character, size_t next)
     tl_span span = {l->at, next};
     if (utf8proc_category(character) == UTF8PROC_CATEGORY_CC)
         tl_refuse(l->program, span, "remove it", "unexpected control character U+%04X", character);
+    if (character == '?')
+        tl_refuse(l->program, span,
+                  "name the results: `output Y`. To ask about some members, write a rule: "
+                  "`Answer(x) <- Ancestor(\"ann\", x)`",
+                  "there are no queries with '?'");
     tl_refuse(l->program, span,
               character == U'²' || character == U'³' ? "write a power with ^" : "remove it",
               "unexpected character '%s' (U+%04X)", tl_excerpt(l->program, span), character);

@@ -174,11 +174,24 @@ static void check_keyword(tl_parser *p)
                   "unknown keyword '%s'", near.typed);
 }
 
+/* As a formula, `Y[i] avg= X[i, j]` would compare with a random scalar called avg. */
+static void refuse_average(tl_parser *p)
+{
+    const tl_token *sign = p->token->kind == TL_TOKEN_NAME ? tl_after_atom(p->token) : p->token;
+    if (sign != p->token && tl_token_is_word(sign, "avg") && !sign->symbol->is_stated &&
+        !sign->symbol->is_index && sign[1].kind == TL_TOKEN_EQUALS &&
+        sign[1].span.begin == sign->span.end)
+        tl_refuse(p->program, (tl_span){sign->span.begin, sign[1].span.end},
+                  "write `Y[i] = MEAN j. X[i, j]`; or, to pool, `Y[i / 2] += X[i] / 2`",
+                  "the signs of an equation are =, +=, max= and min=");
+}
+
 static void parse_formula(tl_parser *p)
 {
     tl_ast *program = p->program;
     const tl_token *start = p->token;
     check_keyword(p);
+    refuse_average(p);
     tl_statement *formula = tl_add_statement(p, TL_FORMULA);
     formula->right = tl_parse_expression(p);
     formula->left = tl_term_create(program, TL_TERM_REFERENCE, formula->right->span);

@@ -17,7 +17,8 @@ static const tl_function unreserved_functions[] = {
     {"floor", TL_OP_FLOOR, 1}, {"ceil", TL_OP_CEIL, 1},   {"round", TL_OP_ROUND, 1},
     {"sign", TL_OP_SIGN, 1},   {"erf", TL_OP_ERF, 1},     {"rsqrt", TL_OP_RSQRT, 1},
     {"log1p", TL_OP_LOG1P, 1}, {"expm1", TL_OP_EXPM1, 1}, {"softplus", TL_OP_SOFTPLUS, 1},
-    {"sig", TL_OP_SIGMOID, 1},
+    {"sig", TL_OP_SIGMOID, 1}, {"real", TL_OP_REAL, 1},   {"imag", TL_OP_IMAG, 1},
+    {"conj", TL_OP_CONJ, 1},
 };
 
 const tl_function *tl_functions(int *count)

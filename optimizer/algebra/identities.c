@@ -78,6 +78,12 @@ static double evaluate_pair(tl_op op, double a, double b)
         return pow(a, b);
     case TL_OP_EITHER:
         return a + b - a * b;
+    case TL_OP_HYPOT:
+        return hypot(a, b);
+    case TL_OP_ANGLE:
+        return atan2(b + 0, a + 0);
+    case TL_OP_FLIP:
+        return b < 0 ? -a : a;
     case TL_OP_REMAINDER:
         return fmod(a, b) + (fmod(a, b) * copysign(1, b) < 0 ? b : 0);
     case TL_OP_FLOOR_DIV:
@@ -236,6 +242,8 @@ const tl_expr *tl_apply_identities(tl_graph *graph, const tl_expr *expr, void *c
 {
     const tl_identity_context *where = context;
     if (!tl_op_is_arithmetic(expr->op) || tl_expr_is_whole(expr))
+        return expr;
+    if (expr->op == TL_OP_IF && expr->uses_complex) /* a real branch must not change its type */
         return expr;
     const tl_expr *folded = fold(graph, where->node, expr);
     if (folded != expr)

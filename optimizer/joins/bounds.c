@@ -205,6 +205,8 @@ static tl_bounds of_pair(tl_op op, tl_bounds a, tl_bounds b, bool is_tropical)
         return least(a, b);
     case TL_OP_MAX:
         return negated(least(negated(a), negated(b)));
+    case TL_OP_FLIP:
+        return is_exactly(a, 0) ? a : tl_bounds_hull(a, negated(a));
     case TL_OP_EITHER:
         return either(a, b);
     case TL_OP_EQ:

@@ -25,11 +25,24 @@ typedef struct {
     double factors_left; /* in the products that will share the time until then */
 } orderer;
 
-static tl_search_options standard_search(const tl_graph *graph, const tl_optimizer_options *options)
+static tl_prices prices_of(const tl_graph *graph, bool is_complex)
+{
+    tl_prices prices = tl_graph_prices(graph);
+    if (is_complex) {
+        prices.multiply_add *= 4;
+        prices.near_cell *= 2;
+        prices.far_cell *= 2;
+        prices.cache_cells /= 2;
+    }
+    return prices;
+}
+
+static tl_search_options standard_search(const tl_graph *graph, const tl_optimizer_options *options,
+                                         bool is_complex)
 {
     tl_search_options search = {
         .prices = {.multiply_add = 1, .ceiling = INFINITY},
-        .seconds = tl_graph_prices(graph),
+        .seconds = prices_of(graph, is_complex),
         .max_seconds = STANDARD_SECONDS,
         .share = STANDARD_SHARE,
         .threads = options->threads,
@@ -116,25 +129,41 @@ static bool order_product(orderer *o, tl_node *node, double cell_limit)
     return tl_product_rewrite(o->graph, o->arena, node, &network, &search.prices, plan);
 }
 
-tl_status tl_pass_order(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
-                        tl_diag *diag)
+static tl_status order_products(tl_graph *graph, const tl_optimizer_options *options,
+                                bool only_complex, bool *changed, tl_diag *diag)
 {
     tl_arena *scratch = tl_arena_scratch(&graph->arena);
     double seconds = options->search_seconds > 0 ? options->search_seconds : AGGRESSIVE_SECONDS;
-    orderer o = {graph, options, tl_arena_scratch(scratch), standard_search(graph, options),
-                 .deadline = tl_now() + seconds};
+    orderer o = {graph, options, tl_arena_scratch(scratch), .deadline = tl_now() + seconds};
     for (int i = 0; i < graph->nodes.count; i++)
         o.factors_left += claim_of(&o, graph->nodes.items[i]);
     const double *taken = tl_graph_bytes_held(scratch, graph);
     double limit = options->memory_limit > 0 ? options->memory_limit : INFINITY;
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
-        if (!is_product(node))
+        if (!is_product(node) || (only_complex && !tl_type_is_complex(node->type)))
             continue;
         double room = node->recurrence ? INFINITY : limit - taken[i]; /* a step is not sliced */
-        *changed |= order_product(&o, node, room / tl_real_size(graph));
+        o.standard = standard_search(graph, options, tl_type_is_complex(node->type));
+        *changed |= order_product(&o, node, room / tl_type_size(node->type));
         tl_arena_release(o.arena);
         TL_TRY(tl_pass_poll(options, diag));
     }
+    return TL_OK;
+}
+
+tl_status tl_pass_order(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
+                        tl_diag *diag)
+{
+    return order_products(graph, options, false, changed, diag);
+}
+
+tl_status tl_order_complex_products(tl_graph *graph, const tl_optimizer_options *options,
+                                    tl_diag *diag)
+{
+    bool changed = false;
+    TL_TRY(order_products(graph, options, true, &changed, diag));
+    if (changed)
+        tl_graph_sort(graph);
     return TL_OK;
 }

@@ -13,3 +13,7 @@ static inline tl_status tl_pass_poll(const tl_optimizer_options *options, tl_dia
 {
     return tl_cancelled(options->cancel) ? tl_fail(diag, TL_INTERRUPTED, "interrupted") : TL_OK;
 }
+
+/* What `order` would do to them, for a pass that must split complex numbers before it. */
+tl_status tl_order_complex_products(tl_graph *graph, const tl_optimizer_options *options,
+                                    tl_diag *diag);

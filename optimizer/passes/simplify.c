@@ -37,6 +37,10 @@ static bool is_trivial(const tl_node *node)
 {
     if (!tl_node_is_elementwise(node) || node->region)
         return false;
+    if (tl_type_is_complex(node->type) != tl_type_is_complex(node->body->type))
+        return false;
+    if (node->body->op == TL_OP_COMPLEX) /* an input's two parts */
+        return node->body->args[0]->tensor && tl_load_is_direct(node->body->args[0]);
     if (node->body->op == TL_OP_LOAD && node->is_opaque && node->body->tensor->body &&
         !node->body->tensor->is_opaque)
         return false;
@@ -160,6 +164,7 @@ static bool drop_unit_axes(tl_graph *graph, tl_node *node)
     tl_node *squeezed = tl_graph_add_node(graph, node->name, indices, axes.count, count);
     squeezed->span = node->span;
     squeezed->is_boolean = node->is_boolean;
+    squeezed->type = node->type;
     squeezed->is_opaque = node->is_opaque;
     squeezed->is_truth = node->is_truth;
     tl_node_define(graph, squeezed, node->reducer, body,

@@ -3,6 +3,7 @@
  * elementwise formulas behind its loads, is written as joins, and stays so if that is faster. */
 #include <math.h>
 
+#include "ir/complex.h"
 #include "ir/cost.h"
 #include "ir/edit.h"
 #include "ir/join_order.h"
@@ -52,13 +53,22 @@ static census count_loads(const tl_node *formula)
     return c;
 }
 
-static bool has_equation(const tl_expr *expr)
+/* An equation for an index of extent 2, such as picks a complex number's part, saves nothing. */
+static bool has_equation_in(const tl_node *node, const tl_expr *expr)
 {
-    for (int i = 0; i < expr->count && !expr->tensor; i++)
-        if (has_equation(expr->args[i]) ||
-            (expr->args[i]->op == TL_OP_INDEX && tl_equation_for(expr, expr->args[i]->index)))
+    for (int i = 0; i < expr->count && !expr->tensor; i++) {
+        const tl_expr *side = expr->args[i];
+        if (has_equation_in(node, side) ||
+            (side->op == TL_OP_INDEX && node->indices[side->index].extent > 2 &&
+             tl_equation_for(expr, side->index)))
             return true;
+    }
     return false;
+}
+
+static bool has_equation(const tl_node *node)
+{
+    return has_equation_in(node, node->body);
 }
 
 static bool has_words(const tl_expr *expr)
@@ -199,7 +209,7 @@ static bool consider_node(sparsifier *s, tl_node *node)
     s->j.seconds[node->id] = dense.seconds;
     census c = count_loads(formula);
     bool is_huge = tl_node_cells(node) * tl_real_size(graph) > s->huge_bytes;
-    bool is_scatter = (node->reducer || s->j.has_sparse_inputs) && has_equation(formula->body);
+    bool is_scatter = (node->reducer || s->j.has_sparse_inputs) && has_equation(formula);
     bool is_forced = node->fixpoint
                          ? s->joins_fixpoint && (node->recursion || c.listed > 0 || is_scatter)
                          : dense.is_huge && (c.listed > 0 || is_scatter);
@@ -235,13 +245,13 @@ static bool should_join_fixpoint(const sparsifier *s, const tl_fixpoint *fixpoin
             (member->recursion && member->rank > 0 && !tl_node_can_be_listed(member)))
             return false;
         is_boolean &= !member->recursion || member->is_boolean;
-        reads_sparse |= member->reducer && has_equation(member->body);
+        reads_sparse |= member->reducer && has_equation(member);
         for (int k = 0; k < member->operands.count; k++) {
             const tl_node *operand = member->operands.items[k];
             const tl_node *formula = &s->j.formulas[operand->id];
-            reads_sparse |= operand->is_sparse ||
-                            (tl_node_is_elementwise(formula) && formula->rank > 1 &&
-                             (count_loads(formula).sparse > 0 || has_equation(formula->body)));
+            reads_sparse |=
+                operand->is_sparse || (tl_node_is_elementwise(formula) && formula->rank > 1 &&
+                                       (count_loads(formula).sparse > 0 || has_equation(formula)));
         }
     }
     return is_boolean || reads_sparse;
@@ -337,10 +347,11 @@ tl_status tl_pass_sparse(tl_graph *graph, const tl_optimizer_options *options, b
     for (int i = 0; i < graph->inputs.count; i++)
         s.j.has_sparse_inputs |= graph->inputs.items[i]->is_sparse;
     for (int i = 0; i < graph->nodes.count; i++)
-        has_scatters |=
-            graph->nodes.items[i]->fixpoint || has_equation(graph->nodes.items[i]->body);
+        has_scatters |= graph->nodes.items[i]->fixpoint || has_equation(graph->nodes.items[i]);
     if (!graph->machine.runs_joins || !(s.j.has_sparse_inputs || has_scatters))
         return TL_OK;
+    TL_TRY(tl_order_complex_products(graph, options, diag)); /* since joins take only reals */
+    *changed |= tl_graph_split_complex(graph);
     *changed |= s.j.has_sparse_inputs && separate_epilogues(graph);
 
     tl_arena *arena = tl_arena_scratch(&graph->arena);

@@ -9,11 +9,25 @@ static void write_value(FILE *out, const tl_output *output, double value)
     fputs_unlocked(quote, out);
 }
 
+static void write_cell(FILE *out, const tl_output *output, tl_output_value value)
+{
+    if (!output->node->holds_complex) {
+        write_value(out, output, value.real);
+        return;
+    }
+    fputs_unlocked("{\"re\": ", out);
+    write_value(out, output, value.real);
+    fputs_unlocked(", \"im\": ", out);
+    write_value(out, output, value.imaginary);
+    fputc_unlocked('}', out);
+}
+
 static void write_array(FILE *out, const tl_output *output, int axis, tl_cell_walk *walk)
 {
-    if (axis == output->node->rank) {
-        tl_walk_next(walk);
-        write_value(out, output, walk->value);
+    if (axis == tl_node_own_rank(output->node)) {
+        tl_output_value value = {0};
+        tl_output_next(output, walk, &value);
+        write_cell(out, output, value);
         return;
     }
     fputc('[', out);
@@ -57,7 +71,7 @@ static json_t *description_json(const tl_output *output)
 {
     const tl_node *node = output->node;
     json_t *shape = json_array(), *axes = json_array(), *members = json_array();
-    for (int axis = 0; axis < node->rank; axis++) {
+    for (int axis = 0; axis < tl_node_own_rank(node); axis++) {
         shape = tl_json_append(shape, json_integer(node->indices[axis].extent));
         axes = tl_json_append(axes, tl_json_text(node->indices[axis].name));
         members = tl_json_append(members, members_json(output, axis));

@@ -42,7 +42,7 @@ static bool overlap(const tl_stage *stage, int64_t a, int64_t b)
 static void blocks_that_overlap_share_a_group(void)
 {
     enum { BLOCKS = 4 * 3, GROUPS = 3 * 2 };
-    tl_region region = {2, (tl_loop[]){{10, 3}, {11, 4}}, {0}};
+    tl_region region = {.loop_count = 2, .loops = (tl_loop[]){{10, 3}, {11, 4}}};
     tl_stage stage = {.region = &region, .block_count = BLOCKS, .group_count = GROUPS};
     int64_t group_of[BLOCKS], found = 0;
     memset(group_of, -1, sizeof group_of);

@@ -133,6 +133,10 @@ static long double exactly(tl_op op, long double a, long double b)
         return a > 0 ? 1 : a < 0 ? -1 : a;
     case TL_OP_RSQRT:
         return 1 / sqrtl(a);
+    case TL_OP_HYPOT:
+        return hypotl(a, b);
+    case TL_OP_ANGLE:
+        return atan2l(b + 0, a + 0);
     case TL_OP_REMAINDER:
         return fmodl(a, b) + (fmodl(a, b) * b < 0 ? b : 0);
     case TL_OP_SIN:
@@ -232,6 +236,21 @@ static void remainders_are_exact(void)
     }
 }
 
+static void polar_forms_are_accurate(void)
+{
+    tl_random random = {5};
+    for (int form = 0; form < 8; form++) {
+        tl_op op = form & 4 ? TL_OP_ANGLE : TL_OP_HYPOT;
+        function f = compile(op, form & 1 ? TL_F64 : TL_F32, form & 2, NULL);
+        for (int j = 0; j < SAMPLES; j++) {
+            double scale = ldexp(1, j % 200 - 100), a = between(&random, -scale, scale);
+            check_value(&f, op, a, between(&random, -scale, scale), 3);
+            check_value(&f, op, j % 3 - 1, j / 3 % 3 - 1, 1);
+        }
+        LLVMOrcDisposeLLJIT(f.jit);
+    }
+}
+
 static void powers_follow_libm(void)
 {
     tl_random random = {2};
@@ -298,5 +317,5 @@ static void simple_operations_are_exact(void)
 }
 
 TEST_MAIN(TEST(functions_are_accurate), TEST(huge_angles_are_reduced), TEST(remainders_are_exact),
-          TEST(powers_follow_libm), TEST(narrow_types_round_to_even),
-          TEST(simple_operations_are_exact))
+          TEST(polar_forms_are_accurate), TEST(powers_follow_libm),
+          TEST(narrow_types_round_to_even), TEST(simple_operations_are_exact))

@@ -156,11 +156,26 @@ static void arrays_of_every_type(void)
     check_file(write_array("<f4", "False", "0, 3", BYTES("")), "s = t[i, j]", none, "0");
 }
 
+#define ONE "\0\0\x80\x3f"
+#define TWO "\0\0\0\x40"
+#define ZERO "\0\0\0\0"
+
+static void complex_arrays(void)
+{
+    tl_table_format none = {0};
+    const char *parts = "y[i, j] = 10 * real(t[i, j]) + imag(t[i, j])";
+    check_file(write_array("<c8", "False", "2, 2", BYTES(ONE TWO ZERO ONE TWO ZERO TWO TWO)), parts,
+               none, "12 1 20 22");
+    check_file(write_array("complex64", "True", "2, 2", BYTES(ONE TWO ZERO ONE TWO ZERO TWO TWO)),
+               parts, none, "12 20 1 22");
+    check_file(write_array(">c16", "False", "", BYTES("\x3f\xf8\0\0" ZERO "\xc0\0\0\0" ZERO)),
+               "y = abs(t)", none, "2.5");
+    check_file_refused(write_array("<c8", "False", "2,", BYTES(ONE TWO ONE)), "t[i]", "cut short");
+}
+
 static void bad_arrays(void)
 {
-    check_file_refused(write_array("<c8", "False", "", BYTES("12345678")), "t", "complex");
-    check_file_refused(write_array("complex64", "False", "", BYTES("12345678")), "t", "complex");
-    check_file_refused(write_array("<U1", "False", "", BYTES("1234")), "t", "not real or Boolean");
+    check_file_refused(write_array("<U1", "False", "", BYTES("1234")), "t", "not numbers");
     check_file_refused(write_array("<f4", "False", "2,", BYTES("1234")), "t[i]", "cut short");
     check_file_refused(write_array("|u1", "False", "-1,", BYTES("1")), "t[i]", "damaged");
     check_file_refused(write_array("|u1", "False", "2,", BYTES("12")), "t[i, j]", "t has 2 axes");
@@ -330,7 +345,7 @@ static void the_locale_changes_no_number(void)
 }
 
 TEST_MAIN(TEST(values_depend_on_seed_name_and_shape), TEST(distributions),
-          TEST(arrays_of_every_type), TEST(bad_arrays), TEST(written_arrays_stand_in_for_shapes),
-          TEST(tables_as_spreadsheets_save_them), TEST(doubtful_tables_are_refused),
-          TEST(surprises_get_a_note), TEST(flags_settle_doubts), TEST(tables_share_their_members),
-          TEST(the_locale_changes_no_number))
+          TEST(arrays_of_every_type), TEST(complex_arrays), TEST(bad_arrays),
+          TEST(written_arrays_stand_in_for_shapes), TEST(tables_as_spreadsheets_save_them),
+          TEST(doubtful_tables_are_refused), TEST(surprises_get_a_note), TEST(flags_settle_doubts),
+          TEST(tables_share_their_members), TEST(the_locale_changes_no_number))

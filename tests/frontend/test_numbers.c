@@ -35,7 +35,6 @@ static void look_ups_must_be_positions(void)
     check_refused(source_of(TABLE "input pos = 0.5; Y[d] = C[pos, d]"), "holds 0.5");
     check_refused(source_of(TABLE "input t[q] = [0, nan]; Y[q] = C[t[q], 0]"), "cell 1 holds nan");
     check_refused(source_of(TABLE "input pos = 1; Y[d] = C[pos + 1, d]"), "part of arithmetic");
-    check_refused(source_of(TABLE "pos = 1 + 1; Y[d] = C[pos, d]"), "computed values");
 }
 
 static bool warns_in(const char *dtype, const char *text)

@@ -9,6 +9,7 @@
 #include "backends/reference/sparse/monotone.h"
 #include "backends/reference/sparse/regroup.h"
 #include "backends/reference/sparse/rows.h"
+#include "ir/complex.h"
 #include "support/integer.h"
 
 #define UPDATE_TIME 100.0 /* nanoseconds, for a member to which a round brings nothing */
@@ -209,6 +210,7 @@ static tl_status evaluate(void *context, tl_diag *diag)
     int given_ids = graph->id_count;
     if (!tl_sparse_can_evaluate(graph))
         return tl_fail_memory(diag);
+    tl_graph_split_complex(graph);
     tl_merge_nodes(graph);
     describe_tensors(j->state);
     if (evaluation->sampled_count &&

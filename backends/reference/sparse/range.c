@@ -157,6 +157,8 @@ static tl_value_range apply_to_ranges(tl_op op, tl_value_range a, tl_value_range
     case TL_OP_LOG1P:
     case TL_OP_RSQRT:
         return a.low > (op == TL_OP_LOG1P ? -1 : 0) ? by_corners(op, a, a) : anything;
+    case TL_OP_FLIP:
+        return tl_range_join(a, negated(a));
     case TL_OP_REMAINDER:
         return is_finite(a) && is_finite(b) && (b.low > 0 || b.high < 0) ? any_finite : anything;
     default:

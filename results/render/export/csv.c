@@ -56,16 +56,16 @@ tl_status tl_export_csv(tl_arena *arena, const tl_document *document, FILE *out,
 void tl_export_output_csv(FILE *out, const tl_output *output)
 {
     const tl_node *node = output->node;
-    for (int axis = 0; axis < node->rank; axis++) {
+    for (int axis = 0; axis < tl_node_own_rank(node); axis++) {
         put_text(node->indices[axis].name, out);
         fputc(',', out);
     }
     fprintf(out, "%s\n", output->module->graph->outputs.count > 1 ? node->name : "value");
     tl_cell_walk walk = tl_output_walk(output);
-    if (node->rank == 0)
+    if (tl_node_own_rank(node) == 0)
         walk.skipped = NAN;
-    while (!ferror_unlocked(out) && tl_walk_next(&walk)) {
-        for (int axis = 0; axis < node->rank; axis++) {
+    for (tl_output_value value; !ferror_unlocked(out) && tl_output_next(output, &walk, &value);) {
+        for (int axis = 0; axis < tl_node_own_rank(node); axis++) {
             int64_t position = walk.positions[axis];
             const char *name = tl_module_member(output->module, output->number, axis, position);
             if (name)
@@ -74,7 +74,7 @@ void tl_export_output_csv(FILE *out, const tl_output *output)
                 fputs_unlocked(tl_show_position(position, &(tl_shown){0}), out);
             fputc_unlocked(',', out);
         }
-        fputs_unlocked(tl_output_show_exactly(output, walk.value).text, out);
+        fputs_unlocked(tl_output_show(output, value, true).text, out);
         fputc_unlocked('\n', out);
     }
 }

@@ -4,23 +4,37 @@
 enum { SMALL_TENSOR = 1000, EDGE = 3, MAX_FACTS = 200, MAX_ROWS = 60 };
 enum { ALIGNED_ROWS = 1 << 20 }; /* together: a table is held in memory */
 
-static void add_fact(tl_text_table *table, const tl_output *output, const tl_cell_walk *walk)
+static void add_fact(tl_text_table *table, const tl_output *output, const tl_cell_walk *walk,
+                     tl_output_value value)
 {
-    for (int axis = 0; axis < output->node->rank; axis++)
+    for (int axis = 0; axis < tl_node_own_rank(output->node); axis++)
         tl_table_cell(table, tl_output_label(output, axis, walk->positions[axis], &(tl_shown){0}));
-    tl_table_add(table, "%s\n", tl_show_value(walk->value, 6).text);
+    tl_table_add(table, "%s\n", tl_output_show(output, value, false).text);
+}
+
+static double count_facts(const tl_output *output)
+{
+    if (!output->node->holds_complex)
+        return tl_count_other_cells(output->tensor, output->node, output->background);
+    double count = 0;
+    tl_cell_walk walk = tl_output_walk(output);
+    while (tl_output_next(output, &walk, &(tl_output_value){0}))
+        count++;
+    return count;
 }
 
 static void print_facts(FILE *out, const tl_output *output, bool every_cell)
 {
-    double count = tl_count_other_cells(output->tensor, output->node, output->background);
+    double count = count_facts(output);
     fprintf(out, ", %.0f not %s\n", count,
             output->background == 0 ? "zero" : tl_show_value(output->background, 6).text);
     tl_text_table table = {0};
     tl_cell_walk walk = tl_output_walk(output);
-    for (int64_t row = 1; (every_cell || row <= MAX_FACTS) && !ferror(out) && tl_walk_next(&walk);
+    tl_output_value value;
+    for (int64_t row = 1;
+         (every_cell || row <= MAX_FACTS) && !ferror(out) && tl_output_next(output, &walk, &value);
          row++) {
-        add_fact(&table, output, &walk);
+        add_fact(&table, output, &walk, value);
         if (row % ALIGNED_ROWS == 0)
             tl_table_print(&table, out);
     }
@@ -32,7 +46,7 @@ static void print_facts(FILE *out, const tl_output *output, bool every_cell)
 typedef struct {
     const tl_output *output;
     bool is_cut;
-    int64_t rows, positions[TL_MAX_RANK];
+    int64_t rows, positions[TL_MAX_RANK + 1];
     tl_text_table table;
 } grid;
 
@@ -46,7 +60,7 @@ static int64_t next_position(const grid *g, int64_t position, int64_t extent)
 static void add_row(grid *g)
 {
     const tl_output *output = g->output;
-    int last = output->node->rank - 1;
+    int last = tl_node_own_rank(output->node) - 1;
     for (int axis = 0; axis < last; axis++)
         tl_table_add(&g->table, "%s%" PRId64 "%s", axis == 0 ? "[" : " ", g->positions[axis],
                      axis == last - 1 ? ", :]" : ",");
@@ -54,11 +68,9 @@ static void add_row(grid *g)
     for (int64_t at = 0, next, shown = 0; at < extent; at = next) {
         next = next_position(g, at, extent);
         g->positions[last] = at;
-        tl_table_add(
-            &g->table, "%s\t%s%s", shown > 0 && shown % 10 == 0 ? "\n" : "",
-            tl_output_show_briefly(output, tl_cell_at(output->tensor, output->node, g->positions))
-                .text,
-            next > at + 1 ? "\t..." : "");
+        tl_table_add(&g->table, "%s\t%s%s", shown > 0 && shown % 10 == 0 ? "\n" : "",
+                     tl_output_show(output, tl_output_at(output, g->positions), false).text,
+                     next > at + 1 ? "\t..." : "");
         shown++;
     }
     tl_table_add(&g->table, "\n");
@@ -68,7 +80,7 @@ static void add_rows(grid *g, int axis)
 {
     const tl_node *node = g->output->node;
     int64_t extent = node->indices[axis].extent;
-    if (axis == node->rank - 1) {
+    if (axis == tl_node_own_rank(node) - 1) {
         add_row(g);
         g->rows++;
         return;
@@ -77,7 +89,7 @@ static void add_rows(grid *g, int axis)
         next = next_position(g, at, extent);
         g->positions[axis] = at;
         add_rows(g, axis + 1);
-        if (next > at + 1 && axis == node->rank - 2)
+        if (next > at + 1 && axis == tl_node_own_rank(node) - 2)
             tl_table_add(&g->table, "...\n");
     }
 }
@@ -98,18 +110,17 @@ static void print_output(FILE *out, const tl_output *output, bool every_cell)
 {
     const tl_node *node = output->node;
     fputs(node->name, out);
-    if (node->rank == 0) {
-        fprintf(
-            out, " = %s\n",
-            tl_output_show_exactly(output, tl_cell_at(output->tensor, node, (int64_t[1]){0})).text);
+    if (tl_node_own_rank(node) == 0) {
+        fprintf(out, " = %s\n",
+                tl_output_show(output, tl_output_at(output, (int64_t[1]){0}), true).text);
         return;
     }
     bool has_names = false;
-    for (int axis = 0; axis < node->rank; axis++) {
+    for (int axis = 0; axis < tl_node_own_rank(node); axis++) {
         fprintf(out, "%s%s", axis == 0 ? "[" : ", ", node->indices[axis].name);
         has_names |= tl_output_axis_is_named(output, axis);
     }
-    for (int axis = 0; axis < node->rank; axis++)
+    for (int axis = 0; axis < tl_node_own_rank(node); axis++)
         fprintf(out, "%s%" PRId64, axis == 0 ? "]: " : "x", node->indices[axis].extent);
     bool is_long_relation =
         output->module->is_relational && node->is_boolean && tl_node_cells(node) > SMALL_TENSOR;
