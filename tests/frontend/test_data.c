@@ -169,7 +169,7 @@ static void complex_arrays(void)
     check_file(write_array("complex64", "True", "2, 2", BYTES(ONE TWO ZERO ONE TWO ZERO TWO TWO)),
                parts, none, "12 20 1 22");
     check_file(write_array(">c16", "False", "", BYTES("\x3f\xf8\0\0" ZERO "\xc0\0\0\0" ZERO)),
-               "y = abs(t)", none, "2.5");
+               "input t\ny = abs(t)", none, "2.5");
     check_file_refused(write_array("<c8", "False", "2,", BYTES(ONE TWO ONE)), "t[i]", "cut short");
 }
 
