@@ -90,6 +90,13 @@ static void epilogues_save_their_launches(void)
                "dtype bf16; index i, j, k, l : 1024; Y[i, l] = gelu(A[i, j] B[j, k]) C[k, l]");
 }
 
+static void an_epilogue_does_not_break_up_its_product(void)
+{
+    char *convolution = read_program("examples/layers/padded_conv.tl");
+    CHECK(size_of_plan(convolution).launches == 3);
+    free(convolution);
+}
+
 static void check_loads_are_wide(const char *text)
 {
     tl_diag diag;
@@ -133,4 +140,5 @@ static void a_run_that_fits_in_l2_is_bound_by_it(void)
 
 TEST_MAIN(TEST(row_wise_steps_are_one_kernel), TEST(attention_moves_only_its_operands),
           TEST(local_tensors_of_other_regions_count), TEST(epilogues_save_their_launches),
-          TEST(aligned_loads_are_128_bits_wide), TEST(a_run_that_fits_in_l2_is_bound_by_it))
+          TEST(an_epilogue_does_not_break_up_its_product), TEST(aligned_loads_are_128_bits_wide),
+          TEST(a_run_that_fits_in_l2_is_bound_by_it))

@@ -84,7 +84,8 @@ static LLVMValueRef declare(const tl_ptx_module *m, const tl_cuda_kernel *kernel
         if (i >= kernel->result_count)
             tl_llvm_add_attribute(function, (unsigned)i + 1, "readonly", 0);
     }
-    promise_threads(m, function, kernel->threads);
+    if (kernel->fusion)
+        promise_threads(m, function, kernel->threads);
     return function;
 }
 

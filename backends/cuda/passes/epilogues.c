@@ -36,16 +36,30 @@ static void merge(tl_graph *graph, tl_node *node, const tl_expr *load)
                    tl_expr_replace(graph, node->body, load, result));
 }
 
+/* The cells of one of the products that cuBLAS would run for the node; 0 if it would not. */
+static int64_t product_size(const merger *m, tl_node *node)
+{
+    tl_step step;
+    tl_cuda_product product;
+    bool is_taken = node->reducer == TL_REDUCE_SUM && tl_step_build(m->graph, node, &step) &&
+                    tl_cublas_match(m->model, &step, &product);
+    return is_taken ? product.gemm.m * product.gemm.n : 0;
+}
+
+/* The node's order of axes must not break the product into smaller ones. */
 static void try_product(const tl_expr *load, void *context)
 {
     merger *m = context;
     tl_node *product = load->tensor, before = *m->node;
     if (m->has_merged || product->is_output || product->is_constant ||
         tl_type_is_narrow(product->type) || product->region != m->node->region ||
-        !reads_each_cell_once(m->node, load) || !tl_cublas_takes(m->model, m->graph, product))
+        !reads_each_cell_once(m->node, load))
+        return;
+    int64_t size = product_size(m, product);
+    if (size == 0)
         return;
     merge(m->graph, m->node, load);
-    m->has_merged = tl_cublas_takes(m->model, m->graph, m->node);
+    m->has_merged = product_size(m, m->node) >= size;
     if (!m->has_merged)
         *m->node = before;
 }

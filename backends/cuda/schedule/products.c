@@ -141,11 +141,3 @@ bool tl_cublas_match(const tl_cuda_model *model, const tl_step *step, tl_cuda_pr
         return false;
     return tl_cublas_is_faster(gemm) && (gemm->a.tensor->type != TL_FP8 || suits_fp8(gemm));
 }
-
-bool tl_cublas_takes(const tl_cuda_model *model, tl_graph *graph, tl_node *node)
-{
-    tl_step step;
-    tl_cuda_product product;
-    return node->reducer == TL_REDUCE_SUM && tl_step_build(graph, node, &step) &&
-           tl_cublas_match(model, &step, &product);
-}

@@ -22,9 +22,6 @@ bool tl_cublas_isolate(tl_graph *graph, bool is_narrow);
 /* Whether cuBLAS can run the step, and should beat a generated kernel. */
 bool tl_cublas_match(const tl_cuda_model *model, const tl_step *step, tl_cuda_product *product);
 
-/* Likewise for a node's step. */
-bool tl_cublas_takes(const tl_cuda_model *model, tl_graph *graph, tl_node *node);
-
 /* Whether it should beat one, if it can run the product. */
 bool tl_cublas_is_faster(const tl_gemm *gemm);
 
