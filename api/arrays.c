@@ -7,9 +7,40 @@
 #include "api/strides.h"
 #include "support/pages.h"
 
-static tl_element_type cell_type_of(const tl_node *node)
+static tl_element_type element_type_of(const tl_node *node)
 {
+    if (node->holds_complex)
+        return node->type == TL_F64 ? TL_COMPLEX128 : TL_COMPLEX64;
     return node->type == TL_I64 ? TL_INT64 : node->type == TL_F64 ? TL_FLOAT64 : TL_FLOAT32;
+}
+
+/* A node has the parts of a complex cell on one more axis, which its array lacks. */
+static tl_array describe(tl_graph *graph, const tl_node *node)
+{
+    int rank = tl_node_own_rank(node);
+    int64_t *shape = TL_NEW(&graph->arena, int64_t, rank);
+    for (int axis = 0; axis < rank; axis++)
+        shape[axis] = node->indices[axis].extent;
+    double cells = tl_node_volume(node, 0, rank);
+    bool is_input = tl_node_is_input(node), is_look_up = is_input && node->type == TL_I64;
+    size_t part_size = (size_t)(is_look_up ? tl_real_size(graph) : tl_type_size(node->type));
+    return (tl_array){node->name,
+                      rank,
+                      shape,
+                      cells > 0x1p53 ? INT64_MAX : (int64_t)cells,
+                      node->holds_complex ? 2 * part_size : part_size,
+                      .is_look_up = is_look_up,
+                      .is_whole = !is_input && node->type == TL_I64,
+                      .type = element_type_of(node),
+                      .is_relation = is_input && node->is_boolean,
+                      .is_sparse = node->is_sparse,
+                      .background = is_input && node->is_sparse ? node->background : 0};
+}
+
+static tl_tensor dense_tensor(const tl_node *node, void *data)
+{
+    double cells = tl_node_cells(node);
+    return (tl_tensor){data, cells > 0x1p62 ? INT64_MAX : (int64_t)cells, .type = node->type};
 }
 
 void tl_arrays_describe(tl_array_list *list, tl_graph *graph, const tl_node_list *nodes)
@@ -20,26 +51,9 @@ void tl_arrays_describe(tl_array_list *list, tl_graph *graph, const tl_node_list
                             .real_size = (size_t)tl_real_size(graph)};
     list->tensors = (tl_tensors){TL_NEW(&graph->arena, tl_tensor, nodes->count), nodes->count};
     for (int i = 0; i < nodes->count; i++) {
-        const tl_node *node = nodes->items[i];
-        int64_t *shape = TL_NEW(&graph->arena, int64_t, node->rank);
-        for (int axis = 0; axis < node->rank; axis++)
-            shape[axis] = node->indices[axis].extent;
-        int64_t cells = tl_node_cells(node) > 0x1p53 ? INT64_MAX : (int64_t)tl_node_cells(node);
-        bool is_input = tl_node_is_input(node), is_look_up = is_input && node->type == TL_I64;
-        list->arrays[i] =
-            (tl_array){node->name,
-                       node->rank,
-                       shape,
-                       cells,
-                       (size_t)(is_look_up ? tl_real_size(graph) : tl_type_size(node->type)),
-                       .is_look_up = is_look_up,
-                       .is_whole = !is_input && node->type == TL_I64,
-                       .type = cell_type_of(node),
-                       .is_relation = is_input && node->is_boolean,
-                       .is_sparse = node->is_sparse,
-                       .background = is_input && node->is_sparse ? node->background : 0};
-        list->tensors.items[i] = (tl_tensor){.cells = cells, .type = node->type};
-        list->stores[i].strides = TL_NEW(&graph->arena, int64_t, node->rank);
+        list->arrays[i] = describe(graph, nodes->items[i]);
+        list->tensors.items[i] = dense_tensor(nodes->items[i], NULL);
+        list->stores[i].strides = TL_NEW(&graph->arena, int64_t, nodes->items[i]->rank);
     }
 }
 
@@ -68,8 +82,7 @@ static void point_at(tl_array_list *list, int number, const tl_array *array, voi
     tl_tensor *tensor = &list->tensors.items[number];
     if (tensor->is_sparse && !tl_node_is_input(list->nodes->items[number]))
         tl_tensor_free(tensor);
-    *tensor =
-        (tl_tensor){.data = data, .cells = array->cells, .type = list->nodes->items[number]->type};
+    *tensor = dense_tensor(list->nodes->items[number], data);
     list->arrays[number] = *array;
     list->stores[number].is_strided = list->stores[number].is_listed_by_caller = false;
 }

@@ -270,6 +270,7 @@ static tl_status prepare(tl_compiled *program, tl_diag *diag)
     for (int i = 0; i < program->outputs.tensors.count; i++) {
         const tl_node *node = program->runner.optimized.graph->outputs.items[i];
         if (tl_arrays_lack(&program->outputs, i) && node->is_sparse &&
+            !graph_of(program)->outputs.items[i]->holds_complex &&
             tl_size_of_result(&program->runner.program, node) != TL_SMALL_RESULT)
             TL_TRY(keep_sparse(program, i, node, diag));
     }

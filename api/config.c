@@ -132,6 +132,13 @@ tl_status tl_config_set_input(tl_config *config, const char *name, int rank, con
     return report_change((source_change){config, .argument = {name, rank, .shape = shape}}, error);
 }
 
+tl_status tl_config_set_complex_input(tl_config *config, const char *name, int rank,
+                                      const int64_t *shape, tl_error *error)
+{
+    tl_argument argument = {name, rank, shape, .is_complex = true};
+    return report_change((source_change){config, .argument = argument}, error);
+}
+
 tl_status tl_config_set_sparse_input(tl_config *config, const char *name, int rank,
                                      const int64_t *shape, int64_t listed, int has_values,
                                      tl_error *error)

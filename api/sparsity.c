@@ -100,7 +100,7 @@ const bool *tl_find_sparse_outputs(tl_graph *graph)
     }
     for (int i = 0; i < graph->outputs.count; i++) {
         const tl_node *output = graph->outputs.items[i];
-        is_sparse[i] = output->rank > 0;
+        is_sparse[i] = output->rank > 0 && !output->holds_complex;
         for (int axis = 0; axis < output->rank; axis++)
             is_sparse[i] &= (c.axes[output->id] & tl_index_bit(axis)) != 0 &&
                             output->indices[axis].extent <= INT32_MAX;

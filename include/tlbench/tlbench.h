@@ -43,7 +43,7 @@ void tl_config_destroy(tl_config *config);
 /* Names and values are those of the command's flags, as in ("iterations", "20"). A switch takes
  * "true" or "false". A setting that is refused changes nothing.
  *
- *   the program  name, domains, input, shapes, strategy, dtype, seed
+ *   the program  name, domains, input, shapes, strategy, dtype, seed, grad
  *   its tables   header, delimiter, decimal, skip-lines, columns, layout, numbers
  *   running it   level, passes, search-time, objective, backend, threads, cpu, memory-limit,
  *                max-rounds
@@ -63,6 +63,10 @@ tl_status tl_config_set_path(tl_config *config, const char *path, tl_error *erro
  * even in place of those that it declares. */
 tl_status tl_config_set_input(tl_config *config, const char *name, int rank, const int64_t *shape,
                               tl_error *error);
+
+/* Likewise for complex cells. */
+tl_status tl_config_set_complex_input(tl_config *config, const char *name, int rank,
+                                      const int64_t *shape, tl_error *error);
 
 /* Likewise for tl_compiled_bind_sparse. The plan is made for about `listed` cells, and is right for
  * any number. Unless it has values, every listed cell must be 1. */
@@ -84,7 +88,8 @@ typedef struct {
     int rank;
     const int64_t *shape;
     int64_t cells;    /* INT64_MAX if there are more than 2^53 */
-    size_t cell_size; /* sizeof(double) under the type f64, else sizeof(float); unless is_whole */
+    size_t cell_size; /* sizeof(double) under the type f64, else sizeof(float); unless is_whole or
+                         complex */
     void *data;       /* the bound buffer, or after a run the library's own; else NULL */
     int is_look_up;   /* an input whose values are positions, as `token` in `E[token[p], d]` */
     int is_whole;     /* `data` holds signed integers: it was bound so, or floats cannot hold it */
@@ -153,7 +158,8 @@ typedef int tl_cell_fn(const int64_t *positions, double value, void *argument);
 
 /* After a run, shows `visit` each cell of an output that differs from the background, in row-major
  * order. The background is 0, unless another value fills a result too large to be dense. Either
- * pointer may be NULL. */
+ * pointer may be NULL. A complex cell is shown as two, with one more position: 0 for its real part.
+ */
 tl_status tl_compiled_list_output(const tl_compiled *program, int number, double *background,
                                   tl_cell_fn *visit, void *argument, tl_error *error);
 

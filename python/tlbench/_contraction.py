@@ -56,10 +56,16 @@ def _repeating_axes(equation: Equation, arrays: Sequence[Array]) -> list[list[bo
             for term, array in zip(equation.terms, arrays)]
 
 
-def _adapter(array: Array, repeats: list[bool], axes: Shape, types: tuple[DType, DType]) -> Callable[[Array], Array] | None:
+def _operand_types(arrays: Sequence[Array], result: DType) -> list[DType]:
+    """A real operand stays real beside a complex one, which halves the work."""
+    has_complex = any(array.dtype.kind == "c" for array in arrays)
+    return [np.finfo(result).dtype if has_complex and array.dtype.kind != "c" else result for array in arrays]
+
+
+def _adapter(array: Array, repeats: list[bool], axes: Shape, rounded: DType) -> Callable[[Array], Array] | None:
     """What turns such an array into the one that is bound, if anything must."""
     part = (*(slice(1 if is_repeated else None) for is_repeated in repeats), ...)
-    rounded, working = types
+    working = working_type(rounded)
     if array.dtype != rounded or array.dtype != working:
         return lambda a: a[part].transpose(axes).astype(rounded, order="C", copy=False).astype(working, copy=False)
     if any(repeats) or axes != tuple(range(array.ndim)):
@@ -91,11 +97,12 @@ class Contraction:
         """Gives the memory that it may come to hold."""
         equation, working = self._equation, working_type(self.dtype)
         terms, shapes, adapters = [], [], []
-        for term, array, repeats in zip(equation.terms, arrays, _repeating_axes(equation, arrays)):
+        types = _operand_types(arrays, self.dtype)
+        for term, array, repeats, dtype in zip(equation.terms, arrays, _repeating_axes(equation, arrays), types):
             axes = _slowest_first(array)
             terms.append(tuple(term[axis] for axis in axes))
-            shapes.append("x".join("1" if repeats[axis] else str(array.shape[axis]) for axis in axes) or "scalar")
-            adapters.append(_adapter(array, repeats, axes, (self.dtype, working)))
+            shapes.append(tuple(1 if repeats[axis] else array.shape[axis] for axis in axes))
+            adapters.append(_adapter(array, repeats, axes, dtype))
         self._adapters = adapters if any(adapters) else None
         self._allocate = allocator(tuple(equation.extents[label] for label in self._layout), working)
         self._to_layout = tuple(equation.result.index(label) for label in self._layout)
@@ -103,8 +110,12 @@ class Contraction:
         self._is_result_ready = self._layout == equation.result and self.dtype == working and len(self._layout) > 0
         length = BRIEF if self.work <= BRIEF_WORK else LONG
         text = spell(terms, self._layout)
-        settings = {"shapes": shapes, "dtype": SETTING_OF_TYPE[working], "threads": self._threads}
-        copies = Copies(lambda: Compiled(text, Config(settings)).prepare(length))
+        config = Config({"shapes": ["x".join(map(str, shape)) or "scalar" for shape in shapes],
+                         "dtype": SETTING_OF_TYPE[working], "threads": self._threads})
+        for number, (shape, dtype) in enumerate(zip(shapes, types)):
+            if dtype.kind == "c":
+                config.promise(f"in{number}", shape, is_complex=True)
+        copies = Copies(lambda: Compiled(text, config).prepare(length))
         most_bytes = copies.idle[0].most_bytes
         self.copies = copies
         return most_bytes

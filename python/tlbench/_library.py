@@ -15,7 +15,8 @@ Shape = tuple[int, ...]
 
 # By tl_element_type: NumPy's type, and the `dtype` setting under which kernels take it.
 CELL_TYPES: list[tuple[DType, str | None]] = [
-    (np.dtype(np.float32), "f32"), (np.dtype(np.float64), "f64"), (np.dtype(np.int64), None)]
+    (np.dtype(np.float32), "f32"), (np.dtype(np.float64), "f64"), (np.dtype(np.int64), None),
+    (np.dtype(np.complex64), "f32"), (np.dtype(np.complex128), "f64")]
 SETTING_OF_TYPE = {dtype: setting for dtype, setting in CELL_TYPES if setting}
 
 STOPPING_SECONDS = 0.5
@@ -176,6 +177,15 @@ class Config(Handle):
         self._notes: dict[bytes, None] = {}
         self._log = LogFunction(self._notes.setdefault)  # built in, so that no KeyboardInterrupt can be lost inside it
         library.tl_config_set_log(self, self._log, None)
+
+    def promise(self, name: str, shape: Shape, is_complex: bool) -> None:
+        """Says that a dense array of that shape will be bound."""
+        call(library.tl_config_set_complex_input if is_complex else library.tl_config_set_input,
+             self, encode(name), len(shape), (c_int64 * len(shape))(*shape))
+
+    def promise_list(self, name: str, shape: Shape, listed: int, has_values: bool) -> None:
+        call(library.tl_config_set_sparse_input, self, encode(name), len(shape), (c_int64 * len(shape))(*shape), c_int64(listed),
+             has_values)
 
     def take_notes(self) -> list[str]:
         notes = [_in_keywords(note.decode(errors="replace")) for note in self._notes]

@@ -11,7 +11,7 @@ import numpy as np
 from ._arrays import CellList, as_known_array, is_sparse, list_cells, to_scipy
 from ._cache import counts, entries, forget, keep_compiled
 from ._compiled import Compiled, Copies, allocator
-from ._library import SETTING_OF_TYPE, Array, CArray, Config, DType, Error, call, encode, library, working_type
+from ._library import SETTING_OF_TYPE, Array, CArray, Config, DType, Error, call, library, working_type
 
 Argument = Array | CellList
 LEAST_FACT = 0.5  # as in a relation's file
@@ -26,7 +26,7 @@ class _Input(NamedTuple):
 
 def _is_number(value: Any) -> bool:
     """One of Python's own, which as in NumPy takes the type of the arrays beside it."""
-    return type(value) in (bool, int, float)
+    return type(value) in (bool, int, float, complex)
 
 
 def _read_argument(name: str, value: Any, about: _Input) -> Argument:
@@ -34,10 +34,11 @@ def _read_argument(name: str, value: Any, about: _Input) -> Argument:
         if isinstance(value, np.ma.MaskedArray) and value.mask.any():
             raise Error(f"{name} has masked cells", "give them values with its method `filled`")
         value = value if type(value) is np.ndarray and value.dtype.kind != "V" else as_known_array(value)
-    elif about.is_look_up:
+    elif about.is_look_up or value.dtype.kind == "c":  # the library has no such lists
         value = value.toarray()
-    if value.dtype.kind not in "biuf":
-        raise Error(f"{name} holds {value.dtype}, but the program takes real numbers")
+    is_real = about.is_look_up or about.is_relation
+    if value.dtype.kind not in ("biuf" if is_real else "biufc"):
+        raise Error(f"{name} holds {value.dtype}, but the program takes {'real ' if is_real else ''}numbers")
     if about.is_relation and value.ndim > 0:
         cells = list_cells(value)
         cells = cells.where(cells.values >= LEAST_FACT)
@@ -199,11 +200,10 @@ class Program:
         if self.path:
             call(library.tl_config_set_path, config, os.fsencode(self.path))
         for name, given in arguments.items():
-            described = (config, encode(name), len(given.shape), (c_int64 * len(given.shape))(*given.shape))
             if isinstance(given, CellList):
-                call(library.tl_config_set_sparse_input, *described, c_int64(len(given.values)), not _is_pattern(given))
+                config.promise_list(name, given.shape, len(given.values), not _is_pattern(given))
             else:
-                call(library.tl_config_set_input, *described)
+                config.promise(name, given.shape, given.dtype.kind == "c")
         return config
 
     def _bound_to(self, inputs: Mapping[str, Any] | None, settings: Mapping[str, Any]) -> tuple[Compiled, list[Any]]:

@@ -42,6 +42,27 @@ static void strided_arrays_are_read_and_written_in_every_run(void)
     tl_compiled_destroy(program);
 }
 
+static void complex_cells_and_positions_have_their_types(void)
+{
+    tl_error error;
+    tl_config *config = CONFIG("threads", "1");
+    MUST(tl_config_set_complex_input(config, "z", 1, (int64_t[]){2}, &error));
+    tl_compiled *program =
+        compile_with("square[i] = z[i] z[i]\nlargest = ARGMAX i. abs(z[i])", config);
+    const tl_array *square = tl_compiled_output(program, 0);
+    float z[][2] = {{0, 1}, {1, 2}}, squares[2][2];
+    int64_t largest;
+    CHECK(square->type == TL_COMPLEX64 && square->rank == 1 && square->cells == 2);
+    CHECK(tl_compiled_output(program, 1)->type == TL_INT64);
+    MUST(tl_compiled_bind(program, "z", z, sizeof z, &error));
+    MUST(tl_compiled_bind_strided(program, square, squares[1], (int64_t[]){-8}, &error));
+    REFUSED(tl_compiled_bind(program, "largest", &largest, 8, &error), "holds positions");
+    MUST(tl_compiled_bind_whole(program, "largest", &largest, sizeof largest, &error));
+    MUST(tl_compiled_run(program, &error));
+    CHECK(squares[1][0] == -1 && squares[0][0] == -3 && squares[0][1] == 4 && largest == 1);
+    tl_compiled_destroy(program);
+}
+
 static tl_compiled *sparse_square(void)
 {
     tl_error error;
@@ -118,6 +139,7 @@ static void the_order_starts_from_the_vector(void)
 }
 
 TEST_MAIN(TEST(shapes_take_the_place_of_declared_sizes),
-          TEST(strided_arrays_are_read_and_written_in_every_run), TEST(lists_go_in_and_come_out),
+          TEST(strided_arrays_are_read_and_written_in_every_run),
+          TEST(complex_cells_and_positions_have_their_types), TEST(lists_go_in_and_come_out),
           TEST(a_faulty_list_is_refused), TEST(an_interrupted_program_runs_again),
           TEST(the_order_starts_from_the_vector))

@@ -25,7 +25,7 @@ def awkward(rng, shape, dtype):
     return np.broadcast_to(base[(*(slice(None, None, step or 1) for step in steps), ...)], shape)
 
 
-TYPES = ["f4", "f8", "f8", ">f8", "i2"]
+TYPES = ["f4", "f8", "f8", ">f8", "i2", "c8", "c16"]
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -63,6 +63,9 @@ def test_types(rng):
     a = rng.random((5, 5))
     check("ij,jk", a.astype("f2"), a.astype("f2"))
     check("ij,jk", a, a, dtype="f4", casting="same_kind")
+    check("ij,jk", a, a, dtype=complex)
+    check("ij->i", a + 1j * a.T)
+    check("ij,kj,k", a + 1j * a.T, (a - 2j).astype("c8"), a[0])
     check("ij,jk", a > 0.5, np.arange(25).reshape(5, 5), dtype=float)
     check("ij,jk", np.frombuffer(b"." + a.tobytes(), offset=1).reshape(5, 5), a)  # misaligned
 

@@ -50,6 +50,36 @@ def test_types():
     assert tlbench.compile("input x\ny = 2 x")(x=0.1) == 0.2
 
 
+def test_complex_numbers(rng):
+    power = tlbench.compile("input c\nw[i] = c A[i, j] z[j]\np = abs(w[i])^2\noutput w, p")
+    a, z = rng.random((4, 4), np.float32), (rng.random(8) + 1j * rng.random(8)).astype("c8")[::2]
+    for matrix in (a, sp.csr_array(a), sp.csr_array(a + 0j)):
+        results = power(c=2j, A=matrix, z=z)
+        assert (results["w"].dtype, results["p"].dtype) == (np.complex64, np.float32)
+        assert_allclose(results["w"], 2j * a @ z, rtol=1e-5)
+        assert_allclose(results["p"], np.linalg.norm(2 * a @ z)**2, rtol=1e-5)
+    assert tlbench.compile("input s[i] = [1, 1j]\ny[i] = s[i] x[i]")(x=[2.0, 3]).tolist() == [2, 3j]
+
+
+def test_positions_are_whole_numbers(rng):
+    x = rng.random((5, 9))
+    best = tlbench.compile("best[i] = ARGMAX j. X[i, j]")(X=x)
+    assert best.dtype == np.int64
+    assert_array_equal(best, x.argmax(1))
+
+
+def test_gradients(rng):
+    a, x, d_y = rng.random((3, 4)), rng.random(4), rng.random(3)
+    results = tlbench.compile(MATVEC, grad=["A", "x"])(A=a, x=x, d_y=d_y)
+    assert_allclose(results["d_A"], np.outer(d_y, x))
+    assert_allclose(results["d_x"], d_y @ a)
+
+
+def test_a_recurrence_takes_its_length_from_an_argument():
+    total = tlbench.compile("h[t] = 0.5 h[t - 1] + x[t]\noutput h")
+    assert total(x=[4.0, 0, 1]).tolist() == [4, 2, 2]
+
+
 def test_several_results_are_a_dict():
     results = tlbench.compile("total = x[i]\nshare[i] = x[i] / total\noutput total, share, x")(x=[1.0, 3])
     assert {name: value.tolist() for name, value in results.items()} == {"total": 4, "share": [0.25, 0.75], "x": [1, 3]}
