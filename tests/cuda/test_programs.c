@@ -304,6 +304,10 @@ static void attention_agrees(void)
                     NULL);
     check_attention(NULL, odd, "S[h, q, p]", "O[h, q, e] = P[h, q, p] V[h, p, e]; output P, O");
     check_attention(NULL, odd, "S[h, q, p]", "O[h, q, e] = P[h, q, p] V[q, p, e]");
+    check_kernel("attention",
+                 "index q, p : 32; index d : 16; input K[p, d] ~ normal(0, 1)\n"
+                 "R[p, d] = K[p, d] Cos[p, d] + (K[p, d - 8] - K[p, d + 8]) Sin[p, d]\n"
+                 "P[q, p] = SOFTMAX p. Q[d, q] R[p, d]; O[q, d] = P[q, p] V[p, d]");
 
     static const char *const masked[] = {
         "IF p <= q THEN S[h, q, p] ELSE -inf", "IF p > q + 70 THEN -1e30 ELSE S[h, q, p]",
