@@ -185,3 +185,34 @@ bool tl_node_rewrite(tl_graph *graph, tl_node *node, tl_rewrite_fn *rule, void *
     tl_node_define(graph, node, node->reducer, body, epilogue);
     return changed;
 }
+
+tl_node *tl_node_duplicate(tl_graph *graph, const tl_node *node)
+{
+    tl_node *copy = tl_graph_add_node(graph, NULL, node->indices, node->rank, node->index_count);
+    for (int axis = 0; axis < node->rank; axis++)
+        copy->indices[axis].loop = 0;
+    copy->span = node->span;
+    copy->type = node->type;
+    copy->is_truth = node->is_truth;
+    tl_node_define(graph, copy, node->reducer, node->body, node->epilogue);
+    copy->is_boolean = node->is_boolean;
+    return copy;
+}
+
+typedef struct {
+    tl_node *const *stand_ins;
+    int id_count;
+} redirection;
+
+static const tl_expr *redirect_load(tl_graph *graph, const tl_expr *expr, void *context)
+{
+    const redirection *r = context;
+    tl_node *stand_in =
+        expr->tensor && expr->tensor->id < r->id_count ? r->stand_ins[expr->tensor->id] : NULL;
+    return stand_in ? tl_load(graph, stand_in, expr->args) : expr;
+}
+
+void tl_node_redirect(tl_graph *graph, tl_node *node, tl_node *const *stand_ins, int id_count)
+{
+    tl_node_rewrite(graph, node, redirect_load, &(redirection){stand_ins, id_count});
+}

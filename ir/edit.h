@@ -13,6 +13,12 @@ const tl_expr *tl_extract_as(tl_graph *graph, const tl_node *host, const tl_expr
 const tl_expr *tl_extract(tl_graph *graph, const tl_node *host, const tl_expr *expr,
                           tl_reducer reducer, tl_int_list bound);
 
+/* Another node with the same formula, outside any region. */
+tl_node *tl_node_duplicate(tl_graph *graph, const tl_node *node);
+
+/* Where the node reads a tensor that has a stand-in, by id, it reads that instead. */
+void tl_node_redirect(tl_graph *graph, tl_node *node, tl_node *const *stand_ins, int id_count);
+
 /* Redefines the node with only those of its bound indices that `body` uses. */
 void tl_node_define_trimmed(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl_expr *body,
                             const tl_expr *epilogue);

@@ -1,4 +1,6 @@
 /* Running order, and who reads whom. Chains may be very long, so nothing here recurses on them. */
+#include <stdlib.h>
+
 #include "ir/recurrence.h"
 
 typedef struct {
@@ -9,6 +11,7 @@ typedef struct {
     bool has_fixpoints, has_recurrences;
     bool by_region, by_fixpoint; /* what the walk keeps together; a recurrence counts as a region */
     bool follows_carries;        /* to their sources */
+    tl_node_list outputs;        /* if there are any, in the order in which they are to run */
     tl_node_list recursive;      /* if there are any, the walk starts at them and enters none */
 } sorter;
 
@@ -132,7 +135,7 @@ static void list_nodes(sorter *s)
     s->graph->nodes.count = 0;
     s->is_entered = TL_NEW(&s->graph->workspace, bool, s->graph->id_count);
     walk(s, &s->recursive);
-    walk(s, &s->graph->outputs);
+    walk(s, s->outputs.count > 0 ? &s->outputs : &s->graph->outputs);
     walk(s, &s->graph->unused);
     for (int i = 0; i < s->graph->carries.count; i++)
         walk(s, &(tl_node_list){&s->graph->carries.items[i]->source, 1, 1});
@@ -228,6 +231,36 @@ static void cut_cycles(sorter *s)
             TL_PUSH(&s->graph->workspace, s->recursive, nodes->items[i]);
 }
 
+typedef struct {
+    int depth, number;
+} ranked_output;
+
+static int by_depth(const void *a, const void *b)
+{
+    const ranked_output *x = a, *y = b;
+    return x->depth != y->depth ? x->depth - y->depth : x->number - y->number;
+}
+
+/* A backward pass then finishes each layer's gradient, and frees its tensors, as it gets there. */
+static void take_shallow_outputs_first(sorter *s)
+{
+    tl_graph *graph = s->graph;
+    int *depths = TL_NEW(&graph->workspace, int, graph->id_count);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const tl_node *node = graph->nodes.items[i];
+        for (int k = 0; k < node->operands.count; k++)
+            if (depths[node->operands.items[k]->id] >= depths[node->id])
+                depths[node->id] = depths[node->operands.items[k]->id] + 1;
+    }
+    ranked_output *ranks = TL_NEW(&graph->workspace, ranked_output, graph->outputs.count);
+    for (int i = 0; i < graph->outputs.count; i++)
+        ranks[i] = (ranked_output){depths[graph->outputs.items[i]->id], i};
+    qsort(ranks, (size_t)graph->outputs.count, sizeof *ranks, by_depth);
+    for (int i = 0; i < graph->outputs.count; i++)
+        TL_PUSH(&graph->workspace, s->outputs, graph->outputs.items[ranks[i].number]);
+    list_nodes(s);
+}
+
 static void gather_regions(sorter *s)
 {
     tl_graph *graph = s->graph;
@@ -260,6 +293,8 @@ void tl_graph_sort(tl_graph *graph)
     if (s.has_fixpoints)
         cut_cycles(&s);
     list_nodes(&s);
+    if (graph->outputs.count > 1 && !s.has_fixpoints)
+        take_shallow_outputs_first(&s);
     gather_regions(&s);
     if (numbers) {
         tl_node_lists cycles = gather_cycles(graph, &graph->workspace, numbers, cycle_count);

@@ -25,13 +25,18 @@ static const tl_pass passes[] = {
      .run = tl_pass_boolean},
     {"layout", "chooses the axis order of intermediate tensors", .run = tl_pass_layout},
     {"fuse", "merges elementwise steps into their neighbours", .run = tl_pass_fuse},
+    {"recompute", "makes a vast tensor anew, block by block, for each group of its readers",
+     .run = tl_pass_recompute},
     {"block", "runs chains of steps block by block, so that they stay in cache",
      .run = tl_pass_block},
+    {"checkpoint", "drops tensors between their uses and makes them again, until the program fits",
+     .run = tl_pass_checkpoint},
 };
 
 /* `factor` judges whole products, and leaves new ones: hence `flatten` on both sides of it. */
 static const char standard[] =
-    "simplify,cse,dce,flatten,sparse,factor,flatten,order,seminaive,cse,boolean,layout,fuse,block";
+    "simplify,cse,dce,flatten,sparse,factor,flatten,order,seminaive,cse,boolean,layout,fuse,"
+    "recompute,block,checkpoint";
 
 typedef struct {
     const char *name, *digit, *passes;

@@ -94,5 +94,7 @@ tl_blocks tl_blocks_choose(const tl_block_problem *p)
         c.blocks.saving = p->avoided_bytes - fmin(c.overhead, p->avoided_bytes / 8);
     else if (c.count > 1 && p->working_bytes / c.count <= SPILLING_CACHES * p->machine->cache_bytes)
         c.blocks.saving = p->avoided_bytes - c.overhead;
+    c.blocks.count = c.count;
+    c.blocks.overhead = c.overhead;
     return c.blocks;
 }

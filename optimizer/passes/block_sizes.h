@@ -28,7 +28,8 @@ typedef struct {
 
 typedef struct {
     int64_t size[TL_MAX_BLOCK_LOOPS];
-    double saving; /* bytes of traffic; not positive if the region is not worth making */
+    double count, overhead; /* of the blocks, and the bytes of traffic that they add */
+    double saving;          /* bytes of traffic; not positive if the region is not worth making */
 } tl_blocks;
 
 tl_blocks tl_blocks_choose(const tl_block_problem *problem);

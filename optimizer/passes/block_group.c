@@ -1,0 +1,137 @@
+#include "optimizer/passes/block_group.h"
+
+#include <math.h>
+
+#include "ir/edit.h"
+
+const tl_member *tl_group_find(const tl_group *g, const tl_node *node)
+{
+    for (int i = 0; i < g->count; i++)
+        if (g->members[i].node == node)
+            return &g->members[i];
+    return NULL;
+}
+
+/* Writing and reading large members, and reading a large operand a second time. */
+static double traffic_avoided(const tl_group *g)
+{
+    double bytes = 0;
+    for (int i = 0; i < g->count; i++) {
+        const tl_node *node = g->members[i].node;
+        if (g->members[i].is_local && tl_is_large(g->graph, node))
+            bytes += tl_node_bytes(node) * (1 + node->readers.count);
+        for (int j = 0; j < node->operands.count; j++) {
+            const tl_node *operand = node->operands.items[j];
+            bool is_read_again = false;
+            for (int k = 0; k < operand->readers.count && k < TL_MAX_GROUP; k++) {
+                const tl_member *other = tl_group_find(g, operand->readers.items[k]);
+                is_read_again |= other && other < &g->members[i];
+            }
+            if (is_read_again && !tl_group_find(g, operand) && tl_is_large(g->graph, operand))
+                bytes += tl_node_bytes(operand);
+        }
+    }
+    return bytes;
+}
+
+typedef struct {
+    const tl_group *g;
+    const tl_member *reader;
+    tl_block_problem *problem;
+} survey;
+
+static void note_outsider(const tl_expr *load, void *context)
+{
+    const survey *s = context;
+    tl_block_problem *p = s->problem;
+    uint32_t lacked = 0;
+    for (int loop = 0; loop < s->g->loop_count; loop++)
+        if (tl_has_loop(s->g->loops, loop) && !tl_expr_uses_index(load, s->reader->axis[loop]))
+            lacked |= (uint32_t)1 << loop;
+    if (lacked && p->outsider_count < TL_MAX_OUTSIDERS && !tl_group_find(s->g, load->tensor))
+        p->outsiders[p->outsider_count++] = (tl_outsider){tl_node_bytes(load->tensor), lacked};
+}
+
+static void describe_member(const tl_group *g, const tl_member *m, tl_block_problem *p)
+{
+    const tl_node *node = m->node;
+    double bytes = m->is_local ? tl_node_bytes(node) : 0;
+    p->largest_bytes = fmax(p->largest_bytes, bytes);
+    for (int i = 0; i < node->operands.count; i++)
+        if (tl_group_find(g, node->operands.items[i]))
+            bytes += tl_node_bytes(node->operands.items[i]);
+    p->working_bytes = fmax(p->working_bytes, bytes);
+    bool is_walked_in_rows = tl_is_large(g->graph, node);
+    for (int loop = 0; is_walked_in_rows && loop < g->loop_count; loop++)
+        if (tl_has_loop(g->loops, loop))
+            p->stride[loop] =
+                fmin(p->stride[loop], tl_node_volume(node, m->axis[loop] + 1, node->rank));
+    tl_expr_visit_loads(node->body, note_outsider, &(survey){g, m, p});
+}
+
+tl_blocks tl_group_size_blocks(const tl_group *g)
+{
+    tl_block_problem p = {.machine = &g->graph->machine,
+                          .threads = g->threads,
+                          .steps = g->count,
+                          .loop_count = g->loop_count,
+                          .loops = g->loops,
+                          .avoided_bytes = traffic_avoided(g)};
+    for (int loop = 0; loop < g->loop_count; loop++) {
+        p.extent[loop] = tl_group_extent(g, loop);
+        p.stride[loop] = INFINITY;
+    }
+    for (int i = 0; i < g->count; i++)
+        describe_member(g, &g->members[i], &p);
+    return tl_blocks_choose(&p);
+}
+
+void tl_group_make_region(tl_group *g, int count, const tl_blocks *blocks)
+{
+    tl_region *region = TL_NEW(&g->graph->arena, tl_region, 1);
+    region->loops = TL_NEW(&g->graph->arena, tl_loop, g->loop_count);
+    for (int loop = 0; loop < g->loop_count; loop++) {
+        if (blocks->size[loop] == tl_group_extent(g, loop))
+            continue;
+        region->loops[region->loop_count++] =
+            (tl_loop){tl_group_extent(g, loop), blocks->size[loop]};
+        for (int i = 0; i < count; i++)
+            g->members[i].node->indices[g->members[i].axis[loop]].loop = region->loop_count;
+    }
+    for (int i = 0; i < count; i++)
+        g->members[i].node->region = region;
+}
+
+typedef struct {
+    double least_bytes;
+    const tl_node *reader;
+    int index;
+} split_search;
+
+static void find_split_index(const tl_expr *load, void *context)
+{
+    split_search *s = context;
+    const tl_node *tensor = load->tensor;
+    if (!tl_node_is_input(tensor) && !tensor->is_output && !tensor->region &&
+        tl_node_bytes(tensor) > s->least_bytes && tensor->rank > 1 && tl_load_is_plain(load) &&
+        !(load->indices & (tl_index_bit(s->reader->rank) - 1)))
+        s->index = load->args[0]->index;
+}
+
+bool tl_split_total_reduction(tl_graph *graph, tl_node *node, double caches)
+{
+    split_search s = {caches * graph->machine.cache_bytes, node, TL_NO_INDEX};
+    if (tl_node_companions(node) || node->reducer == TL_REDUCE_NONE || node->type == TL_I64 ||
+        tl_node_is_unordered(node) || tl_is_large(graph, node))
+        return false;
+    tl_expr_visit_loads(node->body, find_split_index, &s);
+    if (s.index == TL_NO_INDEX)
+        return false;
+    tl_int_list inner = {0};
+    for (int i = node->rank; i < node->index_count; i++)
+        if (i != s.index)
+            TL_PUSH(&graph->arena, inner, i);
+    const tl_expr *partial = tl_extract(graph, node, node->body, node->reducer, inner);
+    tl_node_define_trimmed(graph, node, node->reducer, partial, node->epilogue);
+    return true;
+}
