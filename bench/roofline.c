@@ -1,5 +1,6 @@
 #include "bench/roofline.h"
 
+#include "ir/stages.h"
 #include <math.h>
 
 #include "bench/peak_cache.h"
@@ -74,6 +75,25 @@ static tl_status place_on_cpu(const tl_context_group *group, const tl_workload *
     }
 }
 
+/* The bound is on the work that is done. */
+static tl_status drop_masked_work(const tl_engine *engine, tl_workload *work, tl_diag *diag)
+{
+    bool has_region = false;
+    for (int i = 0; i < work->graph->nodes.count; i++)
+        has_region |= work->graph->nodes.items[i]->region != NULL;
+    if (!has_region || !tl_graph_is_dense(work->graph))
+        return TL_OK;
+    tl_listing listing;
+    TL_TRY(engine->target.backend->explain(&engine->options, work->graph, &listing, diag));
+    for (int i = 0; i < listing.count; i++) {
+        const tl_node *node = listing.steps[i].node;
+        if (node->wanted)
+            work->flops -= tl_node_work(listing.graph, node).flops * (1 - tl_share_wanted(node));
+    }
+    tl_graph_destroy(listing.graph);
+    return TL_OK;
+}
+
 tl_status tl_roofline_place(const tl_context_group *group, const tl_workload *work, double seconds,
                             tl_roofline *roofline, tl_diag *diag)
 {
@@ -86,6 +106,8 @@ tl_status tl_roofline_place(const tl_context_group *group, const tl_workload *wo
     const tl_backend *backend = first->target.backend;
     if (backend->traffic && work->graph)
         TL_TRY(backend->traffic(&first->options, work->graph, &all.bytes, NULL, diag));
+    if (!tl_engine_is_gpu(first) && !tl_engine_is_reference(first) && work->graph)
+        TL_TRY(drop_masked_work(first, &all, diag));
     all.flops *= group->count;
     all.bytes *= group->count;
     all.working_bytes *= group->count;

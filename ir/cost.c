@@ -1,5 +1,7 @@
 #include "ir/cost.h"
 
+#include "ir/linear.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -314,4 +316,29 @@ tl_status tl_graph_cost(const tl_graph *graph, tl_cost *cost, tl_diag *diag)
     tl_status status = tl_arena_guard(&job.arena, add_up, &job, diag);
     tl_arena_release(&job.arena);
     return status;
+}
+
+double tl_share_wanted(const tl_node *node)
+{
+    enum { SAMPLES = 1024 };
+    const tl_expr *wanted = node->wanted;
+    int passed = 0, count = wanted->op == TL_OP_MIN ? wanted->count : 1;
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        bool passes = true;
+        for (int i = 0; i < count; i++) {
+            const tl_expr *bound = (wanted->op == TL_OP_MIN ? wanted->args[i] : wanted)->args[0];
+            double value = tl_position_range(bound, node->indices).low;
+            TL_EACH_INDEX (index, bound->indices) {
+                /* Multiples of unrelated irrational numbers spread evenly. */
+                double share = fmod(sample * exp(1.0 / (index + 1)), 1);
+                int64_t stride;
+                tl_offset_stride(bound, index, &stride);
+                value += fabs((double)stride) * (stride > 0 ? share : 1 - share) *
+                         (double)(node->indices[index].extent - 1);
+            }
+            passes &= value >= 0;
+        }
+        passed += passes;
+    }
+    return (double)passed / SAMPLES;
 }

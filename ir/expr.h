@@ -44,6 +44,12 @@ static inline tl_index_mask tl_index_bit(int index)
     return index < 0 ? 0 : (tl_index_mask)1 << (index < 63 ? index : 63);
 }
 
+/* The mask of indices 0..count-1. */
+static inline tl_index_mask tl_first_indices(int count)
+{
+    return count > 63 ? ~(tl_index_mask)0 : tl_index_bit(count) - 1;
+}
+
 enum { TL_NO_INDEX = -1 };
 
 /* Visits the members of an index mask, lowest first. */

@@ -92,7 +92,9 @@ struct tl_node {
     bool is_sparse;    /* only the cells that differ from the background are stored */
     double background; /* of a recursive node, or of one with a spread */
     tl_spread *spread; /* NULL if nothing is known; a sparse node has one */
-    double visits;     /* of a join: about how many points its loops come to */
+    const tl_expr
+        *wanted;   /* a back end's hint: where it fails, a cell or a term is the background */
+    double visits; /* of a join: about how many points its loops come to */
     bool is_output;
     bool holds_complex; /* an input or output whose last axis has the real and imaginary parts */
     bool is_boolean;    /* every cell is known to be 0 or 1 */

@@ -11,7 +11,7 @@ typedef struct {
     bool has_fixpoints, has_recurrences;
     bool by_region, by_fixpoint; /* what the walk keeps together; a recurrence counts as a region */
     bool follows_carries;        /* to their sources */
-    tl_node_list outputs;        /* if there are any, in the order in which they are to run */
+    const int *depths;           /* by id, once known: the longest way from an input */
     tl_node_list recursive;      /* if there are any, the walk starts at them and enters none */
 } sorter;
 
@@ -85,12 +85,44 @@ static const tl_node_list *group_of(const sorter *s, const tl_node *node)
     return s->by_region ? tl_node_companions(node) : NULL;
 }
 
+static bool is_long_sum(const tl_node *node)
+{
+    const tl_expr *formula = node->epilogue ? node->epilogue : node->body;
+    return formula->op == TL_OP_ADD && node->operands.count > 2;
+}
+
+typedef struct {
+    int depth, number;
+} ranking;
+
+static int by_depth(const void *a, const void *b)
+{
+    const ranking *x = a, *y = b;
+    return x->depth != y->depth ? x->depth - y->depth : x->number - y->number;
+}
+
+static tl_node_list shallow_first(const sorter *s, tl_node_list nodes)
+{
+    if (!s->depths || nodes.count < 2)
+        return nodes;
+    ranking *ranks = TL_NEW(&s->graph->workspace, ranking, nodes.count);
+    for (int i = 0; i < nodes.count; i++)
+        ranks[i] = (ranking){s->depths[nodes.items[i]->id], i};
+    qsort(ranks, (size_t)nodes.count, sizeof *ranks, by_depth);
+    tl_node_list sorted = {0};
+    for (int i = 0; i < nodes.count; i++)
+        TL_PUSH(&s->graph->workspace, sorted, nodes.items[ranks[i].number]);
+    return sorted;
+}
+
 static visit enter(sorter *s, tl_node *node)
 {
     const tl_node_list *group = group_of(s, node);
     s->is_entered[node->id] = true;
     if (!group)
-        return (visit){.node = node, .needs = node->operands};
+        return (visit){.node = node,
+                       .needs =
+                           is_long_sum(node) ? shallow_first(s, node->operands) : node->operands};
     visit whole = {.node = node};
     for (int i = 0; i < group->count; i++) {
         const tl_node *member = group->items[i];
@@ -135,7 +167,8 @@ static void list_nodes(sorter *s)
     s->graph->nodes.count = 0;
     s->is_entered = TL_NEW(&s->graph->workspace, bool, s->graph->id_count);
     walk(s, &s->recursive);
-    walk(s, s->outputs.count > 0 ? &s->outputs : &s->graph->outputs);
+    tl_node_list outputs = shallow_first(s, s->graph->outputs);
+    walk(s, &outputs);
     walk(s, &s->graph->unused);
     for (int i = 0; i < s->graph->carries.count; i++)
         walk(s, &(tl_node_list){&s->graph->carries.items[i]->source, 1, 1});
@@ -231,34 +264,22 @@ static void cut_cycles(sorter *s)
             TL_PUSH(&s->graph->workspace, s->recursive, nodes->items[i]);
 }
 
-typedef struct {
-    int depth, number;
-} ranked_output;
-
-static int by_depth(const void *a, const void *b)
-{
-    const ranked_output *x = a, *y = b;
-    return x->depth != y->depth ? x->depth - y->depth : x->number - y->number;
-}
-
 /* A backward pass then finishes each layer's gradient, and frees its tensors, as it gets there. */
-static void take_shallow_outputs_first(sorter *s)
+static void list_shallow_first(sorter *s)
 {
     tl_graph *graph = s->graph;
     int *depths = TL_NEW(&graph->workspace, int, graph->id_count);
+    bool has_choice = graph->outputs.count > 1;
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = graph->nodes.items[i];
+        has_choice |= is_long_sum(node);
         for (int k = 0; k < node->operands.count; k++)
             if (depths[node->operands.items[k]->id] >= depths[node->id])
                 depths[node->id] = depths[node->operands.items[k]->id] + 1;
     }
-    ranked_output *ranks = TL_NEW(&graph->workspace, ranked_output, graph->outputs.count);
-    for (int i = 0; i < graph->outputs.count; i++)
-        ranks[i] = (ranked_output){depths[graph->outputs.items[i]->id], i};
-    qsort(ranks, (size_t)graph->outputs.count, sizeof *ranks, by_depth);
-    for (int i = 0; i < graph->outputs.count; i++)
-        TL_PUSH(&graph->workspace, s->outputs, graph->outputs.items[ranks[i].number]);
-    list_nodes(s);
+    s->depths = depths;
+    if (has_choice)
+        list_nodes(s);
 }
 
 static void gather_regions(sorter *s)
@@ -293,8 +314,8 @@ void tl_graph_sort(tl_graph *graph)
     if (s.has_fixpoints)
         cut_cycles(&s);
     list_nodes(&s);
-    if (graph->outputs.count > 1 && !s.has_fixpoints)
-        take_shallow_outputs_first(&s);
+    if (!s.has_fixpoints)
+        list_shallow_first(&s);
     gather_regions(&s);
     if (numbers) {
         tl_node_lists cycles = gather_cycles(graph, &graph->workspace, numbers, cycle_count);

@@ -322,6 +322,8 @@ static const tl_pass passes_of_cpu[] = {
     {"regroup", "copies the factors of an awkward contraction into matrices",
      .run = tl_pass_regroup},
     SPLIT_PASS,
+    {"masks", "finds the cells and terms that a mask on positions makes needless",
+     .run = tl_pass_masks},
 };
 
 static const tl_pass passes_of_blas[] = {

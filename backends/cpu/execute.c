@@ -50,7 +50,8 @@ static void run_kernel(const tl_cpu_run *run, const tl_kernel *kernel, char *con
         origins[kernel->walks.items[i].slot] = 0;
     for (int64_t task; tl_tasks_take(tasks, &task) && !tl_cancelled(run->cancel);) {
         uint64_t moved = move_walks(kernel, 0, kernel->task_walks, task, origins);
-        for (int64_t block = 0; block < kernel->blocks_per_task; block++) {
+        for (int64_t block = 0; block < kernel->blocks_per_task && !tl_cancelled(run->cancel);
+             block++) {
             moved |= move_walks(kernel, kernel->task_walks, kernel->walks.count, block, origins);
             origins[kernel->flag_slot] = block == 0;
             origins[kernel->flag_slot + 1] = block == kernel->blocks_per_task - 1;
@@ -87,6 +88,7 @@ typedef struct {
     int step;
     int64_t block;
     double *step_seconds;
+    int64_t packed_run;     /* 1 + the run of blocks that the lasting packs are for */
     const int64_t *origins; /* of the block, for the threads that share a step */
 } job;
 
@@ -157,7 +159,7 @@ static void pack_all_blocks(const tl_kernel *kernel, const tl_routine *pack, cha
     }
 }
 
-/* Clears the rings, and packs what is the same in each step. */
+/* Clears the rings, and packs what is the same in each turn of the region's last loop. */
 static void start_chain(const job *j, int thread, int64_t *origins)
 {
     const tl_cpu_program *p = j->run->program;
@@ -192,6 +194,18 @@ static int64_t turn_count(const tl_stage *stage)
     return stage->region->loops[stage->region->loop_count - 1].extent;
 }
 
+static void start_run(job *j, int thread, int64_t *origins)
+{
+    const tl_region *region = j->stage->region;
+    if (!region || region->loop_count == 0)
+        return;
+    const tl_loop *last = &region->loops[region->loop_count - 1];
+    int64_t run = 1 + j->block / tl_ceil_div(last->extent, last->block);
+    if (run != j->packed_run)
+        start_chain(j, thread, origins);
+    j->packed_run = run;
+}
+
 static void run_block(job *j, int thread)
 {
     int64_t origins[TL_MAX_ORIGINS];
@@ -201,6 +215,7 @@ static void run_block(job *j, int thread)
         start_chain(j, thread, origins);
         run_turns(j, thread, origins, 0, turn_count(j->stage));
     } else {
+        start_run(j, thread, origins);
         run_steps(j, thread, origins);
     }
     j->origins = NULL;
@@ -422,9 +437,9 @@ static tl_status inspect_block(const inspection *in, int stage, int64_t block, t
     int64_t origins[TL_MAX_ORIGINS];
     job j = {in->run, &in->run->program->plan.stages.items[stage], .origins = origins};
     tl_stage_origins(j.stage, block, origins);
+    start_chain(&j, 0, origins);
     if (!is_ordered(j.stage))
         return inspect_steps(in, stage, &j, origins, diag);
-    start_chain(&j, 0, origins);
     int64_t count = turn_count(j.stage), done = 0;
     const int64_t shown[] = {0, 1, count / 2, count - 2, count - 1};
     for (int i = 0; i < TL_COUNT(shown); i++) {

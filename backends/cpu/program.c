@@ -129,8 +129,10 @@ static tl_status set_up_kernels(void *context, tl_diag *diag)
     tl_cpu_program *p = context;
     tl_graph *graph = p->listing.graph;
     bool outgrows_caches = tl_graph_peak_bytes(&graph->arena, graph) > (double)p->target.l3_bytes;
-    p->kernels =
-        (tl_kernel_set){.graph = graph, .target = &p->target, .outgrows_caches = outgrows_caches};
+    p->kernels = (tl_kernel_set){.graph = graph,
+                                 .target = &p->target,
+                                 .threads = p->threads,
+                                 .outgrows_caches = outgrows_caches};
     return TL_OK;
 }
 

@@ -21,7 +21,9 @@ typedef struct {
     tl_index *indices;
     tl_reducer reducer;
     const tl_expr *body, *epilogue;
-    const tl_expr *offset; /* where a cell is written */
+    const tl_expr *offset;   /* where a cell is written */
+    const tl_expr *wanted;   /* NULL, or tests `position >= 0` outside which work may be skipped */
+    const tl_expr *unwanted; /* the value of a cell there; NULL if the tests are of terms */
 } tl_step;
 
 /* Steps that run in order, once for each block of the region if there is one. */

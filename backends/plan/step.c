@@ -155,6 +155,9 @@ bool tl_step_build(tl_graph *graph, tl_node *node, tl_step *step)
         place_index(&f, i, step);
     step->body = flatten(&f, node->body);
     step->epilogue = flatten(&f, node->epilogue);
+    step->wanted = flatten(&f, node->wanted);
+    if (node->wanted && !(node->wanted->indices & ~tl_first_indices(node->rank)))
+        step->unwanted = tl_const(graph, node->background);
     step->offset = flat_offset(&f, tl_load_at(graph, node, NULL));
     if (step->index_count == step->rank) {
         if (tl_reducer_finds_position(step->reducer))
@@ -181,6 +184,7 @@ void tl_step_substitute(tl_graph *graph, tl_step *step, const tl_expr *const *po
 {
     step->body = tl_expr_rewrite(graph, step->body, put_position, (void *)positions);
     step->epilogue = tl_expr_rewrite(graph, step->epilogue, put_position, (void *)positions);
+    step->wanted = tl_expr_rewrite(graph, step->wanted, put_position, (void *)positions);
     step->offset = tl_offset_normalize(
         graph, tl_expr_rewrite(graph, step->offset, put_position, (void *)positions));
 }
@@ -215,6 +219,7 @@ static bool merge_into_another(tl_graph *graph, tl_step *step, int outer, tl_ind
             (inner < step->rank) != (outer < step->rank) ||
             !walks_as_one(step, step->offset, outer, inner) ||
             !can_merge(step, step->body, outer, inner) ||
+            !can_merge(step, step->wanted, outer, inner) ||
             !can_merge(step, step->epilogue, outer, inner))
             continue;
         tl_index *merged = &step->indices[inner];

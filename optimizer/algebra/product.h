@@ -40,12 +40,6 @@ const tl_expr *tl_product_body(const tl_product *product);
 /* An associative operation, but not a square, whose halves are best kept together. */
 bool tl_is_product(const tl_expr *expr);
 
-/* The mask of indices 0..count-1. */
-static inline tl_index_mask tl_first_indices(int count)
-{
-    return count > 63 ? ~(tl_index_mask)0 : tl_index_bit(count) - 1;
-}
-
 /* A rough time for contracting a few factors in a good order, down to the `free` indices. Infinite
  * if there are too many factors or indices to tell. */
 double tl_contraction_seconds(const tl_graph *graph, const tl_node *scope,

@@ -11,11 +11,11 @@
 
 /* Sweeps that are linked by vast tensors: all become regions, or none does. */
 typedef struct {
-    TL_LIST(tl_sweep *) sweeps;
+    TL_LIST(tl_block_sweep *) sweeps;
     int *copies; /* by id: the sweeps that have it */
 } family;
 
-static bool is_related(const family *f, const tl_sweep *sweep)
+static bool is_related(const family *f, const tl_block_sweep *sweep)
 {
     for (int i = 0; i < sweep->group.count; i++)
         if (f->copies[sweep->group.members[i].node->id] > 0)
@@ -24,11 +24,11 @@ static bool is_related(const family *f, const tl_sweep *sweep)
 }
 
 /* Its sweeps leave the plan. */
-static family take_family(tl_arena *arena, const tl_graph *graph, tl_sweeps *plan)
+static family take_family(tl_arena *arena, const tl_graph *graph, tl_block_sweeps *plan)
 {
     family f = {.copies = TL_NEW(arena, int, graph->id_count)};
     for (int i = 0; i < plan->sweeps.count; i++) {
-        tl_sweep *sweep = plan->sweeps.items[i];
+        tl_block_sweep *sweep = plan->sweeps.items[i];
         if (!is_related(&f, sweep))
             continue;
         TL_PUSH(arena, f.sweeps, sweep);
@@ -87,7 +87,7 @@ static bool pays(const tl_graph *graph, const family *f, bool must_shrink)
 }
 
 /* The last sweep to need a tensor takes the original, which the others have copied by then. */
-static void make_sweep(tl_arena *arena, family *f, tl_sweep *sweep, int id_count)
+static void make_sweep(tl_arena *arena, family *f, tl_block_sweep *sweep, int id_count)
 {
     tl_group *g = &sweep->group;
     tl_node **copies = TL_NEW(arena, tl_node *, id_count);
@@ -127,7 +127,7 @@ tl_status tl_pass_recompute(tl_graph *graph, const tl_optimizer_options *options
 {
     tl_arena *arena = tl_arena_scratch(&graph->arena);
     *changed |= options->objective == TL_MINIMIZE_TIME && split_total_sinks(arena, graph);
-    tl_sweeps plan = tl_plan_sweeps(arena, graph, (int)tl_max(options->threads, 1));
+    tl_block_sweeps plan = tl_plan_sweeps(arena, graph, (int)tl_max(options->threads, 1));
     bool must_shrink = plan.sweeps.count > 0 && options->memory_limit > 0 &&
                        tl_graph_peak_bytes(arena, graph) > options->memory_limit;
     int id_count = graph->id_count;

@@ -14,8 +14,8 @@ typedef struct {
     tl_arena *arena;
     tl_graph *graph;
     int threads;
-    tl_sweeps plan;
-    tl_sweep **sweep_of; /* by id, for what is not vast */
+    tl_block_sweeps plan;
+    tl_block_sweep **sweep_of; /* by id, for what is not vast */
 } planner;
 
 static bool can_be_member(const tl_node *node)
@@ -66,7 +66,7 @@ static void add_all_to(node_set *set, const tl_node_list *nodes)
         add_to(set, nodes->items[i]);
 }
 
-static void add_sinks_to(const planner *p, node_set *set, const tl_sweep *sweep)
+static void add_sinks_to(const planner *p, node_set *set, const tl_block_sweep *sweep)
 {
     for (int i = 0; sweep && i < sweep->group.count; i++)
         if (!p->plan.is_vast[sweep->group.members[i].node->id])
@@ -74,7 +74,7 @@ static void add_sinks_to(const planner *p, node_set *set, const tl_sweep *sweep)
 }
 
 /* All that must run after the sweep and the sink, or before them; and those themselves. */
-static node_set reach(const planner *p, tl_arena *arena, const tl_sweep *sweep, tl_node *sink,
+static node_set reach(const planner *p, tl_arena *arena, const tl_block_sweep *sweep, tl_node *sink,
                       bool after)
 {
     node_set set = {arena, .has = TL_NEW(arena, bool, p->graph->id_count)};
@@ -101,7 +101,8 @@ static bool enlist(tl_group *g, tl_node *node)
 }
 
 /* The sink, the sweep's sinks, whatever runs between those, and the vast tensors behind them. */
-static bool gather_members(const planner *p, const tl_sweep *sweep, tl_node *sink, tl_group *g)
+static bool gather_members(const planner *p, const tl_block_sweep *sweep, tl_node *sink,
+                           tl_group *g)
 {
     tl_arena *arena = tl_arena_scratch(p->arena);
     node_set after = reach(p, arena, sweep, sink, true),
@@ -109,7 +110,7 @@ static bool gather_members(const planner *p, const tl_sweep *sweep, tl_node *sin
     bool is_possible = true;
     for (int i = 0; is_possible && i < after.nodes.count; i++) {
         tl_node *node = after.nodes.items[i];
-        const tl_sweep *owner = p->sweep_of[node->id];
+        const tl_block_sweep *owner = p->sweep_of[node->id];
         if (before.has[node->id] && !p->plan.is_vast[node->id])
             is_possible = (!owner || owner == sweep) && enlist(g, node);
     }
@@ -177,9 +178,9 @@ static bool runs_through_all(tl_group *g, int loop)
 }
 
 /* The sweep, which may be NULL, as it would be with one more sink. */
-static tl_sweep extend(const planner *p, const tl_sweep *sweep, tl_node *sink)
+static tl_block_sweep extend(const planner *p, const tl_block_sweep *sweep, tl_node *sink)
 {
-    tl_sweep longer = {.group = {p->graph, p->threads}};
+    tl_block_sweep longer = {.group = {p->graph, p->threads}};
     tl_group *g = &longer.group;
     if (!gather_members(p, sweep, sink, g))
         return longer;
@@ -201,7 +202,7 @@ static tl_sweep extend(const planner *p, const tl_sweep *sweep, tl_node *sink)
     return longer;
 }
 
-static bool shares_vast_tensor(const planner *p, const tl_sweep *a, const tl_sweep *b)
+static bool shares_vast_tensor(const planner *p, const tl_block_sweep *a, const tl_block_sweep *b)
 {
     for (int i = 0; i < a->group.count; i++) {
         const tl_node *node = a->group.members[i].node;
@@ -213,12 +214,12 @@ static bool shares_vast_tensor(const planner *p, const tl_sweep *a, const tl_swe
 
 static void place_sink(planner *p, tl_node *sink)
 {
-    tl_sweep alone = extend(p, NULL, sink), *home = NULL;
+    tl_block_sweep alone = extend(p, NULL, sink), *home = NULL;
     for (int i = p->plan.sweeps.count - 1; !home && i >= 0; i--) {
-        tl_sweep *sweep = p->plan.sweeps.items[i];
+        tl_block_sweep *sweep = p->plan.sweeps.items[i];
         if (!sweep->is_cut || !shares_vast_tensor(p, sweep, &alone))
             continue;
-        tl_sweep longer = extend(p, sweep, sink);
+        tl_block_sweep longer = extend(p, sweep, sink);
         if (longer.is_cut)
             *(home = sweep) = longer;
     }
@@ -231,10 +232,10 @@ static void place_sink(planner *p, tl_node *sink)
             p->sweep_of[home->group.members[i].node->id] = home;
 }
 
-tl_sweeps tl_plan_sweeps(tl_arena *arena, tl_graph *graph, int threads)
+tl_block_sweeps tl_plan_sweeps(tl_arena *arena, tl_graph *graph, int threads)
 {
     planner p = {arena, graph, threads, .plan.is_vast = tl_find_vast(arena, graph),
-                 .sweep_of = TL_NEW(arena, tl_sweep *, graph->id_count)};
+                 .sweep_of = TL_NEW(arena, tl_block_sweep *, graph->id_count)};
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
         bool reads_vast = false;

@@ -9,18 +9,18 @@ typedef struct {
     tl_group group;
     tl_blocks blocks;
     bool is_cut; /* its blocks fit the cache */
-} tl_sweep;
+} tl_block_sweep;
 
 typedef struct {
-    TL_LIST(tl_sweep *) sweeps;
+    TL_LIST(tl_block_sweep *) sweeps;
     bool *is_vast; /* by id */
-} tl_sweeps;
+} tl_block_sweeps;
 
 /* By id. */
 bool *tl_find_vast(tl_arena *arena, const tl_graph *graph);
 
 /* Puts every sink in a sweep, and in as few as their loops allow. Changes nothing. A vast tensor
  * may be a member of several; any other node, of one. */
-tl_sweeps tl_plan_sweeps(tl_arena *arena, tl_graph *graph, int threads);
+tl_block_sweeps tl_plan_sweeps(tl_arena *arena, tl_graph *graph, int threads);
 
 enum { TL_VAST_IN_CACHES = 4 };

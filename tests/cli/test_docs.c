@@ -163,7 +163,8 @@ static void each_pass_has_an_example_that_needs_it(void)
     CHECK(json_array_size(list) > 0);
     for (size_t i = 0; i < json_array_size(list); i++)
         CHECK_STATUS(run_shell("set -e; pass=%s; show() { tlbench explain examples/passes/$pass.tl "
-                               "--emit graph --passes $1; }; all=standard; "
+                               "--emit graph --passes $1 $limit; }; all=standard; limit=; "
+                               "[[ $pass != checkpoint ]] || limit='--memory-limit 40M'; "
                                "[[ $pass != boolean ]] || all=standard,-sparse; "
                                "with=$(show $all); without=$(show $all,-$pass); "
                                "[[ $with != \"$without\" ]]",

@@ -84,6 +84,8 @@ static tl_status note_pass(const tl_pass *pass, const tl_graph *graph, bool chan
     }
     seen->regroupings += changed && strcmp(pass->name, "regroup") == 0;
     seen->splits += changed && strcmp(pass->name, "split") == 0;
+    seen->sweeps += changed && strcmp(pass->name, "recompute") == 0 && has_region(graph);
+    seen->masks += changed && strcmp(pass->name, "masks") == 0;
     return TL_OK;
 }
 

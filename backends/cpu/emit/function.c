@@ -81,7 +81,7 @@ static void write_turn(tl_writer *w, tl_carried sums)
 }
 
 /* Whole turns in a loop, then what is left under a mask. */
-static void write_turns_along_lanes(tl_writer *w, tl_carried sums)
+static void write_turns_along_lanes(tl_writer *w, tl_nest_loop spec, tl_carried sums)
 {
     const tl_nest *nest = w->nest;
     int64_t extent = nest->step.indices[nest->vector].extent,
@@ -89,8 +89,7 @@ static void write_turns_along_lanes(tl_writer *w, tl_carried sums)
     int64_t whole = extent > step ? extent / step * step : 0;
     if (whole > 0) {
         w->cells_left = step;
-        tl_open_loop loop =
-            tl_begin_loop(w, (tl_nest_loop){.index = nest->vector}, step, whole, sums);
+        tl_open_loop loop = tl_begin_loop(w, spec, step, whole, sums);
         write_turn(w, sums);
         write_prefetches(w, true);
         tl_end_loop(w, &loop);
@@ -121,7 +120,7 @@ static void write_bound_loops(tl_writer *w, int level, tl_carried sums)
         write_turn(w, sums);
         write_prefetches(w, true);
     } else if (nest->loops[level].index == nest->vector) {
-        write_turns_along_lanes(w, sums);
+        write_turns_along_lanes(w, nest->loops[level], sums);
     } else {
         tl_open_loop loop = begin_level(w, level, sums);
         write_bound_loops(w, level + 1, sums);
@@ -134,7 +133,7 @@ static void write_bound_loops(tl_writer *w, int level, tl_carried sums)
 static LLVMValueRef is_reduction_wanted(tl_writer *w, int points)
 {
     const tl_expr *choice = w->nest->step.epilogue;
-    if (!choice || choice->op != TL_OP_IF || w->nest->vector == TL_NO_INDEX ||
+    if (!choice || choice->op != TL_OP_IF || w->nest->is_wanted || w->nest->vector == TL_NO_INDEX ||
         tl_vector_is_bound(w->nest))
         return NULL;
     const tl_expr *condition = choice->args[0];
@@ -264,11 +263,39 @@ static void write_tile(tl_writer *w, int level)
         write_ending(w, sums);
 }
 
+static LLVMValueRef unwanted_value(tl_writer *w, tl_point point)
+{
+    const tl_expr *value = w->nest->step.unwanted;
+    return tl_vector_is_bound(w->nest) ? tl_write(w, value, point, TL_FORM_VALUE)
+                                       : write_in_lanes(w, value, point);
+}
+
+static void write_tile_if_wanted(tl_writer *w, int level)
+{
+    const tl_nest *nest = w->nest;
+    LLVMBuilderRef builder = w->e.builder;
+    LLVMValueRef is_wanted = tl_write(w, nest->is_wanted, 0, TL_FORM_TRUTH);
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(builder), work = tl_writer_new_block(w),
+                      skip = tl_writer_new_block(w), after = tl_writer_new_block(w);
+    LLVMBuildCondBr(builder, is_wanted, work, skip);
+    tl_open_scope(w, work);
+    w->tile_depth = w->depth;
+    write_tile(w, level);
+    LLVMBuildBr(builder, after);
+    tl_close_scope(w, before);
+    tl_open_scope(w, skip);
+    w->hoists = false;
+    tl_write_results(w, unwanted_value, point_count(w, ~(nest->unrolled & nest->bound)),
+                     tl_vector_is_bound(nest) ? nest->vectors : 1);
+    LLVMBuildBr(builder, after);
+    tl_close_scope(w, after);
+}
+
 static void write_free_loops(tl_writer *w, int level)
 {
     const tl_nest *nest = w->nest;
     if (level == nest->loop_count || (nest->bound & tl_index_bit(nest->loops[level].index))) {
-        write_tile(w, level);
+        (nest->is_wanted ? write_tile_if_wanted : write_tile)(w, level);
         return;
     }
     tl_open_loop loop = begin_level(w, level, (tl_carried){0});

@@ -27,8 +27,21 @@ static LLVMValueRef stop_after(tl_writer *w, const tl_open_loop *loop, LLVMValue
     LLVMValueRef ends[] = {
         LLVMBuildAdd(w->e.builder, start,
                      tl_emit_integer(w->integer, w->nest->flush.turns * loop->step), ""),
-        tl_emit_integer(w->integer, loop->end)};
+        loop->end};
     return tl_emit_intrinsic(&w->e, "llvm.smin", &w->integer, 1, ends, 2);
+}
+
+/* Where the turn starts that has that position, kept within those two. */
+static LLVMValueRef turn_of(tl_writer *w, const tl_expr *position, int64_t step, LLVMValueRef first,
+                            LLVMValueRef last)
+{
+    LLVMValueRef pair[] = {tl_write(w, position, 0, TL_FORM_POSITION), first};
+    pair[0] = tl_emit_intrinsic(&w->e, "llvm.smax", &w->integer, 1, pair, 2);
+    pair[1] = last;
+    LLVMValueRef kept = tl_emit_intrinsic(&w->e, "llvm.smin", &w->integer, 1, pair, 2);
+    return LLVMBuildSub(w->e.builder, kept,
+                        LLVMBuildURem(w->e.builder, kept, tl_emit_integer(w->integer, step), ""),
+                        "");
 }
 
 tl_open_loop tl_begin_loop(tl_writer *w, tl_nest_loop spec, int64_t step, int64_t end,
@@ -36,12 +49,18 @@ tl_open_loop tl_begin_loop(tl_writer *w, tl_nest_loop spec, int64_t step, int64_
 {
     LLVMValueRef from =
         spec.from ? tl_write(w, spec.from, 0, TL_FORM_POSITION) : LLVMConstNull(w->integer);
-    tl_open_loop loop = {.index = spec.index,
-                         .step = step,
-                         .end = end,
-                         .head = tl_writer_new_block(w),
-                         .state = state,
-                         .phis = TL_NEW(w->arena, LLVMValueRef, state.count)};
+    LLVMValueRef last = tl_emit_integer(w->integer, end - step);
+    if (spec.first_wanted)
+        from = turn_of(w, spec.first_wanted, step, from, last);
+    if (spec.last_wanted)
+        last = turn_of(w, spec.last_wanted, step, from, last);
+    tl_open_loop loop = {
+        .index = spec.index,
+        .step = step,
+        .end = LLVMBuildAdd(w->e.builder, last, tl_emit_integer(w->integer, step), ""),
+        .head = tl_writer_new_block(w),
+        .state = state,
+        .phis = TL_NEW(w->arena, LLVMValueRef, state.count)};
     bool flushes = w->nest->flush.turns > 0 && w->nest->flush.index == spec.index;
     LLVMValueRef stop = flushes ? stop_after(w, &loop, from) : NULL;
     LLVMBasicBlockRef before = LLVMGetInsertBlock(w->e.builder);
@@ -100,7 +119,7 @@ void tl_end_loop(tl_writer *w, const tl_open_loop *loop)
     for (int i = 0; i < loop->state.count; i++)
         carry(loop->phis[i], from, loop->state.values[i], LLVMConstNull(LLVMTypeOf(loop->phis[i])));
     LLVMBasicBlockRef after = tl_writer_new_block(w);
-    LLVMValueRef end = tl_emit_integer(w->integer, loop->end);
+    LLVMValueRef end = loop->end;
     branch_until(w, next, loop->stop ? loop->stop : end, loop->head, after);
     if (loop->stop) {
         LLVMPositionBuilderAtEnd(builder, after);

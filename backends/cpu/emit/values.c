@@ -21,7 +21,7 @@ int tl_writer_depth(const tl_writer *w, const tl_expr *expr)
     int depth = 0;
     TL_EACH_INDEX (index, expr->indices)
         depth = w->depth_of[index] > depth ? w->depth_of[index] : depth;
-    return depth;
+    return depth == w->tile_depth - 1 && !expr->is_position ? w->tile_depth : depth;
 }
 
 static void position_in(tl_writer *w, LLVMBasicBlockRef block)

@@ -35,6 +35,7 @@ typedef struct {
 
     tl_scope scopes[TL_MAX_STEP_INDICES + 4];
     int depth, scopes_opened;
+    int tile_depth; /* of a tile that may be skipped, whose work must stay inside; else 0 */
     int depth_of[TL_MAX_STEP_INDICES];         /* of each loop's scope */
     LLVMValueRef counter[TL_MAX_STEP_INDICES]; /* likewise */
     int64_t cells_left;                        /* along a bound vector index, in its last turn */
@@ -86,7 +87,8 @@ typedef struct {
 
 typedef struct {
     int index;
-    int64_t step, end;
+    int64_t step;
+    LLVMValueRef end;
     LLVMBasicBlockRef head;
     tl_carried state;
     LLVMValueRef *phis, stop; /* `stop` is NULL unless the loop flushes */

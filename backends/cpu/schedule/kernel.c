@@ -11,13 +11,14 @@
 
 #include "backends/cpu/schedule/blocking.h"
 #include "backends/cpu/schedule/prefetch.h"
+#include "backends/cpu/schedule/skipping.h"
 #include "backends/cpu/schedule/streaming.h"
 #include "backends/cpu/schedule/summation.h"
 #include "ir/cost.h"
 #include "support/integer.h"
 
 /* A parameter is local if its tensor will be in the core's cache, and constant if it is the same in
- * each step of the recurrence that the kernel is part of. */
+ * each turn of the last loop of the region that the kernel is part of. */
 static tl_node *parameter_like(tl_kernel_set *set, int place, const tl_node *like)
 {
     tl_graph *graph = set->graph;
@@ -40,7 +41,7 @@ typedef struct {
     tl_problem problem;
     tl_tiling tiling;
     tl_blocking blocking;
-    bool may_stream;
+    bool may_stream, is_recurrent;
     int origin_count;
     int walk_of[TL_MAX_STEP_INDICES]; /* 1 + its place in kernel->walks, or 0 */
 } builder;
@@ -104,7 +105,7 @@ static void list_loops(const builder *b, tl_nest *nest)
             continue;
         int64_t overlap = walk ? walk->count * walk->block - walk->extent : 0;
         nest->loops[nest->loop_count++] = (tl_nest_loop){
-            index, overlap ? tl_origin(b->set->graph, walk->slot + 1, overlap) : NULL};
+            index, .from = overlap ? tl_origin(b->set->graph, walk->slot + 1, overlap) : NULL};
     }
 }
 
@@ -325,8 +326,9 @@ static void describe(const builder *b, const tl_nest *nest)
                             : "";
     kernel->detail = tile->vector == TL_NO_INDEX
                          ? tl_arena_printf(arena, "scalar%s", blocks)
-                         : tl_arena_printf(arena, "%s, %d lanes%s%s%s", shape, tile->lanes, blocks,
-                                           packs, nest->is_streamed ? ", streamed" : "");
+                         : tl_arena_printf(arena, "%s, %d lanes%s%s%s%s", shape, tile->lanes,
+                                           blocks, packs, nest->is_streamed ? ", streamed" : "",
+                                           step->wanted ? ", masked" : "");
 }
 
 static void schedule(builder *b, const tl_step *step, int threads, int choice)
@@ -335,6 +337,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     tl_kernel *kernel = b->kernel;
     b->problem = tl_problem_of(graph, b->set->target, step);
     b->problem.step_loop = b->origin_count - 1;
+    b->problem.is_recurrent = b->is_recurrent;
     b->tiling = tl_tiling_choose(&b->problem, choice);
     b->blocking = tl_blocking_choose(&b->problem, &b->tiling, threads);
     kernel->threads = b->blocking.threads;
@@ -350,6 +353,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     tl_nest *nest = build_nest(b, positions);
     for (int i = 0; i < b->tiling.pack_count; i++)
         add_pack(b, nest, b->tiling.packs[i].part, positions);
+    tl_skipping_plan(graph, nest);
     tl_summation_plan(&b->problem, kernel->blocks_per_task, nest);
     if (kernel->blocks_per_task > 1)
         keep_partials(b, nest);
@@ -363,6 +367,7 @@ typedef struct {
     tl_kernel_set *set;
     tl_node_list *tensors;
     const tl_recurrence *recurrence;
+    const tl_region *region; /* if a thread takes several blocks in a row along its last loop */
 } naming;
 
 static tl_node *name_tensor(const naming *n, tl_node *tensor)
@@ -374,8 +379,9 @@ static tl_node *name_tensor(const naming *n, tl_node *tensor)
         TL_PUSH(&n->set->graph->arena, *n->tensors, tensor);
     tl_node like = *tensor;
     like.is_local |= tl_node_bytes(tensor) <= (double)n->set->target->l2_bytes / 4;
-    like.is_constant =
-        n->recurrence && n->recurrence->steps > 2 && tensor->recurrence != n->recurrence;
+    like.is_constant = n->recurrence
+                           ? n->recurrence->steps > 2 && tensor->recurrence != n->recurrence
+                           : n->region && tensor->region != n->region;
     return parameter_like(n->set, place, &like);
 }
 
@@ -386,23 +392,38 @@ static const tl_expr *put_parameter(tl_graph *graph, const tl_expr *expr, void *
     return tl_read(graph, name_tensor(context, expr->tensor), expr->args[0], expr->args[1]);
 }
 
+static bool has_runs_of_blocks(const tl_region *region, int threads)
+{
+    enum { SHORTEST_RUN = 3 };
+    int64_t blocks = 1, along_last = 0;
+    for (int i = 0; i < region->loop_count; i++)
+        blocks *= along_last = tl_ceil_div(region->loops[i].extent, region->loops[i].block);
+    return tl_min(along_last, blocks / threads) >= SHORTEST_RUN;
+}
+
 tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, int choice,
                           tl_node_list *tensors)
 {
     tl_graph *graph = set->graph;
-    naming names = {set, tensors, step->node->recurrence};
+    const tl_region *region = step->node->region;
+    naming names = {set, tensors, step->node->recurrence,
+                    region && threads == 1 && has_runs_of_blocks(region, set->threads) ? region
+                                                                                       : NULL};
     tl_step general = *step;
     general.node = name_tensor(&names, step->node);
     general.body = tl_expr_rewrite(graph, step->body, put_parameter, &names);
     general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_parameter, &names);
 
-    enum { FIXED_KEY = 10 };
+    enum { FIXED_KEY = 13 };
     bool may_stream = set->outgrows_caches && tl_pays_to_stream(set->target, step->node);
     int region_loops = step->node->region ? step->node->region->loop_count : 0;
     intptr_t key[FIXED_KEY + TL_MAX_STEP_INDICES] = {(intptr_t)general.node,
                                                      (intptr_t)general.body,
                                                      (intptr_t)general.epilogue,
                                                      (intptr_t)step->offset,
+                                                     (intptr_t)step->wanted,
+                                                     (intptr_t)step->unwanted,
+                                                     names.recurrence != NULL,
                                                      step->reducer,
                                                      step->rank,
                                                      threads,
@@ -417,6 +438,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
         builder b = {.set = set,
                      .kernel = TL_NEW(&graph->arena, tl_kernel, 1),
                      .may_stream = may_stream,
+                     .is_recurrent = names.recurrence != NULL,
                      .origin_count = region_loops};
         b.kernel->tensor_count = tensors->count;
         schedule(&b, &general, threads, choice);

@@ -17,7 +17,8 @@ typedef struct {
     tl_nest *nest;
     tl_kernel_fn *run; /* once compiled */
     uint64_t walks;    /* for a pack: it must run again when one of these moves */
-    bool is_lasting;   /* a pack that serves every step of a recurrence, and holds all its blocks */
+    bool is_lasting;   /* a pack that serves all turns of a region's last loop; it holds all its
+                          blocks */
 } tl_routine;
 
 typedef struct {
@@ -31,7 +32,7 @@ typedef struct {
     int tensor_count;                  /* pointers to the step's tensors, the result first */
     TL_LIST(tl_kernel_buffer) buffers; /* then pointers to these */
     int64_t scratch_bytes;             /* for one thread */
-    int64_t lasting_bytes;             /* for one chain of a recurrence */
+    int64_t lasting_bytes;             /* for one thread of a region */
     TL_LIST(tl_routine) routines;      /* the packs, then the main one */
     TL_LIST(tl_walk) walks;    /* outermost first: those that make tasks, then the reduction's */
     int task_walks, flag_slot; /* origins[flag_slot] says first block, and the next says last */
@@ -46,6 +47,7 @@ typedef struct {
 typedef struct {
     tl_graph *graph;
     const tl_cpu_target *target;
+    int threads;
     bool outgrows_caches; /* the program as a whole */
     tl_map parameters, known;
     TL_LIST(tl_kernel *) kernels; /* those to generate */

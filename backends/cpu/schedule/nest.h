@@ -13,6 +13,7 @@ enum { TL_TILING_CHOICES = 3 };
 typedef struct {
     int index;
     const tl_expr *from; /* where it starts, if not at 0: an earlier block has done the rest */
+    const tl_expr *first_wanted, *last_wanted; /* if given, turns beyond them may be skipped */
 } tl_nest_loop;
 
 /* Asks for the cells that a read will want `distance` cells on. */
@@ -47,6 +48,8 @@ typedef struct {
      * kept in between, and whether this block is the first and the last. */
     const tl_expr *partial, *is_first, *is_last;
     bool has_wide_partials; /* they are f64, each in two cells */
+
+    const tl_expr *is_wanted; /* if given and false, the tile just gets the step's `unwanted` */
 
     tl_flush flush;
     bool has_wide_accumulators; /* f64, for a product of f32 terms */

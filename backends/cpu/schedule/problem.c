@@ -57,5 +57,5 @@ bool tl_problem_is_lasting(const tl_problem *problem, const tl_expr *part)
         bytes += tl_problem_bytes(problem, problem->reads.items[i]);
     /* A formula may have far more cells than the tensors that it reads. */
     return cells * tl_cell_bytes(problem->graph, part) <=
-           fmax(bytes, (double)problem->target->l2_bytes);
+           fmax(problem->is_recurrent ? bytes : 0, (double)problem->target->l2_bytes);
 }

@@ -11,7 +11,8 @@ typedef struct {
     tl_step step;
     const tl_expr *result; /* a READ of the cell that is written */
     tl_expr_list reads;    /* the distinct ones */
-    int step_loop;         /* the origin that counts the steps, in a recurrence */
+    int step_loop;         /* the origin of its region's last loop */
+    bool is_recurrent;
 } tl_problem;
 
 tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step);
@@ -20,7 +21,7 @@ tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_
 double tl_problem_bytes(const tl_problem *problem, const tl_expr *read);
 bool tl_problem_is_cached(const tl_problem *problem, const tl_expr *read);
 
-/* Whether that part of the body is the same in each step of a recurrence, and small enough to be
+/* Whether that part of the body is the same in each turn of that loop, and small enough to be
  * kept from one to the next. */
 bool tl_problem_is_lasting(const tl_problem *problem, const tl_expr *part);
 
