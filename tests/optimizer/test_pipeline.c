@@ -34,8 +34,8 @@ static void parses_levels_and_lists(void)
     CHECK(!check_parses(" fuse, cse ,fuse,", "fuse cse fuse").level);
     CHECK(!check_parses("basic,block", "simplify cse dce fuse block").aggressive);
     tl_pipeline pipeline =
-        check_parses("aggressive,-cse,-flatten",
-                     "simplify dce sparse factor order seminaive boolean layout fuse block");
+        check_parses("aggressive,-cse,-flatten", "simplify dce sparse factor order seminaive "
+                                                 "boolean layout fuse recompute block checkpoint");
     CHECK(pipeline.aggressive && !pipeline.level);
 }
 
