@@ -63,7 +63,6 @@ _Static_assert(sizeof(tl_lt_choice) == 96 && offsetof(tl_lt_choice, algo) == 0, 
     X(CUBLAS_STATUS_ARCH_MISMATCH, 8)                                                              \
     X(CUBLAS_STATUS_NOT_SUPPORTED, 15)                                                             \
     X(CUBLASLT_EPILOGUE_DEFAULT, 1)                                                                \
-    X(CUBLASLT_EPILOGUE_RELU, 2)                                                                   \
     X(CUBLASLT_EPILOGUE_BIAS, 4)                                                                   \
     X(CUBLASLT_EPILOGUE_GELU, 32)                                                                  \
     X(CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE, 2)                                                   \

@@ -58,8 +58,7 @@ static uint32_t operation_on(const tl_matrix *matrix)
 static uint32_t epilogue_of(const tl_cuda_product *p)
 {
     uint32_t bits = (p->bias.tensor ? TL_CUBLASLT_EPILOGUE_BIAS : 0) |
-                    (p->activation == TL_ACTIVATION_RELU ? TL_CUBLASLT_EPILOGUE_RELU : 0) |
-                    (p->activation == TL_ACTIVATION_GELU ? TL_CUBLASLT_EPILOGUE_GELU : 0);
+                    (p->has_gelu ? TL_CUBLASLT_EPILOGUE_GELU : 0);
     return bits ? bits : TL_CUBLASLT_EPILOGUE_DEFAULT;
 }
 

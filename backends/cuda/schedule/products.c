@@ -101,7 +101,7 @@ static bool match_terms(const tl_step *step, const tl_expr *sum, const tl_expr *
 
 static bool has_epilogue(const tl_cuda_product *p)
 {
-    return p->bias.tensor || p->addend.tensor || p->activation ||
+    return p->bias.tensor || p->addend.tensor || p->has_gelu ||
            tl_type_is_narrow(p->gemm.c.tensor->type);
 }
 
@@ -113,19 +113,16 @@ static bool offers_epilogue(const tl_cuda_product *p)
     if ((p->addend.tensor && p->addend.tensor->type != result) ||
         (p->bias.tensor && (p->bias.tensor->type != result || operand == TL_FP8)))
         return false;
-    /* Its RELU may lose a NaN, and its GELU has only a narrow type's digits. */
-    return p->activation == TL_ACTIVATION_NONE ||
-           (p->activation == TL_ACTIVATION_GELU && tl_type_is_narrow(result));
+    /* Its GELU has no stated accuracy, so only a narrow type's digits are asked of it. */
+    return !p->has_gelu || tl_type_is_narrow(result);
 }
 
 bool tl_cublas_match(const tl_cuda_model *model, const tl_step *step, tl_cuda_product *product)
 {
     const tl_expr *sum = step->epilogue;
-    *product = (tl_cuda_product){0};
-    if (sum && (sum->op == TL_OP_RELU || sum->op == TL_OP_GELU)) {
-        product->activation = sum->op == TL_OP_RELU ? TL_ACTIVATION_RELU : TL_ACTIVATION_GELU;
+    *product = (tl_cuda_product){.has_gelu = sum && sum->op == TL_OP_GELU};
+    if (product->has_gelu)
         sum = sum->args[0];
-    }
     tl_node widened = *step->node;
     widened.type = tl_widened(widened.type);
     tl_step plain = *step;

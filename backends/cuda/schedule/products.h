@@ -6,14 +6,13 @@
 
 enum { TL_FP8_MULTIPLE = 16 }; /* of the terms and the columns of a product in fp8 */
 
-typedef enum { TL_ACTIVATION_NONE, TL_ACTIVATION_RELU, TL_ACTIVATION_GELU } tl_activation;
-
-/* C = activation(scale A B + addend + bias), perhaps stored in A's narrow type. */
+/* C = scale A B + addend + bias, perhaps through GELU, and perhaps stored in A's narrow type.
+ * cuBLAS also offers RELU, but does not promise that it keeps a NaN. */
 typedef struct {
     tl_gemm gemm;
     tl_matrix addend; /* it lies as C does; its tensor is NULL if there is none */
     tl_matrix bias;   /* likewise; one row */
-    tl_activation activation;
+    bool has_gelu;
 } tl_cuda_product;
 
 /* Reshapes the products that are worth it, storing their factors in the narrow type or not. */

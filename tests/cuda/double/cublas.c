@@ -22,7 +22,7 @@ static double activate(unsigned epilogue, double x)
 {
     if (epilogue & TL_CUBLASLT_EPILOGUE_GELU)
         return x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
-    return epilogue & TL_CUBLASLT_EPILOGUE_RELU ? fmax(x, 0) : x;
+    return x;
 }
 
 static void multiply(const operation *work)
