@@ -118,10 +118,15 @@ static void every_built_in_benchmark_compiles(void)
     tl_arena_release(&arena);
 }
 
-/* Element n of signal b, from tensors NAMEre and NAMEim, or from one that has both parts. */
+/* Element n of signal b, from tensors NAMEre and NAMEim, or from one that has both parts,
+ * or from a complex one. */
 static double complex element(const tl_node_list *nodes, const tl_tensors *values, int length,
                               int b, int n)
 {
+    int last = values->count - 1; /* the input before it is the imaginary unit */
+    if (nodes->items[last]->holds_complex)
+        return tl_tensor_get(&values->items[last], 2 * (b * length + n)) +
+               I * tl_tensor_get(&values->items[last], 2 * (b * length + n) + 1);
     if (values->count == 1)
         return tl_tensor_get(values->items, 2 * b * length + n) +
                I * tl_tensor_get(values->items, (2 * b + 1) * length + n);
@@ -162,11 +167,14 @@ static void check_transform(const char *path, const tl_size *sizes, int size_cou
 
 static void the_ffts_equal_the_dft(void)
 {
-    check_transform("suites/programs/dft.tl", (tl_size[]){{"b", 2}, {"N", 60}}, 2);
-    check_transform("suites/programs/fft_two_factors.tl",
-                    (tl_size[]){{"b", 2}, {"N1", 6}, {"N2", 10}}, 3);
-    check_transform("suites/programs/fft_three_factors.tl",
-                    (tl_size[]){{"b", 2}, {"N1", 4}, {"N2", 3}, {"N3", 5}}, 4);
+    static const tl_size one[] = {{"b", 2}, {"N", 60}}, two[] = {{"b", 2}, {"N1", 6}, {"N2", 10}},
+                         three[] = {{"b", 2}, {"N1", 4}, {"N2", 3}, {"N3", 5}};
+    check_transform("suites/programs/dft.tl", one, 2);
+    check_transform("suites/programs/dft_complex.tl", one, 2);
+    check_transform("suites/programs/fft_two_factors.tl", two, 3);
+    check_transform("suites/programs/fft_two_factors_complex.tl", two, 3);
+    check_transform("suites/programs/fft_three_factors.tl", three, 4);
+    check_transform("suites/programs/fft_three_factors_complex.tl", three, 4);
 }
 
 TEST_MAIN(TEST(sweeps_expand), TEST(bad_sweeps_are_explained),
