@@ -165,7 +165,7 @@ static tl_cycle_fault describe_fault(tl_ast *program, verdict found, const char 
         fault.problem = TL_TEXT(program, "needs itself at the same position along %s", index);
         fault.advice =
             "every cycle of a recurrence steps along one and the same index, as in `H[t] = "
-            "H[t - 1] + x[t]`; otherwise, give the new value another name";
+            "H[t - 1] + x[t]`, and never along two; otherwise, give the new value another name";
     } else {
         fault.problem = "is defined from itself, and does not step along an index";
         fault.advice = "give the new value another name, or step: `H[t] = H[t - 1] + x[t]`. Only "

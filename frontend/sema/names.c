@@ -1,4 +1,6 @@
 /* What each name stands for: an index, a tensor or a constant. */
+#include <ctype.h>
+#include <string.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -235,7 +237,10 @@ static void resolve(resolver *r, tl_term *term)
     } else if (term->kind == TL_TERM_BINDER) {
         resolve_binder(r, term);
     } else if (term->kind == TL_TERM_MEMBER) {
-        tl_refuse(r->program, term->span, NULL, "a quoted name can only be a subscript");
+        tl_refuse(r->program, term->span,
+                  "to read a file, write `input X[i] = \"x.npy\"`; to write the results to files, "
+                  "use `tlbench run --output-dir`",
+                  "a quoted name can only be a subscript");
     } else if (term->kind == TL_TERM_PRODUCT && term->args.count > TL_MAX_OPERANDS) {
         tl_refuse(r->program, term->span, "split it into several equations",
                   "this product has more operands than the limit of %d", TL_MAX_OPERANDS);
@@ -243,6 +248,18 @@ static void resolve(resolver *r, tl_term *term)
         for (int i = 0; i < term->args.count; i++)
             resolve(r, term->args.items[i]);
     }
+}
+
+static const char *advise_on_scalar(tl_ast *program, const tl_term *unknown)
+{
+    const char *name = unknown->symbol->text;
+    size_t at = unknown->span.begin;
+    if (strcmp(name, "j") == 0 && at > 0 && isdigit((unsigned char)program->source->text[at - 1]))
+        return "only an input's values can be imaginary: write `input I = 1j`, and then `2 * I`";
+    const char *near = tl_nearest_tensor(program, name);
+    return TL_TEXT(program, "%s%s it: `input %s` or `input %s = 0.5`",
+                   tl_did_you_mean(program, near, ""), near ? " If not, declare" : "declare", name,
+                   name);
 }
 
 static void resolve_scalar(resolver *r, tl_term *term)
@@ -256,11 +273,7 @@ static void resolve_scalar(resolver *r, tl_term *term)
     }
     if (!array && r->statement->kind == TL_EQUATION && !term->symbol->has_no_axes) {
         tl_check_tensor_name(r->program, term);
-        const char *near = tl_nearest_tensor(program, name);
-        tl_refuse(program, term->span,
-                  TL_TEXT(program, "%s%s it: `input %s` or `input %s = 0.5`",
-                          tl_did_you_mean(program, near, ""), near ? " If not, declare" : "declare",
-                          name, name),
+        tl_refuse(program, term->span, advise_on_scalar(program, term),
                   "%s is neither an index here nor a known scalar", name);
     }
     term->kind = TL_TERM_REFERENCE;

@@ -302,7 +302,9 @@ static void check_subscripts(tl_ast *program, const tl_term *reference)
             program, "%s has %" PRId64 " %s on this axis, so there is no position %.0f",
             reference->symbol->text, size, tl_plural(size, "position", "positions"), position);
         if (!reference->is_piece)
-            tl_refuse(program, subscript->span, "positions count from 0", "%s", problem);
+            tl_refuse(program, subscript->span,
+                      "positions count from 0, so the last one along an index t is `size(t) - 1`",
+                      "%s", problem);
         tl_remark(program, subscript->span, true, "%s, and nothing is written", problem);
     }
 }

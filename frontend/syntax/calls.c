@@ -73,6 +73,8 @@ static const char *spelling_of(const char *name)
         {"argmax", "name the index that it runs along: `ARGMAX j. A[i, j]`"},
         {"argmin", "name the index that it runs along: `ARGMIN j. A[i, j]`"},
         {"avg", "name the index that it runs along: `MEAN j. A[i, j]`"},
+        {"cumsum", "write a recurrence: `S[t] = S[t - 1] + x[t]`"},
+        {"H", "Heaviside's function is `step(x)`; for a look-up, use square brackets"},
     };
     for (int i = 0; i < TL_COUNT(spellings); i++)
         if (tl_same_word(name, spellings[i].name))
