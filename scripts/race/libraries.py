@@ -2,6 +2,7 @@
 import functools
 import importlib
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import opt_einsum
 
 Array = Any
+Step = Callable[..., tuple[Array, Array]]  # from a state and one item of each sequence, to the next state and a result
 
 
 def planner(operands: Sequence[object]) -> Any:
@@ -67,7 +69,32 @@ class NumPy:
         return self.einsum("ocij,ncyxij->noyx", weights, windows)
 
 
-class Torch(NumPy):
+class Framework(NumPy, ABC):
+    """What whole models need besides. A function's result may then be a dict of arrays."""
+
+    @abstractmethod
+    def scan(self, step: Step, state: Array, *sequences: Array, reverse: bool = False) -> tuple[Array, Array]:
+        """The last state, and the results of all steps, unless those are None."""
+
+    @abstractmethod
+    def gradients(self, loss: Callable[..., Array], **weights: Array) -> dict[str, Array]:
+        """That by W is named dW."""
+
+    @abstractmethod
+    def take(self, table: Array, positions: Array) -> Array: ...
+
+    @abstractmethod
+    def sum_by(self, labels: Array, values: Array, count: int) -> Array: ...
+
+    @abstractmethod
+    def logsumexp(self, a: Array, axis: int) -> Array: ...
+
+    @abstractmethod
+    def max_and_argmax(self, a: Array) -> tuple[Array, Array]:
+        """Along the last axis."""
+
+
+class Torch(Framework):
     def __init__(self) -> None:
         self.lib = importlib.import_module("torch")
         self.functional = self.lib.nn.functional
@@ -75,7 +102,11 @@ class Torch(NumPy):
 
     def prepare(self, function: Callable[..., Array], arrays: dict[str, Array]) -> Callable[[], Array]:
         tensors = {name: self.lib.from_numpy(a) for name, a in arrays.items()}
-        return lambda: function(self, **tensors).contiguous()
+
+        def call() -> Array:
+            result = function(self, **tensors)
+            return {name: a.contiguous() for name, a in result.items()} if isinstance(result, dict) else result.contiguous()
+        return call
 
     def einsum(self, equation: str, *operands: Array) -> Array:
         return contraction(equation, *(tuple(o.shape) for o in operands))(*operands)
@@ -104,8 +135,33 @@ class Torch(NumPy):
     def conv2d(self, image: Array, weights: Array) -> Array:
         return self.functional.conv2d(image, weights)
 
+    def scan(self, step: Step, state: Array, *sequences: Array, reverse: bool = False) -> tuple[Array, Array]:
+        order, results = slice(None, None, -1 if reverse else 1), []
+        for items in list(zip(*sequences, strict=True))[order]:
+            state, result = step(state, *items)
+            results.append(result)
+        return state, None if results[0] is None else self.lib.stack(results[order])
 
-class Jax(NumPy):
+    def gradients(self, loss: Callable[..., Array], **weights: Array) -> dict[str, Array]:
+        leaves = {f"d{name}": weight.detach().requires_grad_() for name, weight in weights.items()}
+        with self.lib.enable_grad():
+            loss(*leaves.values()).backward()
+        return {name: leaf.grad for name, leaf in leaves.items()}
+
+    def take(self, table: Array, positions: Array) -> Array:
+        return self.lib.index_select(table, 0, positions)
+
+    def sum_by(self, labels: Array, values: Array, count: int) -> Array:
+        return self.lib.zeros((count, *values.shape[1:])).index_add_(0, labels, values)
+
+    def logsumexp(self, a: Array, axis: int) -> Array:
+        return a.logsumexp(axis)
+
+    def max_and_argmax(self, a: Array) -> tuple[Array, Array]:
+        return a.max(-1)
+
+
+class Jax(Framework):
     def __init__(self) -> None:
         self.jax = importlib.import_module("jax")
         self.lib = self.jax.numpy
@@ -113,7 +169,7 @@ class Jax(NumPy):
     def prepare(self, function: Callable[..., Array], arrays: dict[str, Array]) -> Callable[[], Array]:
         tensors = {name: self.lib.asarray(a) for name, a in arrays.items()}
         compiled = self.jax.jit(functools.partial(function, self))
-        return lambda: compiled(**tensors).block_until_ready()
+        return lambda: self.jax.block_until_ready(compiled(**tensors))
 
     def einsum(self, equation: str, *operands: Array) -> Array:
         return self.lib.einsum(equation, *operands, optimize=planner(operands))
@@ -123,6 +179,25 @@ class Jax(NumPy):
 
     def conv2d(self, image: Array, weights: Array) -> Array:
         return self.jax.lax.conv(image, weights, (1, 1), "VALID")
+
+    def scan(self, step: Step, state: Array, *sequences: Array, reverse: bool = False) -> tuple[Array, Array]:
+        return self.jax.lax.scan(lambda carried, items: step(carried, *items), state, sequences, reverse=reverse)
+
+    def gradients(self, loss: Callable[..., Array], **weights: Array) -> dict[str, Array]:
+        slopes = self.jax.grad(loss, argnums=range(len(weights)))(*weights.values())
+        return {f"d{name}": slope for name, slope in zip(weights, slopes, strict=True)}
+
+    def take(self, table: Array, positions: Array) -> Array:
+        return table[positions]
+
+    def sum_by(self, labels: Array, values: Array, count: int) -> Array:
+        return self.jax.ops.segment_sum(values, labels, count)
+
+    def logsumexp(self, a: Array, axis: int) -> Array:
+        return self.jax.nn.logsumexp(a, axis)
+
+    def max_and_argmax(self, a: Array) -> tuple[Array, Array]:
+        return a.max(-1), a.argmax(-1)
 
 
 LIBRARIES: dict[str, type[NumPy]] = {"numpy": NumPy, "torch": Torch, "jax": Jax}
