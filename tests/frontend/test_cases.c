@@ -23,6 +23,10 @@ static void for_each_case(const char *path, void (*check)(const json_t *item))
 static bool matches(const json_t *want, const tl_node *node, int axis, const tl_tensor *got,
                     int64_t *cell)
 {
+    if (json_is_object(want))
+        return node->holds_complex && axis == node->rank - 1 &&
+               matches(json_object_get(want, "re"), node, node->rank, got, cell) &&
+               matches(json_object_get(want, "im"), node, node->rank, got, cell);
     if (axis == node->rank && json_is_string(want))
         return tl_tensor_get(got, (*cell)++) == strtod(json_string_value(want), NULL);
     if (axis == node->rank)
@@ -34,11 +38,23 @@ static bool matches(const json_t *want, const tl_node *node, int axis, const tl_
     return is_same;
 }
 
+static void check_outputs(const json_t *item, const tl_graph *graph, const tl_tensors *outputs,
+                          const char *way)
+{
+    const json_t *wanted = json_object_get(item, "outputs");
+    CHECK(json_object_size(wanted) == (size_t)outputs->count);
+    for (int i = 0; i < outputs->count; i++) {
+        const tl_node *node = graph->outputs.items[i];
+        if (!matches(json_object_get(wanted, node->name), node, 0, &outputs->items[i],
+                     &(int64_t){0}))
+            FAIL("%s: %s is wrong on %s", text_of(item, "name"), node->name, way);
+    }
+}
+
 static void check_language_case(const json_t *item)
 {
     tl_source source = source_of(text_of(item, "program"));
-    const json_t *error = json_object_get(item, "error"),
-                 *wanted = json_object_get(item, "outputs");
+    const json_t *error = json_object_get(item, "error");
     if (error) {
         int line = check_refused(source, text_of(error, "says"));
         if (line != json_integer_value(json_object_get(error, "line")))
@@ -46,13 +62,7 @@ static void check_language_case(const json_t *item)
         return;
     }
     outcome result = evaluate(source);
-    CHECK(json_object_size(wanted) == (size_t)result.outputs.count);
-    for (int i = 0; i < result.outputs.count; i++) {
-        const tl_node *node = result.module->graph->outputs.items[i];
-        if (!matches(json_object_get(wanted, node->name), node, 0, &result.outputs.items[i],
-                     &(int64_t){0}))
-            FAIL("%s: %s is wrong", text_of(item, "name"), node->name);
-    }
+    check_outputs(item, result.module->graph, &result.outputs, "reference");
     if (text_of(item, "note"))
         check_note(result.module, text_of(item, "note"));
     check_round_trip(&result, source.tables);
@@ -67,6 +77,28 @@ static void language_cases(void)
 static void rule_cases(void)
 {
     for_each_case("tests/frontend/cases/rules.json", check_language_case);
+}
+
+static void check_compiled_case(const json_t *item)
+{
+    static const char *const levels[] = {"none", "standard"};
+    if (json_object_get(item, "error"))
+        return;
+    outcome program = load(source_of(text_of(item, "program")));
+    for (int i = 0; i < TL_COUNT(levels); i++) {
+        tl_graph *graph = optimize_copy(program.module->graph, levels[i], NULL);
+        tl_tensors outputs = run_graph(&tl_backend_cpu, NULL, graph, &program.inputs);
+        check_outputs(item, program.module->graph, &outputs, levels[i]);
+        tl_tensors_free(&outputs);
+        tl_graph_destroy(graph);
+    }
+    release(&program);
+}
+
+static void model_cases(void)
+{
+    for_each_case("tests/frontend/cases/models.json", check_language_case);
+    for_each_case("tests/frontend/cases/models.json", check_compiled_case);
 }
 
 /* An einsum with an arrow and no ellipsis, as plain loops over its labels. */
@@ -222,6 +254,6 @@ static void random_programs_print_as_themselves(void)
     }
 }
 
-TEST_MAIN(TEST(language_cases), TEST(rule_cases), TEST(einsum_cases),
+TEST_MAIN(TEST(language_cases), TEST(rule_cases), TEST(model_cases), TEST(einsum_cases),
           TEST(a_nan_in_a_summed_axis_reaches_every_cell),
           TEST(random_programs_print_as_themselves))

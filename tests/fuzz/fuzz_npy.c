@@ -12,7 +12,8 @@ static void read_array(FILE *file, tl_type type)
         check_refusal(&diag);
         return;
     }
-    uint64_t cells = 1; /* wraps only on its way to zero, since the values are all there */
+    /* This wraps only on its way to zero, since the values are all there. */
+    uint64_t cells = header.is_complex ? 2 : 1;
     for (int axis = 0; axis < header.rank; axis++)
         cells *= (uint64_t)header.shape[axis];
     tl_tensor tensor = {.cells = (int64_t)cells, .type = type};

@@ -22,7 +22,7 @@ def cases(name: str) -> list[dict[str, str]]:
 
 def programs() -> Iterator[bytes]:
     yield from (path.read_bytes() for path in sorted((ROOT / "examples").rglob("*.tl")))
-    yield from (case["program"].encode() for case in cases("language") + cases("rules"))
+    yield from (case["program"].encode() for case in cases("language") + cases("rules") + cases("models"))
 
 
 def einsums() -> Iterator[bytes]:
@@ -30,7 +30,7 @@ def einsums() -> Iterator[bytes]:
 
 
 def arrays() -> Iterator[bytes]:
-    for kind in ("|b1", "|u1", "<i2", ">i4", "<u8", "<f2", "<f4", ">f8", "<f16"):
+    for kind in ("|b1", "|u1", "<i2", ">i4", "<u8", "<f2", "<f4", ">f8", "<f16", "<c8", ">c16", "<c32"):
         for shape, cells in (((), 1), ((3,), 3), ((2, 0), 0), ((2, 3), 6)):
             header = repr({"descr": kind, "fortran_order": kind[0] == ">", "shape": shape}).encode()
             values = bytes(range(cells * int(kind[2:])))
