@@ -1,8 +1,8 @@
 /* What each name stands for: an index, a tensor or a constant. */
 #include <ctype.h>
-#include <string.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "frontend/sema/pieces.h"
 #include "frontend/sema/scalars.h"

@@ -115,6 +115,10 @@ tl_sizing tl_parse_sizing(tl_parser *parser)
     const tl_token *token = parser->token;
     tl_sizing sizing = {.is_given = true, .span = token->span};
     if (tl_accept(parser, TL_TOKEN_NAME)) {
+        if (tl_token_is_word(token, "size") && parser->token->kind == TL_TOKEN_OPEN_ROUND)
+            tl_refuse(parser->program, token->span,
+                      "declare the index instead: `index e : size(d) / 2`",
+                      "a binder's size is a number or a domain");
         sizing.domain = token->symbol;
         tl_domain_named(parser->program, sizing.domain);
         return sizing;

@@ -43,7 +43,7 @@ class Examples(InScratchFolder):
                 done = tlbench(f"{EXAMPLES}/{name}.tl", "-d", sizes, "-b", "cpu,blas,reference", "--require-verified",
                                "--phase", "execution", "-n", "1", "--batch", "1", "--warmup", "0")
                 self.assertEqual(done.stdout.count("verified (full)"), 3)
-                self.assertNotIn("warning", done.stderr)
+                self.assertEqual(tlbench("explain", f"{EXAMPLES}/{name}.tl", "-b", "cpu").stderr, "")
 
     def test_wet_grass_is_evidence_of_rain(self) -> None:
         found = results("paper/bayesian_network")
