@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backends/cpu/runtime/pool.h"
 #include "backends/plan/plan.h"
@@ -58,7 +59,7 @@ static void blocks_that_overlap_share_a_group(void)
             CHECK(overlap(&stage, a, b) == (group_of[a] == group_of[b]));
 }
 
-enum { TASKS = 97, ROUNDS = 300, POOL_THREADS = 5 };
+enum { TASKS = 97, ROUNDS = 300, POOL_THREADS = 64 };
 
 static void count_tasks(const void *job, tl_tasks *tasks)
 {
@@ -98,5 +99,76 @@ static void callers_share_a_pool_and_each_task_runs_once(void)
     tl_pool_close(shared);
 }
 
+typedef struct {
+    atomic_int done, done_by_held_thread;
+    atomic_bool is_held;
+} hold_up;
+
+/* The first worker to start a task stays in it until all the other tasks are done. */
+static void hold_one_worker(const void *job, tl_tasks *tasks)
+{
+    hold_up *h = *(hold_up *const *)job;
+    bool holds = tasks->thread > 0 && !atomic_exchange(&h->is_held, true);
+    for (int64_t task; tl_tasks_take(tasks, &task); h->done++) {
+        while (holds ? h->done < TASKS - 1 : !h->is_held)
+            usleep(100);
+        h->done_by_held_thread += holds;
+    }
+}
+
+static void others_take_the_tasks_of_a_thread_that_is_held_up(void)
+{
+    for (int threads = 2; threads <= POOL_THREADS; threads *= 2) {
+        hold_up h = {0}, *job = &h;
+        tl_pool *pool;
+        tl_diag diag;
+        REQUIRE_OK(tl_pool_open(threads, NULL, &pool, &diag), &diag);
+        tl_pool_run(pool, threads, TASKS, hold_one_worker, (const void *)&job);
+        CHECK(h.done == TASKS && h.done_by_held_thread == 1);
+        tl_pool_close(pool);
+    }
+}
+
+static void take_no_task(const void *job, tl_tasks *tasks)
+{
+    (void)job, (void)tasks;
+}
+
+static void work_that_gives_up_leaves_no_task_for_the_next(void)
+{
+    int counts[TASKS] = {0}, *job = counts;
+    tl_pool *pool;
+    tl_diag diag;
+    REQUIRE_OK(tl_pool_open(POOL_THREADS, NULL, &pool, &diag), &diag);
+    for (int few = 1; few <= TASKS; few++) {
+        tl_pool_run(pool, POOL_THREADS, TASKS, take_no_task, NULL);
+        tl_pool_run(pool, POOL_THREADS, few, count_tasks, (const void *)&job);
+    }
+    for (int task = 0; task < TASKS; task++)
+        CHECK(counts[task] == TASKS - task);
+    tl_pool_close(pool);
+}
+
+static void results_do_not_depend_on_who_takes_a_task(void)
+{
+    subject program = subject_of(compile_program("index i, j, k : 203\n"
+                                                 "C[i,k] = A[i,j] B[j,k]\n"
+                                                 "s = C[i,k] A[i,k]"));
+    tl_graph *graph = optimize_copy(program.module->graph, "standard", NULL);
+    tl_context_options options = fixed_host((tl_context_options){.threads = POOL_THREADS});
+    tl_tensors first = run_graph(&tl_backend_cpu, &options, graph, &program.inputs);
+    for (int round = 0; round < 3; round++) {
+        tl_tensors again = run_graph(&tl_backend_cpu, &options, graph, &program.inputs);
+        CHECK(tl_tensor_get(&again.items[0], 0) == tl_tensor_get(&first.items[0], 0));
+        tl_tensors_free(&again);
+    }
+    tl_tensors_free(&first);
+    tl_graph_destroy(graph);
+    subject_free(&program);
+}
+
 TEST_MAIN(TEST(regions_are_right_on_any_number_of_threads), TEST(blocks_that_overlap_share_a_group),
-          TEST(callers_share_a_pool_and_each_task_runs_once))
+          TEST(callers_share_a_pool_and_each_task_runs_once),
+          TEST(others_take_the_tasks_of_a_thread_that_is_held_up),
+          TEST(work_that_gives_up_leaves_no_task_for_the_next),
+          TEST(results_do_not_depend_on_who_takes_a_task))

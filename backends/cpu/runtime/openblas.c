@@ -13,6 +13,8 @@ enum {
     THREAD_WORK = 1 << 18, /* the fewest multiply-adds that are worth a thread */
     MAX_CALLERS = 32,      /* more at once could exhaust OpenBLAS's buffers */
     GRAIN = 16,
+    TASKS_PER_THREAD = 4,     /* so that a slow thread can take fewer */
+    LONG_SIDE = 1024,         /* of a task, for packing the other factor again to cost little */
     SMALL_WORK = 1000000,     /* multiply-adds; for no more, it has kernels that sum in one run */
     SUM_RUN = 256,            /* terms, as its other kernels take */
     BUFFER_BYTES = 129 << 20, /* for each caller; it tries for ever to get that */
@@ -83,6 +85,9 @@ bool tl_blas_plan(const tl_gemm *gemm, tl_dtype dtype, int threads, tl_blas_call
     int64_t down = 1, across = 1;
     while (batch * down * across < threads)
         ++*(gemm->m / down >= gemm->n / across ? &down : &across);
+    while (threads > 1 && batch * down * across < (int64_t)TASKS_PER_THREAD * threads &&
+           tl_max(gemm->m / down, gemm->n / across) / 2 >= LONG_SIDE)
+        *(gemm->m / down >= gemm->n / across ? &down : &across) *= 2;
     *call = (tl_blas_call){.gemm = *gemm,
                            .is_f64 = dtype == TL_F64,
                            .threads = threads,

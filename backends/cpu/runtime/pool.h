@@ -1,5 +1,6 @@
 /* Threads for kernels. The caller is thread 0 and never waits for a worker to wake: whoever is
- * running takes the tasks that are left. */
+ * running takes the tasks that are left. If a worker loses its CPU in the middle of a task, it
+ * finishes on the caller's. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +19,8 @@ void tl_pool_close(tl_pool *pool); /* accepts NULL */
 typedef struct {
     tl_pool *pool; /* NULL if this thread does them all */
     int thread, emptied;
-    int64_t next, end;
+    int64_t next, end; /* those that it holds */
+    int64_t taken;
 } tl_tasks;
 
 bool tl_tasks_take(tl_tasks *tasks, int64_t *task);
