@@ -4,6 +4,7 @@ project(tlbench VERSION 0.1.0 LANGUAGES C
 
 option(BUILD_TESTING "Build the tests" ON)
 option(TL_PYTHON "Build the Python package into python/ of the build folder" ${BUILD_TESTING})
+option(TL_MPI "Build --mpi if Open MPI is installed" ON)
 option(TL_WERROR "Treat warnings as errors" OFF)
 set(TL_SANITIZE "" CACHE STRING "Sanitizers to build with, as in -fsanitize=")
 if(NOT CMAKE_BUILD_TYPE)

@@ -4,12 +4,6 @@
 #include "optimizer/search/search.h"
 #include "support/clock.h"
 
-/* As the pass `order` has them. */
-#define STANDARD_SECONDS 0.2
-#define STANDARD_SHARE 0.25
-#define AGGRESSIVE_SECONDS 5.0
-#define AGGRESSIVE_SHARE 2.0
-
 typedef struct {
     const tl_contraction *product;
     tl_settings settings;
@@ -55,8 +49,8 @@ static tl_search_options standard_search(const ordering *o, tl_dtype dtype)
     tl_machine machine = tl_engine_machine(&engine);
     tl_search_options search = {.prices = {.multiply_add = 1, .ceiling = INFINITY},
                                 .seconds = tl_machine_prices(&machine, dtype),
-                                .max_seconds = STANDARD_SECONDS,
-                                .share = STANDARD_SHARE,
+                                .max_seconds = TL_STANDARD_SEARCH_SECONDS,
+                                .share = TL_STANDARD_SEARCH_SHARE,
                                 .threads = settings->threads,
                                 .cancel = o->cancel};
     if (settings->objective == TL_MINIMIZE_TIME)
@@ -77,8 +71,8 @@ static const tl_pair *best_tree(ordering *o, const tl_network *network, tl_dtype
         (seconds == 0 && !o->settings.pipeline.aggressive))
         return first;
     search.is_timed = true;
-    search.max_seconds = seconds > 0 ? seconds : AGGRESSIVE_SECONDS;
-    search.share = seconds > 0 ? INFINITY : AGGRESSIVE_SHARE;
+    search.max_seconds = seconds > 0 ? seconds : TL_AGGRESSIVE_SEARCH_SECONDS;
+    search.share = seconds > 0 ? INFINITY : TL_AGGRESSIVE_SEARCH_SHARE;
     const tl_pair *second = tl_search(&o->arena, network, &search);
     return tl_score_beats(tl_tree_measure(&o->arena, network, second, &search.prices).score,
                           tl_tree_measure(&o->arena, network, first, &search.prices).score)

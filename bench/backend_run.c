@@ -1,24 +1,40 @@
 #include "bench/backend_run.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "bench/counters.h"
 #include "support/integer.h"
 
+static tl_status gather_devices(tl_backend_run *run, tl_diag *diag)
+{
+    const tl_engine *engine = run->group.engines;
+    tl_target used = {engine->target.backend, engine->options.device, false};
+    tl_rank_device mine = {.target = tl_target_show(&used), .threads = tl_engine_threads(engine)};
+    memcpy(mine.name, engine->device.name, sizeof mine.name);
+    run->devices = calloc((size_t)tl_ranks_count(run->ranks), sizeof mine);
+    if (!run->devices)
+        return tl_fail_memory(diag);
+    return tl_ranks_gather(run->ranks, &mine, sizeof mine, run->devices, diag);
+}
+
+/* A back end is used on every rank or on none. */
 static tl_status add_run(tl_backend_runs *runs, const tl_target *targets, int count,
                          bool has_threads, const tl_settings *settings, const tl_host *host,
                          tl_diag *diag)
 {
-    tl_backend_run run = {.instances = calloc((size_t)count, sizeof(tl_instance))};
+    tl_backend_run run = {.instances = calloc((size_t)count, sizeof(tl_instance)),
+                          .ranks = settings->ranks};
     if (!run.instances)
         return tl_fail_memory(diag);
     run.status =
         tl_group_plan(&run.group, targets, count, has_threads, settings, host, &run.reason);
+    run.status = tl_ranks_first_failure(run.ranks, run.status, &run.reason);
     int place = run.status == TL_OK ? runs->usable++ : runs->count;
     for (int i = runs->count++; i > place; i--)
         runs->items[i] = runs->items[i - 1];
     runs->items[place] = run;
-    return TL_OK;
+    return run.ranks && run.status == TL_OK ? gather_devices(&runs->items[place], diag) : TL_OK;
 }
 
 static bool is_repeat(const tl_targets *targets, int number)
@@ -94,6 +110,7 @@ void tl_backend_runs_free(tl_backend_runs *runs)
         tl_rounds_free(&run->rounds);
         tl_arena_release(&run->profile_arena);
         free(run->instances);
+        free(run->devices);
     }
     free(runs->items);
     *runs = (tl_backend_runs){0};
@@ -107,6 +124,7 @@ typedef struct {
     void *argument;
     int batch;
     double *engine_seconds;
+    tl_ranks *ranks;
 } group_trial;
 
 static tl_status flush_engine(tl_engine *engine, int number, void *unused, tl_diag *diag)
@@ -129,9 +147,12 @@ static tl_status run_on_group(void *subject, int batch, double *seconds, tl_diag
     trial->engine_seconds = seconds + 1;
     if (trial->cold)
         TL_TRY(tl_group_run(trial->group, flush_engine, NULL, diag));
+    TL_TRY(tl_ranks_start_together(trial->ranks, diag));
     TL_TRY(tl_group_run(trial->group, run_on_engine, trial, diag));
+    double own = trial->engine_seconds[0];
+    TL_TRY(tl_ranks_gather(trial->ranks, &own, sizeof own, trial->engine_seconds, diag));
     seconds[0] = 0;
-    for (int i = 0; i < trial->group->count; i++)
+    for (int i = 0; i < trial->group->count * tl_ranks_count(trial->ranks); i++)
         seconds[0] = fmax(seconds[0], trial->engine_seconds[i]);
     return TL_OK;
 }
@@ -140,16 +161,18 @@ tl_status tl_backend_run_sample(tl_backend_run *run, const tl_timing *timing, tl
                                 tl_batch_fn *run_batch, void *argument, tl_renewal renewal,
                                 tl_diag *diag)
 {
-    group_trial trial = {&run->group, timing->cold, run_batch, .argument = argument};
+    group_trial trial = {&run->group, timing->cold, run_batch, .argument = argument,
+                         .ranks = run->ranks};
     tl_sampler sampler = {.run = run_on_group,
                           .subject = &trial,
                           .renewal = renewal,
-                          .part_count = run->group.count,
+                          .part_count = tl_backend_run_contexts(run),
                           .is_execution = true,
                           .activity = "execution",
                           .name = run->group.name,
                           .timing = *timing,
-                          .monitor = monitor};
+                          .monitor = monitor,
+                          .ranks = run->ranks};
     return tl_sampler_run(&sampler, &run->execution, diag);
 }
 
@@ -167,8 +190,8 @@ tl_status tl_backend_run_count(tl_backend_run *run, const tl_settings *settings,
                                       {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES}};
     double counts[TL_COUNT(events)], seconds[TL_MAX_TARGETS];
     int batch = run->execution.batch;
-    group_trial trial = {&run->group, false, run_batch, argument, batch, seconds};
-    if (tl_group_threads(&run->group) == 0)
+    group_trial trial = {&run->group, false, run_batch, argument, batch, seconds, NULL};
+    if (tl_group_threads(&run->group) == 0 || run->ranks)
         return TL_OK;
     if (settings->timing.cold)
         TL_TRY(tl_group_run(&run->group, flush_engine, NULL, diag));
@@ -183,7 +206,8 @@ tl_status tl_backend_run_place(tl_backend_run *run, const tl_settings *settings,
 {
     tl_roofline roofline;
     tl_workload work = run->work;
-    if (settings->no_roofline || !(work.flops + work.bytes > 0))
+    bool has_neighbours = settings->placement.count > 1; /* who would lower the measured peaks */
+    if (settings->no_roofline || run->ranks || has_neighbours || !(work.flops + work.bytes > 0))
         return TL_OK;
     if (settings->timing.cold)
         work.working_bytes = INFINITY;

@@ -17,9 +17,17 @@ typedef struct {
 void tl_instance_free(tl_instance *instance);
 
 typedef struct {
+    char name[sizeof((tl_device_info *)0)->name];
+    tl_target_name target;
+    int threads; /* 0 on a GPU */
+} tl_rank_device;
+
+typedef struct {
     tl_context_group group;
-    tl_instance *instances; /* one for each engine */
-    tl_status status;       /* TL_OK unless it cannot be used, for the reason below */
+    tl_ranks *ranks;         /* each is then a context, with a group of one engine */
+    tl_rank_device *devices; /* of each of those */
+    tl_instance *instances;  /* one for each engine */
+    tl_status status;        /* TL_OK unless it cannot be used, for the reason below */
     tl_diag reason;
     tl_executable spare; /* the last that a sample of codegen made, for the first engine */
 
@@ -43,6 +51,11 @@ typedef struct {
     int count, usable;
 } tl_backend_runs;
 
+static inline int tl_backend_run_contexts(const tl_backend_run *run)
+{
+    return run->group.count * tl_ranks_count(run->ranks);
+}
+
 /* One for each back end of the complete settings. Fails unless all that were asked for, and at
  * least one, can be used. Call tl_backend_runs_free even then. */
 tl_status tl_backend_runs_plan(tl_backend_runs *runs, const tl_settings *settings,
@@ -59,7 +72,7 @@ void tl_backend_run_release(tl_backend_run *run);
 typedef tl_status tl_batch_fn(tl_engine *engine, int number, int batch, void *argument,
                               double *seconds, tl_diag *diag);
 
-/* Samples execution on an open group. A sample is the slowest engine's time. */
+/* Samples execution on an open group. A sample is the slowest context's time. */
 tl_status tl_backend_run_sample(tl_backend_run *run, const tl_timing *timing, tl_monitor *monitor,
                                 tl_batch_fn *run_batch, void *argument, tl_renewal renewal,
                                 tl_diag *diag);

@@ -7,6 +7,7 @@
 #include "bench/execute.h"
 #include "bench/optimization.h"
 #include "bench/watch.h"
+#include "driver/agreement.h"
 #include "driver/tensors.h"
 #include "support/clock.h"
 
@@ -65,6 +66,7 @@ static tl_status set_up(tl_benchmarker *b, const tl_settings *settings, tl_diag 
 {
     b->asked = *settings;
     TL_TRY(tl_program_open(&b->program, settings, diag));
+    TL_TRY(tl_check_same_program(&b->program, diag));
     TL_TRY(tl_backend_runs_plan(&b->runs, &b->program.settings, &b->program.host, diag));
     tl_backend_run *first = b->runs.items;
     tl_optimized_init(&b->pipeline.optimized, &b->program, &b->program.settings,
@@ -207,7 +209,7 @@ static tl_status load_inputs(tl_benchmarker *b, tl_diag *diag)
     tl_monitor_lock(b->asked.monitor);
     b->inputs_digest = digest;
     tl_monitor_unlock(b->asked.monitor);
-    return TL_OK;
+    return tl_check_same_inputs(&b->program, diag);
 }
 
 static tl_status sample_execution(backend_job *job, tl_diag *diag)
@@ -224,7 +226,7 @@ static tl_status sample_execution(backend_job *job, tl_diag *diag)
                                  renewal, diag));
     TL_TRY(tl_backend_run_count(run, settings, tl_backend_run_execute, run, diag));
     TL_TRY(tl_backend_run_collect(job->run, &job->benchmarker->verifier, diag));
-    if (settings->profile)
+    if (settings->profile && tl_ranks_own(run->ranks) == 0)
         TL_TRY(tl_backend_run_profile(run, &timing, settings->monitor, diag));
     return tl_backend_run_place(run, settings, diag);
 }
@@ -243,6 +245,7 @@ static tl_status sample_backend(tl_benchmarker *b, int backend, unsigned phases,
     tl_sampling_end(&job.codegen);
     if (status != TL_OK || !executes)
         return status;
+    TL_TRY(tl_ranks_wait(job.run->ranks, diag)); /* so that none fails while another still works */
     return tl_check_required(&b->program.settings, &job.run->verification, job.run->group.name,
                              diag);
 }
@@ -329,7 +332,8 @@ tl_status tl_benchmark(const tl_settings *settings, tl_arena *arena, tl_result *
     tl_watch watch = {describe, b, .monitor = settings->monitor};
     tl_document document;
     tl_watch_begin(&watch);
-    tl_status status = tl_watch_conclude(&watch, sample_phases(b, diag), arena, &document, diag);
+    tl_status status = tl_ranks_settle(settings->ranks, sample_phases(b, diag), diag);
+    status = tl_watch_conclude(&watch, status, arena, &document, diag);
     *result = document.result;
     tl_benchmarker_destroy(b);
     return status;

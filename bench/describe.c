@@ -17,24 +17,37 @@ tl_execution *tl_describe_execution(tl_arena *arena, const tl_samples *samples, 
     return tl_arena_copy(arena, &execution, 1, sizeof execution);
 }
 
+static tl_context_times context_of(tl_arena *arena, const tl_backend_run *run, int number,
+                                   const tl_summary *times)
+{
+    if (!run->ranks) {
+        tl_target_name name = tl_target_show(&run->group.engines[number].target);
+        return (tl_context_times){*times, tl_text_copy(arena, name.text), "", "", TL_UNKNOWN};
+    }
+    const tl_rank_device *device = &run->devices[number];
+    return (tl_context_times){*times, tl_text_copy(arena, device->target.text),
+                              tl_text_copy(arena, tl_ranks_host(run->ranks, number)),
+                              tl_text_copy(arena, device->name),
+                              device->threads > 0 ? device->threads : TL_UNKNOWN};
+}
+
 static const tl_execution *execution_of(tl_arena *arena, const tl_backend_run *run)
 {
     const tl_series *series = &run->execution;
     if (series->whole.count == 0 || run->verification.verdict == TL_VERDICT_WRONG)
         return NULL;
-    tl_execution *execution =
-        tl_describe_execution(arena, &series->whole, series->batch, &run->work, run->group.count);
+    tl_execution *execution = tl_describe_execution(arena, &series->whole, series->batch,
+                                                    &run->work, tl_backend_run_contexts(run));
     execution->setups = series->setups;
     execution->load = tl_describe_load(arena, &series->load);
     if (run->counters.cycles > 0 || run->counters.instructions > 0)
         execution->counters = tl_arena_copy(arena, &run->counters, 1, sizeof run->counters);
     if (run->roofline.bound)
         execution->roofline_fraction = run->roofline.fraction;
-    for (int i = 0; i < series->part_count && run->group.has_threads; i++) {
+    for (int i = 0; i < series->part_count && (run->group.has_threads || run->ranks); i++) {
         const tl_summary *times = tl_describe_samples(arena, &series->parts[i]);
-        const char *name = tl_text_copy(arena, tl_target_show(&run->group.engines[i].target).text);
         if (times)
-            TL_PUSH(arena, execution->contexts, (tl_context_times){*times, name});
+            TL_PUSH(arena, execution->contexts, context_of(arena, run, i, times));
     }
     return execution;
 }
@@ -72,6 +85,8 @@ static tl_profile copy_profile(tl_arena *arena, tl_profile profile)
 static tl_backend_result backend_of(tl_arena *arena, const tl_backend_run *run)
 {
     int threads = tl_group_threads(&run->group);
+    for (int rank = 1; run->devices && rank < tl_ranks_count(run->ranks); rank++)
+        threads += run->devices[rank].threads;
     return (tl_backend_result){.name = tl_text_copy(arena, run->group.name),
                                .device = tl_text_copy(arena, run->group.engines[0].device.name),
                                .threads = threads > 0 ? threads : TL_UNKNOWN,
@@ -101,7 +116,7 @@ tl_result *tl_describe_backend_runs(tl_arena *arena, const tl_backend_runs *runs
     tl_result *result = TL_NEW(arena, tl_result, 1);
     *result = (tl_result){.plan.level = "",
                           .program = "",
-                          .timing = {settings->timing.cold, runs->items[0].group.count},
+                          .timing = {settings->timing.cold, tl_backend_run_contexts(runs->items)},
                           .skipped = tl_describe_skipped(arena, runs),
                           .saved = TL_NOT_SAVED};
     for (const tl_backend_run *run = runs->items; run < TL_END(*runs); run++)

@@ -44,6 +44,14 @@ tl_status tl_backend_runs_admit(tl_backend_runs *runs, const tl_optimized *optim
         run->status = check_limits(run->optimized, &run->group, &run->reason);
     }
     tl_monitor_unlock(monitor);
+    for (tl_backend_run *run = runs->items; run < runs->items + runs->usable && run->ranks; run++) {
+        tl_diag reason = run->reason;
+        tl_status status = tl_ranks_first_failure(run->ranks, run->status, &reason);
+        tl_monitor_lock(monitor);
+        run->status = status;
+        run->reason = reason;
+        tl_monitor_unlock(monitor);
+    }
     return tl_backend_runs_check(runs, diag);
 }
 
@@ -165,7 +173,7 @@ static tl_status check_instance(tl_backend_run *run, const tl_instance *instance
     return status;
 }
 
-tl_status tl_backend_run_collect(tl_backend_run *run, tl_verifier **verifier, tl_diag *diag)
+static tl_status collect_instances(tl_backend_run *run, tl_verifier **verifier, tl_diag *diag)
 {
     const tl_program *program = run->optimized->program;
     for (int i = 0; i < run->group.count; i++) {
@@ -183,6 +191,37 @@ tl_status tl_backend_run_collect(tl_backend_run *run, tl_verifier **verifier, tl
         tl_tensors_drop_lists(&instance->outputs);
     }
     return TL_OK;
+}
+
+/* Every rank takes the worst verdict, with the rank that it is from. */
+static void pool_verdicts(tl_backend_run *run)
+{
+    static const tl_verdict worst_first[] = {TL_VERDICT_WRONG, TL_VERDICT_NOT_VERIFIED};
+    tl_monitor *monitor = run->optimized->program->settings.monitor;
+    for (int i = 0; i < TL_COUNT(worst_first); i++) {
+        tl_verification worst = run->verification;
+        tl_diag why = {0};
+        tl_status status = worst.verdict == worst_first[i]
+                               ? tl_fail(&why, TL_ERR_VERIFY, "%s", worst.explanation)
+                               : TL_OK;
+        if (tl_ranks_first_failure(run->ranks, status, &why) != TL_ERR_VERIFY)
+            continue;
+        worst.verdict = worst_first[i];
+        snprintf(worst.explanation, sizeof worst.explanation, "%s", why.text);
+        tl_monitor_lock(monitor);
+        run->verification = worst;
+        tl_monitor_unlock(monitor);
+        break;
+    }
+}
+
+tl_status tl_backend_run_collect(tl_backend_run *run, tl_verifier **verifier, tl_diag *diag)
+{
+    tl_status status = collect_instances(run, verifier, diag);
+    if (!run->ranks || (status != TL_OK && status != TL_ERR_VERIFY))
+        return status;
+    pool_verdicts(run);
+    return tl_ranks_first_failure(run->ranks, status, diag);
 }
 
 static tl_status profile_once(void *subject, int batch, double *seconds, tl_diag *diag)

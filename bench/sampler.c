@@ -27,6 +27,12 @@ void tl_series_free(tl_series *series)
     *series = (tl_series){0};
 }
 
+/* For what depends on the clock, on which ranks would otherwise part ways. */
+static bool all_find(const tl_sampling *s, bool holds)
+{
+    return tl_ranks_all(s->sampler.ranks, holds);
+}
+
 static tl_status trial(tl_sampling *s, int batch, tl_diag *diag)
 {
     TL_TRY(tl_monitor_poll(s->sampler.monitor, diag));
@@ -45,7 +51,7 @@ static tl_status find_batch(tl_sampling *s, double min_seconds, int *batch, tl_d
         *batch = (int)fmin(MAX_BATCH, ceil(SAMPLE_SECONDS / fmax(s->best, 1e-12)));
         bool is_settled = 2 * tried >= *batch;
         tried = (int)fmin(*batch, 10.0 * tried);
-        if (is_settled && tl_now() - start >= min_seconds)
+        if (is_settled && all_find(s, tl_now() - start >= min_seconds))
             return TL_OK;
     } while (true);
 }
@@ -126,7 +132,7 @@ static bool has_enough(tl_sampling *s)
     int count = s->series->whole.count;
     if (!is_auto(s))
         return count == s->sampler.timing.iterations;
-    if (count == TL_MAX_ITERATIONS || s->spent >= allowed_seconds(s))
+    if (count == TL_MAX_ITERATIONS || !all_find(s, s->spent < allowed_seconds(s)))
         return true;
     if (count < s->next_check)
         return false;
@@ -169,7 +175,7 @@ static tl_status renew(tl_sampling *s, tl_diag *diag)
     double warm = tl_now() + (s->sampler.timing.cold ? 0 : REWARM_SECONDS);
     do
         TL_TRY(trial(s, s->batch, diag));
-    while (tl_now() < warm);
+    while (all_find(s, tl_now() < warm));
     renewal->seconds = tl_now() - start - other_seconds;
     s->renewing += renewal->seconds;
     s->spent += renewal->seconds;
@@ -185,7 +191,7 @@ static tl_status await_stretch(tl_sampling *s, tl_diag *diag)
     const tl_timing *timing = &s->sampler.timing;
     if (!s->sampler.is_execution || timing->warmup != 0 || timing->iterations < 2 * TL_STRETCHES)
         return TL_OK;
-    while (tl_now() + s->seconds[0] < s->next_stretch)
+    while (all_find(s, tl_now() + s->seconds[0] < s->next_stretch))
         TL_TRY(trial(s, s->batch, diag));
     s->next_stretch = tl_now() + STRETCH_SECONDS;
     return TL_OK;
@@ -217,7 +223,7 @@ tl_status tl_sampling_take_stretch(tl_sampling *sampling, tl_diag *diag)
 {
     if (sampling->is_done)
         return TL_OK;
-    if (sampling->series->whole.count > 0 && should_renew(sampling))
+    if (sampling->series->whole.count > 0 && all_find(sampling, should_renew(sampling)))
         TL_TRY(renew(sampling, diag));
     TL_TRY(await_stretch(sampling, diag));
     int end = end_of_stretch(sampling);

@@ -45,6 +45,9 @@ typedef struct {
     const char *activity, *name;
     tl_timing timing; /* complete; max_seconds is for this series alone */
     tl_monitor *monitor;
+
+    /* That sample in step. Their trials must give them all the same times. */
+    tl_ranks *ranks;
 } tl_sampler;
 
 /* Replaces the series, which keeps the samples so far if this fails. */

@@ -8,6 +8,7 @@
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/ranks.h"
 #include "cli/signals.h"
 
 typedef struct {
@@ -37,15 +38,26 @@ static tl_status run_command(void *context, tl_diag *diag)
 {
     invocation *call = context;
     cli_request *request = &call->request;
-    TL_TRY(cli_parse(call->argc, call->argv, request, diag));
+    tl_status parsing = cli_parse(call->argc, call->argv, request, diag);
+    if (request->options.mpi && !request->options.help && !request->options.version) {
+        tl_diag failure; /* joined even after an error, so that only one rank reports it */
+        tl_status joining = cli_join_ranks(request, &failure);
+        if (parsing == TL_OK && joining != TL_OK) {
+            *diag = failure;
+            return joining;
+        }
+    }
+    TL_TRY(parsing);
     if (request->options.help || request->options.version) {
         request->options.help ? cli_print_help(stdout, request->command) : print_version();
         return TL_OK;
     }
-    if (request->command->bit & (TL_FOR_BENCHMARK | TL_FOR_RUN | TL_FOR_EXPLAIN))
+    if (request->command->bit & (TL_FOR_BENCHMARK | TL_FOR_RUN | TL_FOR_EXPLAIN)) {
         TL_TRY(cli_take_program(request, diag));
+        TL_TRY(cli_share_program(request, diag));
+    }
     if (request->options.output && strcmp(request->options.output, "-") != 0 &&
-        request->command->bit != TL_FOR_REPORT) {
+        request->command->bit != TL_FOR_REPORT && cli_is_first_rank(request)) {
         TL_TRY(cli_check_overwrite(request, request->options.output, diag));
         TL_TRY(cli_file_begin(&call->file, request->options.output, diag));
         stdout = call->file.out;
@@ -104,7 +116,7 @@ static void report_interruption(void *context)
     tl_monitor_lock(&call->monitor); /* for good: the work must stay as it is */
     tl_document partial = tl_watch_partial(&call->monitor, &call->partial_arena);
     cli_progress_clear();
-    if (ftrylockfile(stdout) != 0 ||
+    if (!cli_is_first_rank(&call->request) || ftrylockfile(stdout) != 0 ||
         (!tl_document_has_measurements(&partial) && !is_untouched(stdout))) {
         cli_print_error(NULL, &diag);
         return;
@@ -123,7 +135,11 @@ int main(int argc, char **argv)
     cli_signals_start(&call.monitor.cancel, report_interruption, &call);
     tl_status status = tl_arena_guard(&call.request.arena, run_command, &call, &diag);
     cli_signals_stop();
-    status = conclude(&call, status, &diag);
+    tl_ranks *ranks = call.request.ranks;
+    tl_status settled = tl_ranks_settle(ranks, status, &diag);
+    bool reports = cli_is_first_rank(&call.request) || tl_ranks_is_stranded(ranks);
+    status = reports ? conclude(&call, settled, &diag) : TL_OK;
+    tl_ranks_close(ranks, (int)tl_status_public(status));
     cli_progress_free(&progress);
     tl_arena_release(&call.request.arena);
     return (int)tl_status_public(status);

@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "bench/suite/drift.h"
+#include "bench/suite/exchange.h"
 #include "bench/suite/rerun.h"
 #include "cli/files.h"
 #include "cli/gate.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/ranks.h"
 
 #define GATE_PAUSE_SECONDS 0.25
 
@@ -48,6 +50,9 @@ static void announce(const tl_batch *batch, const tl_job *job)
     fprintf(stderr, "[%d/%d] ", (int)(job - batch->jobs.items) + 1, batch->jobs.count);
     const char *title = tl_job_title(batch->arena, job);
     tl_print_plain(stderr, title, strlen(title));
+    if (batch->ranks)
+        fprintf(stderr, " (rank %d on %s)", tl_job_rank(batch, job),
+                tl_ranks_host(batch->ranks, tl_job_rank(batch, job)));
     fputc('\n', stderr);
 }
 
@@ -68,6 +73,11 @@ static tl_status prepare(measurement *work, tl_diag *diag)
         return tl_fail(diag, TL_ERR_INPUT, "--save needs a label that is not empty");
     if (!request->options.baseline && (request->options.recorded || request->options.fail_unclear))
         return tl_fail(diag, TL_ERR_INPUT, "--recorded and --fail-unclear need a --baseline");
+    if (request->options.settings.placement.shares_cpus)
+        tl_monitor_note(
+            request->options.settings.monitor, NULL,
+            &(tl_note){.is_warning = true,
+                       .text = "there are more ranks than CPUs, so they slow each other"});
     if (request->options.baseline)
         TL_TRY(cli_load_results(request, request->options.baseline, &work->baseline, diag));
     return request->options.save ? cli_open_history(request, true, &work->history, diag) : TL_OK;
@@ -79,8 +89,11 @@ static tl_status run(measurement *work, tl_diag *diag)
     if (!is_single(work)) {
         batch->on_failure = show_failure;
         batch->on_start = work->request->options.quiet ? NULL : announce;
+        batch->ranks = work->request->ranks;
+    } else {
+        cli_work_together(work->request, &batch->jobs.items->settings);
     }
-    for (int i = 0; i < batch->jobs.count; i++)
+    for (int i = 0; i < batch->jobs.count && cli_is_first_rank(work->request); i++)
         if (batch->jobs.items[i].status != TL_OK)
             cli_print_error(NULL, batch->jobs.items[i].diag);
 
@@ -136,8 +149,9 @@ static tl_status check_gate(const measurement *work, const tl_gate_verdict **ver
     const tl_options *options = &request->options;
     tl_gate gate = cli_gate_for(request, options->baseline, work->baseline);
     gate.pause_seconds = GATE_PAUSE_SECONDS;
-    gate.remeasure = tl_batch_remeasure;
-    gate.race = options->recorded ? NULL : tl_batch_race;
+    gate.is_on_ranks = request->ranks != NULL;
+    gate.remeasure = gate.is_on_ranks ? NULL : tl_batch_remeasure;
+    gate.race = gate.is_on_ranks || options->recorded ? NULL : tl_batch_race;
     gate.context = work->batch;
     tl_status status =
         tl_gate_check(&request->arena, &gate, work->measured->results, verdict, diag);
@@ -185,11 +199,14 @@ static void conclude(measurement *work)
 tl_status cli_measure(cli_request *request, tl_batch *batch, const tl_suite *suite, tl_diag *diag)
 {
     measurement work = {request, batch, suite, .diag = diag};
-    work.status = prepare(&work, diag);
+    bool is_first = cli_is_first_rank(request);
+    work.status = is_first ? prepare(&work, diag) : TL_OK;
     if (work.status == TL_OK)
         work.status = run(&work, diag);
-    if (work.status == TL_OK)
+    if (work.status == TL_OK && is_first)
         conclude(&work);
+    else if (work.status == TL_OK && is_single(&work))
+        judge_jobs(&work);
     tl_history_close(work.history);
     tl_batch_release(batch);
     return work.status;

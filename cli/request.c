@@ -157,6 +157,9 @@ static tl_status check_together(const flag_parser *p, tl_diag *diag)
     if (settings->contexts.count > 0 && settings->backends.count > 0)
         return tl_fail(diag, TL_ERR_INPUT,
                        "a list of --contexts names the back ends; leave out --backend");
+    if (request->options.mpi && (settings->context_count > 0 || settings->contexts.count > 0))
+        return tl_fail(diag, TL_ERR_INPUT,
+                       "under --mpi each rank is a context; leave out --contexts");
     if (request->arguments.count > 0 &&
         request->command->bit & (TL_FOR_HISTORY | TL_FOR_PASSES | TL_FOR_DEVICES))
         return tl_fail(diag, TL_ERR_INPUT, "`%s` takes only flags, not '%s'",

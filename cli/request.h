@@ -8,6 +8,7 @@ typedef struct {
     const struct cli_command *command;
     tl_texts arguments;    /* the words that are not flags, after the command's name */
     tl_texts command_line; /* every word after the program's name */
+    tl_ranks *ranks;       /* under --mpi */
 
     /* For a command that takes one program, the settings' source has its text. An error's span is
      * shown in that source. */

@@ -4,6 +4,7 @@
 #include "cli/files.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/ranks.h"
 #include "cli/signals.h"
 #include "results/json/json.h"
 #include "results/render/export/export.h"
@@ -56,7 +57,10 @@ static tl_status compute_and_print(void *context, tl_diag *diag)
 {
     running *run = context;
     cli_request *request = run->request;
+    cli_work_together(request, &request->options.settings);
     TL_TRY(tl_runner_compute(&run->runner, &request->options.settings, diag));
+    if (!cli_is_first_rank(request))
+        return TL_OK;
     if (request->options.output_dir)
         TL_TRY(write_files(run, diag));
     if (request->options.format == TL_FORMAT_JSON)

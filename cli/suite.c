@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/measure.h"
 #include "cli/output.h"
+#include "cli/ranks.h"
 
 static tl_status list_suites(cli_request *request, tl_diag *diag)
 {
@@ -23,7 +24,7 @@ tl_status cli_suite(cli_request *request, tl_diag *diag)
     tl_options *options = &request->options;
     const tl_source *source = &options->settings.source;
     if (request->arguments.count == 0)
-        return list_suites(request, diag);
+        return cli_is_first_rank(request) ? list_suites(request, diag) : TL_OK;
     if (request->arguments.count > 1) {
         tl_diag_set(diag, (tl_span){0}, "suite takes one name or file, and '%s' is a second",
                     request->arguments.items[1]);

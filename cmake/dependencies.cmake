@@ -64,5 +64,12 @@ if(missing_packages)
   message(FATAL_ERROR "Missing packages. Install them with: sudo apt-get install ${names}")
 endif()
 
+# Only its header is used: the library is loaded under --mpi.
+unset(MPI_FOUND CACHE)
+if(TL_MPI AND NOT SKBUILD)
+  find_package(PkgConfig QUIET)
+  pkg_check_modules(MPI ompi-c)
+endif()
+
 find_package(Threads REQUIRED)
 target_link_libraries(tl_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)

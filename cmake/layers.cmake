@@ -24,14 +24,20 @@ function(add_layer name)
 endfunction()
 
 add_layer(support)
+add_layer(ranks support)
 add_layer(ir support)
 add_layer(frontend ir)
-add_layer(optimizer ir)
+add_layer(optimizer ir ranks)
 add_layer(backends optimizer)
 add_layer(driver frontend backends)
 add_layer(verify driver)
 add_layer(results verify)
 add_layer(bench results)
+
+if(MPI_FOUND)
+  target_include_directories(tl_ranks SYSTEM PRIVATE ${MPI_INCLUDE_DIRS})
+  target_compile_definitions(tl_ranks PRIVATE TL_HAS_MPI)
+endif()
 
 # All of them, for the command, the C API and the tests.
 add_library(tl_core STATIC)

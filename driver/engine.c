@@ -16,15 +16,16 @@ bool tl_engine_show_round(const tl_fixpoint_state *state, const void *monitor)
 tl_engine tl_engine_for(const tl_settings *settings, tl_target target)
 {
     double memory_limit = isinf(settings->memory_limit) ? 0 : settings->memory_limit;
-    return (tl_engine){.target = target,
-                       .monitor = settings->monitor,
-                       .options = {.device = target.device,
-                                   .threads = settings->threads,
-                                   .cpu_name = settings->cpu_name,
-                                   .tune = settings->pipeline.aggressive,
-                                   .cancel = tl_monitor_cancel(settings->monitor),
-                                   .memory_limit = memory_limit,
-                                   .rounds = {tl_engine_show_round, settings->monitor}}};
+    return (tl_engine){
+        .target = target,
+        .monitor = settings->monitor,
+        .options = {.device = tl_target_device_for(&target, settings->placement.index),
+                    .threads = settings->threads,
+                    .cpu_name = settings->cpu_name,
+                    .tune = settings->pipeline.aggressive,
+                    .cancel = tl_monitor_cancel(settings->monitor),
+                    .memory_limit = memory_limit,
+                    .rounds = {tl_engine_show_round, settings->monitor}}};
 }
 
 tl_status tl_engine_probe(tl_engine *engine, tl_diag *diag)

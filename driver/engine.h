@@ -13,7 +13,7 @@ typedef struct {
     tl_context *context;       /* while it is open */
 } tl_engine;
 
-/* From complete settings. It touches no device. */
+/* From complete settings. It touches no device, unless ranks must count the GPUs. */
 tl_engine tl_engine_for(const tl_settings *settings, tl_target target);
 
 /* Its observer of rounds, which puts them on a monitor's progress line. */

@@ -18,7 +18,10 @@ enum {
     {                                                                                              \
         __VA_ARGS__, NULL                                                                          \
     }
-#define HEADING(text) {.help = (text)}
+#define HEADING(text)                                                                              \
+    {                                                                                              \
+        .help = (text)                                                                             \
+    }
 
 /* clang-format off */
 static const tl_option table[] = {
@@ -93,6 +96,8 @@ static const tl_option table[] = {
     {"memory-limit", 0, "SIZE|none", COMPILES | API, tl_read_bytes, AT(settings.memory_limit),
      "default: the memory that this process can have",
      CHOICES("none")},
+    {"mpi", 0, NULL, RUNS | TL_FOR_RUN, tl_read_switch, AT(mpi),
+     "under mpirun: time every rank, or divide the work", NULL},
     {"max-time", 0, "SECONDS", COMPILES | API, tl_read_seconds, AT(settings.timing.max_seconds),
      "time for -n auto or a comparison; allows a run this long", NULL},
     {"max-rounds", 0, "N", COMPILES | API | SUITE_FILE,

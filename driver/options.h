@@ -49,6 +49,7 @@ typedef struct {
     bool quiet, verbose, help, version;
     tl_format format;
     const char *output;
+    bool mpi;
 
     /* run and explain */
     const char *output_dir;

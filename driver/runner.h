@@ -26,5 +26,6 @@ tl_status tl_runner_configure(tl_runner *runner, tl_diag *diag);
 tl_status tl_runner_build(tl_runner *runner, tl_diag *diag);
 
 /* Opens and builds it unless it would run for too long, runs it once on the program's own inputs,
- * and keeps only the program and the outputs. Call tl_runner_close even if this fails. */
+ * and keeps only the program and the outputs. Call tl_runner_close even if this fails. Of the
+ * settings' ranks, only the first gets outputs. */
 tl_status tl_runner_compute(tl_runner *runner, const tl_settings *settings, tl_diag *diag);

@@ -39,9 +39,9 @@ tl_status tl_settings_complete(tl_settings *settings, tl_host *host, tl_diag *di
     TL_TRY(tl_pipeline_parse(settings->passes, &settings->pipeline, diag));
     tl_host_describe(host);
     if (settings->threads == 0)
-        settings->threads = host->threads;
+        settings->threads = settings->placement.shares_cpus ? 1 : host->threads;
     if (settings->memory_limit == 0)
-        settings->memory_limit = host->memory_bytes;
+        settings->memory_limit = host->memory_bytes / (double)tl_max(1, settings->placement.count);
     if (settings->timing.iterations == 0)
         settings->timing.iterations = DEFAULT_ITERATIONS;
     if (settings->timing.phases == 0)

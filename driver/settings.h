@@ -4,6 +4,7 @@
 #include "driver/monitor.h"
 #include "driver/target.h"
 #include "optimizer/optimizer.h"
+#include "ranks/placement.h"
 #include "support/host.h"
 
 enum {
@@ -60,6 +61,9 @@ typedef struct {
     int threads;          /* on the CPU, over all contexts */
     const char *cpu_name; /* LLVM's name of the CPU to generate code for */
     double memory_limit;  /* bytes; INFINITY for none */
+
+    tl_ranks *ranks;        /* that time or run the program together */
+    tl_placement placement; /* decides the default threads and memory, and the GPU */
 
     tl_timing timing;
     bool no_verify;

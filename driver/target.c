@@ -21,6 +21,14 @@ static bool device_exists(const tl_backend *backend, int device)
     return backend->probe(&(tl_context_options){.device = device}, &info, &why_not) == TL_OK;
 }
 
+int tl_target_device_for(const tl_target *target, int local_rank)
+{
+    int count = 0;
+    while (target->backend->is_gpu && local_rank > 0 && device_exists(target->backend, count))
+        count++;
+    return target->device < count ? (target->device + local_rank) % count : target->device;
+}
+
 static tl_status add_all(tl_targets *targets, tl_diag *diag)
 {
     int count;

@@ -23,6 +23,10 @@ tl_status tl_targets_add(tl_targets *targets, const char *name, tl_diag *diag);
 /* Gives an empty list the CPU, and `with_gpu` the first GPU too. */
 tl_status tl_targets_default(tl_targets *targets, bool with_gpu, tl_diag *diag);
 
+/* The device for the rank of that number on its host. The ranks take the GPUs in turn, starting at
+ * the target's. */
+int tl_target_device_for(const tl_target *target, int local_rank);
+
 static inline bool tl_target_equal(const tl_target *a, const tl_target *b)
 {
     return a->backend == b->backend && a->device == b->device;

@@ -4,8 +4,26 @@
 #include <stdatomic.h>
 
 #include "ir/graph.h"
+#include "ranks/ranks.h"
+#include "support/integer.h"
 
 typedef enum { TL_MINIMIZE_TIME, TL_MINIMIZE_FLOPS, TL_MINIMIZE_SIZE } tl_objective;
+
+/* A sliced product of which this rank computes a part. The ranks' parts, one after another, are the
+ * rows of the whole, which the product's node then reads. */
+typedef struct {
+    const tl_node *product, *part, *whole;
+    int64_t slices;
+    int64_t rows, rows_each; /* the first axis of the whole, and what one rank has of it */
+} tl_share;
+
+typedef TL_LIST(tl_share) tl_shares;
+
+/* The last ranks may have fewer, or none. */
+static inline int64_t tl_share_rows_of(const tl_share *share, int rank)
+{
+    return tl_clamp(share->rows - rank * share->rows_each, 0, share->rows_each);
+}
 
 /* Zero is always the default. */
 typedef struct {
@@ -17,6 +35,12 @@ typedef struct {
     tl_machine machine;  /* as the back end gives it; all zero leaves the graph's own */
     const atomic_bool *cancel;
     void *backend_state; /* for a back end's own passes */
+
+    /* Ranks that run `order` on the same graph with the same limit, and search together. With
+     * `shares`, it also divides their slices, and the graph is right only once each whole that it
+     * lists there, in the graph's arena, is replaced by the gathered parts. */
+    tl_ranks *ranks;
+    tl_shares *shares;
 } tl_optimizer_options;
 
 /* A pass gets a sorted graph, under its arena's guard, and keeps its meaning. The driver sorts it

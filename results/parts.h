@@ -66,6 +66,8 @@ static inline double tl_optimization_ms(const tl_optimization *optimization)
 typedef struct {
     tl_summary times;
     const char *name;
+    const char *host, *device; /* of a rank */
+    int64_t threads;           /* likewise */
 } tl_context_times;
 
 /* Other work on the machine, during the samples. */

@@ -14,8 +14,8 @@ endforeach()
 
 # All the headers in one file, which compiles only if no two types or functions share a name.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ../support/*.h ../ir/*.h ../frontend/*.h ../optimizer/*.h ../backends/*.h ../driver/*.h
-     ../verify/*.h ../results/*.h ../bench/*.h ../api/*.h ../cli/*.h)
+     ../support/*.h ../ranks/*.h ../ir/*.h ../frontend/*.h ../optimizer/*.h ../backends/*.h
+     ../driver/*.h ../verify/*.h ../results/*.h ../bench/*.h ../api/*.h ../cli/*.h)
 list(TRANSFORM headers REPLACE "(.+)" "#include \"\\1\"")
 list(JOIN headers "\n" includes)
 file(CONFIGURE OUTPUT all_headers.c CONTENT "${includes}\n")

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "bench/benchmarker.h"
+#include "bench/suite/exchange.h"
 #include "bench/watch.h"
 
 void tl_batch_release(tl_batch *batch)
@@ -96,11 +97,13 @@ static tl_status describe_round(const void *work, tl_arena *arena, tl_document *
 
 static tl_status run_jobs(void *context, tl_diag *diag)
 {
-    (void)diag;
     batch_round *round = context;
+    tl_ranks *ranks = round->batch->ranks;
+    if (ranks)
+        TL_TRY(tl_batch_check_same(round->batch, diag));
     for (int i = 0; i < round->batch->jobs.count; i++) {
         tl_job *job = &round->batch->jobs.items[i];
-        if (job->status == TL_OK)
+        if (job->status == TL_OK && tl_job_rank(round->batch, job) == tl_ranks_own(ranks))
             run_job(round->batch, job);
         if (job->status == TL_INTERRUPTED)
             break;
@@ -108,7 +111,13 @@ static tl_status run_jobs(void *context, tl_diag *diag)
         round->finished++;
         tl_monitor_unlock(round->monitor);
     }
-    return TL_OK;
+    if (!ranks)
+        return TL_OK;
+    TL_TRY(tl_ranks_wait(ranks, diag));
+    tl_monitor_lock(round->monitor);
+    round->finished = 0; /* since the results now change */
+    tl_monitor_unlock(round->monitor);
+    return tl_batch_exchange(round->batch, diag);
 }
 
 tl_status tl_batch_run(tl_batch *batch, tl_diag *diag)

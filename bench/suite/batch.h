@@ -25,6 +25,7 @@ struct tl_batch {
     tl_arena *arena;
     TL_LIST(tl_job) jobs;
     tl_job_fn *on_start, *on_failure; /* may be NULL */
+    tl_ranks *ranks;                  /* that divide the jobs; may be NULL */
 };
 
 void tl_batch_release(tl_batch *batch);

@@ -81,7 +81,8 @@ tl_status tl_batch_repeat(tl_batch *batch, double seconds, const tl_drift **drif
 {
     drift_record record = {.drift = TL_NEW(batch->arena, tl_drift, 1)};
     double start = tl_now();
-    while (has_live_job(batch) && (record.drift->rounds < 2 || tl_now() - start < seconds)) {
+    while (has_live_job(batch) &&
+           (record.drift->rounds < 2 || tl_ranks_all(batch->ranks, tl_now() - start < seconds))) {
         TL_TRY(tl_batch_run(batch, diag));
         const tl_job *worst = tl_batch_worst(batch);
         if (worst && worst->status == TL_INTERRUPTED)

@@ -100,7 +100,7 @@ static tl_status try_race(const tl_figure *baseline, const tl_figure *now, const
                           const char **why_not, tl_diag *diag)
 {
     if (baseline->execution->contexts.count + now->execution->contexts.count > 0) {
-        *why_not = "--contexts cannot be raced";
+        *why_not = "--contexts and --mpi cannot be raced";
         return TL_OK;
     }
     tl_settings old = rebuild(baseline->result, *new);

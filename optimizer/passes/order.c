@@ -5,13 +5,8 @@
 #include "optimizer/algebra/scales.h"
 #include "optimizer/passes/network.h"
 #include "optimizer/passes/passes.h"
-
-/* The most that a search takes, in seconds, and as a share of the time that its product would run
- * at peak rates, which large networks are far from. */
-#define STANDARD_SECONDS 0.2 /* for each product */
-#define STANDARD_SHARE 0.25
-#define AGGRESSIVE_SECONDS 5.0 /* for the whole graph */
-#define AGGRESSIVE_SHARE 2.0
+#include "optimizer/passes/shares.h"
+#include "optimizer/search/best_of_ranks.h"
 
 /* Of the time for a product that does not fit, the part that goes to making it fit. */
 #define FITTING_SHARE 0.7
@@ -43,10 +38,11 @@ static tl_search_options standard_search(const tl_graph *graph, const tl_optimiz
     tl_search_options search = {
         .prices = {.multiply_add = 1, .ceiling = INFINITY},
         .seconds = prices_of(graph, is_complex),
-        .max_seconds = STANDARD_SECONDS,
-        .share = STANDARD_SHARE,
+        .max_seconds = TL_STANDARD_SEARCH_SECONDS,
+        .share = TL_STANDARD_SEARCH_SHARE,
         .threads = options->threads,
         .cancel = options->cancel,
+        .seed = tl_ranks_own(options->ranks),
     };
     if (options->objective == TL_MINIMIZE_TIME)
         search.prices = search.seconds;
@@ -83,7 +79,7 @@ static tl_search_options longer_search(orderer *o, int claim)
     tl_search_options search = o->standard;
     search.is_timed = true;
     search.max_seconds = fmax(0, o->deadline - tl_now()) * claim / o->factors_left;
-    search.share = o->options->search_seconds > 0 ? INFINITY : AGGRESSIVE_SHARE;
+    search.share = o->options->search_seconds > 0 ? INFINITY : TL_AGGRESSIVE_SEARCH_SHARE;
     o->factors_left -= claim;
     return search;
 }
@@ -103,9 +99,31 @@ static bool fits(const orderer *o, const tl_network *network, tl_pair *tree, dou
            cell_limit;
 }
 
-/* `cell_limit` is for the product's intermediates, in cells. */
-static bool order_product(orderer *o, tl_node *node, double cell_limit)
+static tl_status pool_plans(const orderer *o, const tl_network *network, tl_slicing *plan,
+                            double cell_limit, tl_diag *diag)
 {
+    if (!o->options->ranks)
+        return TL_OK;
+    tl_score score = isinf(cell_limit)
+                         ? tl_tree_measure(o->arena, network, plan->tree, &o->standard.prices).score
+                         : tl_slicing_score(o->arena, network, &o->standard, *plan, cell_limit);
+    return tl_take_best_of_ranks(o->arena, o->options->ranks, network, score, plan, diag);
+}
+
+static bool has_slices(const tl_network *network, tl_slicing plan)
+{
+    for (int i = 0; plan.blocks && i < network->index_count; i++)
+        if (plan.blocks[i])
+            return true;
+    return false;
+}
+
+/* `cell_limit` is for the product's intermediates, in cells. */
+static tl_status order_product(orderer *o, tl_node *node, double cell_limit, bool *changed,
+                               tl_diag *diag)
+{
+    bool may_divide = o->options->shares && tl_product_can_be_divided(node);
+    o->standard.helpers = may_divide ? tl_ranks_count(o->options->ranks) - 1 : 0;
     tl_network network = tl_product_network(o->arena, node);
     o->standard.has_twins = node->operands.count < node->body->count;
     tl_search_options search = o->standard;
@@ -118,22 +136,31 @@ static bool order_product(orderer *o, tl_node *node, double cell_limit)
         plan.tree = better_tree(o, &network, plan.tree, tl_search(o->arena, &network, &first));
         search.max_seconds -= first.max_seconds;
     }
-    if (!fits(o, &network, plan.tree, cell_limit)) {
+    TL_TRY(pool_plans(o, &network, &plan, INFINITY, diag));
+    if (!tl_ranks_all(o->options->ranks, fits(o, &network, plan.tree, cell_limit))) {
         int64_t *extents = TL_NEW(o->arena, int64_t, node->index_count);
         for (int i = 0; i < node->index_count; i++)
             extents[i] = node->indices[i].extent;
-        if (search.max_seconds < STANDARD_SECONDS)
+        if (search.max_seconds < TL_STANDARD_SEARCH_SECONDS)
             search = o->standard;
         plan = tl_search_fit(o->arena, &network, extents, &search, plan.tree, cell_limit);
+        TL_TRY(pool_plans(o, &network, &plan, cell_limit, diag));
     }
-    return tl_product_rewrite(o->graph, o->arena, node, &network, &search.prices, plan);
+    if (may_divide && has_slices(&network, plan)) {
+        tl_product_divide(o->graph, o->arena, node, &search.prices, plan, o->options);
+        *changed = true;
+    } else {
+        *changed |= tl_product_rewrite(o->graph, o->arena, node, &network, &search.prices, plan);
+    }
+    return TL_OK;
 }
 
 static tl_status order_products(tl_graph *graph, const tl_optimizer_options *options,
                                 bool only_complex, bool *changed, tl_diag *diag)
 {
     tl_arena *scratch = tl_arena_scratch(&graph->arena);
-    double seconds = options->search_seconds > 0 ? options->search_seconds : AGGRESSIVE_SECONDS;
+    double seconds =
+        options->search_seconds > 0 ? options->search_seconds : TL_AGGRESSIVE_SEARCH_SECONDS;
     orderer o = {graph, options, tl_arena_scratch(scratch), .deadline = tl_now() + seconds};
     for (int i = 0; i < graph->nodes.count; i++)
         o.factors_left += claim_of(&o, graph->nodes.items[i]);
@@ -145,7 +172,7 @@ static tl_status order_products(tl_graph *graph, const tl_optimizer_options *opt
             continue;
         double room = node->recurrence ? INFINITY : limit - taken[i]; /* a step is not sliced */
         o.standard = standard_search(graph, options, tl_type_is_complex(node->type));
-        *changed |= order_product(&o, node, room / tl_type_size(node->type));
+        TL_TRY(order_product(&o, node, room / tl_type_size(node->type), changed, diag));
         tl_arena_release(o.arena);
         TL_TRY(tl_pass_poll(options, diag));
     }
@@ -162,7 +189,9 @@ tl_status tl_order_complex_products(tl_graph *graph, const tl_optimizer_options 
                                     tl_diag *diag)
 {
     bool changed = false;
-    TL_TRY(order_products(graph, options, true, &changed, diag));
+    tl_optimizer_options undivided = *options; /* since later passes would not keep the shares */
+    undivided.shares = NULL;
+    TL_TRY(order_products(graph, &undivided, true, &changed, diag));
     if (changed)
         tl_graph_sort(graph);
     return TL_OK;

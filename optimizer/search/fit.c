@@ -123,6 +123,20 @@ double tl_slicing_peak(tl_arena *arena, const tl_network *network, const tl_pric
     return take_survey(arena, network, prices, slicing).peak;
 }
 
+/* To be set against the cost of a tree that is not sliced. */
+static double weigh_slices(const tl_search_options *options, double cost)
+{
+    return SLICING_HANDICAP * cost / (1 + options->helpers);
+}
+
+tl_score tl_slicing_score(tl_arena *arena, const tl_network *network,
+                          const tl_search_options *options, tl_slicing slicing, double cell_limit)
+{
+    survey s = take_survey(arena, network, &options->prices, slicing);
+    return (tl_score){s.peak > cell_limit ? s.peak : 0,
+                      slicing.blocks ? weigh_slices(options, s.cost) : s.cost};
+}
+
 /* About half of `block`, or less where it must divide the extent. */
 static int64_t smaller_block(int64_t extent, int64_t block, bool must_divide)
 {
@@ -263,5 +277,5 @@ tl_slicing tl_search_fit(tl_arena *arena, const tl_network *network, const int64
     double whole_cost = reorder(arena, network, half, &whole, cell_limit);
     if (isinf(whole_cost) && isinf(sliced_cost))
         return (tl_slicing){tree, NULL};
-    return whole_cost <= SLICING_HANDICAP * sliced_cost ? whole : sliced;
+    return whole_cost <= weigh_slices(options, sliced_cost) ? whole : sliced;
 }

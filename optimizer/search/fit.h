@@ -21,6 +21,10 @@ tl_network tl_slicing_block(tl_arena *arena, const tl_network *network, const in
 double tl_slicing_peak(tl_arena *arena, const tl_network *network, const tl_prices *prices,
                        tl_slicing slicing);
 
+/* What tl_search_fit goes by. A peak past the limit is its `oversize`. */
+tl_score tl_slicing_score(tl_arena *arena, const tl_network *network,
+                          const tl_search_options *options, tl_slicing slicing, double cell_limit);
+
 /* Something whose peak is within `cell_limit` cells: another tree if there is one nearly as cheap
  * as slicing, else slices. If nothing fits, the tree as it was given. */
 tl_slicing tl_search_fit(tl_arena *arena, const tl_network *network, const int64_t *extents,

@@ -126,8 +126,10 @@ static bool solve(tl_arena *arena, const tl_network *network, const tl_search_op
 
 static tl_searcher searcher_for(const tl_search_options *options)
 {
-    return (tl_searcher){
-        .prices = &options->prices, .cancel = options->cancel, .is_timed = options->is_timed};
+    return (tl_searcher){.prices = &options->prices,
+                         .cancel = options->cancel,
+                         .is_timed = options->is_timed,
+                         .random.state = (uint64_t)options->seed};
 }
 
 /* Goes back to left to right unless the tree is better. */

@@ -5,6 +5,13 @@
 
 #include "optimizer/search/network.h"
 
+/* The most that a search takes, in seconds, and as a share of the time that its product would run
+ * at peak rates, which large networks are far from. */
+#define TL_STANDARD_SEARCH_SECONDS 0.2 /* for each product */
+#define TL_STANDARD_SEARCH_SHARE 0.25
+#define TL_AGGRESSIVE_SEARCH_SECONDS 5.0 /* for the whole graph */
+#define TL_AGGRESSIVE_SEARCH_SHARE 2.0
+
 typedef struct {
     tl_prices prices;  /* what to minimise */
     tl_prices seconds; /* what running takes */
@@ -18,6 +25,8 @@ typedef struct {
     bool is_timed;
     int threads; /* for a timed search */
     const atomic_bool *cancel;
+    int seed;
+    int helpers; /* other ranks that would take some of the slices */
 
     /* Some tensors are the same one. Then a balanced tree is worth more than it seems, since its
      * halves may be equal, and a tie does not go to left to right. */

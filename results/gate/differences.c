@@ -70,6 +70,13 @@ static const char *pipeline_of(tl_arena *arena, const tl_result *result)
                             : tl_texts_join(arena, result->plan.passes, ",");
 }
 
+static const char *placement_of(const tl_execution *execution)
+{
+    if (execution->contexts.count == 0)
+        return "free";
+    return *execution->contexts.items[0].host ? "pinned by --mpi" : "pinned by --contexts";
+}
+
 static conditions conditions_of(tl_arena *arena, const tl_figure *figure)
 {
     const tl_result *result = figure->result;
@@ -81,8 +88,7 @@ static conditions conditions_of(tl_arena *arena, const tl_figure *figure)
     add(arena, &list, TL_DIFFERS_IN_SYSTEM, "device", figure->device);
     add(arena, &list, TL_DIFFERS_IN_WORK, "number of threads",
         whole(arena, figure->entry->threads, ""));
-    add(arena, &list, TL_DIFFERS_IN_WORK, "placement of threads",
-        figure->execution->contexts.count > 0 ? "pinned by --contexts" : "free");
+    add(arena, &list, TL_DIFFERS_IN_WORK, "placement of threads", placement_of(figure->execution));
     add(arena, &list, TL_DIFFERS_IN_WORK, "strategy", result->heading.strategy);
     add(arena, &list, TL_DIFFERS_IN_WORK, "seed", whole(arena, result->heading.seed, ""));
     add(arena, &list, TL_DIFFERS_IN_WORK, "pipeline", pipeline_of(arena, result));

@@ -109,7 +109,9 @@ static const char *why_not_race(tl_arena *arena, const tl_gate *gate, const gate
     const tl_gate_difference *difference = difference_in(trial, TL_DIFFERS_IN_MEANING);
     difference = difference ? difference : difference_in(trial, TL_DIFFERS_IN_SYSTEM);
     if (!gate->race)
-        return gate->remeasure ? "--recorded asks for them" : "both results are saved ones";
+        return gate->is_on_ranks ? "nothing is run again under --mpi"
+               : gate->remeasure ? "--recorded asks for them"
+                                 : "both results are saved ones";
     if (difference && difference->kind == TL_DIFFERS_IN_MEANING)
         return "the two are timed in different ways";
     if (difference)

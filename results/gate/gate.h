@@ -22,6 +22,7 @@ typedef struct {
     double pause_seconds; /* before the nth further measurement, the gate waits n times this */
     tl_remeasure_fn *remeasure; /* NULL runs nothing */
     tl_race_fn *race;           /* NULL keeps to the recorded times */
+    bool is_on_ranks;           /* which is then why those two are NULL */
     void *context;
     const atomic_bool *cancel;
 } tl_gate;

@@ -17,7 +17,10 @@
     {                                                                                              \
         sizeof(T), (const tl_record_member[])                                                      \
         {                                                                                          \
-            __VA_ARGS__, {0}                                                                       \
+            __VA_ARGS__,                                                                           \
+            {                                                                                      \
+                0                                                                                  \
+            }                                                                                      \
         }                                                                                          \
     }
 
@@ -68,7 +71,9 @@ static const tl_record_type optimization = MEMBERS(
 #undef T
 
 #define T tl_context_times
-static const tl_record_type context_times = MEMBERS({INLINE(times, summary)}, {PLAIN(name)});
+static const tl_record_type context_times = MEMBERS(
+    {INLINE(times, summary)}, {PLAIN(name)}, {PLAIN(host), IF_SET}, {PLAIN(device), IF_SET},
+    {PLAIN(threads), IF_SET});
 #undef T
 
 #define T tl_machine_load

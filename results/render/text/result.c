@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "results/render/text/parts.h"
 #include "results/render/text/text.h"
 
@@ -28,8 +30,8 @@ static void add_execution(tl_text_table *table, const char *where, const tl_exec
     for (int i = 0; i < execution->contexts.count; i++) {
         const tl_context_times *context = &execution->contexts.items[i];
         char label[32];
-        snprintf(label, sizeof label, "  context %d", i);
-        add_phase(table, label, context->name, &context->times, 1);
+        snprintf(label, sizeof label, "  %s %d", *context->host ? "rank" : "context", i);
+        add_phase(table, label, *context->host ? context->host : context->name, &context->times, 1);
     }
 }
 
@@ -140,6 +142,22 @@ static void print_profile(FILE *out, tl_profile profile)
     tl_table_print(&table, out);
 }
 
+static void print_slowest_rank(FILE *out, const tl_execution *execution)
+{
+    const tl_context_times *first = execution->contexts.items, *slowest = first, *fastest = first;
+    if (execution->contexts.count < 2 || !*first->host)
+        return;
+    for (const tl_context_times *rank = first; rank < TL_END(execution->contexts); rank++) {
+        slowest = rank->times.median_ms > slowest->times.median_ms ? rank : slowest;
+        fastest = rank->times.median_ms < fastest->times.median_ms ? rank : fastest;
+    }
+    fprintf(out, "    slowest of %d ranks: rank %d on ", execution->contexts.count,
+            (int)(slowest - first));
+    tl_print_plain(out, slowest->host, strlen(slowest->host));
+    fprintf(out, ", at %.2f times the fastest one's median\n",
+            slowest->times.median_ms / fastest->times.median_ms);
+}
+
 static void print_backend(FILE *out, const tl_backend_result *backend)
 {
     const tl_execution *execution = tl_execution_or_blank(backend->execution);
@@ -147,6 +165,7 @@ static void print_backend(FILE *out, const tl_backend_result *backend)
     tl_print_threads(out, backend->threads);
     fputc('\n', out);
     print_rates(out, execution, backend->roofline);
+    print_slowest_rank(out, execution);
     tl_print_rounds(out, 4, backend->fixpoints);
     if (backend->transfers)
         fprintf(out, "    transfers, not in the time: %s to the device, %s back\n",
