@@ -9,6 +9,11 @@
 #include "driver/limits.h"
 #include "support/integer.h"
 
+/* `order` does not foresee all that later passes store. A plan that is past the limit by less than
+ * this factor is made again for less memory. */
+#define MENDABLE_EXCESS 2
+static const double shares_of_memory[] = {1, 0.75, 0.5};
+
 static tl_ranks *ranks_of(const tl_division *division)
 {
     return division->last->program->settings.ranks;
@@ -46,12 +51,13 @@ static tl_status agree_on_options(tl_optimizer_options *options, tl_diag *diag)
     return status;
 }
 
-static tl_status order_together(tl_division *division, tl_diag *diag)
+static tl_status order_together(tl_division *division, double share_of_memory, tl_diag *diag)
 {
     const tl_optimized *last = division->last;
     tl_optimizer_options options = last->options;
     options.ranks = ranks_of(division);
     TL_TRY(agree_on_options(&options, diag));
+    options.memory_limit *= share_of_memory;
     TL_TRY(tl_graph_clone(last->program->module->graph, &division->ordered, diag));
     if (tl_ranks_count(options.ranks) > 1 && !has_fixpoint(division->ordered))
         options.shares = &division->shares;
@@ -97,7 +103,7 @@ static tl_status cut_piece(void *context, tl_diag *diag)
 
 /* The gathered wholes are not held against the limit, or more ranks could refuse what one runs. */
 static tl_status plan_piece(const tl_division *division, int number, tl_optimized *piece,
-                            const tl_engine *engine, tl_diag *diag)
+                            tl_diag *diag)
 {
     TL_TRY(tl_graph_clone(division->ordered, &piece->graph, diag));
     cutting c = {&division->shares, number, piece->graph};
@@ -113,8 +119,45 @@ static tl_status plan_piece(const tl_division *division, int number, tl_optimize
     TL_TRY(tl_optimize(piece->graph, &rest, &options, NULL, NULL, diag));
     TL_TRY(tl_graph_cost(piece->graph, &piece->cost, diag));
     piece->cost.peak_bytes -= gathered;
-    TL_TRY(tl_check_memory(piece, engine, 1, diag));
-    return tl_check_time(piece, engine, diag);
+    return TL_OK;
+}
+
+/* The last comes after those of the shares. It has no graph unless this rank runs it. */
+static tl_optimized *piece_at(const tl_division *division, int number)
+{
+    return number < division->shares.count ? &division->pieces[number] : division->last;
+}
+
+static bool runs_piece(const tl_division *division, int number)
+{
+    int own = tl_ranks_own(ranks_of(division));
+    return number < division->shares.count
+               ? tl_share_rows_of(&division->shares.items[number], own) > 0
+               : own == 0;
+}
+
+static tl_status plan_pieces(tl_division *division, const tl_engine *engine, tl_diag *diag)
+{
+    int count = division->shares.count;
+    division->pieces = calloc((size_t)count + 1, sizeof *division->pieces);
+    if (!division->pieces)
+        return tl_fail_memory(diag);
+    for (int i = 0; i < count; i++)
+        division->pieces[i] = tl_optimized_retarget(division->last, engine);
+    for (int i = 0; i <= count; i++)
+        if (runs_piece(division, i))
+            TL_TRY(plan_piece(division, i, piece_at(division, i), diag));
+    return TL_OK;
+}
+
+static bool all_fit(const tl_division *division, double excess)
+{
+    double peak = 0;
+    for (int i = 0; i <= division->shares.count; i++)
+        if (runs_piece(division, i))
+            peak = fmax(peak, piece_at(division, i)->cost.peak_bytes);
+    return tl_ranks_all(ranks_of(division),
+                        peak <= excess * division->last->program->settings.memory_limit);
 }
 
 static void note_shares(const tl_division *division)
@@ -142,21 +185,22 @@ static void note_shares(const tl_division *division)
 tl_status tl_division_plan(tl_division *division, tl_optimized *last, const tl_engine *engine,
                            tl_diag *diag)
 {
-    *division = (tl_division){.last = last};
-    int own = tl_ranks_own(ranks_of(division));
     tl_monitor_activity(last->program->settings.monitor, "optimization", "");
-    TL_TRY(order_together(division, diag));
-    int count = division->shares.count;
-    division->pieces = calloc((size_t)count + 1, sizeof *division->pieces);
-    if (!division->pieces)
-        return tl_fail_memory(diag);
-    for (int i = 0; i < count; i++) {
-        division->pieces[i] = tl_optimized_retarget(last, engine);
-        if (tl_share_rows_of(&division->shares.items[i], own) > 0)
-            TL_TRY(plan_piece(division, i, &division->pieces[i], engine, diag));
+    for (int i = 0; i < TL_COUNT(shares_of_memory); i++) {
+        tl_division_free(division);
+        tl_optimized_free(last);
+        division->last = last;
+        TL_TRY(order_together(division, shares_of_memory[i], diag));
+        TL_TRY(plan_pieces(division, engine, diag));
+        if (all_fit(division, 1) || !all_fit(division, MENDABLE_EXCESS))
+            break;
     }
-    if (own == 0)
-        TL_TRY(plan_piece(division, count, last, engine, diag));
+    for (int i = 0; i <= division->shares.count; i++)
+        if (runs_piece(division, i)) {
+            TL_TRY(tl_check_memory(piece_at(division, i), engine, 1, diag));
+            TL_TRY(tl_check_time(piece_at(division, i), engine, diag));
+        }
+    TL_TRY(tl_ranks_wait(ranks_of(division), diag)); /* any may have refused */
     note_shares(division);
     return TL_OK;
 }
@@ -182,7 +226,7 @@ static tl_status gather_whole(tl_division *division, int number, tl_engine *engi
     size_t row_bytes = tl_tensor_bytes(whole) / (size_t)share->rows;
     size_t stride = row_bytes * (size_t)share->rows_each;
     char *data = whole->data;
-    if (division->pieces[number].graph)
+    if (runs_piece(division, number))
         TL_TRY(compute_part(&division->pieces[number], engine, &earlier,
                             data + stride * (size_t)tl_ranks_own(ranks), diag));
     for (int rank = 0; tl_share_rows_of(share, rank) > 0; rank++)

@@ -18,7 +18,7 @@ typedef struct {
     tl_tensors inputs;    /* the program's, and then the wholes */
 } tl_division;
 
-/* Optimizes every piece that this rank runs, and refuses one that is past a limit. */
+/* Optimizes every piece that this rank runs. Fails if any rank has one that is past a limit. */
 tl_status tl_division_plan(tl_division *division, tl_optimized *last, const tl_engine *engine,
                            tl_diag *diag);
 

@@ -102,7 +102,6 @@ static tl_status compute_on_ranks(tl_runner *runner, tl_division *division, tl_d
     TL_TRY(find_device(runner, diag));
     TL_TRY(tl_check_same_program(program, diag));
     TL_TRY(tl_division_plan(division, &runner->optimized, &runner->engine, diag));
-    TL_TRY(tl_ranks_wait(program->settings.ranks, diag)); /* any may have refused */
     TL_TRY(tl_program_load_inputs(program, diag));
     TL_TRY(tl_check_same_inputs(program, diag));
     TL_TRY(tl_division_gather(division, &runner->engine, diag));

@@ -92,9 +92,10 @@ static int64_t first_row(const divider *d, const tl_share *share)
 static tl_share take_range(divider *d, int index)
 {
     const tl_index *whole = &d->node->indices[index];
-    tl_share share = {.slices = block_count(d, index),
-                      .rows = whole->extent,
+    tl_share share = {.rows = whole->extent,
                       .rows_each = tl_ceil_div(whole->extent, d->rank_count)};
+    for (int rank = 0; rank < d->rank_count; rank++)
+        share.slices += tl_ceil_div(tl_share_rows_of(&share, rank), d->blocks[index]);
     int64_t first = first_row(d, &share), rows = tl_min(share.rows_each, share.rows - first);
     d->positions[index] =
         with_constant(d, add_index(d, whole->name, rows, d->blocks[index]), TL_OP_ADD, first);
