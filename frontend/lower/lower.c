@@ -251,4 +251,6 @@ void tl_lower(tl_ast *program)
     if (l.has_recurrences)
         tl_carry_recurrences(program);
     tl_graph_sort(graph);
+    if (l.has_recurrences)
+        tl_unroll_sparse_recurrences(graph);
 }

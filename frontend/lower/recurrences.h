@@ -11,3 +11,6 @@ bool tl_is_recurrence(tl_ast *program, tl_node_list cycle, tl_cycle_fault *fault
 /* Cuts each of the graph's cycles with carries (ir/recurrence.h), and takes those loops away. The
  * graph then needs sorting. */
 void tl_carry_recurrences(tl_ast *program);
+
+/* The graph must be sorted, and is so afterwards. */
+void tl_unroll_sparse_recurrences(tl_graph *graph);
