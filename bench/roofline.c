@@ -85,11 +85,10 @@ static tl_status drop_masked_work(const tl_engine *engine, tl_workload *work, tl
         return TL_OK;
     tl_listing listing;
     TL_TRY(engine->target.backend->explain(&engine->options, work->graph, &listing, diag));
-    for (int i = 0; i < listing.count; i++) {
-        const tl_node *node = listing.steps[i].node;
-        if (node->wanted)
-            work->flops -= tl_node_work(listing.graph, node).flops * (1 - tl_share_wanted(node));
-    }
+    double done = 0;
+    for (int i = 0; i < listing.count; i++)
+        done += tl_node_work(listing.graph, listing.steps[i].node).flops;
+    work->flops = fmin(work->flops, done);
     tl_graph_destroy(listing.graph);
     return TL_OK;
 }

@@ -1,7 +1,5 @@
 #include "ir/cost.h"
 
-#include "ir/linear.h"
-
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,6 +7,7 @@
 #include "ir/complex.h"
 #include "ir/join.h"
 #include "ir/recurrence.h"
+#include "ir/scatter.h"
 #include "support/integer.h"
 
 static double finite_or_largest(double value)
@@ -88,7 +87,24 @@ static double repetitions(const tl_node *node)
     return finite_or_largest(times);
 }
 
-static tally node_operations(const tl_node *node)
+/* The share of its points that a node's kernel comes to. Short rows are better left to joins. */
+static double share_visited(const tl_graph *graph, const tl_node *node)
+{
+    enum { LONG_ROW = 64 };
+    double volume = tl_node_volume(node, 0, node->index_count);
+    tl_scatter scatter;
+    if (node->wanted || node->sorting)
+        return volume > 0 ? node->visits / volume : 1;
+    if (!graph->machine.sorts_scatters || volume == 0 || !tl_scatter_of(node, &scatter))
+        return 1;
+    double share = 1 / (double)node->indices[scatter.axis].extent;
+    return node->recurrence ||
+                   volume * share >= LONG_ROW * tl_mask_volume(node, scatter.key->indices)
+               ? share
+               : 1;
+}
+
+static tally node_operations(const tl_graph *graph, const tl_node *node)
 {
     tally total = {0};
     if (node->reducer != TL_REDUCE_NONE) {
@@ -97,6 +113,8 @@ static tally node_operations(const tl_node *node)
         total = (tally){.flops = volume, .instructions = volume * latency, .products = volume};
     }
     count_operations(node, node->body, &total);
+    double share = share_visited(graph, node);
+    total = (tally){total.flops * share, total.instructions * share, total.products * share};
     count_operations(node, node->epilogue, &total);
     double times = repetitions(node);
     return (tally){total.flops * times, total.instructions * times, total.products * times};
@@ -167,7 +185,7 @@ tl_work tl_node_work(const tl_graph *graph, const tl_node *node)
     t.bytes = node->is_local ? 0 : tl_node_bytes(node);
     tl_expr_visit_loads(node->body, count_load, &t);
     tl_expr_visit_loads(node->epilogue, count_load, &t);
-    tally total = node_operations(node);
+    tally total = node_operations(graph, node);
     double written = node->is_local ? 0 : finite_or_largest(tl_node_cells(node));
     double seconds = t.seconds + tl_price_of_step(&t.prices, total.instructions / 2, 0, 0, written);
     return (tl_work){finite_or_largest(total.flops), finite_or_largest(t.bytes),
@@ -278,8 +296,9 @@ static tl_status add_up(void *context, tl_diag *diag)
         cost->is_estimate |= node->role != TL_PLAIN || node->fixpoint;
         if (node->is_constant)
             continue;
-        products = finite_or_largest(
-            products + (node->role == TL_PLAIN ? node_operations(node).products : node->visits));
+        products = finite_or_largest(products + (node->role == TL_PLAIN
+                                                     ? node_operations(graph, node).products
+                                                     : node->visits));
     }
     cost->log2_multiply_adds = log2(fmax(products, 1));
     cost->peak_bytes = tl_graph_peak_bytes(&job->arena, graph);
@@ -316,29 +335,4 @@ tl_status tl_graph_cost(const tl_graph *graph, tl_cost *cost, tl_diag *diag)
     tl_status status = tl_arena_guard(&job.arena, add_up, &job, diag);
     tl_arena_release(&job.arena);
     return status;
-}
-
-double tl_share_wanted(const tl_node *node)
-{
-    enum { SAMPLES = 1024 };
-    const tl_expr *wanted = node->wanted;
-    int passed = 0, count = wanted->op == TL_OP_MIN ? wanted->count : 1;
-    for (int sample = 0; sample < SAMPLES; sample++) {
-        bool passes = true;
-        for (int i = 0; i < count; i++) {
-            const tl_expr *bound = (wanted->op == TL_OP_MIN ? wanted->args[i] : wanted)->args[0];
-            double value = tl_position_range(bound, node->indices).low;
-            TL_EACH_INDEX (index, bound->indices) {
-                /* Multiples of unrelated irrational numbers spread evenly. */
-                double share = fmod(sample * exp(1.0 / (index + 1)), 1);
-                int64_t stride;
-                tl_offset_stride(bound, index, &stride);
-                value += fabs((double)stride) * (stride > 0 ? share : 1 - share) *
-                         (double)(node->indices[index].extent - 1);
-            }
-            passes &= value >= 0;
-        }
-        passed += passes;
-    }
-    return (double)passed / SAMPLES;
 }

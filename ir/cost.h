@@ -42,9 +42,6 @@ int tl_node_last_use(const tl_node *node);
 double *tl_graph_bytes_held(tl_arena *arena, const tl_graph *graph);
 double tl_graph_peak_bytes(tl_arena *arena, const tl_graph *graph);
 
-/* Of a node with a `wanted`: about what share of its points pass. */
-double tl_share_wanted(const tl_node *node);
-
 /* The product of those indices' extents. */
 double tl_mask_volume(const tl_node *node, tl_index_mask indices);
 

@@ -216,3 +216,12 @@ void tl_node_redirect(tl_graph *graph, tl_node *node, tl_node *const *stand_ins,
 {
     tl_node_rewrite(graph, node, redirect_load, &(redirection){stand_ins, id_count});
 }
+
+bool tl_expr_reads_region(const tl_expr *expr, const tl_region *region)
+{
+    for (int i = 0; i < expr->count; i++)
+        if (tl_expr_reads_region(expr->args[i], region))
+            return true;
+    const tl_node *read = expr->tensor;
+    return region && read && (read->source ? read->source : read)->region == region;
+}

@@ -49,6 +49,9 @@ tl_range tl_position_range_from(const tl_expr *position, const tl_index *indices
 /* Whether a load in this reader never falls outside its tensor. */
 bool tl_load_is_inside(const tl_node *reader, const tl_expr *load);
 
+/* Whether it reads a member of that region, which may be NULL, or a carry of one. */
+bool tl_expr_reads_region(const tl_expr *expr, const tl_region *region);
+
 /* Whether its subscripts are distinct indices. */
 bool tl_load_is_plain(const tl_expr *load);
 

@@ -73,6 +73,9 @@ typedef struct {
  * gets the same results. See ir/join.h. */
 typedef enum { TL_PLAIN, TL_JOIN, TL_UNION, TL_CHANGES } tl_node_role;
 
+/* Likewise, for the parts of a counting sort that a back end has added. */
+typedef enum { TL_NO_SORTING, TL_STARTS, TL_RANKS, TL_ORDER } tl_sorting;
+
 struct tl_node {
     int id; /* unique in its graph, and below graph->id_count */
     const char *name;
@@ -89,12 +92,13 @@ struct tl_node {
     tl_fixpoint *fixpoint;
     tl_reducer recursion; /* MAX or MIN for a recursive member, which is elementwise; else NONE */
     tl_node_role role;
+    tl_sorting sorting;
     bool is_sparse;    /* only the cells that differ from the background are stored */
     double background; /* of a recursive node, or of one with a spread */
     tl_spread *spread; /* NULL if nothing is known; a sparse node has one */
     const tl_expr
         *wanted;   /* a back end's hint: where it fails, a cell or a term is the background */
-    double visits; /* of a join: about how many points its loops come to */
+    double visits; /* of a join, a sorting or a node with `wanted`: about how many points */
     bool is_output;
     bool holds_complex; /* an input or output whose last axis has the real and imaginary parts */
     bool is_boolean;    /* every cell is known to be 0 or 1 */

@@ -14,6 +14,7 @@ typedef struct {
     double step_seconds;          /* to start a kernel */
     double min_row_cells;         /* a block with shorter rows wastes most of each vector */
     bool runs_joins;              /* see ir/join.h */
+    bool sorts_scatters;          /* so that they cost their terms alone; see ir/scatter.h */
 } tl_machine;
 
 /* A recent x86-64 core. It is a graph's machine until the optimizer is given another. */

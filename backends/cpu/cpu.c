@@ -305,17 +305,30 @@ static tl_machine machine(const tl_context_options *options)
     describe_host(options, &host);
     tl_machine core = tl_nominal_core;
     core.cache_bytes = (double)(options->l2_bytes > 0 ? options->l2_bytes : host.l2_bytes);
+    core.sorts_scatters = true;
     return core;
 }
 
 #define CONVERT_PASS                                                                               \
-    {"convert", "rounds the inputs that only products read when they are bound",                   \
-     .run = tl_pass_convert}
+    {                                                                                              \
+        "convert", "rounds the inputs that only products read when they are bound",                \
+            .run = tl_pass_convert                                                                 \
+    }
+#define SORTING_PASSES                                                                             \
+    {"scatters", "sorts a scatter's terms by where they go", .run = tl_pass_scatters},             \
+    {                                                                                              \
+        "experts", "sorts the rows of a product by the weights that they look up",                 \
+            .run = tl_pass_experts                                                                 \
+    }
 #define SPLIT_PASS                                                                                 \
-    {"split", "cuts long reductions in parts for the threads to share", .run = tl_pass_cpu_split}
+    {                                                                                              \
+        "split", "cuts long reductions in parts for the threads to share",                         \
+            .run = tl_pass_cpu_split                                                               \
+    }
 
 static const tl_pass passes_of_cpu[] = {
     TL_COMMON_BACKEND_PASSES,
+    SORTING_PASSES,
     {"bf16-pairs", "stores bf16 factors two to a word, where the CPU multiplies those",
      .run = tl_pass_bf16_pairs},
     CONVERT_PASS,
@@ -328,6 +341,7 @@ static const tl_pass passes_of_cpu[] = {
 
 static const tl_pass passes_of_blas[] = {
     TL_COMMON_BACKEND_PASSES,
+    SORTING_PASSES,
     CONVERT_PASS,
     SPLIT_PASS,
     {"matrices", "makes sums of two factors into products for the BLAS", .run = tl_pass_openblas},

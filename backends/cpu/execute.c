@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/cpu/runtime/sorting.h"
 #include "support/clock.h"
 #include "support/integer.h"
 #include "support/pages.h"
@@ -10,17 +11,18 @@
 
 static int pointer_count(const tl_cpu_step *step)
 {
-    return step->tensors.count + (step->kernel ? step->kernel->buffers.count : 0);
+    return step->tensors.count +
+           (step->kernel ? step->kernel->buffers.count : step->sorting != NULL);
 }
 
 static int own_threads(const tl_cpu_step *step)
 {
-    return step->kernel ? step->kernel->threads : step->call->threads;
+    return step->kernel ? step->kernel->threads : step->call ? step->call->threads : 1;
 }
 
 static int64_t task_count(const tl_cpu_step *step)
 {
-    return step->kernel ? step->kernel->task_count : step->call->task_count;
+    return step->kernel ? step->kernel->task_count : step->call ? step->call->task_count : 1;
 }
 
 /* Sets the origins of these walks for that block, and returns those that moved. */
@@ -78,6 +80,8 @@ static void run_tasks(const tl_cpu_run *run, int number, int thread, int64_t *or
     char *const *pointers = pointers_of(run, number, thread);
     if (step->kernel)
         run_kernel(run, step->kernel, pointers, origins, tasks);
+    if (step->sorting)
+        tl_sorting_run(step->sorting, pointers, pointers[step->tensors.count]);
     for (int64_t task; step->call && tl_tasks_take(tasks, &task) && !tl_cancelled(run->cancel);)
         tl_blas_run(step->call, pointers, origins, task);
 }
@@ -295,6 +299,8 @@ static void fill_row(const tl_cpu_run *run, int stage, const tl_cpu_step *step, 
     for (int i = 0; i < step->tensors.count; i++)
         row[i] = address_of(run, step->tensors.items[i], stage, thread);
     char *scratch = own_memory(run, thread) + run->program->local_bytes;
+    if (step->sorting)
+        row[step->tensors.count] = scratch;
     char *lasting = local_memory(run, stage, thread) + step->lasting_at;
     for (int i = 0; step->kernel && i < step->kernel->buffers.count; i++) {
         tl_kernel_buffer buffer = step->kernel->buffers.items[i];

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "backends/cpu/runtime/sorting.h"
 #include "backends/plan/rewrites.h"
 #include "ir/cost.h"
 #include "support/integer.h"
@@ -29,6 +30,14 @@ static void apply_method(tl_cpu_program *p, const tl_step *step, int threads, in
                          tl_cpu_step *chosen)
 {
     tl_graph *graph = p->plan.graph;
+    if (step->node->sorting) {
+        chosen->sorting = step->node;
+        TL_PUSH(&graph->arena, chosen->tensors, step->node);
+        for (int i = 0; i < step->node->operands.count; i++)
+            TL_PUSH(&graph->arena, chosen->tensors, step->node->operands.items[i]);
+        p->scratch_bytes = tl_max(p->scratch_bytes, tl_sorting_scratch(step->node));
+        return;
+    }
     tl_gemm gemm;
     tl_blas_call call;
     bool can_call = tl_gemm_match(step, &gemm) && tl_blas_plan(&gemm, graph->dtype, threads, &call);
@@ -52,6 +61,8 @@ static void apply_method(tl_cpu_program *p, const tl_step *step, int threads, in
 
 static tl_listed_step list_step(tl_graph *graph, const tl_node *node, const tl_cpu_step *step)
 {
+    if (step->sorting)
+        return (tl_listed_step){node, "sort", "by counting"};
     if (!step->call)
         return (tl_listed_step){node, step->kernel->kind, step->kernel->detail};
     const tl_gemm *gemm = &step->call->gemm;

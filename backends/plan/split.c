@@ -81,7 +81,7 @@ static void move_index(tl_graph *graph, int index, tl_int_list *from, tl_int_lis
 bool tl_split_reduction(tl_graph *graph, tl_node *node, int64_t parts)
 {
     if (parts <= 1 || node->index_count <= node->rank || node->reducer == TL_REDUCE_BIT_OR ||
-        node->type == TL_I64)
+        node->type == TL_I64 || node->wanted)
         return false;
     tl_int_list axes = {0}, bound = count_up(graph, node->rank, node->index_count);
     int cut = choose_cut(node, bound, parts);

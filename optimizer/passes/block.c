@@ -5,6 +5,7 @@
 
 #include "ir/cost.h"
 #include "ir/edit.h"
+#include "ir/routed.h"
 #include "optimizer/passes/block_group.h"
 #include "optimizer/passes/chains.h"
 #include "optimizer/passes/passes.h"
@@ -23,6 +24,16 @@ static bool is_near_large(const tl_group *g, const tl_node *node, int steps)
         if (is_near_large(g, node->operands.items[i], steps - 1))
             return true;
     return tl_is_large(g->graph, node);
+}
+
+/* A product that looks up its weights needs all its rows at once, to be sorted by them. */
+static bool may_block(tl_graph *graph, const tl_node *node)
+{
+    tl_routed routed;
+    return !tl_node_companions(node) && !node->is_constant && !tl_node_is_unordered(node) &&
+           tl_node_cells(node) > 0 &&
+           !(graph->machine.sorts_scatters && tl_routed_of(graph, node, &routed) &&
+             routed.rows_per_key > 1);
 }
 
 typedef struct {
@@ -77,8 +88,7 @@ static tl_node *next_candidate(const tl_group *g, int position)
         const tl_node_list *operands = &g->members[i].node->operands;
         for (int j = 0; j < operands->count; j++) {
             tl_node *node = operands->items[j];
-            if (!tl_node_is_input(node) && !tl_node_is_pinned(node) && !tl_node_companions(node) &&
-                !node->is_constant && !tl_node_is_unordered(node) && tl_node_cells(node) > 0 &&
+            if (!tl_node_is_input(node) && !tl_node_is_pinned(node) && may_block(g->graph, node) &&
                 node->position < position && (!best || node->position > best->position) &&
                 is_near_large(g, node, 3))
                 best = node;
@@ -125,8 +135,7 @@ tl_status tl_pass_block(tl_graph *graph, const tl_optimizer_options *options, bo
     *changed |= tl_block_recurrences(graph, g.threads);
     for (int i = graph->nodes.count - 1; i >= 0; i--) {
         tl_node *node = graph->nodes.items[i];
-        if (!tl_node_companions(node) && !node->is_constant && !tl_node_is_unordered(node) &&
-            tl_node_cells(node) > 0)
+        if (may_block(graph, node))
             *changed |= grow_region(&g, node);
     }
     return TL_OK;

@@ -229,23 +229,36 @@ static mask mask_of_terms(const masker *k)
     return is_peak || (node->reducer == TL_REDUCE_SUM && m.outside == 0 && bound) ? m : (mask){0};
 }
 
+static double share_inside(const tl_node *node, const mask *m)
+{
+    enum { SAMPLES = 256 };
+    int inside = 0;
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        bool is_inside = true;
+        for (int i = 0; i < m->count; i++) {
+            double value = tl_position_range(m->bounds[i], node->indices).low;
+            TL_EACH_INDEX (index, m->bounds[i]->indices) {
+                /* Multiples of unrelated irrational numbers spread evenly. */
+                double share = fmod(sample * exp(1.0 / (index + 1)), 1);
+                int64_t stride;
+                tl_offset_stride(m->bounds[i], index, &stride);
+                value +=
+                    (double)(stride * (node->indices[index].extent - 1)) * (share - (stride < 0));
+            }
+            is_inside &= value >= 0;
+        }
+        inside += is_inside;
+    }
+    return (double)inside / SAMPLES;
+}
+
 static void mark(tl_graph *graph, tl_node *node, const mask *m)
 {
     for (int i = 0; i < m->count; i++)
         tl_push_argument(graph, tl_binary(graph, TL_OP_GE, m->bounds[i], tl_const(graph, 0)));
     node->wanted = tl_apply(graph, TL_OP_MIN, tl_pop_arguments(graph, m->count), m->count);
     node->background = m->outside;
-}
-
-typedef struct {
-    const tl_region *region;
-    bool is_found;
-} member_search;
-
-static void find_member(const tl_expr *load, void *context)
-{
-    member_search *search = context;
-    search->is_found |= load->tensor->region == search->region;
+    node->visits = share_inside(node, m) * tl_node_volume(node, 0, node->index_count);
 }
 
 /* 0 times a NaN or an infinity is a NaN, which a skipped term must still bring. */
@@ -257,10 +270,8 @@ static void keep_nans(tl_graph *graph, tl_node *node, const mask *m)
                               tl_expr_is_const(factor->args[0]->args[1], INFINITY);
         if (!factor->uses_tensors || is_kept_finite || !(indices_of(m) & ~factor->indices))
             continue;
-        member_search search = {node->region, false};
-        tl_expr_visit_loads(factor, find_member, &search);
         tl_node host = *node;
-        host.region = search.is_found ? node->region : NULL;
+        host.region = tl_expr_reads_region(factor, node->region) ? node->region : NULL;
         tl_int_list bound = {0};
         TL_EACH_INDEX (index, factor->indices & ~tl_first_indices(node->rank))
             TL_PUSH(&graph->arena, bound, index);
@@ -276,7 +287,7 @@ static void keep_nans(tl_graph *graph, tl_node *node, const mask *m)
 
 static bool can_be_masked(const tl_node *node)
 {
-    return node->region && !node->region->is_ordered && node->type != TL_I64 &&
+    return node->region && !node->region->is_ordered && !node->wanted && node->type != TL_I64 &&
            !tl_type_is_word(node->type) && node->index_count <= TL_MAX_STEP_INDICES;
 }
 
@@ -321,7 +332,7 @@ static void note_reading(const tl_expr *load, void *context)
 /* A product whose readers all want it only inside one mask becomes 0 outside. */
 static void follow_backward(masker *k, tl_node *node)
 {
-    if (node->wanted || !node->is_local || node->reducer != TL_REDUCE_SUM)
+    if (!node->is_local || node->reducer != TL_REDUCE_SUM)
         return;
     reading r = {k, .tensor = node};
     for (int i = 0; i < node->readers.count; i++) {
@@ -348,9 +359,10 @@ tl_status tl_pass_masks(tl_graph *graph, const tl_optimizer_options *options, bo
         if (can_be_masked(graph->nodes.items[i]))
             follow_forward(&k, graph->nodes.items[i]);
     for (int i = 0; i < graph->nodes.count; i++) {
-        if (can_be_masked(graph->nodes.items[i]))
-            follow_backward(&k, graph->nodes.items[i]);
-        *changed |= graph->nodes.items[i]->wanted != NULL;
+        tl_node *node = graph->nodes.items[i];
+        if (can_be_masked(node))
+            follow_backward(&k, node);
+        *changed |= k.of_cells[node->id].count + k.of_terms[node->id].count > 0;
     }
     return TL_OK;
 }

@@ -77,7 +77,7 @@ static double regrouped_cycles(const tl_kernel_set *kernels, const tl_node *node
 static bool is_candidate(const tl_core_model *core, const tl_node *node)
 {
     const tl_expr *body = node->body;
-    if (node->reducer == TL_REDUCE_NONE || node->region || node->type == TL_I64 ||
+    if (node->reducer == TL_REDUCE_NONE || node->region || node->wanted || node->type == TL_I64 ||
         node->index_count <= 3 || node->index_count > TL_MAX_STEP_INDICES || body->tensor ||
         body->count != 2 || tl_node_volume(node, 0, node->index_count) < core->min_regrouped_work)
         return false;

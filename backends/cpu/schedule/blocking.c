@@ -347,7 +347,7 @@ tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tilin
     /* Cutting the reduction has a price of its own that a search would not cross in small steps. */
     static const int64_t cut_terms[] = {1024, 256, 32};
     tl_index_mask cuttable = m.bound & ~tiling->tile.unrolled & ~tl_index_bit(tiling->tile.vector);
-    if (tl_reducer_finds_position(problem->step.reducer))
+    if (tl_reducer_finds_position(problem->step.reducer) || problem->sorted != TL_NO_INDEX)
         cuttable = 0;
     tl_blocking best = b;
     double least = search(&m, &best, m.free);

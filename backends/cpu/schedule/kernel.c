@@ -340,6 +340,10 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     b->problem.is_recurrent = b->is_recurrent;
     b->tiling = tl_tiling_choose(&b->problem, choice);
     b->blocking = tl_blocking_choose(&b->problem, &b->tiling, threads);
+    int sorted = b->problem.sorted;
+    if (sorted != TL_NO_INDEX && b->tiling.tile.cells[sorted] == 1)
+        b->blocking.block[sorted] = b->blocking.tiles[sorted] = step->indices[sorted].extent;
+    b->problem.step.indices = step->indices;
     kernel->threads = b->blocking.threads;
     kernel->arithmetic_cycles = b->tiling.cycles;
     kernel->cycles = b->blocking.cycles;
@@ -413,6 +417,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
     general.node = name_tensor(&names, step->node);
     general.body = tl_expr_rewrite(graph, step->body, put_parameter, &names);
     general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_parameter, &names);
+    general.wanted = tl_expr_rewrite(graph, step->wanted, put_parameter, &names);
 
     enum { FIXED_KEY = 13 };
     bool may_stream = set->outgrows_caches && tl_pays_to_stream(set->target, step->node);
@@ -421,7 +426,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
                                                      (intptr_t)general.body,
                                                      (intptr_t)general.epilogue,
                                                      (intptr_t)step->offset,
-                                                     (intptr_t)step->wanted,
+                                                     (intptr_t)general.wanted,
                                                      (intptr_t)step->unwanted,
                                                      names.recurrence != NULL,
                                                      step->reducer,

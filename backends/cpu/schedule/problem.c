@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "support/integer.h"
+
 static void note_read(const tl_expr *read, void *context)
 {
     tl_problem *problem = context;
@@ -11,9 +13,25 @@ static void note_read(const tl_expr *read, void *context)
     TL_PUSH(&problem->graph->arena, problem->reads, read);
 }
 
+static void describe_gather(tl_problem *problem)
+{
+    enum { SHORTEST_RUN = 8 };
+    tl_step *step = &problem->step;
+    problem->single = step->wanted->indices & tl_free_indices(step);
+    problem->sorted = tl_next_index(step->wanted->indices & ~problem->single, TL_NO_INDEX);
+    step->indices = tl_arena_copy(&problem->graph->arena, step->indices, (size_t)step->index_count,
+                                  sizeof *step->indices);
+    int64_t rows = step->indices[problem->sorted].extent, run = rows;
+    TL_EACH_INDEX (index, problem->single)
+        run /= step->indices[index].extent;
+    step->indices[problem->sorted].extent = tl_min(rows, tl_max(run, SHORTEST_RUN));
+}
+
 tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step)
 {
-    tl_problem problem = {.graph = graph, .target = target, .step = *step};
+    tl_problem problem = {.graph = graph, .target = target, .step = *step, .sorted = TL_NO_INDEX};
+    if (step->wanted && step->wanted->uses_tensors && !step->unwanted)
+        describe_gather(&problem);
     problem.result = tl_read(graph, step->node, step->offset, tl_const(graph, 1));
     tl_expr_visit_loads(step->body, note_read, &problem);
     tl_expr_visit_loads(step->epilogue, note_read, &problem);

@@ -185,7 +185,8 @@ static bool is_worth_packing(const model *m, const tl_expr *part)
 {
     const tl_step *step = &m->problem->step;
     if (!(part->indices & m->looped) || !(part->uses_tensors || part->count > 0) ||
-        part->type == TL_I64 || m->tiling.pack_count == TL_MAX_PACKS || part == step->body)
+        part->type == TL_I64 || m->tiling.pack_count == TL_MAX_PACKS || part == step->body ||
+        m->problem->sorted != TL_NO_INDEX)
         return false;
     double reuse = tiles_along(m, tl_free_indices(step) & ~part->indices);
     if (tl_problem_is_lasting(m->problem, part))

@@ -32,6 +32,9 @@ static bool is_alike(const tl_tile *a, const tl_tile *b)
 
 static void consider(search *s, const tl_tile *tile)
 {
+    tl_index_mask looped = s->problem->single | tl_index_bit(s->problem->sorted);
+    if ((tile->unrolled & s->problem->single) || (looped & tl_index_bit(tile->vector)))
+        return;
     tl_tiling tiling = {.tile = *tile};
     double total = tl_tiling_price(s->problem, &tiling);
     for (int i = 0; i < s->rejected_count; i++)
