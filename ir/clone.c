@@ -78,6 +78,7 @@ static tl_node *clone_node(cloner *c, const tl_node *node)
     copy->is_boolean = node->is_boolean;
     copy->holds_complex = node->holds_complex;
     copy->is_opaque = node->is_opaque;
+    copy->position_count = node->position_count;
     copy->is_truth = node->is_truth;
     copy->reducer = node->reducer;
     copy->recursion = node->recursion;

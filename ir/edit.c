@@ -127,6 +127,8 @@ static tl_range combine_ranges(tl_op op, tl_range a, tl_range b)
 
 tl_range tl_position_range_from(const tl_expr *position, const tl_index *indices, int index)
 {
+    if (position->op == TL_OP_LOAD && position->tensor->position_count)
+        return (tl_range){0, (double)position->tensor->position_count - 1};
     if (!position->is_position)
         return (tl_range){-INFINITY, INFINITY};
     if (position->op == TL_OP_INDEX && position->index != index)

@@ -36,7 +36,7 @@ void tl_node_pair_factors(tl_graph *graph, tl_node *node);
 /* Does that to every unordered node, and sorts the graph. */
 void tl_graph_pair_factors(tl_graph *graph);
 
-/* Bounds on a position over these indices; infinite for a look-up. */
+/* Bounds on a position over these indices; infinite for most look-ups. */
 typedef struct {
     double low, high;
 } tl_range;

@@ -93,9 +93,11 @@ struct tl_node {
     tl_reducer recursion; /* MAX or MIN for a recursive member, which is elementwise; else NONE */
     tl_node_role role;
     tl_sorting sorting;
-    bool is_sparse;    /* only the cells that differ from the background are stored */
-    double background; /* of a recursive node, or of one with a spread */
-    tl_spread *spread; /* NULL if nothing is known; a sparse node has one */
+    int64_t position_count; /* of whole numbers that a back end has added: all are below it, and
+                               none negative. 0 if that is not known */
+    bool is_sparse;         /* only the cells that differ from the background are stored */
+    double background;      /* of a recursive node, or of one with a spread */
+    tl_spread *spread;      /* NULL if nothing is known; a sparse node has one */
     const tl_expr
         *wanted;   /* a back end's hint: where it fails, a cell or a term is the background */
     double visits; /* of a join, a sorting or a node with `wanted`: about how many points */

@@ -58,6 +58,11 @@ static void separate_state(tl_graph *graph, tl_node *member)
     h.state->region = member->region;
     h.state->type = member->type;
     h.state->is_boolean = member->is_boolean;
+    h.state->sorting = member->sorting;
+    h.state->wanted = member->wanted;
+    h.state->visits = member->visits;
+    member->sorting = TL_NO_SORTING;
+    member->wanted = NULL;
     tl_node_define(graph, h.state, member->reducer, member->body, member->epilogue);
     if (member->carry)
         member->carry->source = h.state;

@@ -56,6 +56,21 @@ class Programs(InScratchFolder):
         short, long = (tlbench("explain", "-e", f"{RECURRENCE}{n}", "--emit", "llvm").stdout for n in (10, 10**6))
         self.assertLess(long.count("\n"), 1.1 * short.count("\n"))
 
+    def test_a_recurrence_on_a_large_sparse_tensor_stays_sparse(self):
+        walk = """
+            index i, j : 3000; index t : 6; input A[i, j] DENSITY 0.002
+            P[0, i] = Start[i]; P[t + 1, i] = 0.5 * P[t - 1, i] + A[i, j] P[t, j]
+            Last[i] = P[size(t) - 1, i]"""
+        self.assertLess(document("explanation", "explain", "-e", walk)["cost"]["peak_bytes"], 3000 * 3000 / 4)
+        np.save("start.npy", start := np.arange(3000.0))
+        with open("a.csv", "w") as file:
+            file.writelines(f"{i},{(i + 1) % 3000}\n" for i in range(3000))
+        earlier, expected = 0 * start, start
+        for _ in range(5):
+            earlier, expected = expected, 0.5 * earlier + np.roll(expected, -1)
+        given = walk.replace("DENSITY 0.002", '= "a.csv"')
+        np.testing.assert_allclose(results(given, "--input", "Start=start.npy")["Last"], expected)
+
     def test_only_the_last_steps_are_stored(self):
         count = "index t : 1000000; index i : 16; S[t, i] = S[t - 2, i] + i; Last[i] = S[size(t) - 1, i]"
         self.assertEqual(results(count, "--memory-limit", "1M")["Last"], [500000 * i for i in range(16)])

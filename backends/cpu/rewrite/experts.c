@@ -4,7 +4,8 @@
  *     Y[n, f] = SUM d. X[n, d] W[key[n], f, d]
  *     becomes   P[b, f, r] = SUM d. X[Row[b, r], d] W[Key[b], f, d],  and a look-up of P for Y
  *
- * Each key's last batch is filled up with rows that nobody reads. */
+ * Each key's last batch is filled up with rows that nobody reads. Rows whose key is outside its
+ * axis come after all the batches that are run, and so get 0. */
 #include <math.h>
 
 #include "backends/cpu/rewrite/passes.h"
@@ -15,12 +16,24 @@
 
 enum { MAX_KEYS = 4096, MAX_INDICES = 48, WIDE_BATCH = 4 /* in narrow ones */ };
 
+static bool is_zero_outside(const tl_expr *weights, const tl_expr *key)
+{
+    bool is_scaled =
+        weights->op == TL_OP_DIV || weights->op == TL_OP_NEG || tl_expr_is_rounding(weights);
+    int count = weights->tensor || weights->op == TL_OP_MUL ? weights->count : is_scaled;
+    for (int i = 0; i < count; i++)
+        if (weights->tensor ? weights->args[i] == key : is_zero_outside(weights->args[i], key))
+            return true;
+    return false;
+}
+
 static bool is_worth_batching(const tl_core_model *core, const tl_node *node, const tl_routed *p)
 {
     tl_index_mask rows = p->key->indices,
                   columns = p->own & tl_first_indices(node->rank) & ~p->values->indices;
     return !node->region && !node->wanted && node->index_count <= MAX_INDICES &&
-           tl_reads_rows_plainly(p->values, rows) && p->key_count <= MAX_KEYS &&
+           tl_reads_rows_plainly(p->values, rows) && is_zero_outside(p->weights, p->key) &&
+           p->key_count > 1 && p->key_count <= MAX_KEYS &&
            tl_mask_volume(node, rows) < TL_MAX_SORTED / 8 &&
            p->rows_per_key * 4 >= core->batch_rows &&
            tl_mask_volume(node, columns) >= core->batch_rows &&
@@ -31,7 +44,7 @@ typedef struct {
     tl_sorted_rows s;
     const tl_routed *p;
     int64_t size;    /* of a batch, in rows */
-    tl_node *firsts; /* for each key and two more: the batches before its own */
+    tl_node *firsts; /* for each key and one more: the batches before its own */
 } batcher;
 
 static const tl_expr *real_at(const batcher *b, tl_node *node, const tl_expr *position)
@@ -46,18 +59,15 @@ static const tl_expr *sum_over(batcher *b, const tl_expr *index, const tl_expr *
     return tl_extract(b->s.graph, &b->s.host, term, TL_REDUCE_SUM, bound);
 }
 
-/* Keys outside the axis come last, and read weights of 0 there as they would have. */
 static void count_batches(batcher *b)
 {
     tl_graph *graph = b->s.graph;
     int64_t keys = b->p->key_count;
-    const tl_expr *key = tl_sorted_new_index(&b->s, keys + 2, "key"),
-                  *earlier = tl_sorted_new_index(&b->s, keys + 1, "earlier");
-    const tl_expr *end =
-        tl_if(graph, tl_binary(graph, TL_OP_LT, earlier, tl_const(graph, (double)keys)),
-              real_at(b, b->s.starts, tl_offset_shift(graph, earlier, 1)),
-              tl_const(graph, tl_node_cells(b->s.keys)));
-    const tl_expr *rows = tl_binary(graph, TL_OP_SUB, end, real_at(b, b->s.starts, earlier));
+    const tl_expr *key = tl_sorted_new_index(&b->s, keys + 1, "key"),
+                  *earlier = tl_sorted_new_index(&b->s, keys, "earlier");
+    const tl_expr *rows =
+        tl_binary(graph, TL_OP_SUB, real_at(b, b->s.starts, tl_offset_shift(graph, earlier, 1)),
+                  real_at(b, b->s.starts, earlier));
     const tl_expr *batches = tl_unary(
         graph, TL_OP_CEIL, tl_binary(graph, TL_OP_DIV, rows, tl_const(graph, (double)b->size)));
     const tl_expr *term =
@@ -68,10 +78,12 @@ static void count_batches(batcher *b)
 static const tl_expr *key_of_batch(batcher *b, const tl_expr *batch)
 {
     tl_graph *graph = b->s.graph;
-    const tl_expr *key = tl_sorted_new_index(&b->s, b->p->key_count, "key");
+    const tl_expr *key = tl_sorted_new_index(&b->s, b->p->key_count - 1, "key");
     const tl_expr *has_ended =
         tl_binary(graph, TL_OP_LE, real_at(b, b->firsts, tl_offset_shift(graph, key, 1)), batch);
-    return tl_sorted_store(&b->s, sum_over(b, key, has_ended));
+    const tl_expr *keys = tl_sorted_store(&b->s, sum_over(b, key, has_ended));
+    keys->tensor->position_count = b->p->key_count;
+    return keys;
 }
 
 /* How much later a key's rows come in the batches than in the sorted order. */
@@ -139,7 +151,7 @@ static void batch_rows(tl_graph *graph, tl_node *node, const tl_routed *p, int64
         list_of(graph, NULL, tl_first_indices(node->index_count) & ~free, NULL));
 
     tl_node *products = load->tensor;
-    const tl_expr *used = tl_sorted_at(&b.s, b.firsts, tl_const(graph, (double)p->key_count + 1)),
+    const tl_expr *used = tl_sorted_at(&b.s, b.firsts, tl_const(graph, (double)p->key_count)),
                   *first = tl_index_of(graph, 0);
     products->epilogue =
         tl_if(graph, tl_binary(graph, TL_OP_LT, first, tl_cast(graph, used, tl_real_type(graph))),

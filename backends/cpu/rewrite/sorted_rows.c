@@ -145,6 +145,7 @@ tl_sorted_rows tl_sort_rows(tl_graph *graph, const tl_node *node, const tl_expr 
     s.order = add_whole(&s, other, TL_REDUCE_SUM, row,
                         tl_if(graph, tl_binary(graph, TL_OP_EQ, real_at(&s, s.ranks, row), other),
                               row, tl_const(graph, 0)));
+    s.ranks->position_count = s.order->position_count = count;
     s.starts->sorting = TL_STARTS;
     s.ranks->sorting = TL_RANKS;
     s.order->sorting = TL_ORDER;

@@ -17,7 +17,6 @@ static void describe_gather(tl_problem *problem)
 {
     enum { SHORTEST_RUN = 8 };
     tl_step *step = &problem->step;
-    problem->single = step->wanted->indices & tl_free_indices(step);
     problem->sorted = tl_next_index(step->wanted->indices & ~problem->single, TL_NO_INDEX);
     step->indices = tl_arena_copy(&problem->graph->arena, step->indices, (size_t)step->index_count,
                                   sizeof *step->indices);
@@ -30,6 +29,8 @@ static void describe_gather(tl_problem *problem)
 tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step)
 {
     tl_problem problem = {.graph = graph, .target = target, .step = *step, .sorted = TL_NO_INDEX};
+    if (step->wanted && step->wanted->uses_tensors)
+        problem.single = step->wanted->indices & tl_free_indices(step);
     if (step->wanted && step->wanted->uses_tensors && !step->unwanted)
         describe_gather(&problem);
     problem.result = tl_read(graph, step->node, step->offset, tl_const(graph, 1));

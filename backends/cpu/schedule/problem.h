@@ -14,7 +14,7 @@ typedef struct {
     int step_loop;         /* the origin of its region's last loop */
     bool is_recurrent;
     int sorted;           /* the bound index of a gather, whose extent here is a typical run's */
-    tl_index_mask single; /* indices of which a tile takes one position: its run depends on them */
+    tl_index_mask single; /* indices of which a tile takes one position: its work depends on them */
 } tl_problem;
 
 tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step);
