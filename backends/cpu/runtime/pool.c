@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/cpu/runtime/placement.h"
+#include "backends/cpu/runtime/migration.h"
 #include "support/clock.h"
 #include "support/host.h"
 #include "support/integer.h"
@@ -31,7 +31,7 @@ typedef struct {
     atomic_bool is_working, is_asleep;
     alignas(APART) sem_t alarm;
     tl_pool *pool;
-    tl_placement place;
+    tl_migrant place;
     int cpu;
 } worker;
 
@@ -152,7 +152,7 @@ static void *serve(void *argument)
     for (await_call(self); !atomic_load(&pool->is_closing); await_call(self)) {
         int cpu = sched_getcpu();
         if (cpu == atomic_load(&pool->callers_cpu))
-            tl_placement_leave(&self->place, cpu, pool->size);
+            tl_migrant_leave(&self->place, cpu, pool->size);
         if (!claim(self))
             continue;
         atomic_store_explicit(&self->is_working, true, memory_order_relaxed);
@@ -184,10 +184,10 @@ static int start_workers(tl_pool *pool, const int *cpus)
 static void lend_cpu(tl_pool *pool, worker *stalled)
 {
     int cpu = sched_getcpu();
-    tl_placement_enter(&stalled->place, cpu);
+    tl_migrant_enter(&stalled->place, cpu);
     atomic_store(&pool->workers[0].is_asleep, true);
     sleep_unless(&pool->workers[0], !atomic_load(&stalled->is_working));
-    tl_placement_leave(&stalled->place, sched_getcpu(), pool->size);
+    tl_migrant_leave(&stalled->place, sched_getcpu(), pool->size);
 }
 
 static void await_workers(tl_pool *pool)
@@ -198,7 +198,7 @@ static void await_workers(tl_pool *pool)
         if (spins % SPINS_PER_LOOK != 0 || tl_now() < next_look)
             continue;
         for (worker *w = pool->workers + 1; w < pool->workers + pool->threads; w++)
-            if (atomic_load(&w->is_working) && tl_placement_is_stalled(&w->place))
+            if (atomic_load(&w->is_working) && tl_migrant_is_stalled(&w->place))
                 lend_cpu(pool, w);
         next_look = tl_now() + WATCH_SECONDS;
     }
@@ -273,7 +273,7 @@ static tl_status create(int threads, const int *cpus, tl_pool **pool, tl_diag *d
         return tl_fail_memory(diag);
     memset(*pool, 0, bytes);
     (*pool)->size = threads;
-    (*pool)->is_crowded = !cpus && threads > tl_placement_cpu_count();
+    (*pool)->is_crowded = !cpus && threads > tl_allowed_cpu_count();
     reset(*pool);
     int error = start_workers(*pool, cpus);
     if (!error)

@@ -10,14 +10,14 @@ typedef struct {
     pthread_t thread;
     atomic_bool is_moving;
     struct timespec cpu_time, watchers_time; /* at the last look */
-} tl_placement;
+} tl_migrant;
 
-int tl_placement_cpu_count(void); /* that the calling thread may use */
+int tl_allowed_cpu_count(void); /* that the calling thread may use */
 
 /* Whether it has not run since this was last asked. For one thread at a time. */
-bool tl_placement_is_stalled(tl_placement *place);
+bool tl_migrant_is_stalled(tl_migrant *place);
 
-void tl_placement_enter(tl_placement *place, int cpu);
+void tl_migrant_enter(tl_migrant *place, int cpu);
 
 /* Does nothing if it has fewer CPUs than there are `threads` that want one. */
-void tl_placement_leave(tl_placement *place, int cpu, int threads);
+void tl_migrant_leave(tl_migrant *place, int cpu, int threads);

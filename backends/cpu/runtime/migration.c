@@ -1,9 +1,9 @@
-#include "backends/cpu/runtime/placement.h"
+#include "backends/cpu/runtime/migration.h"
 
 #include <sched.h>
 #include <time.h>
 
-int tl_placement_cpu_count(void)
+int tl_allowed_cpu_count(void)
 {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
@@ -19,14 +19,14 @@ static bool has_run(pthread_t thread, struct timespec *cpu_time)
 }
 
 /* Where these clocks move only in ticks, the watcher's stands still too. */
-bool tl_placement_is_stalled(tl_placement *place)
+bool tl_migrant_is_stalled(tl_migrant *place)
 {
     bool has_time_passed = has_run(pthread_self(), &place->watchers_time);
     return !has_run(place->thread, &place->cpu_time) && has_time_passed;
 }
 
 /* A move that fails costs only time. */
-static void move(tl_placement *place, int cpu, bool enters, int least_cpus)
+static void move(tl_migrant *place, int cpu, bool enters, int least_cpus)
 {
     if (cpu < 0 || atomic_exchange(&place->is_moving, true))
         return;
@@ -43,12 +43,12 @@ static void move(tl_placement *place, int cpu, bool enters, int least_cpus)
     atomic_store(&place->is_moving, false);
 }
 
-void tl_placement_enter(tl_placement *place, int cpu)
+void tl_migrant_enter(tl_migrant *place, int cpu)
 {
     move(place, cpu, true, 2);
 }
 
-void tl_placement_leave(tl_placement *place, int cpu, int threads)
+void tl_migrant_leave(tl_migrant *place, int cpu, int threads)
 {
     move(place, cpu, false, threads);
 }
