@@ -310,10 +310,8 @@ static tl_machine machine(const tl_context_options *options)
 }
 
 #define CONVERT_PASS                                                                               \
-    {                                                                                              \
-        "convert", "rounds the inputs that only products read when they are bound",                \
-            .run = tl_pass_convert                                                                 \
-    }
+    {"convert", "rounds the inputs that only products read when they are bound",                   \
+     .run = tl_pass_convert}
 #define SORTING_PASSES                                                                             \
     {"scatters", "sorts a scatter's terms by where they go", .run = tl_pass_scatters},             \
     {                                                                                              \
@@ -321,14 +319,13 @@ static tl_machine machine(const tl_context_options *options)
             .run = tl_pass_experts                                                                 \
     }
 #define SPLIT_PASS                                                                                 \
-    {                                                                                              \
-        "split", "cuts long reductions in parts for the threads to share",                         \
-            .run = tl_pass_cpu_split                                                               \
-    }
+    {"split", "cuts long reductions in parts for the threads to share", .run = tl_pass_cpu_split}
 
 static const tl_pass passes_of_cpu[] = {
     TL_COMMON_BACKEND_PASSES,
     SORTING_PASSES,
+    {"windows", "copies what a convolution reads, with its padding written out",
+     .run = tl_pass_windows},
     {"bf16-pairs", "stores bf16 factors two to a word, where the CPU multiplies those",
      .run = tl_pass_bf16_pairs},
     CONVERT_PASS,

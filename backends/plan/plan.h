@@ -90,5 +90,8 @@ const tl_expr *tl_origin(tl_graph *graph, int loop, int64_t highest);
 /* Puts positions[i] for index i throughout the step; a NULL entry leaves that index. */
 void tl_step_substitute(tl_graph *graph, tl_step *step, const tl_expr *const *positions);
 
+/* Whether every access takes the outer index for more of the inner one. */
+bool tl_step_can_merge(const tl_step *step, int outer, int inner);
+
 /* Merges neighbouring indices wherever that changes no access. */
 void tl_step_merge_indices(tl_graph *graph, tl_step *step);

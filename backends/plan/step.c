@@ -210,17 +210,21 @@ static bool can_merge(const tl_step *step, const tl_expr *expr, int outer, int i
     return expr->op != TL_OP_INDEX;
 }
 
+bool tl_step_can_merge(const tl_step *step, int outer, int inner)
+{
+    return walks_as_one(step, step->offset, outer, inner) &&
+           can_merge(step, step->body, outer, inner) &&
+           can_merge(step, step->wanted, outer, inner) &&
+           can_merge(step, step->epilogue, outer, inner);
+}
+
 /* Hands the outer index's extent to one of the `left` that it walks as one with, if there is any.
  */
 static bool merge_into_another(tl_graph *graph, tl_step *step, int outer, tl_index_mask left)
 {
     for (int inner = 0; inner < step->index_count; inner++) {
         if (inner == outer || !(left & tl_index_bit(inner)) ||
-            (inner < step->rank) != (outer < step->rank) ||
-            !walks_as_one(step, step->offset, outer, inner) ||
-            !can_merge(step, step->body, outer, inner) ||
-            !can_merge(step, step->wanted, outer, inner) ||
-            !can_merge(step, step->epilogue, outer, inner))
+            (inner < step->rank) != (outer < step->rank) || !tl_step_can_merge(step, outer, inner))
             continue;
         tl_index *merged = &step->indices[inner];
         merged->extent *= step->indices[outer].extent;

@@ -13,6 +13,7 @@
 
 enum {
     PATIENCE = 6, /* members that may join without a gain */
+    FEW_LOOPS = 6,
     UNSEEN = -2,
     ABSENT = -1,
 };
@@ -55,8 +56,8 @@ static void match_axes(const tl_expr *load, void *context)
     }
 }
 
-/* Adds a node that only members read, if some loop still runs through it. */
-static bool join(tl_group *g, tl_node *node)
+/* Adds a node that only members read, if one of the `wanted` loops still runs through it. */
+static bool join(tl_group *g, tl_node *node, uint32_t wanted)
 {
     tl_member *joining = &g->members[g->count];
     joining->node = node;
@@ -73,7 +74,7 @@ static bool join(tl_group *g, tl_node *node)
     uint32_t loops = 0;
     for (int loop = 0; loop < g->loop_count; loop++)
         loops |= (uint32_t)(joining->axis[loop] >= 0) << loop;
-    if (!loops)
+    if (!(loops & wanted))
         return false;
     g->loops = loops;
     g->count++;
@@ -97,7 +98,12 @@ static tl_node *next_candidate(const tl_group *g, int position)
     return best;
 }
 
-static bool grow_region(tl_group *g, tl_node *last)
+typedef struct {
+    tl_blocks blocks;
+    int count; /* of members */
+} growth;
+
+static growth grow(tl_group *g, tl_node *last, uint32_t wanted)
 {
     g->count = 1;
     g->loop_count = (int)tl_min(last->rank, TL_MAX_BLOCK_LOOPS);
@@ -106,20 +112,35 @@ static bool grow_region(tl_group *g, tl_node *last)
     for (int loop = 0; loop < g->loop_count; loop++)
         g->members[0].axis[loop] = loop;
 
-    tl_blocks best = {0};
-    int best_count = 0;
+    growth best = {0};
     tl_node *node = last;
-    while (g->count < TL_MAX_GROUP && g->count < best_count + PATIENCE &&
+    while (g->count < TL_MAX_GROUP && g->count < best.count + PATIENCE &&
            (node = next_candidate(g, node->position))) {
-        tl_blocks blocks = join(g, node) ? tl_group_size_blocks(g) : best;
-        if (blocks.saving > best.saving) {
-            best = blocks;
-            best_count = g->count;
+        tl_blocks blocks = join(g, node, wanted) ? tl_group_size_blocks(g) : best.blocks;
+        if (blocks.saving > best.blocks.saving)
+            best = (growth){blocks, g->count};
+    }
+    return best;
+}
+
+/* A member may cost the region a loop that better ones need, so it grows again to keep each. */
+static bool grow_region(tl_group *g, tl_node *last)
+{
+    uint32_t wanted = UINT32_MAX;
+    growth best = grow(g, last, wanted);
+    for (uint32_t loop = 0, kept = g->loops; loop < (uint32_t)tl_min(g->loop_count, FEW_LOOPS);
+         loop++) {
+        growth other = tl_has_loop(kept, (int)loop) ? best : grow(g, last, 1U << loop);
+        if (other.blocks.saving > best.blocks.saving) {
+            best = other;
+            wanted = 1U << loop;
         }
     }
-    if (best_count > 0)
-        tl_group_make_region(g, best_count, &best);
-    return best_count > 0;
+    if (best.count == 0)
+        return false;
+    grow(g, last, wanted);
+    tl_group_make_region(g, best.count, &best.blocks);
+    return true;
 }
 
 tl_status tl_pass_block(tl_graph *graph, const tl_optimizer_options *options, bool *changed,

@@ -40,6 +40,21 @@ typedef struct {
     tl_block_problem *problem;
 } survey;
 
+/* Grouped heads, as in K[h / 4], stay together if nothing else would reuse what they read. */
+static void note_groups(const survey *s, const tl_expr *load)
+{
+    for (int axis = 0; axis < load->count; axis++) {
+        const tl_expr *subscript = load->args[axis];
+        for (int loop = 0; subscript->op == TL_OP_FLOOR_DIV && loop < s->g->loop_count; loop++) {
+            int64_t size = (int64_t)subscript->args[1]->value, extent = tl_group_extent(s->g, loop);
+            if (tl_has_loop(s->g->loops, loop) &&
+                subscript->args[0] == tl_index_of(s->g->graph, s->reader->axis[loop]) &&
+                extent % size == 0)
+                s->problem->group[loop] = size;
+        }
+    }
+}
+
 static void note_outsider(const tl_expr *load, void *context)
 {
     const survey *s = context;
@@ -48,6 +63,8 @@ static void note_outsider(const tl_expr *load, void *context)
     for (int loop = 0; loop < s->g->loop_count; loop++)
         if (tl_has_loop(s->g->loops, loop) && !tl_expr_uses_index(load, s->reader->axis[loop]))
             lacked |= (uint32_t)1 << loop;
+    if (!lacked && tl_is_large(s->g->graph, load->tensor))
+        note_groups(s, load);
     if (lacked && p->outsider_count < TL_MAX_OUTSIDERS && !tl_group_find(s->g, load->tensor))
         p->outsiders[p->outsider_count++] = (tl_outsider){tl_node_bytes(load->tensor), lacked};
 }

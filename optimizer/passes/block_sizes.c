@@ -39,10 +39,11 @@ static bool halve_a_loop(const tl_block_problem *p, cut *c)
     int64_t best_size = 0;
     double least = INFINITY, best_finer = 1;
     for (int loop = 0; loop < p->loop_count; loop++) {
-        int64_t extent = p->extent[loop], size = c->blocks.size[loop];
-        if (!(p->loops >> loop & 1) || size == 1)
+        int64_t extent = p->extent[loop], size = c->blocks.size[loop],
+                group = tl_max(p->group[loop], 1);
+        if (!(p->loops >> loop & 1) || size == group)
             continue;
-        int64_t halved = tl_even_part(extent, (size + 1) / 2);
+        int64_t halved = group * tl_even_part(extent / group, (size / group + 1) / 2);
         if (p->stride[loop] * (double)halved < p->machine->min_row_cells)
             continue;
         double finer = (double)tl_ceil_div(extent, halved) / (double)tl_ceil_div(extent, size);

@@ -18,6 +18,8 @@ typedef struct {
     int threads, steps, loop_count;
     uint32_t loops; /* those that may be cut */
     int64_t extent[TL_MAX_BLOCK_LOOPS];
+    int64_t
+        group[TL_MAX_BLOCK_LOOPS]; /* 0, or how many positions share an operand, and so a block */
     double stride[TL_MAX_BLOCK_LOOPS]; /* the fewest cells that one step spans in a large member */
     double largest_bytes;              /* of a member that would be local */
     double working_bytes;              /* the most of such members that one step touches */

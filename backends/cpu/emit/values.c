@@ -153,11 +153,11 @@ static LLVMValueRef write_leaf(const tl_expr_emitter *x, const tl_expr *leaf)
     }
 }
 
-static LLVMValueRef write_form(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
+static LLVMValueRef write_form(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form,
+                               bool is_vector)
 {
     if (form == TL_FORM_ADDRESS)
         return tl_write_base_address(w, expr, point);
-    bool is_vector = form != TL_FORM_FIRST_POSITION && tl_spans_lanes(w, expr);
     unsigned lanes = (unsigned)w->nest->lanes;
     place at = {{.e = &w->e,
                  .indices = w->nest->step.indices,
@@ -173,8 +173,19 @@ static LLVMValueRef write_form(tl_writer *w, const tl_expr *expr, tl_point point
                         form == TL_FORM_FIRST_POSITION ? TL_AS_WHOLE : (tl_reading)form);
 }
 
+static bool is_real(const tl_expr *expr)
+{
+    return expr->type != TL_I64 && expr->op != TL_OP_CAST && expr->uses_tensors;
+}
+
 static LLVMValueRef write_splat_of(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
 {
+    /* Comparing in every lane is far quicker than making a mask of a scalar's flags. */
+    bool compares_reals = tl_op_is_comparison(expr->op)
+                              ? is_real(expr->args[0]) || is_real(expr->args[1])
+                              : is_real(expr);
+    if (form == TL_FORM_TRUTH && compares_reals)
+        return write_form(w, expr, point, form, true);
     LLVMValueRef scalar = tl_write(w, expr, point, form);
     if (form == TL_FORM_POSITION)
         scalar = LLVMBuildTruncOrBitCast(w->e.builder, scalar, w->lane_integer, "");
@@ -188,7 +199,10 @@ static LLVMValueRef write_once(tl_writer *w, const tl_expr *expr, tl_point point
     if (made->value && made->depth <= w->depth && w->scopes[made->depth].id == made->scope)
         return made->value;
     tl_bookmark mark = tl_writer_go_out(w, tl_writer_depth(w, expr));
-    LLVMValueRef value = (is_splat ? write_splat_of : write_form)(w, expr, point, form);
+    LLVMValueRef value =
+        is_splat ? write_splat_of(w, expr, point, form)
+                 : write_form(w, expr, point, form,
+                              form != TL_FORM_FIRST_POSITION && tl_spans_lanes(w, expr));
     *made = (made_value){value, w->depth, w->scopes[w->depth].id};
     tl_writer_return(w, mark);
     return value;

@@ -104,6 +104,8 @@ static double depth_key(const model *m, const operand *lead, int index)
 {
     if (index == m->tiling->innermost)
         return -INFINITY;
+    if (m->tiling->run && (m->bound & tl_index_bit(index)))
+        return log2(tl_access_stride(m->tiling->run->args[0], index));
     double any_stride = 0;
     for (int i = m->count - 1; i >= 0; i--)
         any_stride = m->operands[i].stride[index] > 0 ? m->operands[i].stride[index] : any_stride;
@@ -179,14 +181,15 @@ static double run_bytes(const model *m, const tl_blocking *b, const operand *o, 
 }
 
 /* What has to stay in cache while a block runs: all that lies inside the outermost loop which comes
- * back to the same lines. */
+ * back to the same lines, or to their neighbours if they are fetched from memory. */
 static double resident_bytes(const model *m, const tl_blocking *b, const operand *o)
 {
     tl_index_mask fixed = 0;
+    double near = o->is_cached || o == m->operands ? TL_CACHE_LINE : 2 * m->core->seek_bytes;
     for (int i = 0; o->pack_cycles == 0 && i < b->loop_count; i++) {
         int index = b->order[i];
         fixed |= tl_index_bit(index);
-        if (b->block[index] > 1 && o->stride[index] * m->tiling->tile.cells[index] < TL_CACHE_LINE)
+        if (b->block[index] > 1 && o->stride[index] * m->tiling->tile.cells[index] < near)
             break;
     }
     double bytes = o->cell_bytes;
@@ -195,7 +198,7 @@ static double resident_bytes(const model *m, const tl_blocking *b, const operand
             fixed & tl_index_bit(index) ? m->tiling->tile.cells[index] : block_cells(m, b, index);
     if (o->pack_cycles > 0)
         return bytes;
-    return fmin(o->bytes, bytes * fmax(1, TL_CACHE_LINE / run_bytes(m, b, o, fixed, 0)));
+    return fmin(o->bytes, bytes * fmax(1, near / run_bytes(m, b, o, fixed, 0)));
 }
 
 /* Whether all of an operand's block is still in cache when the next task starts. */

@@ -57,6 +57,7 @@ const tl_core_model tl_x86_core = {
     .copy_cycles = 3,
     .min_regrouped_work = 1 << 20,
     .min_regrouped_side = 16,
+    .min_window_reuse = 24,
 
     .min_sorted_keys = 8,
     .min_sorted_work = 1024,

@@ -56,6 +56,7 @@ typedef struct tl_core_model {
     double matrix_overhead; /* a plain product's cycles by this model, over those at the peak */
     double copy_cycles;     /* for each cell, to regroup an operand */
     double min_regrouped_work, min_regrouped_side;
+    double min_window_reuse; /* of each cell that a convolution reads, for a copy to pay */
 
     double min_sorted_keys, min_sorted_work; /* the second is for each row, for a sort to pay */
     double batch_rows;                       /* that share looked-up weights; a power of two */

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "backends/cpu/schedule/blocking.h"
+#include "backends/cpu/schedule/groups.h"
 #include "backends/cpu/schedule/prefetch.h"
 #include "backends/cpu/schedule/skipping.h"
 #include "backends/cpu/schedule/streaming.h"
@@ -148,7 +149,8 @@ static const tl_expr *add_buffer(builder *b, const tl_nest *nest, const tl_int_l
     const tl_expr *offset = tl_const(graph, 0);
     for (int i = layout->count - 1; i >= 0; i--) {
         int index = layout->items[i];
-        if (cells * cell_bytes % 1024 == 0)
+        bool is_in_run = b->tiling.run && (nest->bound & tl_index_bit(index));
+        if (cells * cell_bytes % 1024 == 0 && !is_in_run)
             cells += TL_CACHE_LINE / cell_bytes;
         if (nest->step.indices[index].extent > 1)
             offset = tl_offset_add(graph, offset, tl_index_of(graph, index), cells);
@@ -268,6 +270,28 @@ static void add_pack(builder *b, tl_nest *nest, const tl_expr *original,
     nest->step.body = tl_expr_replace(graph, nest->step.body, split.body, packed);
 }
 
+/* Packing may have made the reduction's inner loops walk as one. */
+static void merge_inner_loops(tl_graph *graph, tl_nest *nest)
+{
+    for (; nest->loop_count > 1; nest->loop_count--) {
+        tl_nest_loop *outer = &nest->loops[nest->loop_count - 2], *inner = outer + 1;
+        tl_index *indices = nest->step.indices;
+        if (!(nest->bound & tl_index_bit(outer->index)) || inner->from ||
+            inner->index == nest->vector ||
+            !tl_step_can_merge(&nest->step, outer->index, inner->index))
+            return;
+        const tl_expr *positions[TL_MAX_STEP_INDICES] = {0}, *zero = tl_const(graph, 0);
+        positions[outer->index] = zero;
+        tl_step_substitute(graph, &nest->step, positions);
+        inner->from = outer->from
+                          ? tl_offset_add(graph, zero, outer->from, indices[inner->index].extent)
+                          : NULL;
+        indices[inner->index].extent *= indices[outer->index].extent;
+        indices[outer->index].extent = 1;
+        *outer = *inner;
+    }
+}
+
 static void keep_partials(builder *b, tl_nest *nest)
 {
     tl_graph *graph = b->set->graph;
@@ -357,6 +381,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     tl_nest *nest = build_nest(b, positions);
     for (int i = 0; i < b->tiling.pack_count; i++)
         add_pack(b, nest, b->tiling.packs[i].part, positions);
+    merge_inner_loops(graph, nest);
     tl_skipping_plan(graph, nest);
     tl_summation_plan(&b->problem, kernel->blocks_per_task, nest);
     if (kernel->blocks_per_task > 1)
@@ -446,6 +471,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
                      .is_recurrent = names.recurrence != NULL,
                      .origin_count = region_loops};
         b.kernel->tensor_count = tensors->count;
+        tl_split_groups(graph, &general);
         schedule(&b, &general, threads, choice);
         *known = b.kernel;
     }

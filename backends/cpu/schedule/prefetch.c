@@ -106,6 +106,27 @@ static bool plan_stretch(planner *p, const tl_expr *read)
     return false;
 }
 
+/* A tile that takes turns among short rows of one stretch loses the hardware. */
+static bool plan_short_rows(planner *p, const tl_expr *read)
+{
+    const tl_nest *nest = p->nest;
+    tl_index_mask inner = nest->unrolled | tl_index_bit(nest->vector);
+    double row = 0;
+    TL_EACH_INDEX (index, read->indices & inner)
+        row = fmax(row, stride_bytes(p, read, index));
+    for (int i = nest->loop_count - 1; i >= 0 && stride_bytes(p, read, nest->loops[i].index) < row;
+         i--)
+        inner |= tl_index_bit(nest->loops[i].index);
+    double bytes = stretch_bytes(p, read, inner);
+    int innermost = nest->loops[nest->loop_count - 1].index;
+    bool asks_again = innermost != nest->vector && (nest->bound & tl_index_bit(innermost));
+    if (row <= TL_CACHE_LINE || row > AHEAD_BYTES || bytes == 0 || asks_again)
+        return false;
+    double distance = bytes * ceil(AHEAD_BYTES / bytes) / tl_cell_bytes(p->graph, read);
+    TL_PUSH(&p->graph->arena, p->nest->prefetches, (tl_prefetch){read, (int64_t)distance});
+    return true;
+}
+
 static void plan_rows(planner *p, const tl_expr *read)
 {
     tl_nest *nest = p->nest;
@@ -143,7 +164,7 @@ static void consider(const tl_expr *read, void *context)
 {
     planner *p = context;
     if (p->nest->loop_count > 0 && !read->tensor->is_local && read->args[0]->is_position &&
-        !is_planned(p->nest, read) && !plan_stretch(p, read))
+        !is_planned(p->nest, read) && !plan_stretch(p, read) && !plan_short_rows(p, read))
         plan_rows(p, read);
 }
 

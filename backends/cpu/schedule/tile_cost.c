@@ -286,6 +286,39 @@ static int choose_innermost(const model *m)
     return best;
 }
 
+/* The innermost of several loops that walk all of a scalar's memory in order, if it has them. */
+static int start_of_run(const model *m, const tl_expr *read)
+{
+    if (spans_lanes(&m->tiling.tile, read->indices) || (m->looped & ~read->indices) ||
+        !(m->looped & (m->looped - 1)) || m->problem->step.wanted ||
+        !tl_expr_is_const(read->args[1], 1))
+        return TL_NO_INDEX;
+    int first = TL_NO_INDEX;
+    int64_t cells = 1, stride;
+    tl_index_mask left = m->looped;
+    for (int round = __builtin_popcountll(left); round > 0; round--)
+        TL_EACH_INDEX (index, left)
+            if (tl_offset_stride(read->args[0], index, &stride) && stride == cells) {
+                first = cells == 1 ? index : first;
+                cells *= extent_of(m, index);
+                left &= ~tl_index_bit(index);
+            }
+    return left ? TL_NO_INDEX : first;
+}
+
+static bool is_packed_but_for_run(const model *m, const tl_expr *expr)
+{
+    for (int i = 0; i < m->tiling.pack_count; i++)
+        if (m->tiling.packs[i].part == expr)
+            return true;
+    if (expr == m->tiling.run || !(expr->indices & m->looped))
+        return true;
+    for (int i = 0; i < expr->count; i++)
+        if (!is_packed_but_for_run(m, expr->args[i]))
+            return false;
+    return expr->count > 0;
+}
+
 static double spare_registers(const model *m, double accumulators)
 {
     const tl_tile *tile = &m->tiling.tile;
@@ -324,21 +357,26 @@ static double memory_cycles(const model *m)
     return cycles;
 }
 
-double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling)
+static double price(const tl_problem *problem, tl_tiling *tiling)
 {
     const tl_step *step = &problem->step;
     const tl_core_model *core = problem->target->core;
-    model m = {.problem = problem, .core = core, .tiling = {.tile = tiling->tile}};
+    model m = {
+        .problem = problem, .core = core, .tiling = {.tile = tiling->tile, .run = tiling->run}};
     const tl_tile *tile = &m.tiling.tile;
     tl_index_mask free = tl_free_indices(step), bound = tl_bound_indices(step);
     m.looped = bound & ~tile->unrolled;
     m.turns = tiles_along(&m, m.looped);
-    m.tiling.innermost = choose_innermost(&m);
+    m.tiling.innermost = m.tiling.run ? start_of_run(&m, m.tiling.run) : choose_innermost(&m);
+    if (m.tiling.run && m.tiling.innermost == TL_NO_INDEX)
+        return INFINITY;
 
     demand turn = {0}, ending = {0};
     double accumulators = tl_tile_copies(tile, free | m.looped),
            results = tl_tile_copies(tile, free);
     add_demand(&m, step->body, m.looped != 0, m.looped ? &turn : &ending);
+    if (m.tiling.run && !is_packed_but_for_run(&m, step->body))
+        return INFINITY;
     bool has_positions = tl_reducer_finds_position(step->reducer);
     accumulators *= 1 + has_positions;
     if (bound && !fuses_with_reducer(step)) /* for a position, a comparison and two choices */
@@ -357,7 +395,10 @@ double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling)
     turn.load_cycles += fmax(0, turn.held - spare);
     ending.load_cycles += turn.held;
     double turn_cycles = m.looped ? fmax(cycles_of(core, turn), core->result_cycles) : 0;
-    double loop_starts = m.looped ? m.turns / tiles_along(&m, tl_index_bit(m.tiling.innermost)) : 0;
+    double loop_starts =
+        m.looped
+            ? m.turns / tiles_along(&m, m.tiling.run ? m.looped : tl_index_bit(m.tiling.innermost))
+            : 0;
     double tiles = tiles_along(&m, free);
     m.tiling.tile_cycles = tiles * (cycles_of(core, ending) +
                                     (m.looped ? core->reduction_cycles + accumulators / 4 : 1));
@@ -372,4 +413,18 @@ double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling)
     total = fmax(total, memory) + core->unhidden_memory_share * fmin(total, memory);
     return total + (size + core->pack_instructions * tiling->pack_count) *
                        fmin(core->instruction_cycles, total / BENCHMARK_RUNS);
+}
+
+double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling)
+{
+    double least = price(problem, tiling);
+    for (int i = 0; isfinite(least) && i < problem->reads.count; i++) {
+        tl_tiling other = {.tile = tiling->tile, .run = problem->reads.items[i]};
+        double total = price(problem, &other);
+        if (total < least) {
+            least = total;
+            *tiling = other;
+        }
+    }
+    return least;
 }

@@ -13,7 +13,9 @@ enum { TL_MAX_PACKS = 6 };
 
 typedef struct {
     tl_tile tile;
-    int innermost; /* the innermost loop of the reduction, if there is one */
+    int innermost;      /* the innermost loop of the reduction, if there is one */
+    const tl_expr *run; /* NULL, or a read in whose order the reduction's loops become one, since
+                           all else is packed */
     int pack_count;
     tl_packing packs[TL_MAX_PACKS];
     double cycles;      /* with everything in cache, packing apart */

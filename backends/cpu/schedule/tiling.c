@@ -13,6 +13,7 @@
 
 enum {
     MAX_VECTORS = 8,
+    FEW_INDICES = 4,
     SHORT_REDUCTION = 4, /* is written out */
 };
 
@@ -66,6 +67,21 @@ static void consider_rows(search *s, const tl_tile *base)
     }
 }
 
+/* A short index that is written out whole leaves room for another. */
+static void consider_short_rows(search *s, const tl_tile *base)
+{
+    const tl_step *step = &s->problem->step;
+    for (int index = 0; step->reducer && step->rank <= FEW_INDICES && index < step->rank; index++) {
+        tl_tile tile = *base;
+        if (index == base->vector ||
+            step->indices[index].extent > s->problem->target->registers / 4)
+            continue;
+        tile.unrolled |= tl_index_bit(index);
+        tile.cells[index] = (int)step->indices[index].extent;
+        consider_rows(s, &tile);
+    }
+}
+
 static void consider_vector(search *s, tl_tile tile, int index)
 {
     const tl_problem *problem = s->problem;
@@ -81,6 +97,7 @@ static void consider_vector(search *s, tl_tile tile, int index)
         tile.cells[index] = (int)tl_min(extent, (int64_t)vectors * tile.lanes);
         consider(s, &tile);
         consider_rows(s, &tile);
+        consider_short_rows(s, &tile);
         /* Short rows leave room for a second index, which a wider tile would hide. */
         if (vectors == 1 && s->best.tile.vector == index) {
             tl_tile narrow = s->best.tile;
@@ -89,7 +106,8 @@ static void consider_vector(search *s, tl_tile tile, int index)
     }
 }
 
-/* Lanes pay only along an index that some tensor keeps close together, or else the longest. */
+/* Lanes pay only along an index that some tensor keeps close together, or else the longest
+ * of all and of the free ones. */
 static tl_index_mask vector_candidates(const tl_problem *problem)
 {
     const tl_step *step = &problem->step;
@@ -104,6 +122,8 @@ static tl_index_mask vector_candidates(const tl_problem *problem)
         }
         if (step->indices[index].extent >= step->indices[longest].extent)
             longest = index;
+        if (index == step->rank - 1 && step->reducer)
+            candidates |= tl_index_bit(longest);
     }
     return step->index_count ? candidates | tl_index_bit(longest) : 0;
 }

@@ -1,0 +1,166 @@
+/* Copies what a convolution reads with its padding written out, which takes the guards out of the
+ * kernel; and with the channels last, where the schedulers find that faster.
+ *
+ *     Y[o, x] = SUM c, j. W[o, c, j] X[c, x + j - 1]
+ *     becomes   P[r, c] = X[c, r - 1];  Y[o, x] = SUM c, j. W[o, c, j] P[x + j, c]
+ *
+ * Any other read that wraps around its last axis becomes a choice between two that do not. */
+#include <math.h>
+
+#include "backends/cpu/rewrite/passes.h"
+#include "ir/cost.h"
+#include "ir/edit.h"
+
+/* What a subscript is before it wraps around. */
+static const tl_expr *unwrapped(const tl_expr *subscript)
+{
+    return subscript->op == TL_OP_MOD ? subscript->args[0] : subscript;
+}
+
+static bool is_linear(const tl_expr *position)
+{
+    int64_t stride;
+    TL_EACH_INDEX (index, position->indices)
+        if (!tl_offset_stride(position, index, &stride))
+            return false;
+    return position->is_position;
+}
+
+typedef struct {
+    const tl_node *node;
+    double least_reuse;
+    const tl_expr *load;  /* the first that is worth a copy */
+    bool is_plain_memory; /* it neither leaves its tensor nor wraps around */
+    int channels;         /* its longest axis that is summed over, if that is not the last */
+} window_search;
+
+static void consider_load(const tl_expr *load, void *context)
+{
+    window_search *s = context;
+    const tl_node *node = s->node;
+    if (s->load || tl_load_is_plain(load) || load->type == TL_I64 || tl_type_is_word(load->type) ||
+        tl_expr_reads_region(load, node->region))
+        return;
+    double cells = 1;
+    int64_t longest = 1;
+    s->is_plain_memory = tl_load_is_inside(node, load);
+    s->channels = TL_NO_INDEX;
+    for (int axis = 0; axis < load->count; axis++) {
+        const tl_expr *subscript = load->args[axis];
+        tl_range range = tl_position_range(unwrapped(subscript), node->indices);
+        cells *= is_linear(unwrapped(subscript)) ? range.high - range.low + 1 : INFINITY;
+        s->is_plain_memory &= subscript->op != TL_OP_MOD;
+        if (subscript->op == TL_OP_INDEX && subscript->index >= node->rank &&
+            node->indices[subscript->index].extent > longest) {
+            longest = node->indices[subscript->index].extent;
+            s->channels = axis < load->count - 1 ? axis : TL_NO_INDEX;
+        }
+    }
+    if (cells * s->least_reuse <= tl_node_volume(node, 0, node->index_count) &&
+        cells <= 4 * tl_node_cells(load->tensor) &&
+        (!s->is_plain_memory || s->channels != TL_NO_INDEX))
+        s->load = load;
+}
+
+/* A load of the copy, which has that axis last if one is given. */
+static const tl_expr *copy_window(tl_graph *graph, const tl_node *node, const tl_expr *load,
+                                  int last)
+{
+    int rank = load->count;
+    tl_index *axes = TL_NEW(&graph->arena, tl_index, rank);
+    const tl_expr **from = TL_NEW(&graph->arena, const tl_expr *, rank),
+                  **at = TL_NEW(&graph->arena, const tl_expr *, rank);
+    for (int axis = 0; axis < rank; axis++) {
+        int place = axis == last ? rank - 1 : axis - (last != TL_NO_INDEX && axis > last);
+        const tl_expr *subscript = load->args[axis];
+        tl_range range = tl_position_range(unwrapped(subscript), node->indices);
+        axes[place] = (tl_index){.extent = (int64_t)(range.high - range.low) + 1,
+                                 .name = load->tensor->indices[axis].name};
+        at[place] = tl_offset_shift(graph, unwrapped(subscript), -(int64_t)range.low);
+        from[axis] = tl_offset_shift(graph, tl_index_of(graph, place), (int64_t)range.low);
+        if (subscript->op == TL_OP_MOD)
+            from[axis] = tl_binary(graph, TL_OP_MOD, from[axis], subscript->args[1]);
+    }
+    tl_node *copy = tl_graph_add_node(graph, NULL, axes, rank, rank);
+    copy->span = node->span;
+    tl_node_define(graph, copy, TL_REDUCE_NONE, tl_load(graph, load->tensor, from), NULL);
+    return tl_load(graph, copy, at);
+}
+
+static void read_instead(tl_graph *graph, tl_node *node, const tl_expr *body, const tl_expr *load,
+                         const tl_expr *other)
+{
+    tl_node_define(graph, node, node->reducer, tl_expr_replace(graph, body, load, other),
+                   node->epilogue);
+}
+
+static bool copy_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *node)
+{
+    window_search s = {node, .least_reuse = program->target.core->min_window_reuse};
+    tl_expr_visit_loads(node->body, consider_load, &s);
+    if (!s.load)
+        return false;
+    const tl_expr *body = node->body, *best = s.is_plain_memory
+                                                  ? s.load
+                                                  : copy_window(graph, node, s.load, TL_NO_INDEX);
+    if (s.channels != TL_NO_INDEX) {
+        const tl_expr *ways[] = {best, copy_window(graph, node, s.load, s.channels)};
+        double cycles[2];
+        for (int i = 0; i < 2; i++) {
+            read_instead(graph, node, body, s.load, ways[i]);
+            cycles[i] = tl_cpu_node_cycles(program, node) +
+                        (ways[i] == s.load ? 0 : tl_cpu_node_cycles(program, ways[i]->tensor));
+        }
+        best = ways[cycles[1] < cycles[0]];
+    }
+    read_instead(graph, node, body, s.load, best);
+    return best != s.load;
+}
+
+static const tl_expr *load_with_last(tl_graph *graph, const tl_expr *load, const tl_expr *last)
+{
+    for (int axis = 0; axis < load->count; axis++)
+        tl_push_argument(graph, axis < load->count - 1 ? load->args[axis] : last);
+    return tl_load(graph, load->tensor, tl_pop_arguments(graph, load->count));
+}
+
+static const tl_expr *unwrap_load(tl_graph *graph, const tl_expr *load, void *context)
+{
+    const tl_node *node = context;
+    const tl_expr *last = load->tensor && load->count ? load->args[load->count - 1] : NULL;
+    if (!last || last->op != TL_OP_MOD || !is_linear(last->args[0]) || load->type == TL_I64 ||
+        tl_type_is_word(load->type))
+        return load;
+    const tl_expr *position = last->args[0];
+    tl_range range = tl_position_range(position, node->indices);
+    double period = last->args[1]->value, first = floor(range.low / period) * period;
+    if (range.high >= first + 3 * period)
+        return load;
+    const tl_expr *value =
+        load_with_last(graph, load, tl_offset_shift(graph, position, -(int64_t)first));
+    for (int64_t start = (int64_t)(first + period); (double)start <= range.high;
+         start += (int64_t)period)
+        value = tl_if(graph, tl_binary(graph, TL_OP_LT, position, tl_const(graph, (double)start)),
+                      value, load_with_last(graph, load, tl_offset_shift(graph, position, -start)));
+    return value;
+}
+
+tl_status tl_pass_windows(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
+                          tl_diag *diag)
+{
+    (void)diag;
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        if (node->reducer != TL_REDUCE_NONE && !node->wanted && !node->sorting &&
+            node->index_count < TL_MAX_STEP_INDICES / 2)
+            *changed |= copy_if_faster(options->backend_state, graph, node);
+    }
+    if (*changed)
+        tl_graph_sort(graph);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        if (node->body->size < TL_EXPR_SIZE_LIMIT / 2 && !node->recurrence)
+            *changed |= tl_node_rewrite(graph, node, unwrap_load, node);
+    }
+    return TL_OK;
+}

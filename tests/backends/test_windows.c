@@ -1,0 +1,64 @@
+/* Reads that are padded, strided, wrapped around or grouped, at odd sizes. */
+#include <stdlib.h>
+
+#include "backends/cpu/schedule/core_model.h"
+#include "tests/harness/programs.h"
+#include "tests/harness/random_programs.h"
+
+static void check_random(const char *const *forms, int count, coverage *seen)
+{
+    seed_range seeds = random_seeds(3 * (uint64_t)count);
+    for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
+        char *text;
+        int groups = 1 + (int)(seed % 5);
+        REQUIRE(asprintf(&text,
+                         "dtype %s\nindex y, r : %d; index x, s : %d; index i, j : %d\n"
+                         "index c : %d; index o : %d; index h : %d; index g : %d\n"
+                         "input X[c, r, s]; input K[g, s, c]\n%s\noutput Y",
+                         seed % 4 == 1 ? "f64" : "f32", 3 + (int)(seed % 11),
+                         5 + (int)(seed * 7 % 37), 2 + (int)(seed % 3), 2 + (int)(seed * 5 % 19),
+                         1 + (int)(seed * 13 % 53), 4 * groups - (seed % 7 == 6), groups,
+                         forms[seed % (uint64_t)count]) > 0);
+        tl_core_model core;
+        run_settings ways[2] = {{.pipeline = "standard", .backend = &tl_backend_cpu, .seen = seen}};
+        ways[1] = on_tiny_machine(ways[0], &core, seed);
+        check_agrees_each(text, ways, 2);
+        free(text);
+    }
+    check_coverage(seen);
+}
+
+static void convolutions_agree(void)
+{
+    static const char *const forms[] = {
+        "Y[o, y, x] = W[o, c, i, j] X[c, y + i - 1, x + j - 1]",
+        "Y[o, y, x] = relu(W[o, c, i, j] X[c, 2 * y + i - 3, 2 * x + j - 3])",
+        "Y[y, x, o] = W[i, j, c, o] X[c, y - 2 * i, x + 2 - j]",
+        "Y[o, y, x] = W[o, c, i, j] X[c, (y + i - 1) % size(y), (x - j) % size(x)]",
+        "Y[c, y, x] = MAX i, j. X[c, y + i - 1, x + j - 1] - 0.5",
+        "Y[c, y, x] = X[c, y, (x + 1) % size(x)] - X[c, y, (3 - x) % size(x)] + X[c, y, x - 300]",
+        "input W[o, c, i, j]; L = SUM o, y, x. (SUM c, i, j. W[o, c, i, j] X[c, y + i - 1, x + "
+        "j])^2\n"
+        "Y[o, c, i, j] = GRAD(L, W[o, c, i, j])",
+    };
+    coverage seen = {0};
+    check_random(forms, TL_COUNT(forms), &seen);
+    CHECK(seen.windows > seen.verified / 2);
+}
+
+static void grouped_reads_agree(void)
+{
+    static const char *const forms[] = {
+        "P[h, s] = SOFTMAX s. Q[h, c] K[h / 4, s, c]; Y[h, c] = P[h, s] K[h / 4, s, c]",
+        "P[h, x, s] = SOFTMAX s. IF s <= x THEN Q[h, x, c] K[h / 4, s, c] ELSE -inf\n"
+        "Y[h, x, c] = P[h, x, s] K[h / 4, s, c]",
+        "Y[c, y, h] = X[c, y / 2, h / 2] + h % 2 + h % 4",
+        "Y[s, o] = SUM h, c. K[h / 4, s, c] W[h, o] X[c, h % 4, s]",
+        "Y[s] = ARGMAX h. K[h / 4, s, 0] + B[h]",
+        "Y[h, s] = SUM c. K[(h + 4) / 4, s, c] K[(h + 1) / 4, s, c]",
+    };
+    coverage seen = {0};
+    check_random(forms, TL_COUNT(forms), &seen);
+}
+
+TEST_MAIN(TEST(convolutions_agree), TEST(grouped_reads_agree))
