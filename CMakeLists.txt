@@ -42,6 +42,11 @@ include(cmake/embed.cmake)
 add_subdirectory(api)
 add_subdirectory(cli)
 
+# For scripts/measure/core. Its loops need this CPU's multiply-add.
+add_executable(measure_core EXCLUDE_FROM_ALL scripts/measure/core.c)
+target_compile_options(measure_core PRIVATE -O2 -march=native -ffp-contract=fast)
+target_link_libraries(measure_core PRIVATE tl_core)
+
 if(TL_PYTHON)
   add_subdirectory(python)
 endif()
