@@ -30,10 +30,21 @@ static coverage check_programs(const tl_backend *backend, char *(*write)(uint64_
     return seen;
 }
 
+/* Few random programs have one, and whether `cpu` hands those to OpenBLAS goes by the vectors. */
+static char *plain_product(uint64_t seed)
+{
+    char *text = NULL;
+    REQUIRE(asprintf(&text, "index i : %d; index j : %d; index k : %d\nC[i, k] = A[%s] B[j, k]",
+                     (int)(9 + seed % 31), (int)(20 + seed % 7), (int)(5 + 7 * (seed % 9)),
+                     seed % 3 ? "i, j" : "j, i") > 0);
+    return text;
+}
+
 static void cpu_agrees(void)
 {
     coverage seen = check_programs(&tl_backend_cpu, random_program, 40);
-    CHECK(seen.blocks > 0 && seen.regroupings > 0 && seen.splits > 0 && seen.blas_calls > 0);
+    CHECK(seen.blocks > 0 && seen.regroupings > 0 && seen.splits > 0);
+    CHECK(check_programs(&tl_backend_cpu, plain_product, 6).blas_calls > 0);
 }
 
 static void blas_agrees(void)

@@ -35,35 +35,6 @@ static void check_on_gpu(const char *text, const char *pipeline, int number)
     double_reset((double_settings){.is_off = is_real});
 }
 
-/* The text with each declared size past `most` brought just under it. The caller frees it. */
-static char *with_sizes_under(const char *text, long most)
-{
-    char *reduced;
-    size_t length;
-    FILE *out = open_memstream(&reduced, &length);
-    REQUIRE(out);
-    for (char *end; *text; text++) {
-        fputc(*text, out);
-        long size = strtol(text + 1, &end, 10);
-        if (*text == ':' && size > most) {
-            fprintf(out, " %ld", most - size % 3);
-            text = end - 1;
-        }
-    }
-    fclose(out);
-    return reduced;
-}
-
-static double flops_of(const char *text)
-{
-    tl_diag diag;
-    tl_cost cost;
-    tl_module *module = compile_program(text);
-    REQUIRE_OK(tl_graph_cost(module->graph, &cost, &diag), &diag);
-    tl_module_destroy(module);
-    return cost.work.flops;
-}
-
 static void examples_agree_at_reduced_sizes(void)
 {
     glob_t files;
@@ -71,15 +42,10 @@ static void examples_agree_at_reduced_sizes(void)
     REQUIRE(glob("examples/layers/*.tl", GLOB_APPEND, NULL, &files) == 0);
     CHECK(files.gl_pathc >= 31);
     for (size_t i = 0; i < files.gl_pathc; i++) {
-        char *whole = read_program(files.gl_pathv[i]), *text = NULL;
-        for (long most = 45; !text || (most > 2 && flops_of(text) > 4e5); most = most * 3 / 4) {
-            free(text);
-            text = with_sizes_under(whole, most);
-        }
+        char *text = read_reduced_program(files.gl_pathv[i], 45, 4e5);
         if (!strchr(text, '"')) /* a data file has its own sizes */
             check_on_gpu(text, "standard", (int)i);
         free(text);
-        free(whole);
     }
     globfree(&files);
 }

@@ -11,6 +11,9 @@ tl_module *compile_program(const char *text);
 /* The text of a file, which the caller frees. */
 char *read_program(const char *path);
 
+/* The same with no size past `most`, or less until it takes at most that many operations. */
+char *read_reduced_program(const char *path, long most, double max_flops);
+
 /* A copy after a pipeline, given as to --passes. The caller destroys it. `options` may be NULL. */
 tl_graph *optimize_copy(const tl_graph *graph, const char *pipeline,
                         const tl_optimizer_options *options);

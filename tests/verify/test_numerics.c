@@ -89,7 +89,9 @@ static void a_scale_stays_inside_its_sum(void)
 #define HUGE_VALUES "index i, j : 1000; input x[i] ~ uniform(2e37, 2e37); "
     gives(HUGE_VALUES "s = SUM i. (x[i] / 1000)", 2e37, 1e-6);
     gives(HUGE_VALUES "s = SUM i. 0.001 x[i]", 2e37, 1e-6);
-    gives(HUGE_VALUES "input W[j, i] ~ uniform(1, 1); y[j] = (0.001 x[i]) W[j, i]", 2e37, 1e-6);
+    gives("index i : 250; index j : 1000; input x[i] ~ uniform(2e37, 2e37)\n"
+          "input W[j, i] ~ uniform(1, 1); y[j] = (0.004 x[i]) W[j, i]",
+          2e37, 1e-6);
     gives(HUGE_VALUES "input rate = 0.001; s = SUM i. rate x[i]", 2e37, 1e-6);
 }
 

@@ -54,9 +54,13 @@ static bool has_all(const char *features, const char *wanted)
 
 static tl_status choose_named(const char *name, tl_cpu_target *target, tl_diag *diag)
 {
+    if (!has(target->features, SSE2))
+        return tl_fail(diag, TL_ERR_INPUT,
+                       "--cpu names x86-64 CPUs only; without it, code is for this machine's %s",
+                       target->name);
     tl_suggestion near = {.typed = name};
     char names[TL_COUNT(classes)][256];
-    for (int i = 0; has(target->features, SSE2) && i < TL_COUNT(classes); i++) {
+    for (int i = 0; i < TL_COUNT(classes); i++) {
         char *rest = names[i];
         snprintf(rest, sizeof names[i], "%s", classes[i].names);
         for (const char *known; (known = strsep(&rest, " "));) {
@@ -74,7 +78,7 @@ static tl_status choose_named(const char *name, tl_cpu_target *target, tl_diag *
     if (near.best)
         tl_advise(diag, "did you mean '%s'?", near.best);
     else
-        tl_advise(diag, "on x86-64, try x86-64-v2 (SSE4), haswell (AVX2) or x86-64-v4 (AVX-512)");
+        tl_advise(diag, "try x86-64-v2 (SSE4), haswell (AVX2) or x86-64-v4 (AVX-512)");
     return status;
 }
 

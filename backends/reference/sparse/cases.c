@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+#include "support/integer.h"
+
 enum {
     MAX_ATOMS = 62,     /* which leaves a search room for one more condition */
     MAX_BRANCHES = 256, /* after which a case may hold points that do not matter */
@@ -204,9 +206,10 @@ static double density_of_atom(const assumption *a, const tl_expr *atom)
                (1 +
                 (double)a->node->indices[atom->args[!tl_equation_solves(atom, 0)]->index].extent);
     const tl_held_tensor *held = tl_held(a->state, atom->tensor);
-    double count = held->store.count;
+    int64_t longest = 0; /* GCC 12 for AArch64 crashes on this loop with fmax */
     for (int axis = 0; held->varies && axis < held->store.rank; axis++)
-        count = fmax(count, CELLS_PER_POSITION * (double)held->store.axes[axis].extent);
+        longest = tl_max(longest, held->store.axes[axis].extent);
+    double count = fmax(held->store.count, CELLS_PER_POSITION * (double)longest);
     return (count + 1) / (held->store.cells + 1);
 }
 
