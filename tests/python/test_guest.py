@@ -94,9 +94,14 @@ def test_a_second_process_generates_nothing(python, cache_folder):
     assert len(entries(cache_folder)) == 1
 
 
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
 @pytest.mark.parametrize("damage", [lambda path: path.write_bytes(path.read_bytes()[:-1]), lambda path: path.write_bytes(b""),
-                                    lambda path: path.write_bytes(path.read_bytes().replace(b"ELF", b"ELG")),
-                                    lambda path: path.chmod(0o666)])
+                                    flip_a_bit, lambda path: path.chmod(0o666)])
 def test_a_damaged_entry_is_replaced(python, cache_folder, damage):
     python(PRODUCT)
     damage(*entries(cache_folder))

@@ -1,16 +1,17 @@
+/* Shares functions among the threads that compile them, and loads their code. */
 #include "backends/cpu/runtime/jit.h"
 
-#include <llvm-c/BitWriter.h>
+#include <errno.h>
 #include <llvm-c/LLJIT.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "backends/codegen/machine.h"
-#include "support/build_id.h"
-#include "support/cache.h"
+#include "backends/cpu/runtime/unit.h"
+#include "backends/cpu/x86/assemble.h"
 #include "support/clock.h"
-#include "support/digest.h"
 #include "support/integer.h"
 #include "support/pages.h"
 
@@ -20,181 +21,105 @@ enum { FUNCTIONS_PER_MODULE = 16 };
 enum { FUNCTION_WEIGHT = 40 };    /* an empty one compiles as slowly as that many instructions */
 enum { MODULE_BYTES = 16 << 20 }; /* ample for compiling one */
 
-/* One module, with the functions that were dealt to its number. */
+struct tl_code {
+    char *pages; /* of what was assembled */
+    size_t page_bytes;
+    LLVMOrcLLJITRef jit; /* of what LLVM compiled */
+};
+
 typedef struct {
-    const tl_jit_functions *set;
-    int number;
-    const int *modules; /* by function; NULL if this one has them all */
+    tl_jit_unit unit;
     double weight;
     const atomic_bool *cancel;
-    tl_arena arena;
-    tl_emitter e;
-    LLVMTargetMachineRef machine;
-    LLVMMemoryBufferRef object;
     tl_status status;
     tl_diag diag;
-} unit;
+} share;
 
-static void add_text_attribute(const unit *u, LLVMValueRef function, const char *key,
-                               const char *value)
+static void compile_shares(const void *job, tl_tasks *tasks)
 {
-    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                            LLVMCreateStringAttribute(u->e.context, key, (unsigned)strlen(key),
-                                                      value, (unsigned)strlen(value)));
-}
-
-static tl_status write_functions(void *context, tl_diag *diag)
-{
-    (void)diag;
-    unit *u = context;
-    const tl_jit_functions *set = u->set;
-    for (int i = 0; i < set->list.count; i++) {
-        if (u->modules && u->modules[i] != u->number)
-            continue;
-        LLVMValueRef function =
-            set->write(&u->e, &u->arena, set->list.items[i].subject, set->list.items[i].name);
-        /* Some CPUs' own tunings schedule twice, which costs a tenth and gains nothing. */
-        add_text_attribute(u, function, "tune-cpu",
-                           set->target->has_avx512 ? "x86-64-v4" : set->target->tuning);
-        add_text_attribute(u, function, "prefer-vector-width", "512");
-        tl_arena_release(&u->arena);
-    }
-    return TL_OK;
-}
-
-static tl_status write_module(unit *u)
-{
-    const tl_cpu_target *target = u->set->target;
-    char *triple = LLVMGetDefaultTargetTriple();
-    tl_status status =
-        tl_llvm_create_machine(triple, target->name, target->features, &u->machine, &u->diag);
-    LLVMDisposeMessage(triple);
-    TL_TRY(status);
-    LLVMContextRef context = LLVMContextCreate();
-    u->e = (tl_emitter){.context = context,
-                        .module = LLVMModuleCreateWithNameInContext("tlbench", context),
-                        .builder = LLVMCreateBuilderInContext(context),
-                        .dtype = u->set->dtype,
-                        .has_avx512 = target->has_avx512,
-                        .has_bf16_dot = target->has_bf16_dot,
-                        .has_min_max = target->has_min_max};
-    tl_llvm_set_target(u->e.module, u->machine);
-    return tl_arena_guard(&u->arena, write_functions, u, &u->diag);
-}
-
-static tl_status optimize_module(unit *u)
-{
-    TL_TRY(tl_llvm_finish(u->e.module, &u->diag));
-    return u->set->passes ? tl_llvm_run_passes(u->e.module, u->set->passes, u->machine, &u->diag)
-                          : TL_OK;
-}
-
-static void release_module(unit *u)
-{
-    tl_arena_release(&u->arena);
-    if (u->e.context) {
-        LLVMDisposeBuilder(u->e.builder);
-        LLVMDisposeModule(u->e.module);
-        LLVMContextDispose(u->e.context);
-    }
-    if (u->machine)
-        LLVMDisposeTargetMachine(u->machine);
-}
-
-static tl_status emit_object(unit *u)
-{
-    TL_TRY(optimize_module(u));
-    char *message = NULL;
-    if (!LLVMTargetMachineEmitToMemoryBuffer(u->machine, u->e.module, LLVMObjectFile, &message,
-                                             &u->object))
-        return TL_OK;
-    tl_status status =
-        tl_fail(&u->diag, TL_ERR_BACKEND, "LLVM failed to generate code: %s", message);
-    LLVMDisposeMessage(message);
-    return status;
-}
-
-/* The IR stands for the plan, since nothing else of that reaches the code. Writing it takes a small
- * part of the time that compiling does. */
-static uint64_t cache_key(const unit *u)
-{
-    unsigned llvm[3];
-    LLVMGetVersion(&llvm[0], &llvm[1], &llvm[2]);
-    uint64_t key = tl_digest(0, llvm, sizeof llvm);
-    tl_build_id build = tl_build_id_read();
-    const char *const texts[] = {TL_VERSION, build.text, u->set->target->name,
-                                 u->set->target->features, u->set->passes ? u->set->passes : ""};
-    for (int i = 0; i < TL_COUNT(texts); i++)
-        key = tl_digest(key, texts[i], strlen(texts[i]));
-    LLVMMemoryBufferRef code = LLVMWriteBitcodeToMemoryBuffer(u->e.module);
-    key = tl_digest(key, LLVMGetBufferStart(code), LLVMGetBufferSize(code));
-    LLVMDisposeMemoryBuffer(code);
-    return key;
-}
-
-static tl_status make_object(unit *u)
-{
-    if (tl_cancelled(u->cancel))
-        return tl_fail(&u->diag, TL_INTERRUPTED, "interrupted");
-    TL_TRY(write_module(u));
-    if (!u->set->is_cached)
-        return emit_object(u);
-    uint64_t key = cache_key(u);
-    size_t size;
-    char *found = tl_cache_find(key, &size);
-    if (found) {
-        u->object = LLVMCreateMemoryBufferWithMemoryRangeCopy(found, size, "cached");
-        free(found);
-        return TL_OK;
-    }
-    TL_TRY(emit_object(u));
-    tl_cache_keep(key, LLVMGetBufferStart(u->object), LLVMGetBufferSize(u->object));
-    return TL_OK;
-}
-
-static void make_objects(const void *job, tl_tasks *tasks)
-{
-    unit *units = *(unit *const *)job;
+    share *shares = *(share *const *)job;
     for (int64_t i; tl_tasks_take(tasks, &i);) {
-        units[i].status = make_object(&units[i]);
-        release_module(&units[i]);
+        share *s = &shares[i];
+        s->status = tl_cancelled(s->cancel) ? tl_fail(&s->diag, TL_INTERRUPTED, "interrupted")
+                                            : tl_jit_unit_compile(&s->unit, &s->diag);
     }
 }
 
-static tl_status link_objects(const tl_jit_functions *set, unit *units, int count,
-                              LLVMOrcLLJITRef *jit, tl_diag *diag)
+static size_t room_for_assembled(const tl_jit_unit *unit)
 {
-    for (int i = 0; i < count; i++)
-        if (units[i].status != TL_OK) {
-            *diag = units[i].diag;
-            return units[i].status;
-        }
-    TL_TRY(tl_llvm_check(LLVMOrcCreateLLJIT(jit, NULL), "start its JIT", diag));
-    for (int i = 0; i < count; i++) {
-        LLVMMemoryBufferRef object = units[i].object;
-        units[i].object = NULL;
-        TL_TRY(tl_llvm_check(
-            LLVMOrcLLJITAddObjectFile(*jit, LLVMOrcLLJITGetMainJITDylib(*jit), object), "load code",
-            diag));
-    }
-    for (int i = 0; i < set->list.count; i++) {
-        LLVMOrcExecutorAddress address;
-        TL_TRY(tl_llvm_check(LLVMOrcLLJITLookup(*jit, &address, set->list.items[i].name),
-                             "link code", diag));
-        memcpy(set->list.items[i].entry, &address, sizeof address);
+    return (size_t)tl_round_up(unit->product[0], X86_CODE_ALIGNMENT);
+}
+
+static tl_status load_object(tl_code *code, const tl_jit_unit *unit, tl_diag *diag)
+{
+    const char *object = tl_jit_unit_assembled(unit) + unit->product[0];
+    size_t size = unit->product_bytes - (size_t)(object - (const char *)unit->product);
+    if (size == 0)
+        return TL_OK;
+    if (!code->jit)
+        TL_TRY(tl_llvm_check(LLVMOrcCreateLLJIT(&code->jit, NULL), "start its JIT", diag));
+    return tl_llvm_check(
+        LLVMOrcLLJITAddObjectFile(code->jit, LLVMOrcLLJITGetMainJITDylib(code->jit),
+                                  LLVMCreateMemoryBufferWithMemoryRangeCopy(object, size, "")),
+        "load code", diag);
+}
+
+/* What it assembled goes that far into the pages. */
+static tl_status load_unit(tl_code *code, const tl_jit_unit *unit, size_t at, tl_diag *diag)
+{
+    if (code->pages)
+        memcpy(code->pages + at, tl_jit_unit_assembled(unit), (size_t)unit->product[0]);
+    TL_TRY(load_object(code, unit, diag));
+    for (int i = 0; i < unit->count; i++) {
+        const tl_jit_function *function = &unit->set->list.items[unit->members[i]];
+        LLVMOrcExecutorAddress address = (uintptr_t)code->pages + at + (size_t)unit->product[1 + i];
+        if (unit->product[1 + i] < 0)
+            TL_TRY(tl_llvm_check(LLVMOrcLLJITLookup(code->jit, &address, function->name),
+                                 "link code", diag));
+        memcpy(function->entry, &address, sizeof address);
     }
     return TL_OK;
 }
 
-/* Each goes to the lightest module so far, so that the threads finish together. */
-static void deal_functions(const tl_jit_functions *set, unit *units, int count, int *modules)
+static tl_status load(tl_code *code, const share *shares, int count, tl_diag *diag)
 {
+    for (int i = 0; i < count; i++) {
+        if (shares[i].status != TL_OK) {
+            *diag = shares[i].diag;
+            return shares[i].status;
+        }
+        code->page_bytes += room_for_assembled(&shares[i].unit);
+    }
+    void *pages = code->page_bytes ? mmap(NULL, code->page_bytes, PROT_READ | PROT_WRITE,
+                                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                                   : NULL;
+    if (pages == MAP_FAILED)
+        return tl_fail_memory(diag);
+    code->pages = pages;
+    size_t at = 0;
+    for (int i = 0; i < count; at += room_for_assembled(&shares[i++].unit))
+        TL_TRY(load_unit(code, &shares[i].unit, at, diag));
+    if (pages && mprotect(pages, code->page_bytes, PROT_READ | PROT_EXEC) != 0)
+        return tl_fail(diag, TL_ERR_BACKEND, "cannot make the code executable: %s",
+                       strerror(errno));
+    return TL_OK;
+}
+
+/* Each goes to the lightest share so far, so that the threads finish together. `room` holds two
+ * numbers for each function. */
+static void deal_functions(const tl_jit_functions *set, share *shares, int count, int *room)
+{
+    int *owners = room + set->list.count;
     for (int i = set->list.count - 1; i >= 0; i--) {
-        unit *lightest = units;
-        for (unit *u = units; u < units + count; u++)
-            lightest = u->weight < lightest->weight ? u : lightest;
-        modules[i] = lightest->number;
-        lightest->weight += FUNCTION_WEIGHT + set->list.items[i].weight;
+        for (int other = 0; other < count; other++)
+            owners[i] = shares[other].weight < shares[owners[i]].weight ? other : owners[i];
+        shares[owners[i]].weight += FUNCTION_WEIGHT + set->list.items[i].weight;
+    }
+    for (int owner = 0; owner < count; room += shares[owner++].unit.count) {
+        shares[owner].unit = (tl_jit_unit){.set = set, .members = room};
+        for (int i = 0; i < set->list.count; i++)
+            if (owners[i] == owner)
+                room[shares[owner].unit.count++] = i;
     }
 }
 
@@ -240,45 +165,33 @@ tl_status tl_code_compile(const tl_jit_functions *set, tl_pool *pool, int thread
     int count =
         (int)tl_max(tl_min(threads, functions), tl_ceil_div(functions, FUNCTIONS_PER_MODULE));
     TL_TRY(tl_pages_require((size_t)tl_min(threads, count) * MODULE_BYTES, "LLVM", diag));
-    unit *units = calloc(1, (size_t)count * sizeof *units + (size_t)functions * sizeof(int));
-    if (!units)
+    share *shares = calloc(1, (size_t)count * sizeof *shares + 2 * (size_t)functions * sizeof(int));
+    *code = shares ? calloc(1, sizeof **code) : NULL;
+    if (!*code) {
+        free(shares);
         return tl_fail_memory(diag);
-    int *modules = (int *)(units + count);
+    }
     for (int i = 0; i < count; i++)
-        units[i] = (unit){.set = set, .number = i, .modules = modules, .cancel = cancel};
-    deal_functions(set, units, count, modules);
-    LLVMOrcLLJITRef jit = NULL;
+        shares[i].cancel = cancel;
+    deal_functions(set, shares, count, (int *)(shares + count));
     begin_compiling();
-    tl_pool_run(pool, (int)tl_min(threads, count), count, make_objects, (const void *)&units);
-    tl_status status = link_objects(set, units, count, &jit, diag);
+    tl_pool_run(pool, threads, count, compile_shares, (const void *)&shares);
+    tl_status status = load(*code, shares, count, diag);
     pthread_rwlock_unlock(&compiling);
     for (int i = 0; i < count; i++)
-        if (units[i].object)
-            LLVMDisposeMemoryBuffer(units[i].object);
-    free(units);
-    *code = (tl_code *)jit;
+        free(shares[i].unit.product);
+    free(shares);
     return status;
 }
 
 void tl_code_destroy(tl_code *code)
 {
-    LLVMErrorRef error = code ? LLVMOrcDisposeLLJIT((LLVMOrcLLJITRef)code) : NULL;
+    if (!code)
+        return;
+    LLVMErrorRef error = code->jit ? LLVMOrcDisposeLLJIT(code->jit) : NULL;
     if (error)
         LLVMConsumeError(error);
-}
-
-tl_status tl_code_print(const tl_jit_functions *set, tl_emit_stage stage, FILE *out, tl_diag *diag)
-{
-    unit u = {.set = set};
-    tl_status status = write_module(&u);
-    if (status == TL_OK)
-        status = optimize_module(&u);
-    if (status != TL_OK)
-        *diag = u.diag;
-    else if (stage == TL_EMIT_ASM)
-        status = tl_llvm_print_assembly(u.e.module, u.machine, out, diag);
-    else
-        tl_llvm_print_ir(u.e.module, out);
-    release_module(&u);
-    return status;
+    if (code->pages)
+        munmap(code->pages, code->page_bytes);
+    free(code);
 }

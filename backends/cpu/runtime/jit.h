@@ -1,4 +1,4 @@
-/* From functions that write their own LLVM IR to machine code, through LLVM's ORC. */
+/* From functions that write their own LLVM IR to machine code. */
 #pragma once
 
 #include "backends/backend.h"

@@ -99,6 +99,7 @@ tl_status tl_cpu_target_find(const char *name, tl_cpu_target *target, tl_diag *d
         TL_TRY(choose_named(name, target, diag));
 
     bool is_arm = has(target->features, "+neon");
+    target->has_avx2 = has_all(target->features, AVX2);
     target->has_avx512 = has_all(target->features, AVX512);
     target->has_bf16_dot = has_all(target->features, AVX512_BF16);
     target->has_fma = is_arm || has(target->features, "+fma");
