@@ -7,6 +7,7 @@ const tl_machine tl_nominal_core = {
     .bytes_per_second = 10e9,
     .cache_bytes = 1 << 20,
     .cache_speedup = 5,
+    .shared_caches = 16,
     .step_seconds = 50e-9,
     .min_row_cells = 64,
     .runs_joins = true,
@@ -29,7 +30,7 @@ bool tl_machine_equal(const tl_machine *a, const tl_machine *b)
 {
     return a->operations_per_second == b->operations_per_second &&
            a->bytes_per_second == b->bytes_per_second && a->cache_bytes == b->cache_bytes &&
-           a->cache_speedup == b->cache_speedup && a->step_seconds == b->step_seconds &&
-           a->min_row_cells == b->min_row_cells && a->runs_joins == b->runs_joins &&
-           a->sorts_scatters == b->sorts_scatters;
+           a->cache_speedup == b->cache_speedup && a->shared_caches == b->shared_caches &&
+           a->step_seconds == b->step_seconds && a->min_row_cells == b->min_row_cells &&
+           a->runs_joins == b->runs_joins && a->sorts_scatters == b->sorts_scatters;
 }

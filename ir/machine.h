@@ -11,10 +11,11 @@ typedef struct {
     double bytes_per_second;      /* from main memory */
     double cache_bytes;           /* that the worker has to itself */
     double cache_speedup;         /* over main memory */
-    double step_seconds;          /* to start a kernel */
-    double min_row_cells;         /* a block with shorter rows wastes most of each vector */
-    bool runs_joins;              /* see ir/join.h */
-    bool sorts_scatters;          /* so that they cost their terms alone; see ir/scatter.h */
+    double shared_caches; /* a tensor of up to that many is in a cache between the two, if any */
+    double step_seconds;  /* to start a kernel */
+    double min_row_cells; /* a block with shorter rows wastes most of each vector */
+    bool runs_joins;      /* see ir/join.h */
+    bool sorts_scatters;  /* so that they cost their terms alone; see ir/scatter.h */
 } tl_machine;
 
 /* A recent x86-64 core. It is a graph's machine until the optimizer is given another. */

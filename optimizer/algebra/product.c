@@ -99,6 +99,34 @@ static bool is_own_reduction(const tl_product *p, const tl_node *node)
            tl_node_volume(node, node->rank, node->index_count) > 0;
 }
 
+/* Whether it is the terms of a vast softmax, or the like: what several readers reduce by rows. */
+static bool is_vast_and_shared(const tl_graph *graph, const tl_node *node, int depth)
+{
+    if (!tl_node_is_elementwise(node) ||
+        tl_node_bytes(node) <= TL_HUGE_IN_CACHES * graph->machine.cache_bytes / 8)
+        return false;
+    for (int i = 0; depth > 0 && i < node->operands.count && i < TL_FEW_FACTORS; i++)
+        if (is_vast_and_shared(graph, node->operands.items[i], depth - 1))
+            return true;
+    return node->readers.count > 1 && node->body->op == TL_OP_EXP;
+}
+
+/* Summing such a tensor by columns instead would need all of it, or a second sweep over it. */
+static bool sums_rows_of_vast(const tl_product *p, const tl_node *reader, const tl_expr *load)
+{
+    const tl_node *node = load->tensor;
+    const tl_expr *body = node->body;
+    for (int i = 0; node->reducer != TL_REDUCE_NONE && i < body->count && i < TL_FEW_FACTORS; i++) {
+        const tl_expr *factor = body->args[i];
+        if (!factor->tensor || !is_vast_and_shared(p->graph, factor->tensor, 2))
+            continue;
+        TL_EACH_INDEX (axis, factor->indices & tl_first_indices(node->rank))
+            if ((load->args[axis]->indices & ~tl_first_indices(reader->rank)))
+                return true;
+    }
+    return false;
+}
+
 static bool may_open(const tl_product *p, const tl_node *reader, const tl_expr *expr)
 {
     if (expr->op != TL_OP_LOAD || tl_type_is_word(expr->type))
@@ -106,7 +134,8 @@ static bool may_open(const tl_product *p, const tl_node *reader, const tl_expr *
     const tl_node *node = expr->tensor;
     return (tl_node_is_exclusive(node) || node == p->shared) &&
            (node->reducer == TL_REDUCE_NONE || is_own_reduction(p, node)) &&
-           tl_load_is_direct(expr) && tl_can_inline(reader, expr);
+           tl_load_is_direct(expr) && tl_can_inline(reader, expr) &&
+           !sums_rows_of_vast(p, reader, expr);
 }
 
 /* Whether taking it apart would uncover more factors. A reduction of a single tensor is best left

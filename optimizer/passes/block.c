@@ -50,7 +50,8 @@ static void match_axes(const tl_expr *load, void *context)
         int found = ABSENT, *axis = &m->joining->axis[loop];
         for (int i = 0; tl_has_loop(m->g->loops, loop) && i < load->count; i++)
             if (load->args[i]->op == TL_OP_INDEX && load->args[i]->index == m->reader->axis[loop] &&
-                load->tensor->indices[i].extent == tl_group_extent(m->g, loop))
+                load->tensor->indices[i].extent == tl_group_extent(m->g, loop) &&
+                (found == ABSENT || i == *axis))
                 found = i;
         *axis = *axis == UNSEEN || *axis == found ? found : ABSENT;
     }

@@ -55,6 +55,25 @@ static void note_groups(const survey *s, const tl_expr *load)
     }
 }
 
+/* What is read about once is read in place, and so in rows as long as the blocks leave them. */
+static void note_rows(const survey *s, const tl_expr *load)
+{
+    enum { PACKED_REUSE = 8 };
+    const tl_node *reader = s->reader->node;
+    if (tl_mask_volume(reader, load->indices) * PACKED_REUSE <=
+        tl_node_volume(reader, 0, reader->index_count))
+        return;
+    for (int loop = 0; loop < s->g->loop_count; loop++)
+        for (int axis = 0; tl_has_loop(s->g->loops, loop) && axis < load->count; axis++) {
+            if (!tl_expr_uses_index(load->args[axis], s->reader->axis[loop]))
+                continue;
+            double stride = tl_node_volume(load->tensor, axis + 1, load->count);
+            s->problem->stride[loop] = fmin(s->problem->stride[loop], stride);
+            if (axis > 0 && tl_is_large(s->g->graph, load->tensor))
+                s->problem->rows[loop] += tl_node_volume(load->tensor, 0, axis + 1);
+        }
+}
+
 static void note_outsider(const tl_expr *load, void *context)
 {
     const survey *s = context;
@@ -63,6 +82,8 @@ static void note_outsider(const tl_expr *load, void *context)
     for (int loop = 0; loop < s->g->loop_count; loop++)
         if (tl_has_loop(s->g->loops, loop) && !tl_expr_uses_index(load, s->reader->axis[loop]))
             lacked |= (uint32_t)1 << loop;
+    if (!tl_group_find(s->g, load->tensor))
+        note_rows(s, load);
     if (!lacked && tl_is_large(s->g->graph, load->tensor))
         note_groups(s, load);
     if (lacked && p->outsider_count < TL_MAX_OUTSIDERS && !tl_group_find(s->g, load->tensor))
@@ -83,6 +104,8 @@ static void describe_member(const tl_group *g, const tl_member *m, tl_block_prob
         if (tl_has_loop(g->loops, loop))
             p->stride[loop] =
                 fmin(p->stride[loop], tl_node_volume(node, m->axis[loop] + 1, node->rank));
+    if (!m->is_local)
+        note_rows(&(survey){g, m, p}, tl_load_at(g->graph, m->node, NULL));
     tl_expr_visit_loads(node->body, note_outsider, &(survey){g, m, p});
 }
 

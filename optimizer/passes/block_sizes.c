@@ -9,6 +9,7 @@
 enum {
     BLOCKS_PER_THREAD = 4,
     SPILLING_CACHES = 4,
+    JUMP_IN_ROWS = 2, /* what a jump in memory costs, in the shortest rows */
 };
 
 typedef struct {
@@ -28,6 +29,12 @@ static double overhead(const tl_block_problem *p, const cut *c, int loop, double
         double repeats = c->repeats[i] * (o->lacked >> loop & 1 ? finer : 1);
         bool stays_in_cache = o->bytes * repeats < count * p->machine->cache_bytes / 4;
         bytes += o->bytes * (repeats - 1) / (stays_in_cache ? p->machine->cache_speedup : 1);
+    }
+    for (int i = 0; i < p->loop_count; i++) {
+        double size = (double)c->blocks.size[i] / (i == loop ? finer : 1);
+        bytes += size < (double)p->extent[i]
+                     ? p->rows[i] / size * JUMP_IN_ROWS * p->machine->min_row_cells * sizeof(float)
+                     : 0;
     }
     return bytes;
 }

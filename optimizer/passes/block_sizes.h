@@ -21,9 +21,11 @@ typedef struct {
     int64_t
         group[TL_MAX_BLOCK_LOOPS]; /* 0, or how many positions share an operand, and so a block */
     double stride[TL_MAX_BLOCK_LOOPS]; /* the fewest cells that one step spans in a large member */
-    double largest_bytes;              /* of a member that would be local */
-    double working_bytes;              /* the most of such members that one step touches */
-    double avoided_bytes;              /* of traffic, if they stay in cache */
+    double
+        rows[TL_MAX_BLOCK_LOOPS]; /* that blocks of one position would jump to, in large tensors */
+    double largest_bytes;         /* of a member that would be local */
+    double working_bytes;         /* the most of such members that one step touches */
+    double avoided_bytes;         /* of traffic, if they stay in cache */
     int outsider_count;
     tl_outsider outsiders[TL_MAX_OUTSIDERS];
 } tl_block_problem;

@@ -11,6 +11,7 @@ enum {
     SHORT_REDUCTION = 8, /* terms that are worth writing out */
     STEPS_SAVED = 2,     /* a kernel less saves its start, and the wait for its end */
     LANES = 16,
+    SIMPLE_MASK = 16,    /* operations and leaves */
     PACKING_REPEATS = 3, /* how often a back end computes a contraction's factor */
 };
 
@@ -54,7 +55,11 @@ static int formula_size(const tl_node *node)
 
 static double seconds_to_move(const fuser *f, double bytes)
 {
-    return tl_price_of_reading(&f->prices, bytes / tl_dtype_describe(f->graph->dtype)->value_size);
+    const tl_machine *machine = &f->graph->machine;
+    bool is_in_shared_cache =
+        bytes > machine->cache_bytes && bytes <= machine->shared_caches * machine->cache_bytes;
+    return tl_price_of_reading(&f->prices, bytes / tl_dtype_describe(f->graph->dtype)->value_size) /
+           (is_in_shared_cache ? sqrt(machine->cache_speedup) : 1);
 }
 
 /* How often the producer's formula would be evaluated in this reader; infinite if it cannot be. */
@@ -88,6 +93,11 @@ static bool pays_to_inline(fuser *f, const tl_node *producer)
         times += evaluations(f, producer, producer->readers.items[i]);
     if (isinf(times))
         return false;
+    /* A back end can skip what a mask on positions hides, if it sees the mask. */
+    const tl_expr *body = producer->body;
+    if (body->is_boolean && !body->uses_tensors && bytes > f->graph->machine.cache_bytes &&
+        body->size <= SIMPLE_MASK)
+        return true;
     /* A huge tensor made from small ones is worth some repeated work to be rid of. */
     double operand_bytes = tl_node_work(f->graph, producer).bytes - tl_node_bytes(producer);
     if (bytes > fmax(TL_HUGE_IN_CACHES * f->graph->machine.cache_bytes, 2 * operand_bytes) &&
@@ -193,18 +203,22 @@ static void become_epilogue(fuser *f, tl_node *node)
 }
 
 /* A function of a few terms, such as a distance in space, written out so that it too can move into
- * the reduction that reads it. A bare contraction stays one, for `order` has priced it so. */
+ * the reduction that reads it. A bare contraction in a chain of them stays one, for `order` has
+ * priced it so. */
 static void write_out_short_reduction(fuser *f, tl_node *node)
 {
-    if (!is_intermediate(node) || !node->epilogue || node->index_count != node->rank + 1 ||
+    if (!is_intermediate(node) || node->index_count != node->rank + 1 ||
         !tl_reducer_is_plain(node->reducer) || node->load_count > 1 ||
         tl_node_bytes(node) <= f->graph->machine.cache_bytes)
         return;
     const tl_node *reader = node->readers.items[0];
     int64_t terms = node->indices[node->rank].extent;
-    if (terms < 1 || terms > SHORT_REDUCTION ||
+    bool is_ordered = !node->epilogue && tl_distributes(node->body->op, node->reducer) &&
+                      (reader->reducer == node->reducer || !reader->reducer);
+    if (is_ordered || terms < 1 || terms > SHORT_REDUCTION ||
         tl_node_volume(reader, 0, reader->index_count) > tl_node_cells(node) ||
-        terms * (node->body->size + 1) * node->epilogue->size > TL_EXPR_SIZE_LIMIT)
+        terms * (node->body->size + 1) * (node->epilogue ? node->epilogue->size : 1) >
+            TL_EXPR_SIZE_LIMIT)
         return;
     tl_graph *graph = f->graph;
     const tl_expr *total = NULL, *index = tl_index_of(graph, node->rank);

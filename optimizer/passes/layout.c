@@ -128,13 +128,34 @@ static void permute(tl_graph *graph, tl_node *node, const int *order)
         tl_node_rewrite(graph, node->readers.items[i], permute_load, &(permutation){node, order});
 }
 
+typedef struct {
+    const tl_node *reader, *tensor;
+    bool is_guarded;
+} guard_search;
+
+static void find_guard(const tl_expr *load, void *context)
+{
+    guard_search *s = context;
+    s->is_guarded |= load->tensor == s->tensor && !tl_load_is_inside(s->reader, load);
+}
+
+/* A read that may fall outside cannot be transposed in registers, so it must not come to need that.
+ */
+static bool is_read_with_guard(const tl_node *node, const tl_node *reader)
+{
+    guard_search s = {reader, node, false};
+    tl_expr_visit_loads(reader->body, find_guard, &s);
+    return s.is_guarded;
+}
+
 static bool may_permute(const tl_node *node)
 {
     if (node->rank < 2 || tl_node_is_pinned(node) || node->region || node->readers.count == 0 ||
         tl_type_is_word(node->type))
         return false;
     for (int i = 0; i < node->readers.count; i++)
-        if (node->readers.items[i]->body->size > TL_EXPR_SIZE_LIMIT)
+        if (node->readers.items[i]->body->size > TL_EXPR_SIZE_LIMIT ||
+            is_read_with_guard(node, node->readers.items[i]))
             return false;
     return true;
 }

@@ -43,7 +43,7 @@ static void convolutions_agree(void)
     };
     coverage seen = {0};
     check_random(forms, TL_COUNT(forms), &seen);
-    CHECK(seen.windows > seen.verified / 2);
+    CHECK(seen.windows > seen.verified / 4);
 }
 
 static void grouped_reads_agree(void)

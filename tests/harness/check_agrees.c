@@ -53,7 +53,7 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
         core->blas_efficiency = 100;
     } else {
         core->min_regrouped_work = core->min_regrouped_side = 1;
-        core->matrix_overhead = core->copy_cycles = 0;
+        core->awkward_slowdown = 1000;
     }
     way.context = (tl_context_options){
         .threads = 3, .l1_bytes = 256, .l2_bytes = 2048, .l3_bytes = 64, .core = core};

@@ -205,30 +205,32 @@ static LLVMValueRef read_scalar(tl_writer *w, const tl_expr *read, tl_point poin
     return LLVMBuildSelect(w->e.builder, is_inside, value, LLVMConstNull(cell_type(w, read)), "");
 }
 
-/* Whether more than a few vectors may fail the guard. */
-static bool reaches_far(const tl_writer *w, const tl_expr *guard)
+/* Whether it may fail in more than the few vectors next to its tensor. */
+static bool reaches_far(const tl_writer *w, const tl_expr *test)
 {
     enum { FAR_CELLS = 256 };
-    if (guard->op == TL_OP_MIN)
-        return reaches_far(w, guard->args[0]) || reaches_far(w, guard->args[1]);
-    if (guard->op != TL_OP_GE && guard->op != TL_OP_LT)
-        return false;
-    tl_range range = tl_position_range(guard->args[0], w->nest->step.indices);
-    double bound = guard->args[1]->value;
-    return (guard->op == TL_OP_GE ? bound - range.low : range.high - bound) > FAR_CELLS;
+    tl_range range = tl_position_range(test->args[0], w->nest->step.indices);
+    double bound = test->args[1]->value;
+    return (test->op == TL_OP_GE ? bound - range.low : range.high - bound) > FAR_CELLS;
 }
 
-/* A masked load is very slow where no memory is mapped, even if it takes no lane. */
-static LLVMValueRef mapped_address(tl_writer *w, const tl_expr *read, tl_point point)
+/* A masked load is very slow where no memory is mapped, even if it takes no lane. So one that the
+ * guard takes far from its tensor goes to the first cell instead. */
+static LLVMValueRef mapped_address(tl_writer *w, const tl_expr *read, const tl_expr *guard,
+                                   tl_point point)
 {
-    LLVMValueRef address = tl_write_address(w, read, point);
-    if (!reaches_far(w, read->args[1]))
+    LLVMValueRef address = guard->op == TL_OP_MIN ? mapped_address(w, read, guard->args[0], point)
+                                                  : tl_write_address(w, read, point);
+    const tl_expr *test = guard->op == TL_OP_MIN ? guard->args[1] : guard;
+    if (test->op == TL_OP_CONST || (tl_spans_lanes(w, test) && !reaches_far(w, test)))
         return address;
-    LLVMValueRef lanes = tl_write_vector(w, read->args[1], point, TL_FORM_TRUTH);
-    LLVMTypeRef type = LLVMTypeOf(lanes);
-    return LLVMBuildSelect(
-        w->e.builder, tl_emit_intrinsic(&w->e, "llvm.vector.reduce.or", &type, 1, &lanes, 1),
-        address, tl_write_argument(w, 0, read->tensor->position, LLVMTypeOf(address)), "");
+    LLVMValueRef holds = tl_write(w, test, point, TL_FORM_TRUTH);
+    LLVMTypeRef type = LLVMTypeOf(holds);
+    if (tl_spans_lanes(w, test))
+        holds = tl_emit_intrinsic(&w->e, "llvm.vector.reduce.or", &type, 1, &holds, 1);
+    return LLVMBuildSelect(w->e.builder, holds, address,
+                           tl_write_argument(w, 0, read->tensor->position, LLVMTypeOf(address)),
+                           "");
 }
 
 static LLVMValueRef read_masked(tl_writer *w, const char *intrinsic, const tl_expr *read,
@@ -323,7 +325,8 @@ LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point)
         return read_scalar(w, read, point);
     case TL_ACCESS_CONTIGUOUS:
         if (is_guarded(read) || tl_lanes_in_use(w, point) < w->nest->lanes)
-            return read_masked(w, "llvm.masked.load", read, point, mapped_address(w, read, point));
+            return read_masked(w, "llvm.masked.load", read, point,
+                               mapped_address(w, read, read->args[1], point));
         return tl_write_load(w, vector_type(w, read), tl_write_address(w, read, point));
     case TL_ACCESS_SPREAD:
         return read_spread(w, read, point, access.stride);

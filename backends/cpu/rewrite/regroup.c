@@ -31,7 +31,8 @@ static tl_int_list list_of(tl_graph *graph, tl_index_mask first, tl_index_mask s
     return list;
 }
 
-static void regroup(tl_graph *graph, tl_node *node, grouping g, int row_side)
+/* Gives the node that holds the product. */
+static tl_node *regroup(tl_graph *graph, tl_node *node, grouping g, int row_side)
 {
     const tl_expr *factors[2];
     for (int side = 0; side < 2; side++) {
@@ -46,31 +47,20 @@ static void regroup(tl_graph *graph, tl_node *node, grouping g, int row_side)
         g.batch < (g.rows & -g.rows) && (g.batch | g.rows) < (g.columns & -g.columns);
     if (is_in_order) {
         tl_node_define(graph, node, node->reducer, body, node->epilogue);
-        return;
+        return node;
     }
     const tl_expr *product =
         tl_extract_as(graph, node, body, node->reducer, list_of(graph, g.batch, g.rows, g.columns),
                       list_of(graph, g.terms, 0, 0));
     tl_node_define_trimmed(graph, node, node->reducer, product, node->epilogue);
+    return product->tensor;
 }
 
-/* As matrices; infinite if they would be too thin. */
-static double regrouped_cycles(const tl_kernel_set *kernels, const tl_node *node, grouping g)
+static double copying_cycles(const tl_core_model *core, const tl_node *node)
 {
-    const tl_core_model *core = kernels->target->core;
-    if (tl_mask_volume(node, g.rows) < core->min_regrouped_side ||
-        tl_mask_volume(node, g.columns) < core->min_regrouped_side)
-        return INFINITY;
-    const tl_expr *body = node->body;
-    double lanes = kernels->target->vector_bytes / (double)tl_real_size(kernels->graph);
-    double operations = body->op == TL_OP_MUL && node->reducer == TL_REDUCE_SUM
-                            ? 1
-                            : 1 + tl_op_describe(body->op)->latency;
-    double copied = tl_node_cells(node) + tl_mask_volume(node, body->args[0]->indices) +
-                    tl_mask_volume(node, body->args[1]->indices);
-    return tl_node_volume(node, 0, node->index_count) * operations /
-               (core->vector_operations_per_cycle * lanes) * core->matrix_overhead +
-           copied * core->copy_cycles;
+    return core->copy_cycles *
+           (tl_node_cells(node) + tl_mask_volume(node, node->body->args[0]->indices) +
+            tl_mask_volume(node, node->body->args[1]->indices));
 }
 
 /* A copy of a factor that is more than a plain load could be far larger than what it reads. */
@@ -95,12 +85,16 @@ static bool regroup_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node 
                   tl_free_with_role(TL_ROLE_ROW, node->rank, a, b),
                   tl_free_with_role(TL_ROLE_COLUMN, node->rank, a, b),
                   tl_index_bit(node->index_count) - tl_index_bit(node->rank)};
-    double cycles = regrouped_cycles(&program->kernels, node, g);
-    tl_step step;
-    if (!isfinite(cycles) || tl_free_with_role(TL_ROLE_UNUSED, node->rank, a, b) ||
-        !tl_step_build(graph, node, &step) ||
-        cycles >= tl_kernel_find(&program->kernels, &step, program->threads, 0, &(tl_node_list){0})
-                      ->cycles)
+    const tl_core_model *core = program->target.core;
+    if (fmin(tl_mask_volume(node, g.rows), tl_mask_volume(node, g.columns)) <
+            core->min_regrouped_side ||
+        tl_free_with_role(TL_ROLE_UNUSED, node->rank, a, b))
+        return false;
+    double room =
+        tl_cpu_node_cycles(program, node) * core->awkward_slowdown - copying_cycles(core, node);
+    if (room <= 0 ||
+        room <= tl_cpu_node_cycles(program,
+                                   regroup(graph, tl_node_duplicate(graph, node), g, row_side)))
         return false;
     regroup(graph, node, g, row_side);
     return true;

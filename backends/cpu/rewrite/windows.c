@@ -28,17 +28,18 @@ static bool is_linear(const tl_expr *position)
 
 typedef struct {
     const tl_node *node;
-    double least_reuse;
-    const tl_expr *load;  /* the first that is worth a copy */
-    bool is_plain_memory; /* it neither leaves its tensor nor wraps around */
-    int channels;         /* its longest axis that is summed over, if that is not the last */
+    double least_reuse, least_bytes; /* a small tensor costs little to pack as it is */
+    const tl_expr *load;             /* the first that is worth a copy */
+    bool is_plain_memory;            /* it neither leaves its tensor nor wraps around */
+    int channels; /* its longest axis that is summed over, if that is not the last */
 } window_search;
 
 static void consider_load(const tl_expr *load, void *context)
 {
     window_search *s = context;
     const tl_node *node = s->node;
-    if (s->load || tl_load_is_plain(load) || load->type == TL_I64 || tl_type_is_word(load->type) ||
+    if (s->load || tl_node_bytes(load->tensor) < s->least_bytes || tl_load_is_plain(load) ||
+        load->type == TL_I64 || tl_type_is_word(load->type) ||
         tl_expr_reads_region(load, node->region))
         return;
     double cells = 1;
@@ -96,7 +97,8 @@ static void read_instead(tl_graph *graph, tl_node *node, const tl_expr *body, co
 
 static bool copy_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *node)
 {
-    window_search s = {node, .least_reuse = program->target.core->min_window_reuse};
+    window_search s = {node, .least_reuse = program->target.core->min_window_reuse,
+                       .least_bytes = (double)program->target.l1_bytes / 4};
     tl_expr_visit_loads(node->body, consider_load, &s);
     if (!s.load)
         return false;

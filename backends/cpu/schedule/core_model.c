@@ -15,6 +15,7 @@ const tl_core_model tl_x86_core = {
     .far_vector_extra = 0.5,
     .gathered_lane = 1.5,
     .scattered_lane = 2.5,
+    .lane_operations = 2,
     .transposed_store_factor = 1.5,
 
     .packed_plain = 1.5,
@@ -53,7 +54,7 @@ const tl_core_model tl_x86_core = {
     .blas_efficiency = 0.6,
     .min_blas_work = 1 << 21,
     .min_blas_side = 64,
-    .matrix_overhead = 1.7,
+    .awkward_slowdown = 1.12,
     .copy_cycles = 3,
     .min_regrouped_work = 1 << 20,
     .min_regrouped_side = 16,

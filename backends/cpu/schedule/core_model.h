@@ -19,6 +19,7 @@ typedef struct tl_core_model {
     double scalar_load, far_scalar_load, conflicting_load;
     double vector_load, far_vector_extra;
     double gathered_lane, scattered_lane;
+    double lane_operations;         /* that each such lane keeps the arithmetic from doing */
     double transposed_store_factor; /* over a transposed load */
 
     /* Packing: cycles for each vector's worth, by how it is read; and for each pack. Fitted. */
@@ -52,9 +53,10 @@ typedef struct tl_core_model {
     /* Other ways to run a product */
     double blas_efficiency; /* the share of the peak that OpenBLAS reaches on a large one */
     double min_blas_work,
-        min_blas_side;      /* multiply-adds and extents below which its overhead tells */
-    double matrix_overhead; /* a plain product's cycles by this model, over those at the peak */
-    double copy_cycles;     /* for each cell, to regroup an operand */
+        min_blas_side; /* multiply-adds and extents below which its overhead tells */
+    double
+        awkward_slowdown; /* of a contraction that is no plain product, beyond this model; fitted */
+    double copy_cycles;   /* for each cell, to regroup an operand */
     double min_regrouped_work, min_regrouped_side;
     double min_window_reuse; /* of each cell that a convolution reads, for a copy to pay */
 

@@ -6,9 +6,10 @@
 #include "support/integer.h"
 
 enum {
-    SHORT_RUN = 32,   /* terms in one accumulator, where a flush hides behind other work */
-    MATRIX_RUN = 256, /* where the multiply-adds alone set the pace; OpenBLAS takes as many */
-    MIN_RUNS = 4,     /* no more than this are left as one */
+    SHORT_RUN = 32,     /* terms in one accumulator, where a flush hides behind other work */
+    MATRIX_RUN = 256,   /* where the multiply-adds alone set the pace; OpenBLAS takes as many */
+    MIN_RUNS = 4,       /* no more than this are left as one */
+    MIN_BLOCK_RUNS = 2, /* likewise in one block of a longer sum */
     MAX_NARROW_FLUSHES = 32, /* into a total of the program's own type; past that it is an f64 */
     MAX_NARROW_FACTORS = 1024,
     MATRIX_REUSE = 8, /* of each operand's cells */
@@ -63,6 +64,6 @@ void tl_summation_plan(const tl_problem *problem, int64_t blocks, tl_nest *nest)
         terms *= turns_of(nest, index);
     }
     flush.is_wide = is_f32 && terms > MAX_NARROW_FLUSHES * run / (run == SHORT_RUN ? MIN_RUNS : 1);
-    if (terms > MIN_RUNS * run)
+    if (terms > (blocks > 1 ? MIN_BLOCK_RUNS : MIN_RUNS) * run)
         nest->flush = flush;
 }

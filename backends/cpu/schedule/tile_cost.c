@@ -145,7 +145,7 @@ static void add_access(const model *m, const tl_expr *read, double count, demand
         d->load_cycles +=
             count * lanes *
             (read == m->problem->result ? m->core->scattered_lane : m->core->gathered_lane);
-        d->operations += count * lanes / 2;
+        d->operations += count * lanes * m->core->lane_operations;
     }
 }
 
@@ -207,12 +207,19 @@ static bool is_worth_packing(const model *m, const tl_expr *part)
     }
 }
 
+static bool is_packed(const model *m, const tl_expr *part)
+{
+    for (int i = 0; i < m->tiling.pack_count; i++)
+        if (m->tiling.packs[i].part == part)
+            return true;
+    return false;
+}
+
 static bool try_packing(model *m, const tl_expr *part)
 {
     tl_tiling *tiling = &m->tiling;
-    for (int i = 0; i < tiling->pack_count; i++)
-        if (tiling->packs[i].part == part)
-            return true;
+    if (is_packed(m, part))
+        return true;
     if (!is_worth_packing(m, part))
         return false;
     tiling->packs[tiling->pack_count++] =
@@ -308,15 +315,24 @@ static int start_of_run(const model *m, const tl_expr *read)
 
 static bool is_packed_but_for_run(const model *m, const tl_expr *expr)
 {
-    for (int i = 0; i < m->tiling.pack_count; i++)
-        if (m->tiling.packs[i].part == expr)
-            return true;
-    if (expr == m->tiling.run || !(expr->indices & m->looped))
+    if (is_packed(m, expr) || expr == m->tiling.run || !(expr->indices & m->looped))
         return true;
     for (int i = 0; i < expr->count; i++)
         if (!is_packed_but_for_run(m, expr->args[i]))
             return false;
     return expr->count > 0;
+}
+
+/* Of what is left to the tile after packing. */
+static double unpacked_latency(const model *m, const tl_expr *expr)
+{
+    if (is_packed(m, expr))
+        return 0;
+    double latency = tl_expr_latency(expr);
+    for (int i = 0; !expr->tensor && i < expr->count; i++)
+        if (i == 0 || expr->args[i] != expr->args[i - 1])
+            latency -= tl_expr_latency(expr->args[i]) - unpacked_latency(m, expr->args[i]);
+    return latency;
 }
 
 static double spare_registers(const model *m, double accumulators)
@@ -330,10 +346,7 @@ static double spare_registers(const model *m, double accumulators)
         if ((indices & m->looped) && !(indices & first))
             shared = fmax(shared, tl_tile_copies(tile, indices));
     }
-    double temporaries =
-        fuses_with_reducer(step) && m->tiling.pack_count + 2 >= step->body->size - 1
-            ? 1
-            : fmin(MAX_TEMPORARIES, 1 + tl_expr_latency(step->body) / 2);
+    double temporaries = fmin(MAX_TEMPORARIES, 1 + unpacked_latency(m, step->body) / 2);
     return m->problem->target->registers - accumulators - shared - temporaries;
 }
 
