@@ -15,7 +15,7 @@ const tl_core_model tl_x86_core = {
     .far_vector_extra = 0.5,
     .gathered_lane = 1.5,
     .scattered_lane = 2.5,
-    .lane_operations = 2,
+    .lane_operations = 1.25,
     .transposed_store_factor = 1.5,
 
     .packed_plain = 1.5,
