@@ -21,7 +21,11 @@ SETTINGS = {
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
-    "ASAN_OPTIONS": "verify_asan_link_order=0:fast_unwind_on_malloc=0",  # for the faulty BLAS
+    "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",  # the second is for the faulty BLAS
+}
+# Telling Open MPI's leaks from ours takes whole stacks, which are ten times as slow. So one test of each kind of work does it.
+FINDING_LEAKS = {
+    "ASAN_OPTIONS": "fast_unwind_on_malloc=0",
     "LSAN_OPTIONS": f"print_suppressions=0:suppressions={Path(__file__).resolve().with_name('leaks.txt')}",
 }
 HANG_SECONDS = 120
@@ -45,14 +49,15 @@ output Total, Chained, Least, Complex, Rows
 """
 
 
-def start(*ranks, **options):
+def start(*ranks, finds_leaks=False):
     """Each rank is the words after `tlbench`, or a pair of a command to put before that and those words."""
     command = [os.environ["MPIRUN"], "--oversubscribe", "--bind-to", "none"]
     for rank in ranks:
         before, words = rank if isinstance(rank, tuple) else ([], rank)
         command += ["-n", "1", *before, TLBENCH, *words, "--mpi", ":"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    return subprocess.Popen(command[:-1], env=os.environ | SETTINGS, text=True, **pipes, **options)
+    environment = os.environ | SETTINGS | (FINDING_LEAKS if finds_leaks else {})
+    return subprocess.Popen(command[:-1], env=environment, text=True, **pipes)
 
 
 def finish(process, status, text=""):
@@ -64,8 +69,8 @@ def finish(process, status, text=""):
     return out, err
 
 
-def mpirun(*ranks, status=0, text=""):
-    return finish(start(*ranks), status, text)
+def mpirun(*ranks, status=0, text="", finds_leaks=False):
+    return finish(start(*ranks, finds_leaks=finds_leaks), status, text)
 
 
 def checked(kind, out):
@@ -98,7 +103,7 @@ class Benchmark(InScratchFolder):
 
     def test_the_text_names_each_host_once_for_a_program_on_standard_input(self):
         words = ["-", "-d", "i:8", "-b", "cpu", "-n", "auto", "--max-time", "0.2"]
-        out, _ = mpirun(words, words, text="y[i] = exp(x[i])")
+        out, _ = mpirun(words, words, text="y[i] = exp(x[i])", finds_leaks=True)
         self.assertEqual(re.findall(r"^ +rank (\d) +(\S+)", out, re.MULTILINE), [("0", HOST), ("1", HOST)])
         self.assertEqual(out.count("slowest of 2 ranks: rank "), 1)
 
@@ -120,7 +125,7 @@ class Run(InScratchFolder):
         torus = "Z = " + " ".join(f"T{x}_{y}[{bonds(x, y)}]" for x in range(side) for y in range(side))
         words = ["run", "-e", torus, "-d", "D:2", "--dtype", "f64"]
         together = [*words, "--json", "--memory-limit", "100K", "--search-time", "0.1"]
-        out, err = mpirun(together, together)
+        out, err = mpirun(together, together, finds_leaks=True)
         self.assertIn("slices of Z are divided among 2 ranks", err)
         expected = document("values", *words)["outputs"][0]["values"]
         np.testing.assert_allclose(checked("values", out)["outputs"][0]["values"], expected, rtol=1e-8)
@@ -143,7 +148,7 @@ class Batches(InScratchFolder):
         programs = {"first": "y = x[i]", "broken": "y = x[i] +", "last": "y = x[i] x[i]"}
         entries = [{"file": write(f"{name}.tl", f"index i : 8\n{text}")} for name, text in programs.items()]
         words = ["suite", write("suite.json", json.dumps({"benchmarks": entries})), *QUICK, "--json"]
-        suite = checked("results", mpirun(words, words, status=1)[0])
+        suite = checked("results", mpirun(words, words, status=1, finds_leaks=True)[0])
         self.assertEqual([result["name"] for result in suite["results"]], ["first", "last"])
         self.assertIn(f"rank 1 on {HOST}: expected", suite["failed"][0]["message"])
 

@@ -56,7 +56,7 @@ static tl_status choose_named(const char *name, tl_cpu_target *target, tl_diag *
 {
     if (!has(target->features, SSE2))
         return tl_fail(diag, TL_ERR_INPUT,
-                       "--cpu names x86-64 CPUs only; without it, code is for this machine's %s",
+                       "--cpu '%s' needs x86-64; without it, code is for this machine's %s", name,
                        target->name);
     tl_suggestion near = {.typed = name};
     char names[TL_COUNT(classes)][256];
