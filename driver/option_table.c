@@ -18,10 +18,7 @@ enum {
     {                                                                                              \
         __VA_ARGS__, NULL                                                                          \
     }
-#define HEADING(text)                                                                              \
-    {                                                                                              \
-        .help = (text)                                                                             \
-    }
+#define HEADING(text) {.help = (text)}
 
 /* clang-format off */
 static const tl_option table[] = {

@@ -17,10 +17,7 @@
     {                                                                                              \
         sizeof(T), (const tl_record_member[])                                                      \
         {                                                                                          \
-            __VA_ARGS__,                                                                           \
-            {                                                                                      \
-                0                                                                                  \
-            }                                                                                      \
+            __VA_ARGS__, {0}                                                                       \
         }                                                                                          \
     }
 

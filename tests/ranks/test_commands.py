@@ -121,7 +121,7 @@ class Run(InScratchFolder):
 
     def test_the_ranks_find_one_order_for_a_network(self):
         side = 7
-        bonds = lambda x, y: f"h{x}_{y}, h{(x + 1) % side}_{y}, v{x}_{y}, v{x}_{(y + 1) % side}"  # noqa: E731
+        bonds = lambda x, y: f"h{x}_{y}, h{(x + 1) % side}_{y}, v{x}_{y}, v{x}_{(y + 1) % side}"
         torus = "Z = " + " ".join(f"T{x}_{y}[{bonds(x, y)}]" for x in range(side) for y in range(side))
         words = ["run", "-e", torus, "-d", "D:2", "--dtype", "f64"]
         together = [*words, "--json", "--memory-limit", "100K", "--search-time", "0.1"]
