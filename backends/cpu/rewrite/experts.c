@@ -2,7 +2,7 @@
  * them:
  *
  *     Y[n, f] = SUM d. X[n, d] W[key[n], f, d]
- *     becomes   P[b, f, r] = SUM d. X[Row[b, r], d] W[Key[b], f, d],  and a look-up of P for Y
+ *     becomes   P[b, r, f] = SUM d. X[Row[b, r], d] W[Key[b], f, d],  and a look-up of P for Y
  *
  * Each key's last batch is filled up with rows that nobody reads. Rows whose key is outside its
  * axis come after all the batches that are run, and so get 0. */
@@ -146,9 +146,13 @@ static void batch_rows(tl_graph *graph, tl_node *node, const tl_routed *p, int64
     const tl_expr *body =
         tl_binary(graph, TL_OP_MUL, gather_values(&b, keys, batch, row, most * b.size),
                   tl_expr_replace(graph, p->weights, p->key, keys));
-    const tl_expr *load = tl_extract_as(
-        graph, &b.s.host, body, TL_REDUCE_SUM, list_of(graph, batch, free & ~rows, row),
-        list_of(graph, NULL, tl_first_indices(node->index_count) & ~free, NULL));
+    tl_int_list axes =
+        list_of(graph, batch, 0, row); /* so that each row is read back in one piece */
+    TL_EACH_INDEX (index, free & ~rows)
+        TL_PUSH(&graph->arena, axes, index);
+    const tl_expr *load =
+        tl_extract_as(graph, &b.s.host, body, TL_REDUCE_SUM, axes,
+                      list_of(graph, NULL, tl_first_indices(node->index_count) & ~free, NULL));
 
     tl_node *products = load->tensor;
     const tl_expr *used = tl_sorted_at(&b.s, b.firsts, tl_const(graph, (double)p->key_count)),

@@ -67,6 +67,7 @@ static bool moves_with_steps(const tl_problem *problem, const tl_expr *expr)
 
 bool tl_problem_is_lasting(const tl_problem *problem, const tl_expr *part)
 {
+    enum { LASTING_CACHES = 8 }; /* reading a pack from further away still beats making it again */
     double cells = 1, bytes = 0;
     if (!part->uses_tensors || moves_with_steps(problem, part))
         return false;
@@ -76,5 +77,6 @@ bool tl_problem_is_lasting(const tl_problem *problem, const tl_expr *part)
         bytes += tl_problem_bytes(problem, problem->reads.items[i]);
     /* A formula may have far more cells than the tensors that it reads. */
     return cells * tl_cell_bytes(problem->graph, part) <=
-           fmax(problem->is_recurrent ? bytes : 0, (double)problem->target->l2_bytes);
+           fmax(problem->is_recurrent ? bytes : 0,
+                LASTING_CACHES * (double)problem->target->l2_bytes);
 }
