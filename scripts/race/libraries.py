@@ -161,6 +161,26 @@ class Torch(Framework):
         return a.max(-1)
 
 
+class Inductor(Torch):
+    """torch.compile, which finds its own loops."""
+
+    def prepare(self, function: Callable[..., Array], arrays: dict[str, Array]) -> Callable[[], Array]:
+        self.lib.compiler.reset()
+        return super().prepare(self.lib.compile(function, dynamic=False), arrays)
+
+    def einsum(self, equation: str, *operands: Array) -> Array:
+        return self.lib.einsum(equation, *operands)
+
+    def by_rows(self, function: Callable[[Array], Array], a: Array) -> Array:
+        return function(a)
+
+
+class Tblis(NumPy):
+    def einsum(self, equation: str, *operands: Array) -> Array:
+        plan = contraction(equation, *(o.shape for o in operands))
+        return importlib.import_module("pytblis").ascontiguousarray(plan(*operands, backend="pytblis"))
+
+
 class Jax(Framework):
     def __init__(self) -> None:
         self.jax = importlib.import_module("jax")
@@ -201,3 +221,4 @@ class Jax(Framework):
 
 
 LIBRARIES: dict[str, type[NumPy]] = {"numpy": NumPy, "torch": Torch, "jax": Jax}
+EXTRA_LIBRARIES: dict[str, type[NumPy]] = {"inductor": Inductor, "tblis": Tblis}

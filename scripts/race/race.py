@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 from cpu_layers import ON_JAX, ON_TORCH
 from layers import LAYERS, Positions, Weights
-from libraries import LIBRARIES, Array
+from libraries import EXTRA_LIBRARIES, LIBRARIES, Array
 from models import MODELS, Complex
 from programs import PROGRAMS, Facts, Function, Shape, Unit
 from ratios import describe_ratios
@@ -96,9 +96,9 @@ def check(command: str, name: str, case: Case, result: Array) -> None:
 
 
 def time_library(library: str, cases: dict[str, Case], checked_against: str | None) -> Times:
-    adapter, times = LIBRARIES[library](), {}
+    adapter, times = (LIBRARIES | EXTRA_LIBRARIES)[library](), {}
     for name, case in cases.items():
-        call = adapter.prepare(case.functions[library], draw(case.inputs))
+        call = adapter.prepare(case.functions.get(library, case.functions["torch"]), draw(case.inputs))
         samples: list[float] = []
         start = time.perf_counter()
         while len(samples) < 7 or sum(samples[2:]) < 0.2:
@@ -131,6 +131,7 @@ def main() -> None:
     parser.add_argument("--set", default="workloads", help="workloads, models, layers, slow_elsewhere, or a JSON file of einsum cases")
     parser.add_argument("--tlbench")
     parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--also", action="append", default=[], choices=list(EXTRA_LIBRARIES), help="a further peer")
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     args = parser.parse_args()
     cases = {n: c for n, c in load(args.set).items() if not args.names or n in args.names}
@@ -140,7 +141,7 @@ def main() -> None:
 
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     best: dict[str, Times] = {name: {} for name in cases}
-    peers = [who for who in LIBRARIES if all(who in case.functions for case in cases.values())]
+    peers = [who for who in LIBRARIES if all(who in case.functions for case in cases.values())] + args.also
     for turn in range(args.rounds):
         checking = ["--tlbench", args.tlbench] if args.tlbench and turn == 0 else []
         for who in [*peers, *(["tlbench"] if args.tlbench else [])]:
