@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ir/edit.h"
+#include "optimizer/algebra/permute.h"
 
 const tl_member *tl_group_find(const tl_group *g, const tl_node *node)
 {
@@ -90,6 +91,21 @@ static void note_outsider(const tl_expr *load, void *context)
         p->outsiders[p->outsider_count++] = (tl_outsider){tl_node_bytes(load->tensor), lacked};
 }
 
+static tl_index_mask looped_axes(const tl_group *g, const tl_member *m)
+{
+    tl_index_mask axes = 0;
+    for (int loop = 0; loop < g->loop_count; loop++)
+        axes |= tl_has_loop(g->loops, loop) ? tl_index_bit(m->axis[loop]) : 0;
+    return axes;
+}
+
+/* Whether the axes that no loop walks make one. */
+static bool has_long_row(const tl_group *g, const tl_member *m)
+{
+    return tl_mask_volume(m->node, tl_first_indices(m->node->rank) & ~looped_axes(g, m)) >=
+           g->graph->machine.min_row_cells;
+}
+
 static void describe_member(const tl_group *g, const tl_member *m, tl_block_problem *p)
 {
     const tl_node *node = m->node;
@@ -99,7 +115,8 @@ static void describe_member(const tl_group *g, const tl_member *m, tl_block_prob
         if (tl_group_find(g, node->operands.items[i]))
             bytes += tl_node_bytes(node->operands.items[i]);
     p->working_bytes = fmax(p->working_bytes, bytes);
-    bool is_walked_in_rows = tl_is_large(g->graph, node);
+    bool is_walked_in_rows =
+        tl_is_large(g->graph, node) && !(m->is_local && g->puts_loops_first && has_long_row(g, m));
     for (int loop = 0; is_walked_in_rows && loop < g->loop_count; loop++)
         if (tl_has_loop(g->loops, loop))
             p->stride[loop] =
@@ -126,6 +143,24 @@ tl_blocks tl_group_size_blocks(const tl_group *g)
     return tl_blocks_choose(&p);
 }
 
+static void put_loops_first(tl_group *g, int count)
+{
+    tl_arena *arena = tl_arena_scratch(&g->graph->arena);
+    tl_node_list members = {0};
+    for (int i = 0; i < count; i++)
+        TL_PUSH(arena, members, g->members[i].node);
+    for (const tl_member *m = g->members; m < g->members + count; m++) {
+        if (!m->is_local || !has_long_row(g, m))
+            continue;
+        tl_int_list order = {0};
+        TL_EACH_INDEX (axis, looped_axes(g, m))
+            TL_PUSH(arena, order, axis);
+        TL_EACH_INDEX (axis, tl_first_indices(m->node->rank) & ~looped_axes(g, m))
+            TL_PUSH(arena, order, axis);
+        tl_node_permute(g->graph, m->node, order.items, members);
+    }
+}
+
 void tl_group_make_region(tl_group *g, int count, const tl_blocks *blocks)
 {
     tl_region *region = TL_NEW(&g->graph->arena, tl_region, 1);
@@ -140,6 +175,8 @@ void tl_group_make_region(tl_group *g, int count, const tl_blocks *blocks)
     }
     for (int i = 0; i < count; i++)
         g->members[i].node->region = region;
+    if (g->puts_loops_first)
+        put_loops_first(g, count);
 }
 
 typedef struct {

@@ -17,7 +17,8 @@ typedef struct {
     int threads;
     int count, loop_count;
     tl_member members[TL_MAX_GROUP];
-    uint32_t loops; /* those of the first member's axes that all have */
+    uint32_t loops;        /* those of the first member's axes that all have */
+    bool puts_loops_first; /* the local members' axes will be reordered so */
 } tl_group;
 
 static inline int64_t tl_group_extent(const tl_group *g, int loop)

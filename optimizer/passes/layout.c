@@ -4,6 +4,7 @@
  * packing, but a step bound by memory cannot. */
 #include "ir/cost.h"
 #include "ir/edit.h"
+#include "optimizer/algebra/permute.h"
 #include "optimizer/passes/passes.h"
 
 enum { SHORT_ROW = 8, LONG_ROW = 16 };
@@ -96,39 +97,6 @@ static void follow_reader(tl_graph *graph, const tl_node *node, tl_int_list *ord
 }
 
 typedef struct {
-    tl_node *node;
-    const int *order;
-} permutation;
-
-static const tl_expr *permute_load(tl_graph *graph, const tl_expr *expr, void *context)
-{
-    const permutation *p = context;
-    if (expr->tensor != p->node)
-        return expr;
-    const tl_expr **subscripts =
-        TL_NEW(tl_arena_scratch(&graph->arena), const tl_expr *, expr->count);
-    for (int axis = 0; axis < expr->count; axis++)
-        subscripts[axis] = expr->args[p->order[axis]];
-    return tl_load(graph, p->node, subscripts);
-}
-
-/* Axis i becomes what axis order[i] was. */
-static void permute(tl_graph *graph, tl_node *node, const int *order)
-{
-    tl_arena *arena = tl_arena_scratch(&graph->arena);
-    const tl_index *old = tl_arena_copy(arena, node->indices, (size_t)node->rank, sizeof *old);
-    const tl_expr **renamed = TL_NEW(arena, const tl_expr *, node->index_count);
-    for (int axis = 0; axis < node->rank; axis++) {
-        node->indices[axis] = old[order[axis]];
-        renamed[order[axis]] = tl_index_of(graph, axis);
-    }
-    tl_node_define(graph, node, node->reducer, tl_expr_substitute(graph, node->body, renamed),
-                   tl_expr_substitute(graph, node->epilogue, renamed));
-    for (int i = 0; i < node->readers.count; i++)
-        tl_node_rewrite(graph, node->readers.items[i], permute_load, &(permutation){node, order});
-}
-
-typedef struct {
     const tl_node *reader, *tensor;
     bool is_guarded;
 } guard_search;
@@ -166,7 +134,7 @@ static void adopt(tl_graph *graph, tl_node *node, tl_int_list order)
     for (int axis = 0; order.count == node->rank && axis < node->rank; axis++)
         differs |= order.items[axis] != axis;
     if (differs)
-        permute(graph, node, order.items);
+        tl_node_permute(graph, node, order.items, node->readers);
     tl_arena_release(tl_arena_scratch(&graph->arena));
 }
 

@@ -180,7 +180,7 @@ static bool runs_through_all(tl_group *g, int loop)
 /* The sweep, which may be NULL, as it would be with one more sink. */
 static tl_block_sweep extend(const planner *p, const tl_block_sweep *sweep, tl_node *sink)
 {
-    tl_block_sweep longer = {.group = {p->graph, p->threads}};
+    tl_block_sweep longer = {.group = {p->graph, p->threads, .puts_loops_first = true}};
     tl_group *g = &longer.group;
     if (!gather_members(p, sweep, sink, g))
         return longer;
