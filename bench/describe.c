@@ -20,7 +20,7 @@ tl_execution *tl_describe_execution(tl_arena *arena, const tl_samples *samples, 
 static tl_context_times context_of(tl_arena *arena, const tl_backend_run *run, int number,
                                    const tl_summary *times)
 {
-    if (!run->ranks) {
+    if (!run->devices) {
         tl_target_name name = tl_target_show(&run->group.engines[number].target);
         return (tl_context_times){*times, tl_text_copy(arena, name.text), "", "", TL_UNKNOWN};
     }

@@ -26,7 +26,8 @@ int tl_target_device_for(const tl_target *target, int local_rank)
     int count = 0;
     while (target->backend->is_gpu && local_rank > 0 && device_exists(target->backend, count))
         count++;
-    return target->device < count ? (target->device + local_rank) % count : target->device;
+    return count == 0 || target->device >= count ? target->device
+                                                 : (target->device + local_rank) % count;
 }
 
 static tl_status add_all(tl_targets *targets, tl_diag *diag)

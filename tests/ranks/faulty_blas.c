@@ -2,11 +2,11 @@
 #include <cblas.h>
 
 __attribute__((visibility("default"))) void
-cblas_sgemm(CBLAS_ORDER order, CBLAS_TRANSPOSE turn_a, CBLAS_TRANSPOSE turn_b, blasint m, blasint n,
+cblas_sgemm(CBLAS_ORDER order, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, blasint m, blasint n,
             blasint k, float alpha, const float *a, blasint lda, const float *b, blasint ldb,
             float beta, float *c, blasint ldc)
 {
-    (void)order, (void)turn_a, (void)turn_b, (void)k, (void)alpha, (void)beta;
+    (void)order, (void)transa, (void)transb, (void)k, (void)alpha, (void)beta;
     (void)a, (void)lda, (void)b, (void)ldb;
     for (int row = 0; row < m; row++)
         for (int column = 0; column < n; column++)

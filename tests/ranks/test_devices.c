@@ -4,7 +4,7 @@
 
 static int device_of(const tl_backend *backend, int first, int local_rank)
 {
-    tl_settings settings = {.placement = {local_rank, 3}};
+    tl_settings settings = {.placement = {.index = local_rank, .count = 3}};
     tl_target target = {.backend = backend, .device = first};
     return tl_engine_for(&settings, target).options.device;
 }
