@@ -54,6 +54,18 @@ tl_status tl_dtype_parse(const char *name, tl_dtype *dtype, tl_diag *diag)
     return status;
 }
 
+double tl_dtype_decode(tl_dtype dtype, uint16_t stored)
+{
+    const tl_dtype_info *type = &dtypes[dtype];
+    int places = type->operand_digits - 1, unit = 1 << places;
+    int exponent = (stored & INT16_MAX) / unit, fraction = stored % unit;
+    double size = exponent == INT16_MAX / unit ? (fraction ? NAN : INFINITY)
+                  : exponent == 0
+                      ? ldexp(fraction, type->lowest_exponent - places)
+                      : ldexp(unit + fraction, type->lowest_exponent - places + exponent - 1);
+    return stored > INT16_MAX ? -size : size;
+}
+
 double tl_dtype_round(tl_dtype dtype, double value)
 {
     const tl_dtype_info *type = &dtypes[dtype];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "support/diag.h"
 
@@ -64,6 +65,8 @@ static inline tl_type tl_widened(tl_type type)
 {
     return tl_type_is_narrow(type) ? TL_F32 : type;
 }
+
+double tl_dtype_decode(tl_dtype dtype, uint16_t stored); /* of f16 or bf16 */
 
 /* The nearest operand of that type. fp8 is E4M3, which has no infinity and so saturates. */
 double tl_dtype_round(tl_dtype dtype, double value);

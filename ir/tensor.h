@@ -54,6 +54,8 @@ static inline double tl_tensor_get(const tl_tensor *tensor, int64_t cell)
         return ((float *)tensor->data)[cell];
     if (tensor->type == TL_F64)
         return ((double *)tensor->data)[cell];
+    if (tensor->type == TL_F16 || tensor->type == TL_BF16)
+        return tl_dtype_decode(tensor->type, ((uint16_t *)tensor->data)[cell]);
     return tensor->type == TL_I64 ? (double)((int64_t *)tensor->data)[cell]
                                   : ((uint32_t *)tensor->data)[cell];
 }

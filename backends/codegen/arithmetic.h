@@ -14,6 +14,7 @@ typedef struct {
     tl_dtype dtype;
     bool is_gpu;
     bool has_avx512, has_bf16_dot; /* x86 instructions that may be named */
+    bool has_f16_casts;            /* one instruction converts to or from f16 */
     bool has_min_max;              /* llvm.minnum is one instruction, as on Arm and GPUs */
 } tl_emitter;
 

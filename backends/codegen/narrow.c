@@ -1,4 +1,5 @@
-/* The narrow types in integer arithmetic, which every target has. */
+/* The narrow types in integer arithmetic, which every target has, but for a CPU's own casts of f16.
+ * AVX-512's cast to bf16 would not do: it takes the smallest numbers for 0. */
 #include <math.h>
 
 #include "backends/codegen/shorthand.h"
@@ -8,6 +9,16 @@ enum { FLOAT_DIGITS = 24, FLOAT_BIAS = 127, FLOAT_EXPONENT = 0x7f800000, FLOAT_N
 static bool has_float_range(tl_dtype dtype)
 {
     return dtype == TL_BF16 || dtype == TL_TF32;
+}
+
+static bool casts_natively(const tl_emitter *e)
+{
+    return e->dtype == TL_F16 && e->has_f16_casts;
+}
+
+static LLVMTypeRef halves_like(const tl_emitter *e, LLVMValueRef shape)
+{
+    return tl_emit_type_like(LLVMTypeOf(shape), LLVMHalfTypeInContext(e->context));
 }
 
 /* The bits of a float, rounded to even at that many digits. Those below them are left over. */
@@ -42,6 +53,8 @@ LLVMValueRef tl_emit_round(const tl_emitter *e, LLVMValueRef real)
     const tl_dtype_info *type = tl_dtype_describe(e->dtype);
     if (!tl_type_is_narrow(e->dtype))
         return real;
+    if (casts_natively(e))
+        return tl_emit_widen(e, tl_emit_narrow(e, real));
     if (has_float_range(e->dtype))
         return from_bits(e, bitwise(e, round_bits(e, real, type->operand_digits), LLVMAnd,
                                     -(1 << (FLOAT_DIGITS - type->operand_digits))));
@@ -101,9 +114,12 @@ LLVMValueRef tl_emit_narrow(const tl_emitter *e, LLVMValueRef real)
 {
     if (e->dtype == TL_TF32)
         return bits_of(e, tl_emit_round(e, real));
+    LLVMTypeRef stored = tl_emit_type_like(LLVMTypeOf(real), tl_emit_narrow_type(e));
+    if (casts_natively(e))
+        return LLVMBuildBitCast(
+            e->builder, LLVMBuildFPTrunc(e->builder, real, halves_like(e, real), ""), stored, "");
     LLVMValueRef code = e->dtype == TL_BF16 ? bitwise(e, round_bits(e, real, 8), LLVMLShr, 16)
                                             : encode_short(e, real);
-    LLVMTypeRef stored = tl_emit_type_like(LLVMTypeOf(real), tl_emit_narrow_type(e));
     return LLVMBuildTrunc(e->builder, code, stored, "");
 }
 
@@ -111,6 +127,10 @@ LLVMValueRef tl_emit_widen(const tl_emitter *e, LLVMValueRef stored)
 {
     if (e->dtype == TL_TF32)
         return from_bits(e, stored);
+    if (casts_natively(e))
+        return LLVMBuildFPExt(e->builder,
+                              LLVMBuildBitCast(e->builder, stored, halves_like(e, stored), ""),
+                              reals_like(e, stored, false), "");
     LLVMValueRef code = LLVMBuildZExt(e->builder, stored, integers_like(e, stored, 32), "");
     return e->dtype == TL_BF16 ? from_bits(e, bitwise(e, code, LLVMShl, 16))
                                : decode_short(e, code);

@@ -329,6 +329,8 @@ static const tl_pass passes_of_cpu[] = {
     {"bf16-pairs", "stores bf16 factors two to a word, where the CPU multiplies those",
      .run = tl_pass_bf16_pairs},
     CONVERT_PASS,
+    {"store-narrow", "keeps a large rounded tensor in two bytes a cell",
+     .run = tl_pass_store_narrow},
     {"regroup", "copies the factors of an awkward contraction into matrices",
      .run = tl_pass_regroup},
     SPLIT_PASS,

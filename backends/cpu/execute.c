@@ -339,6 +339,7 @@ static void release_work(tl_cpu_run *run)
 
 static tl_status allocate(int64_t bytes, char **memory, tl_diag *diag)
 {
+    bytes += TL_SLACK_BYTES;
     /* On a huge page, a block that is meant to fill the cache falls evenly on its sets. */
     *memory = tl_pages_alloc(
         (size_t)(bytes > TL_HUGE_PAGE / 16 ? tl_round_up(bytes, TL_HUGE_PAGE) : bytes));

@@ -78,7 +78,7 @@ static char *narrow_program(uint64_t seed)
 
 static void narrow_types_agree(void)
 {
-    check_programs(&tl_backend_cpu, narrow_program, 9);
+    CHECK(check_programs(&tl_backend_cpu, narrow_program, 16).narrow_stores > 0);
 }
 
 static void deep_programs_agree(void)

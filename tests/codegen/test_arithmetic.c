@@ -61,6 +61,7 @@ static function compile(int op, tl_dtype dtype, bool is_vector, const double *co
                &diag);
     tl_emitter e = {.context = LLVMContextCreate(),
                     .dtype = dtype,
+                    .has_f16_casts = is_vector && strstr(features, "+f16c"),
                     .has_avx512 = is_vector && strstr(features, "+avx512f")};
     e.module = LLVMModuleCreateWithNameInContext("", e.context);
     e.builder = LLVMCreateBuilderInContext(e.context);

@@ -85,6 +85,7 @@ static tl_status note_pass(const tl_pass *pass, const tl_graph *graph, bool chan
         const tl_region *region = graph->nodes.items[i]->region;
         seen->chains += region && region->is_ordered && region->loop_count > 1;
     }
+    seen->narrow_stores += changed && strcmp(pass->name, "store-narrow") == 0;
     seen->regroupings += changed && strcmp(pass->name, "regroup") == 0;
     seen->scatters += changed && strcmp(pass->name, "scatters") == 0;
     seen->experts += changed && strcmp(pass->name, "experts") == 0;

@@ -28,8 +28,8 @@ tl_context_options fixed_host(tl_context_options options);
 /* How many runs reached each part of the compiler. */
 typedef struct {
     int verified, not_verified;
-    int blocks, sweeps, masks, scatters, experts, windows, chains, slices, regroupings, splits,
-        blas_calls, joins;
+    int blocks, sweeps, masks, scatters, experts, windows, chains, slices, regroupings,
+        narrow_stores, splits, blas_calls, joins;
 } coverage;
 
 /* Prints it, and checks that most runs were verified. */

@@ -9,7 +9,7 @@ enum { MAX_LANES = 64, MAX_SIDE = TL_TRANSPOSED_BYTES / 4 };
 
 static LLVMTypeRef cell_type(const tl_writer *w, const tl_expr *read)
 {
-    return tl_emit_type(&w->e, read->type);
+    return tl_emit_type(&w->e, read->tensor->type);
 }
 
 static int cell_bytes(const tl_expr *read)
@@ -17,43 +17,15 @@ static int cell_bytes(const tl_expr *read)
     return tl_type_size(read->tensor->type);
 }
 
+/* Of a square that is transposed, which narrow cells are widened for. */
+static int side_of(const tl_expr *read)
+{
+    return TL_TRANSPOSED_BYTES / tl_type_size(read->type);
+}
+
 static LLVMTypeRef vector_type(const tl_writer *w, const tl_expr *read)
 {
-    return LLVMVectorType(cell_type(w, read), (unsigned)w->nest->lanes);
-}
-
-LLVMValueRef tl_write_advance(tl_writer *w, LLVMTypeRef cell, LLVMValueRef address, int64_t cells)
-{
-    LLVMValueRef step = tl_emit_integer(w->integer, cells);
-    return cells ? LLVMBuildGEP2(w->e.builder, cell, address, &step, 1, "") : address;
-}
-
-/* Callers' tensors are aligned only to their cells. */
-LLVMValueRef tl_write_load(tl_writer *w, LLVMTypeRef type, LLVMValueRef address)
-{
-    LLVMValueRef load = LLVMBuildLoad2(w->e.builder, type, address, "");
-    LLVMSetAlignment(load, 4);
-    return load;
-}
-
-LLVMValueRef tl_write_store(tl_writer *w, LLVMValueRef value, LLVMValueRef address)
-{
-    LLVMValueRef store = LLVMBuildStore(w->e.builder, value, address);
-    LLVMSetAlignment(store, 4);
-    return store;
-}
-
-LLVMValueRef tl_write_argument(tl_writer *w, int parameter, int place, LLVMTypeRef type)
-{
-    int key[] = {parameter, place};
-    void **made = tl_map_slot(w->arena, &w->made, key, sizeof key);
-    if (!*made) {
-        tl_bookmark mark = tl_writer_go_out(w, 0);
-        LLVMValueRef array = LLVMGetParam(w->function, (unsigned)parameter);
-        *made = tl_write_load(w, type, tl_write_advance(w, type, array, place));
-        tl_writer_return(w, mark);
-    }
-    return *made;
+    return LLVMVectorType(tl_emit_type(&w->e, read->type), (unsigned)w->nest->lanes);
 }
 
 /* The tile's indices that move an offset by fixed strides. */
@@ -181,7 +153,7 @@ static LLVMValueRef lane_addresses(tl_writer *w, const tl_expr *read, tl_point p
 
 static tl_access classify(const tl_writer *w, const tl_expr *read, tl_point point, bool is_write)
 {
-    tl_access access = tl_access_classify(read, &w->tile, cell_bytes(read), is_write);
+    tl_access access = tl_access_classify(read, &w->tile, tl_type_size(read->type), is_write);
     bool needs_all_lanes = access.kind == TL_ACCESS_SPREAD || access.kind == TL_ACCESS_TRANSPOSED;
     if (needs_all_lanes && tl_lanes_in_use(w, point) < w->nest->lanes)
         access.kind = TL_ACCESS_SCATTERED;
@@ -193,16 +165,19 @@ static bool is_guarded(const tl_expr *read)
     return !tl_expr_is_const(read->args[1], 1);
 }
 
-static LLVMValueRef read_scalar(tl_writer *w, const tl_expr *read, tl_point point)
+/* Under a guard that is the same for all of them. */
+static LLVMValueRef read_together(tl_writer *w, const tl_expr *read, tl_point point, int lanes)
 {
     LLVMValueRef address = tl_write_address(w, read, point);
     if (!is_guarded(read))
-        return tl_write_load(w, cell_type(w, read), address);
+        return tl_write_cells(w, read, lanes, address);
     LLVMValueRef is_inside = tl_write(w, read->args[1], point, TL_FORM_TRUTH);
     LLVMValueRef first = tl_write_argument(w, 0, read->tensor->position, LLVMTypeOf(address));
-    LLVMValueRef value = tl_write_load(
-        w, cell_type(w, read), LLVMBuildSelect(w->e.builder, is_inside, address, first, ""));
-    return LLVMBuildSelect(w->e.builder, is_inside, value, LLVMConstNull(cell_type(w, read)), "");
+    LLVMValueRef value = tl_write_cells(
+        w, read, lanes, LLVMBuildSelect(w->e.builder, is_inside, address, first, ""));
+    if (lanes)
+        is_inside = tl_write_vector(w, read->args[1], point, TL_FORM_TRUTH);
+    return LLVMBuildSelect(w->e.builder, is_inside, value, LLVMConstNull(LLVMTypeOf(value)), "");
 }
 
 /* Whether it may fail in more than the few vectors next to its tensor. */
@@ -240,9 +215,12 @@ static LLVMValueRef read_masked(tl_writer *w, const char *intrinsic, const tl_ex
     if (is_guarded(read))
         mask = LLVMBuildAnd(w->e.builder, tl_write_vector(w, read->args[1], point, TL_FORM_TRUTH),
                             mask, "");
-    LLVMTypeRef types[] = {vector_type(w, read), LLVMTypeOf(where)};
-    LLVMValueRef args[] = {where, tl_emit_integer(w->word, 4), mask, LLVMConstNull(types[0])};
-    return tl_emit_intrinsic(&w->e, intrinsic, types, TL_COUNT(types), args, TL_COUNT(args));
+    LLVMTypeRef types[] = {LLVMVectorType(cell_type(w, read), (unsigned)w->nest->lanes),
+                           LLVMTypeOf(where)};
+    LLVMValueRef args[] = {where, tl_emit_integer(w->word, TL_CELL_ALIGNMENT), mask,
+                           LLVMConstNull(types[0])};
+    return tl_write_widened(
+        w, read, tl_emit_intrinsic(&w->e, intrinsic, types, TL_COUNT(types), args, TL_COUNT(args)));
 }
 
 /* Whole vectors that cover the lanes' cells and nothing beyond, shuffled together. */
@@ -257,8 +235,7 @@ static LLVMValueRef read_spread(tl_writer *w, const tl_expr *read, tl_point poin
             int64_t place = lane * stride - start;
             picks[lane] = place >= 0 && place < lanes ? lanes + (int)place : lane;
         }
-        LLVMValueRef piece =
-            tl_write_load(w, vector_type(w, read), address_past(w, read, point, start));
+        LLVMValueRef piece = tl_write_cells(w, read, lanes, address_past(w, read, point, start));
         result = tl_write_shuffle(w, result, piece, picks, lanes);
     }
     return result;
@@ -291,10 +268,9 @@ static tl_point square_of(const tl_writer *w, tl_point point, int across, int si
 static LLVMValueRef read_pieces(tl_writer *w, const tl_expr *read, tl_point square, int64_t stride,
                                 int first_lane, int lanes)
 {
-    int side = TL_TRANSPOSED_BYTES / cell_bytes(read), picks[MAX_LANES];
+    int side = side_of(read), picks[MAX_LANES];
     if (lanes == side)
-        return tl_write_load(w, LLVMVectorType(cell_type(w, read), (unsigned)side),
-                             address_past(w, read, square, first_lane * stride));
+        return tl_write_cells(w, read, side, address_past(w, read, square, first_lane * stride));
     for (int lane = 0; lane < lanes; lane++)
         picks[lane] = lane;
     LLVMValueRef low = read_pieces(w, read, square, stride, first_lane, lanes / 2);
@@ -305,7 +281,7 @@ static LLVMValueRef read_pieces(tl_writer *w, const tl_expr *read, tl_point squa
 static LLVMValueRef read_transposed(tl_writer *w, const tl_expr *read, tl_point point,
                                     tl_access access)
 {
-    int side = TL_TRANSPOSED_BYTES / cell_bytes(read), unit = w->digit_unit[access.across];
+    int side = side_of(read), unit = w->digit_unit[access.across];
     tl_point square = square_of(w, point, access.across, side);
     LLVMValueRef rows[MAX_SIDE] = {0};
     for (int row = 0; row < side; row++)
@@ -322,12 +298,15 @@ LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point)
     tl_access access = classify(w, read, point, false);
     switch (access.kind) {
     case TL_ACCESS_SCALAR:
-        return read_scalar(w, read, point);
+        return read_together(w, read, point, 0);
     case TL_ACCESS_CONTIGUOUS:
+        /* AVX2 cannot mask narrow cells, but they are never a caller's: see TL_SLACK_BYTES. */
+        if (tl_type_is_narrow(read->tensor->type) && !tl_spans_lanes(w, read->args[1]))
+            return read_together(w, read, point, w->nest->lanes);
         if (is_guarded(read) || tl_lanes_in_use(w, point) < w->nest->lanes)
             return read_masked(w, "llvm.masked.load", read, point,
                                mapped_address(w, read, read->args[1], point));
-        return tl_write_load(w, vector_type(w, read), tl_write_address(w, read, point));
+        return read_together(w, read, point, w->nest->lanes);
     case TL_ACCESS_SPREAD:
         return read_spread(w, read, point, access.stride);
     case TL_ACCESS_TRANSPOSED:
@@ -341,14 +320,15 @@ static void store_masked(tl_writer *w, const char *intrinsic, LLVMValueRef value
                          LLVMValueRef where)
 {
     LLVMTypeRef types[] = {LLVMTypeOf(value), LLVMTypeOf(where)};
-    LLVMValueRef args[] = {value, where, tl_emit_integer(w->word, 4), tl_lane_mask(w, point)};
+    LLVMValueRef args[] = {value, where, tl_emit_integer(w->word, TL_CELL_ALIGNMENT),
+                           tl_lane_mask(w, point)};
     tl_emit_intrinsic(&w->e, intrinsic, types, TL_COUNT(types), args, TL_COUNT(args));
 }
 
 static void store_transposed(tl_writer *w, tl_point_fn *value_at, tl_point point, tl_access access)
 {
     const tl_expr *result = w->nest->result;
-    int side = TL_TRANSPOSED_BYTES / cell_bytes(result), picks[MAX_SIDE];
+    int side = side_of(result), picks[MAX_SIDE];
     if (tl_digit(w, point, access.across) % side != 0)
         return;
     tl_point square = square_of(w, point, access.across, side);
@@ -359,8 +339,9 @@ static void store_transposed(tl_writer *w, tl_point_fn *value_at, tl_point point
     for (int lane = 0; lane < w->nest->lanes; lane++) {
         for (int i = 0; i < side; i++)
             picks[i] = lane / side * side + i;
-        tl_write_store(w, tl_write_shuffle(w, rows[lane % side], NULL, picks, side),
-                       address_past(w, result, square, lane * access.stride));
+        tl_write_store(
+            w, tl_write_narrowed(w, tl_write_shuffle(w, rows[lane % side], NULL, picks, side)),
+            address_past(w, result, square, lane * access.stride));
     }
 }
 
@@ -380,7 +361,8 @@ static void store_spread(tl_writer *w, tl_point_fn *value_at, tl_point point, tl
                 picks[lane] = (start + lane) % count == row ? lanes + (start + lane) / count : lane;
             woven = tl_write_shuffle(w, woven, rows[row], picks, lanes);
         }
-        tl_write_store(w, woven, address_past(w, w->nest->result, point, start));
+        tl_write_store(w, tl_write_narrowed(w, woven),
+                       address_past(w, w->nest->result, point, start));
     }
 }
 
@@ -436,7 +418,7 @@ void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int 
                                                                                 access);
             continue;
         }
-        LLVMValueRef value = value_at(w, point);
+        LLVMValueRef value = tl_write_narrowed(w, value_at(w, point));
         if (access.kind == TL_ACCESS_SCATTERED)
             store_masked(w, "llvm.masked.scatter", value, point, lane_addresses(w, result, point));
         else if (access.kind == TL_ACCESS_CONTIGUOUS && tl_lanes_in_use(w, point) < w->nest->lanes)
@@ -460,7 +442,7 @@ void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address)
 void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count)
 {
     const tl_expr *read = prefetch->read;
-    tl_access access = tl_access_classify(read, &w->tile, cell_bytes(read), false);
+    tl_access access = tl_access_classify(read, &w->tile, tl_type_size(read->type), false);
     int lanes =
         access.kind == TL_ACCESS_SCALAR || access.kind == TL_ACCESS_CONTIGUOUS ? 1 : w->nest->lanes;
     int64_t line = TL_CACHE_LINE / cell_bytes(read);

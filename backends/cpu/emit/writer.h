@@ -121,14 +121,23 @@ void tl_add_totals(tl_writer *w, tl_carried sums);
  * Writing goes on in a scope for the last, which must end with a branch to the block returned. */
 LLVMBasicBlockRef tl_keep_partials(tl_writer *w, tl_carried sums);
 
-/* memory.c */
+/* cells.c */
+enum { TL_CELL_ALIGNMENT = 2 }; /* tensors are aligned only to their cells */
+
 LLVMValueRef tl_write_argument(tl_writer *w, int parameter, int place, LLVMTypeRef type);
-LLVMValueRef tl_write_base_address(tl_writer *w, const tl_expr *read, tl_point point);
-LLVMValueRef tl_write_address(tl_writer *w, const tl_expr *read, tl_point point);
-LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point);
 LLVMValueRef tl_write_load(tl_writer *w, LLVMTypeRef type, LLVMValueRef address);
 LLVMValueRef tl_write_store(tl_writer *w, LLVMValueRef value, LLVMValueRef address);
 LLVMValueRef tl_write_advance(tl_writer *w, LLVMTypeRef cell, LLVMValueRef address, int64_t cells);
+LLVMValueRef tl_write_widened(const tl_writer *w, const tl_expr *read, LLVMValueRef cells);
+LLVMValueRef tl_write_narrowed(const tl_writer *w, LLVMValueRef values); /* for the result */
+
+/* The values of that many neighbours as a vector, or for 0 of one as a scalar. */
+LLVMValueRef tl_write_cells(tl_writer *w, const tl_expr *read, int lanes, LLVMValueRef address);
+
+/* memory.c */
+LLVMValueRef tl_write_base_address(tl_writer *w, const tl_expr *read, tl_point point);
+LLVMValueRef tl_write_address(tl_writer *w, const tl_expr *read, tl_point point);
+LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point);
 void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address);
 void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count);
 

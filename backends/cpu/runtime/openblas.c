@@ -66,6 +66,8 @@ static int64_t leading_dimension(const tl_matrix *matrix)
 
 bool tl_blas_plan(const tl_gemm *gemm, tl_dtype dtype, int threads, tl_blas_call *call)
 {
+    if (tl_type_is_narrow(gemm->a.tensor->type))
+        return false;
     int64_t sizes[] = {gemm->m,
                        gemm->n,
                        gemm->k,

@@ -77,6 +77,7 @@ static tl_status write_module(job *j, tl_diag *diag)
                         .dtype = j->set->dtype,
                         .has_avx512 = target->has_avx512,
                         .has_bf16_dot = target->has_bf16_dot,
+                        .has_f16_casts = target->has_f16_casts,
                         .has_min_max = target->has_min_max};
     if (!j->unit || !may_assemble(j->set))
         TL_TRY(require_machine(j, diag));

@@ -18,6 +18,10 @@ const tl_core_model tl_x86_core = {
     .lane_operations = 1.25,
     .transposed_store_factor = 1.5,
 
+    .vector_widening = 1,
+    .other_widening = 4,
+    .max_narrow_reuse = 64,
+
     .packed_plain = 1.5,
     .packed_transposed = 6,
     .packed_gathered = 20,

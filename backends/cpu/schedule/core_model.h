@@ -22,6 +22,10 @@ typedef struct tl_core_model {
     double lane_operations;         /* that each such lane keeps the arithmetic from doing */
     double transposed_store_factor; /* over a transposed load */
 
+    /* Narrow storage */
+    double vector_widening, other_widening; /* operations, by how the cells are read */
+    double max_narrow_reuse; /* terms for each cell; with more, widening costs what it saves */
+
     /* Packing: cycles for each vector's worth, by how it is read; and for each pack. Fitted. */
     double packed_plain, packed_transposed, packed_gathered, pack_start;
     /* How often a value must be reused for packing to pay. Fitted. */

@@ -145,7 +145,7 @@ static const tl_expr *add_buffer(builder *b, const tl_nest *nest, const tl_int_l
 {
     tl_graph *graph = b->set->graph;
     tl_kernel *kernel = b->kernel;
-    int64_t cell_bytes = tl_cell_bytes(graph, like);
+    int64_t cell_bytes = tl_value_bytes(graph, like);
     const tl_expr *offset = tl_const(graph, 0);
     for (int i = layout->count - 1; i >= 0; i--) {
         int index = layout->items[i];

@@ -9,6 +9,7 @@
 #include "backends/plan/plan.h"
 
 enum { TL_TILING_CHOICES = 3 };
+enum { TL_SLACK_BYTES = 64 }; /* that may be read past the end of a narrow tensor */
 
 typedef struct {
     int index;

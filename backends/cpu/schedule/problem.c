@@ -76,7 +76,7 @@ bool tl_problem_is_lasting(const tl_problem *problem, const tl_expr *part)
     for (int i = 0; i < problem->reads.count; i++)
         bytes += tl_problem_bytes(problem, problem->reads.items[i]);
     /* A formula may have far more cells than the tensors that it reads. */
-    return cells * tl_cell_bytes(problem->graph, part) <=
+    return cells * tl_value_bytes(problem->graph, part) <=
            fmax(problem->is_recurrent ? bytes : 0,
                 LASTING_CACHES * (double)problem->target->l2_bytes);
 }

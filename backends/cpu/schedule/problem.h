@@ -33,9 +33,21 @@ static inline tl_type tl_cell_type(const tl_graph *graph, const tl_expr *expr)
     return expr->is_position ? tl_real_type(graph) : expr->type;
 }
 
-static inline int tl_cell_bytes(const tl_graph *graph, const tl_expr *expr)
+static inline bool tl_reads_narrow(const tl_expr *expr)
+{
+    return expr->op == TL_OP_READ && tl_type_is_narrow(expr->tensor->type);
+}
+
+/* In a register or a pack. */
+static inline int tl_value_bytes(const tl_graph *graph, const tl_expr *expr)
 {
     return tl_type_size(tl_cell_type(graph, expr));
+}
+
+/* In the tensor that it reads. */
+static inline int tl_cell_bytes(const tl_graph *graph, const tl_expr *expr)
+{
+    return tl_reads_narrow(expr) ? tl_type_size(expr->tensor->type) : tl_value_bytes(graph, expr);
 }
 
 static inline tl_index_mask tl_free_indices(const tl_step *step)

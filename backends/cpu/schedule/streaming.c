@@ -13,8 +13,8 @@ bool tl_pays_to_stream(const tl_cpu_target *target, const tl_node *node)
         if (node->readers.items[i]->region == node->region)
             return false;
     double min_share = node->readers.count > 0 ? 1 : 0.25;
-    return target->has_streaming_stores && node->type != TL_I64 && !node->recurrence &&
-           tl_node_volume(node, node->rank, node->index_count) <= MAX_TERMS &&
+    return target->has_streaming_stores && node->type != TL_I64 && !tl_type_is_narrow(node->type) &&
+           !node->recurrence && tl_node_volume(node, node->rank, node->index_count) <= MAX_TERMS &&
            tl_node_bytes(node) >= min_share * (double)target->l3_bytes;
 }
 

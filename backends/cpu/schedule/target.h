@@ -12,7 +12,8 @@ typedef struct {
     char tuning[64];     /* LLVM's name of the CPU whose timings it schedules for */
     char features[4096]; /* the instructions it may use */
     int vector_bytes, registers;
-    bool has_fma, has_avx2, has_avx512, has_bf16_dot, has_min_max, has_streaming_stores;
+    bool has_fma, has_avx2, has_f16_casts, has_avx512, has_bf16_dot, has_min_max,
+        has_streaming_stores;
     bool runs_here;
     int64_t l1_bytes, l2_bytes, l3_bytes;
     const tl_core_model *core;

@@ -69,7 +69,7 @@ static double stride_bytes(const model *m, const tl_expr *read, int index)
 
 static tl_access classify(const model *m, const tl_expr *read)
 {
-    return tl_access_classify(read, &m->tiling.tile, tl_cell_bytes(m->problem->graph, read),
+    return tl_access_classify(read, &m->tiling.tile, tl_value_bytes(m->problem->graph, read),
                               read == m->problem->result);
 }
 
@@ -124,6 +124,9 @@ static void add_access(const model *m, const tl_expr *read, double count, demand
 {
     tl_access access = classify(m, read);
     double lanes = m->tiling.tile.lanes, spread = fabs((double)access.stride);
+    if (tl_reads_narrow(read))
+        d->operations += count * (access.kind == TL_ACCESS_CONTIGUOUS ? m->core->vector_widening
+                                                                      : m->core->other_widening);
     switch (access.kind) {
     case TL_ACCESS_SCALAR:
         d->load_cycles += count * scalar_read_cycles(m, read);
@@ -197,9 +200,11 @@ static bool is_worth_packing(const model *m, const tl_expr *part)
                              : m->core->reuse_of_scalar_formula);
     switch (classify(m, part).kind) {
     case TL_ACCESS_SCALAR:
-        return !is_compact(m, part) && reuse >= m->core->reuse_of_far_scalar;
+        return (!is_compact(m, part) || tl_reads_narrow(part)) &&
+               reuse >= m->core->reuse_of_far_scalar;
     case TL_ACCESS_CONTIGUOUS:
-        return !is_compact(m, part) && reuse >= m->core->reuse_of_far_vector;
+        return (!is_compact(m, part) || tl_reads_narrow(part)) &&
+               reuse >= m->core->reuse_of_far_vector;
     case TL_ACCESS_SCATTERED:
         return reuse >= m->core->reuse_of_shuffled || m->turns >= MIN_GATHERED_TURNS;
     default:

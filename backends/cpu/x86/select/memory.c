@@ -56,6 +56,9 @@ static LLVMValueRef broadcast_load(tl_x86_selector *s, const tl_x86_instruction 
 
 void tl_x86_set_operand(tl_x86_selector *s, tl_x86_instruction *in, LLVMValueRef ir)
 {
+    while (tl_x86_may_absorb(s, ir, LLVMBitCast) &&
+           tl_x86_shape_of(s, LLVMGetOperand(ir, 0)).bank == tl_x86_shape_of(s, ir).bank)
+        ir = LLVMGetOperand(ir, 0);
     LLVMValueRef scalar = broadcast_load(s, in, ir);
     if (scalar) {
         in->is_broadcast = true;

@@ -138,16 +138,9 @@ tl_x86_value *tl_x86_select_scalef(tl_x86_selector *s, LLVMValueRef ir)
     return tl_x86_binary(s, in, LLVMGetOperand(ir, 0), LLVMGetOperand(ir, 1));
 }
 
-static LLVMValueRef as_words(LLVMValueRef halves)
-{
-    return LLVMIsABitCastInst(halves) && !LLVMGetNextUse(LLVMGetFirstUse(halves))
-               ? LLVMGetOperand(halves, 0)
-               : halves;
-}
-
 tl_x86_value *tl_x86_select_dot2(tl_x86_selector *s, LLVMValueRef ir)
 {
     tl_x86_instruction in = tl_x86_on_vectors(X86_VDPBF16PS, real_shape(s, ir).bytes, NULL, NULL);
     in.inputs[X86_REG] = tl_x86_operand(s, ir, 0);
-    return tl_x86_binary(s, in, as_words(LLVMGetOperand(ir, 1)), as_words(LLVMGetOperand(ir, 2)));
+    return tl_x86_binary(s, in, LLVMGetOperand(ir, 1), LLVMGetOperand(ir, 2));
 }
