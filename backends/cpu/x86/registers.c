@@ -200,21 +200,24 @@ static int take_result_register(tl_x86_allocator *a, const tl_x86_instruction *i
     return oldest >= 0 ? registers[oldest] : take_register(a, result->bank, 0);
 }
 
-void tl_x86_write_instruction(tl_x86_allocator *a, tl_x86_instruction in)
+/* Gives each field its register, but for an r/m that can be read at its home. The result's field
+ * gets a copy of a value that lives on. */
+static void fetch_inputs(tl_x86_allocator *a, const tl_x86_instruction *in, int *registers)
 {
-    order_inputs(a, &in);
-    tl_x86_field out = tl_x86_result_field(in.op);
-    tl_x86_value *overwritten = in.result ? in.inputs[out] : NULL;
-    bool may_read_home = !in.is_memory && !(in.op & X86_NO_MEMORY);
+    tl_x86_field out = tl_x86_result_field(in->op);
+    tl_x86_value *overwritten = in->result ? in->inputs[out] : NULL;
+    bool may_read_home = !in->is_memory && !(in->op & X86_NO_MEMORY);
     uint32_t locked[X86_BANKS] = {0};
-    int registers[X86_FIELDS];
-    for (int field = 0; field < X86_FIELDS; field++)
-        if ((registers[field] = register_of(&a->now, in.inputs[field])) >= 0)
-            locked[in.inputs[field]->bank] |= 1U << registers[field];
     for (int field = 0; field < X86_FIELDS; field++) {
-        tl_x86_value *input = in.inputs[field];
-        if (!input || (registers[field] = register_of(&a->now, input)) >= 0 ||
-            (overwritten && field == (int)out) || (field == X86_RM && may_read_home))
+        int reg = register_of(&a->now, in->inputs[field]);
+        if (reg >= 0)
+            locked[in->inputs[field]->bank] |= 1U << reg;
+    }
+    for (int field = 0; field < X86_FIELDS; field++) {
+        tl_x86_value *input = in->inputs[field];
+        registers[field] = register_of(&a->now, input);
+        if (!input || registers[field] >= 0 || (overwritten && field == (int)out) ||
+            (field == X86_RM && may_read_home))
             continue;
         registers[field] = take_register(a, input->bank, locked[input->bank]);
         locked[input->bank] |= 1U << registers[field];
@@ -226,8 +229,16 @@ void tl_x86_write_instruction(tl_x86_allocator *a, tl_x86_instruction in)
         registers[out] = take_register(a, overwritten->bank, locked[overwritten->bank]);
         copy(a, overwritten, registers[out], from);
     }
+}
+
+void tl_x86_write_instruction(tl_x86_allocator *a, tl_x86_instruction in)
+{
+    tl_x86_field out = tl_x86_result_field(in.op);
+    int registers[X86_FIELDS];
+    order_inputs(a, &in);
+    fetch_inputs(a, &in, registers);
     release_inputs(a, &in);
-    if (in.result && !overwritten)
+    if (in.result && !in.inputs[out])
         registers[out] = take_result_register(a, &in, registers);
     if (in.result && !in.result->is_fixed)
         hold(a, &a->now, in.result, registers[out], true);
@@ -359,11 +370,11 @@ void tl_x86_write_edge(tl_x86_allocator *a, const tl_x86_edge *edge, const tl_x8
         }
         move moves[X86_REGISTERS];
         uint32_t pending = 0;
-        EACH_REGISTER (reg, tl_x86_bank_registers(a->f, bank))
+        for (int reg = 0; reg < X86_REGISTERS; reg++)
             if (entry->held[bank][reg]) {
                 tl_x86_value *value = handed_over(edge, entry->held[bank][reg]);
                 moves[reg] = (move){value, register_of(&a->now, value)};
-                pending |= (uint32_t)(moves[reg].from != (int)reg) << reg;
+                pending |= (uint32_t)(moves[reg].from != reg) << reg;
             }
         write_moves(a, moves, pending);
     }
