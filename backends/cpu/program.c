@@ -76,8 +76,9 @@ static void find_due_steps(const tl_node *node, tl_cpu_step *step)
 {
     if (!node->recurrence)
         return;
-    step->first_due = node->is_local ? 0 : node->steps.first_kept;
-    step->end_due = node->is_local ? node->indices[node->steps.axis].extent : node->steps.end_kept;
+    tl_due_steps due = tl_due_steps_of(node);
+    step->first_due = due.first;
+    step->end_due = due.end;
 }
 
 static int region_threads(const tl_cpu_program *p, const tl_stage *stage)

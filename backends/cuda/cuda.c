@@ -103,6 +103,7 @@ static const tl_pass passes[] = {
     TL_COMMON_BACKEND_PASSES,
     {"widen", "enlarges the blocks of regions until each is worth its launches",
      .run = tl_pass_widen},
+    {"chains", "makes one kernel of a recurrence whose steps are small", .run = tl_pass_chains},
     {"attention", "makes one kernel of a product, a softmax and a product",
      .run = tl_pass_attention},
     {"matrices", "makes sums of two factors into products for the BLAS", .run = tl_pass_cublas},

@@ -197,12 +197,24 @@ typedef struct {
     int number;
 } request;
 
+static bool is_due(const cuda_exec *x, int step)
+{
+    const tl_node *node = x->program.plan.steps.items[step].node;
+    if (!node->recurrence)
+        return true;
+    tl_due_steps due = tl_due_steps_of(node);
+    int64_t now = x->origins[node->region->loop_count - 1];
+    return now >= due.first && now < due.end;
+}
+
 static tl_status queue_step(void *argument, tl_diag *diag)
 {
     const request *r = argument;
     cuda_exec *x = r->x;
     const tl_cuda_step *step = &x->program.steps[r->number];
     const tl_cuda_product *p = step->product;
+    if (!is_due(x, r->number) && !(step->kernel && step->kernel->fusion))
+        return TL_OK;
     if (p) {
         tl_product_addresses at = {start_of(x, &p->gemm.a), start_of(x, &p->gemm.b),
                                    start_of(x, &p->gemm.c), start_of(x, &p->addend),
@@ -222,17 +234,45 @@ static int end_of(const tl_stage *stage)
     return stage->first_step + stage->step_count;
 }
 
-/* How many times the stage's steps are queued in a run. */
+/* How many times the stage's steps are queued in a run. A recurrence has one chain if it is more.
+ */
 static int64_t round_count(const cuda_exec *x, const tl_stage *stage)
 {
-    return tl_cuda_fused_kernel(&x->program, stage) ? 1 : stage->block_count;
+    return tl_cuda_fused_kernel(&x->program, stage)
+               ? 1
+               : stage->block_count * tl_stage_turn_count(stage);
 }
 
-static tl_status queue_stage(cuda_exec *x, const tl_stage *stage, int64_t rounds, tl_diag *diag)
+static void move_to(cuda_exec *x, const tl_stage *stage, int64_t block, int64_t turn)
 {
-    for (int64_t block = 0; block < rounds; block++) {
-        TL_TRY(check_cancel(x, diag));
-        tl_stage_origins(stage, block, x->origins);
+    const tl_region *region = stage->region;
+    tl_stage_origins(stage, block, x->origins);
+    if (region && region->is_ordered)
+        x->origins[region->loop_count - 1] =
+            region->is_backward ? tl_stage_turn_count(stage) - 1 - turn : turn;
+}
+
+/* A ring holds zeros for the steps before the first. */
+static tl_status start_round(cuda_exec *x, const tl_stage *stage, int64_t round, tl_diag *diag)
+{
+    int64_t turns = tl_stage_turn_count(stage);
+    move_to(x, stage, round / turns, round % turns);
+    if (round % turns > 0 || tl_cuda_fused_kernel(&x->program, stage))
+        return check_cancel(x, diag);
+    for (int i = stage->first_step; i < end_of(stage); i++) {
+        const tl_node *node = x->program.plan.steps.items[i].node;
+        if (node->recurrence && node->steps.history > 0)
+            TL_CUDA_TRY(x->context, diag, cuMemsetD8Async, address_of(x, node), 0,
+                        (size_t)x->program.plan.buffers[node->id].bytes, x->base.context->stream);
+    }
+    return check_cancel(x, diag);
+}
+
+static tl_status queue_rounds(cuda_exec *x, const tl_stage *stage, int64_t first, int64_t end,
+                              tl_diag *diag)
+{
+    for (int64_t round = first; round < end; round++) {
+        TL_TRY(start_round(x, stage, round, diag));
         for (int i = stage->first_step; i < end_of(stage); i++)
             TL_TRY(queue_step(&(request){x, i}, diag));
     }
@@ -246,7 +286,8 @@ static tl_status queue_stages(cuda_exec *x, selection which, tl_diag *diag)
     const tl_plan *plan = &x->program.plan;
     for (const tl_stage *stage = plan->stages.items; stage < TL_END(plan->stages); stage++)
         if (tl_stage_is_timed(stage) == (which != UNTIMED_STAGES))
-            TL_TRY(queue_stage(x, stage, which == FIRST_BLOCKS ? 1 : round_count(x, stage), diag));
+            TL_TRY(
+                queue_rounds(x, stage, 0, which == FIRST_BLOCKS ? 1 : round_count(x, stage), diag));
     return TL_OK;
 }
 
@@ -348,9 +389,8 @@ static tl_status profile_stage(cuda_exec *x, const tl_stage *stage, double *step
                                tl_diag *diag)
 {
     bool is_fused = tl_cuda_fused_kernel(&x->program, stage);
-    for (int64_t block = 0; block < round_count(x, stage); block++) {
-        TL_TRY(check_cancel(x, diag));
-        tl_stage_origins(stage, block, x->origins);
+    for (int64_t round = 0; round < round_count(x, stage); round++) {
+        TL_TRY(start_round(x, stage, round, diag));
         for (int i = is_fused ? end_of(stage) - 1 : stage->first_step; i < end_of(stage); i++) {
             double seconds;
             TL_TRY(tl_cuda_time_alone(x->context, queue_step, &(request){x, i}, &seconds, diag));
@@ -377,6 +417,7 @@ tl_status tl_cuda_profile(tl_exec *exec, double *step_seconds, tl_diag *diag)
 
 static tl_status download(const cuda_exec *x, const tl_node *tensor, void **cells, tl_diag *diag)
 {
+    tensor = tensor->source ? tensor->source : tensor;
     size_t bytes = (size_t)x->program.plan.buffers[tensor->id].bytes;
     *cells = malloc(bytes + 1);
     if (!*cells)
@@ -405,20 +446,48 @@ static tl_status show_step(const cuda_exec *x, const tl_node *node, tl_step_obse
     return status;
 }
 
-/* A fused kernel runs all its blocks, and stores the local tensors of this one. */
-static tl_status show_block(cuda_exec *x, const tl_stage *stage, int64_t block,
-                            tl_step_observer *observer, void *argument, tl_diag *diag)
+static tl_status show_steps(cuda_exec *x, const tl_stage *stage, tl_step_observer *observer,
+                            void *argument, tl_diag *diag)
 {
-    bool is_fused = tl_cuda_fused_kernel(&x->program, stage);
-    x->shown_block = block;
-    tl_status status = queue_stage(x, stage, is_fused, diag);
-    x->shown_block = -1;
-    TL_TRY(status);
-    tl_stage_origins(stage, block, x->origins);
     for (int i = stage->first_step; i < end_of(stage); i++) {
-        if (!is_fused)
+        if (!tl_cuda_fused_kernel(&x->program, stage))
             TL_TRY(queue_step(&(request){x, i}, diag));
-        TL_TRY(show_step(x, x->program.plan.steps.items[i].node, observer, argument, diag));
+        if (is_due(x, i))
+            TL_TRY(show_step(x, x->program.plan.steps.items[i].node, observer, argument, diag));
+    }
+    return TL_OK;
+}
+
+/* The kernel runs all its blocks, and stores the local tensors of one, as its last turn left them.
+ */
+static tl_status show_fused(cuda_exec *x, const tl_stage *stage, tl_step_observer *observer,
+                            void *argument, tl_diag *diag)
+{
+    int64_t block;
+    for (int n = 0; (block = tl_stage_sampled_block(stage, n, TL_INSPECTED_BLOCKS)) >= 0; n++) {
+        x->shown_block = block;
+        tl_status status = queue_rounds(x, stage, 0, 1, diag);
+        x->shown_block = -1;
+        TL_TRY(status);
+        move_to(x, stage, block, tl_stage_turn_count(stage) - 1);
+        TL_TRY(show_steps(x, stage, observer, argument, diag));
+    }
+    return TL_OK;
+}
+
+/* Shows the first round, one in the middle and the last. */
+static tl_status show_rounds(cuda_exec *x, const tl_stage *stage, tl_step_observer *observer,
+                             void *argument, tl_diag *diag)
+{
+    int64_t last = round_count(x, stage) - 1, done = 0;
+    for (int n = 0; n < TL_INSPECTED_BLOCKS; n++) {
+        int64_t round = last * n / (TL_INSPECTED_BLOCKS - 1);
+        if (round < done)
+            continue;
+        TL_TRY(queue_rounds(x, stage, done, round, diag));
+        TL_TRY(start_round(x, stage, round, diag));
+        TL_TRY(show_steps(x, stage, observer, argument, diag));
+        done = round + 1;
     }
     return TL_OK;
 }
@@ -431,13 +500,9 @@ tl_status tl_cuda_inspect(tl_exec *exec, tl_step_observer *observer, void *argum
     if (tl_type_is_narrow(plan->graph->dtype))
         return TL_OK;
     TL_TRY(get_ready(x, diag));
-    for (const tl_stage *stage = plan->stages.items; stage < TL_END(plan->stages); stage++) {
-        if (round_count(x, stage) > TL_INSPECTED_BLOCKS)
-            TL_TRY(queue_stage(x, stage, stage->block_count, diag));
-        int64_t block;
-        for (int n = 0; (block = tl_stage_sampled_block(stage, n, TL_INSPECTED_BLOCKS)) >= 0; n++)
-            TL_TRY(show_block(x, stage, block, observer, argument, diag));
-    }
+    for (const tl_stage *stage = plan->stages.items; stage < TL_END(plan->stages); stage++)
+        TL_TRY((tl_cuda_fused_kernel(&x->program, stage) ? show_fused : show_rounds)(
+            x, stage, observer, argument, diag));
     return TL_OK;
 }
 

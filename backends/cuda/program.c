@@ -14,11 +14,10 @@ typedef struct {
 
 static const char *kind_of(const tl_cuda_kernel *kernel)
 {
-    static const char *const names[] = {[TL_KERNEL_FOLD] = "reduce",
-                                        [TL_KERNEL_TILE] = "tile",
-                                        [TL_KERNEL_TRANSPOSE] = "transpose",
-                                        [TL_KERNEL_ROWS] = "rows",
-                                        [TL_KERNEL_ATTENTION] = "attention"};
+    static const char *const names[] = {
+        [TL_KERNEL_FOLD] = "reduce",         [TL_KERNEL_TILE] = "tile",
+        [TL_KERNEL_TRANSPOSE] = "transpose", [TL_KERNEL_ROWS] = "rows",
+        [TL_KERNEL_CHAIN] = "chain",         [TL_KERNEL_ATTENTION] = "attention"};
     return kernel->kind == TL_KERNEL_FOLD && !kernel->step.reducer ? "map" : names[kernel->kind];
 }
 
@@ -78,7 +77,9 @@ static const char *describe_kernel(tl_arena *arena, const tl_cuda_kernel *kernel
             kernel->ceiling ? ", skipped if masked" : "");
     if (kernel->team_size > 1)
         text = tl_arena_printf(arena, "%s, %d to a %s", text, kernel->team_size,
-                               kernel->fusion ? "row" : "cell");
+                               kernel->kind == TL_KERNEL_CHAIN ? "chain"
+                               : kernel->fusion                ? "row"
+                                                               : "cell");
     return text;
 }
 
@@ -103,7 +104,7 @@ static void plan_each_step(planner *p, const tl_stage *stage, tl_listed_step *li
     for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
         tl_cuda_step *work = &p->program->steps[i];
         listed[i] = plan_step(p, &p->program->plan.steps.items[i], work);
-        double launches = (double)stage->block_count *
+        double launches = (double)stage->block_count * (double)tl_stage_turn_count(stage) *
                           (work->product ? (double)tl_gemm_call_count(&work->product->gemm) : 1);
         if (tl_stage_is_timed(stage))
             p->program->launch_count += launches;
@@ -124,7 +125,7 @@ static void plan_fused_stage(planner *p, const tl_stage *stage, const tl_fusion 
     tl_cuda_kernel *kernel = p->program->steps[last].kernel = TL_NEW(arena, tl_cuda_kernel, 1);
     tl_fused_schedule(p->graph, fusion, stage, steps, kernel);
     name_kernel(p, steps, stage->step_count, kernel);
-    p->program->launch_count++;
+    p->program->launch_count += tl_stage_is_timed(stage);
     for (int i = 0; i < stage->step_count; i++)
         listed[stage->first_step + i] =
             (tl_listed_step){steps[i].node, kind_of(kernel),

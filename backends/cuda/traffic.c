@@ -29,8 +29,15 @@ static void count_read(const tl_expr *read, void *context)
 
 static void forget_reads(launch *l, const tl_node *node)
 {
-    for (int i = 0; i < node->operands.count; i++)
-        l->counted[node->operands.items[i]->id] = 0;
+    for (int i = 0; i < node->operands.count; i++) {
+        const tl_node *operand = node->operands.items[i];
+        l->counted[(operand->source ? operand->source : operand)->id] = 0;
+    }
+}
+
+static double rounds_of(const tl_stage *stage)
+{
+    return (double)stage->block_count * (double)tl_stage_turn_count(stage);
 }
 
 static void count_stage(launch *l, const tl_stage *stage, double *step_bytes)
@@ -38,14 +45,14 @@ static void count_stage(launch *l, const tl_stage *stage, double *step_bytes)
     const tl_step *steps = &l->plan->steps.items[stage->first_step];
     for (int i = 0; i < stage->step_count; i++) {
         const tl_node *node = steps[i].node;
-        double cells = l->fused
-                           ? tl_node_cells(node)
-                           : (double)tl_step_volume(&steps[i], tl_index_bit(steps[i].rank) - 1);
+        double cells = (double)tl_step_volume(&steps[i], tl_index_bit(steps[i].rank) - 1);
         l->step = &steps[i];
-        l->bytes = l->fused && node->is_local ? 0 : cells * tl_type_size(node->type);
+        l->bytes = !l->fused        ? cells * tl_type_size(node->type)
+                   : node->is_local ? 0
+                                    : tl_node_bytes(node);
         tl_expr_visit_loads(steps[i].body, count_read, l);
         tl_expr_visit_loads(steps[i].epilogue, count_read, l);
-        step_bytes[i] = l->bytes * (double)stage->block_count / l->blocks;
+        step_bytes[i] = l->bytes * rounds_of(stage) / l->blocks;
         if (!l->fused)
             forget_reads(l, node);
     }
@@ -63,7 +70,7 @@ double *tl_cuda_count_traffic(const tl_cuda_program *program)
     launch l = {plan, .counted = TL_NEW(&graph->arena, double, graph->id_count)};
     for (const tl_stage *stage = plan->stages.items; stage < TL_END(plan->stages); stage++) {
         l.fused = tl_cuda_fused_kernel(program, stage) ? stage->region : NULL;
-        l.blocks = l.fused ? (double)stage->block_count : 1;
+        l.blocks = l.fused ? rounds_of(stage) : 1;
         if (tl_stage_is_timed(stage))
             count_stage(&l, stage, &step_bytes[stage->first_step]);
     }

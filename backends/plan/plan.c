@@ -187,6 +187,19 @@ void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins)
     }
 }
 
+int64_t tl_stage_turn_count(const tl_stage *stage)
+{
+    const tl_region *region = stage->region;
+    return region && region->is_ordered ? region->loops[region->loop_count - 1].extent : 1;
+}
+
+tl_due_steps tl_due_steps_of(const tl_node *member)
+{
+    const tl_steps *steps = &member->steps;
+    return member->is_local ? (tl_due_steps){0, member->indices[steps->axis].extent}
+                            : (tl_due_steps){steps->first_kept, steps->end_kept};
+}
+
 int64_t tl_stage_group_block(const tl_stage *stage, int64_t group, int64_t number)
 {
     int64_t block = 0, stride = 1;

@@ -74,6 +74,16 @@ void tl_plan_build(tl_graph *graph, tl_plan *plan);
  * twice. */
 void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins);
 
+/* The steps of a recurrence, each of which is a *turn* of its stage. Any other stage has one. */
+int64_t tl_stage_turn_count(const tl_stage *stage);
+
+/* The turns in which a member of a recurrence runs: those at first..end-1 on its step axis. */
+typedef struct {
+    int64_t first, end;
+} tl_due_steps;
+
+tl_due_steps tl_due_steps_of(const tl_node *member);
+
 /* Blocks that overlap write the same cells, so they must not run at the same time: a product by
  * OpenBLAS adds to what it has stored. They form one group, and any other block is a group by
  * itself. Gives the group's block of that number, or -1 past its last. Large groups come first. */

@@ -93,35 +93,11 @@ static bool has_loops(const tl_graph *graph)
     return false;
 }
 
-/* What a GPU has no kernels for, or NULL. */
-static const char *cpu_only_construct(const tl_node *node)
-{
-    return node->recurrence || node->carry ? "recurrences"
-           : node->type == TL_I64          ? "ARGMAX, ARGMIN or look-ups by computed values"
-                                           : NULL;
-}
-
-static tl_status refuse_on_gpu(const tl_backend *backend, const tl_graph *graph, tl_diag *diag)
-{
-    for (int i = 0; i < graph->nodes.count; i++) {
-        const tl_node *node = graph->nodes.items[i];
-        if (!cpu_only_construct(node))
-            continue;
-        tl_diag_set(diag, node->span, "%s does not run %s", backend->name,
-                    cpu_only_construct(node));
-        tl_advise(diag, "run this program with --backend cpu");
-        return TL_ERR_BACKEND;
-    }
-    return TL_OK;
-}
-
 tl_status tl_backend_rewrite(const tl_backend *backend, tl_graph *graph, void *state,
                              const tl_pass_watch *watch, tl_diag *diag)
 {
     static const tl_pass common[] = {TL_COMMON_BACKEND_PASSES};
     tl_optimizer_options options = {.backend_state = state};
-    if (backend->is_gpu)
-        TL_TRY(refuse_on_gpu(backend, graph, diag));
     for (int i = 0; i < backend->pass_count && (i < TL_COUNT(common) || tl_plan_is_possible(graph));
          i++)
         TL_TRY(tl_run_pass(graph, &backend->passes[i], &options, watch, diag));

@@ -208,7 +208,39 @@ static bool find_chain_axes(builder *b, int axis)
         for (int i = 0; i < members->count; i++)
             visit_loads(b, members->items[i], follow_axis);
     }
+    for (int i = 0; i < members->count; i++)
+        b->fails |= b->axes[members->items[i]->id] == 0;
     return !b->fails;
+}
+
+static void mark_chain_axes(const builder *b, int loop)
+{
+    const tl_node_list *members = &b->loop.members;
+    for (int i = 0; i < members->count; i++)
+        members->items[i]->indices[b->axes[members->items[i]->id] - 1].loop = loop;
+}
+
+static builder builder_for(tl_graph *graph)
+{
+    tl_arena *arena = tl_arena_scratch(&graph->arena);
+    return (builder){.graph = graph,
+                     .arena = arena,
+                     .axes = TL_NEW(arena, int, graph->id_count),
+                     .is_member = TL_NEW(arena, bool, graph->id_count),
+                     .id_count = graph->id_count};
+}
+
+bool tl_mark_chain_axis(tl_graph *graph, const tl_recurrence *recurrence, int axis, int loop)
+{
+    builder b = builder_for(graph);
+    b.loop = *recurrence;
+    for (int i = 0; i < recurrence->members.count; i++)
+        b.is_member[recurrence->members.items[i]->id] = true;
+    bool is_found = find_chain_axes(&b, axis);
+    if (is_found)
+        mark_chain_axes(&b, loop);
+    tl_arena_release(b.arena);
+    return is_found;
 }
 
 typedef struct {
@@ -283,8 +315,7 @@ static void make_region(builder *b)
         if (block == extent)
             continue;
         loops[count++] = (tl_loop){extent, block};
-        for (int i = 0; i < members->count; i++)
-            members->items[i]->indices[b->axes[members->items[i]->id] - 1].loop = count;
+        mark_chain_axes(b, count);
         double chains = (double)tl_ceil_div(extent, block);
         so_far =
             (share){so_far.chains * chains, so_far.seconds / chains, so_far.state_bytes / chains};
@@ -328,13 +359,8 @@ bool tl_block_recurrences(tl_graph *graph, int threads)
 {
     if (graph->carries.count == 0)
         return false;
-    tl_arena *arena = tl_arena_scratch(&graph->arena);
-    builder b = {.graph = graph,
-                 .arena = arena,
-                 .threads = threads,
-                 .axes = TL_NEW(arena, int, graph->id_count),
-                 .is_member = TL_NEW(arena, bool, graph->id_count),
-                 .id_count = graph->id_count};
+    builder b = builder_for(graph);
+    b.threads = threads;
     bool changed = false;
     for (int i = 0; i < graph->nodes.count; i++)
         if (is_worth_blocking(graph->nodes.items[i])) {

@@ -40,7 +40,8 @@ static void examples_agree_at_reduced_sizes(void)
     glob_t files;
     REQUIRE(glob("examples/*.tl", 0, NULL, &files) == 0);
     REQUIRE(glob("examples/layers/*.tl", GLOB_APPEND, NULL, &files) == 0);
-    CHECK(files.gl_pathc >= 31);
+    REQUIRE(glob("examples/models/*.tl", GLOB_APPEND, NULL, &files) == 0);
+    CHECK(files.gl_pathc >= 41);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         char *text = read_reduced_program(files.gl_pathv[i], 45, 4e5);
         if (!strchr(text, '"')) /* a data file has its own sizes */
@@ -69,6 +70,11 @@ static void check_random(char *(*generate)(uint64_t seed), int count)
 static void random_programs_agree(void)
 {
     check_random(random_program, is_real ? 100 : 16);
+}
+
+static void random_recurrences_agree(void)
+{
+    check_random(random_recurrence_program, is_real ? 100 : 16);
 }
 
 static void random_layers_agree(void)
@@ -424,6 +430,7 @@ int main(int argc, char **argv)
                                TEST(regions_agree),
                                TEST(random_programs_agree),
                                TEST(random_layers_agree),
+                               TEST(random_recurrences_agree),
                                TEST(two_contexts_run_at_once),
                                TEST(large_programs_agree)};
     int status = run_tests(tests, TL_COUNT(tests) - !is_real, argc, argv);

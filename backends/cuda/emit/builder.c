@@ -127,7 +127,7 @@ static void take_parameters(tl_kernel_builder *k)
 void tl_enter_block(const tl_kernel_builder *k, LLVMValueRef block)
 {
     const tl_region *region = k->kernel->stage->region;
-    for (int i = region->loop_count - 1; i >= 0; i--) {
+    for (int i = region->loop_count - 1 - region->is_ordered; i >= 0; i--) {
         tl_loop loop = region->loops[i];
         int64_t count = tl_ceil_div(loop.extent, loop.block);
         LLVMValueRef origin = tl_counter_join(k, i ? tl_counter_remainder(k, block, count) : block,
@@ -168,7 +168,7 @@ void tl_ptx_emit_kernel(const tl_ptx_module *m, const tl_cuda_kernel *kernel, tl
         tl_emit_tile(&k);
     else if (kernel->kind == TL_KERNEL_TRANSPOSE)
         tl_emit_transpose(&k);
-    else if (kernel->kind == TL_KERNEL_ROWS)
+    else if (kernel->kind == TL_KERNEL_ROWS || kernel->kind == TL_KERNEL_CHAIN)
         tl_emit_rows(&k);
     else if (kernel->kind == TL_KERNEL_ATTENTION)
         tl_emit_attention(&k);

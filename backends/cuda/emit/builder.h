@@ -50,6 +50,9 @@ typedef struct {
     LLVMValueRef *origins; /* of the region's loops */
 } tl_kernel_builder;
 
+/* Room for each thread of the block to offer that many partial results of a fold. */
+tl_gpu_array tl_partials_array(const tl_kernel_builder *k, int count);
+
 void tl_emit_fold(const tl_kernel_builder *k);
 void tl_emit_tile(const tl_kernel_builder *k);
 void tl_emit_transpose(const tl_kernel_builder *k);
@@ -168,6 +171,9 @@ LLVMValueRef tl_point_value(const tl_kernel_builder *k, tl_thread_point *point,
                             const tl_expr *expr);
 void tl_point_assume(const tl_kernel_builder *k, tl_thread_point *point, const tl_expr *expr,
                      LLVMValueRef value);
+
+/* A cell of an elementwise step's result, which may be a whole number. */
+LLVMValueRef tl_point_cell(const tl_kernel_builder *k, tl_thread_point *point);
 
 /* A cell of the result, from its reduction: the epilogue, if there is one. */
 LLVMValueRef tl_point_finish(const tl_kernel_builder *k, tl_thread_point *point,

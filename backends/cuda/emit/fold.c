@@ -1,14 +1,27 @@
 /* The kernel that can run any step. Each cell has a team of threads, which take its terms in turn
  * and then combine what they have: by shuffles within a warp, and through shared memory beyond. */
+#include "backends/codegen/shorthand.h"
 #include "backends/cuda/emit/builder.h"
 #include "support/integer.h"
 
 /* A thread with more terms than this adds up its trips in f64. */
 enum { LONGEST_SHORT_SUM = 1024 };
 
+enum { MAX_TOTALS = TL_MAX_CELLS * TL_MAX_LANES };
+
+typedef LLVMValueRef combine_fn(const tl_kernel_builder *k, LLVMValueRef a, LLVMValueRef b);
+
 static LLVMValueRef combine(const tl_kernel_builder *k, LLVMValueRef a, LLVMValueRef b)
 {
-    return a ? tl_emit_combine(k->e, k->kernel->step.reducer, a, b) : b;
+    tl_reducer reducer = k->kernel->step.reducer;
+    if (tl_reducer_finds_position(reducer))
+        reducer = reducer == TL_REDUCE_ARGMAX ? TL_REDUCE_MAX : TL_REDUCE_MIN;
+    return a ? tl_emit_combine(k->e, reducer, a, b) : b;
+}
+
+static LLVMValueRef earlier(const tl_kernel_builder *k, LLVMValueRef a, LLVMValueRef b)
+{
+    return choose(k->e, tl_emit_compare(k->e, TL_OP_LT, a, b), a, b);
 }
 
 static LLVMValueRef convert(const tl_kernel_builder *k, LLVMValueRef value, LLVMTypeRef type)
@@ -22,9 +35,14 @@ static LLVMValueRef first_lane(const tl_kernel_builder *k, const tl_index_group 
     return tl_counter_join(k, vector, group->lanes, tl_counter(k, 0));
 }
 
-/* Combines `so_far`, which may be NULL, with one thread's terms in that trip. */
-static LLVMValueRef fold_trip(const tl_kernel_builder *k, const tl_thread_point *cell,
-                              LLVMValueRef member, LLVMValueRef trip, LLVMValueRef so_far)
+static int terms_in_trip(const tl_cuda_kernel *kernel)
+{
+    return kernel->unroll * kernel->terms.lanes;
+}
+
+/* One of a thread's terms in that trip. */
+static tl_thread_point term_of(const tl_kernel_builder *k, const tl_thread_point *cell,
+                               LLVMValueRef member, LLVMValueRef trip, int number)
 {
     const tl_cuda_kernel *kernel = k->kernel;
     int lanes = kernel->terms.lanes;
@@ -33,19 +51,23 @@ static LLVMValueRef fold_trip(const tl_kernel_builder *k, const tl_thread_point 
         first_lane(k, &kernel->terms, tl_counter_join(k, trip, trip_vectors, member));
     tl_thread_point start = *cell;
     start.is_inside = NULL;
-    for (int i = 0; i < kernel->unroll; i++) {
-        tl_thread_point vector =
-            tl_point_at(k, &start, &kernel->terms,
-                        tl_counter_plus(k, first, (int64_t)i * kernel->team_size * lanes),
-                        trip_vectors * lanes * kernel->trips);
-        for (int lane = 0; lane < lanes; lane++) {
-            tl_thread_point term = tl_point_in_lane(k, &vector, &kernel->terms, lane);
-            LLVMValueRef value = tl_point_value(k, &term, kernel->step.body);
-            if (term.is_inside)
-                value = LLVMBuildSelect(k->e->builder, term.is_inside, value,
-                                        tl_emit_identity(k, LLVMTypeOf(value)), "");
-            so_far = combine(k, so_far, value);
-        }
+    tl_thread_point vector = tl_point_at(
+        k, &start, &kernel->terms,
+        tl_counter_plus(k, first, (int64_t)(number / lanes) * kernel->team_size * lanes),
+        trip_vectors * lanes * kernel->trips);
+    return tl_point_in_lane(k, &vector, &kernel->terms, number % lanes);
+}
+
+/* Combines `so_far`, which may be NULL, with one thread's terms in that trip. */
+static LLVMValueRef fold_trip(const tl_kernel_builder *k, const tl_thread_point *cell,
+                              LLVMValueRef member, LLVMValueRef trip, LLVMValueRef so_far)
+{
+    for (int i = 0; i < terms_in_trip(k->kernel); i++) {
+        tl_thread_point term = term_of(k, cell, member, trip, i);
+        LLVMValueRef value = tl_point_value(k, &term, k->kernel->step.body);
+        if (term.is_inside)
+            value = choose(k->e, term.is_inside, value, tl_emit_identity(k, LLVMTypeOf(value)));
+        so_far = combine(k, so_far, value);
     }
     return so_far;
 }
@@ -56,7 +78,7 @@ static void fold_terms(const tl_kernel_builder *k, const tl_thread_point *cells,
     const tl_cuda_kernel *kernel = k->kernel;
     LLVMTypeRef type = tl_value_type(k, kernel->step.body), total_type = type;
     if (kernel->step.reducer == TL_REDUCE_SUM &&
-        kernel->trips * kernel->unroll * kernel->terms.lanes > LONGEST_SHORT_SUM)
+        kernel->trips * terms_in_trip(kernel) > LONGEST_SHORT_SUM)
         total_type = LLVMDoubleTypeInContext(k->e->context);
     for (int i = 0; i < count; i++)
         totals[i] = tl_emit_identity(k, total_type);
@@ -73,18 +95,31 @@ static void fold_terms(const tl_kernel_builder *k, const tl_thread_point *cells,
         totals[i] = convert(k, totals[i], type);
 }
 
-/* A cell's team is the threads whose numbers differ in the bits from `low` to below `end`. */
-static void combine_team(const tl_kernel_builder *k, LLVMValueRef *totals, int count, int low,
-                         int end)
+tl_gpu_array tl_partials_array(const tl_kernel_builder *k, int count)
 {
+    LLVMTypeRef widest = LLVMGetIntTypeWidth(k->counter) > 32 ? k->counter : k->real;
+    return tl_shared_array(k, widest, k->launched->threads * count);
+}
+
+/* A cell's team is the threads whose numbers differ only in some neighbouring bits. */
+static int lowest_team_bit(const tl_cuda_kernel *kernel)
+{
+    return kernel->team_is_neighbours ? 1 : kernel->threads / kernel->team_size;
+}
+
+static void combine_team(const tl_kernel_builder *k, combine_fn *merge, LLVMValueRef *totals,
+                         int count)
+{
+    int low = lowest_team_bit(k->kernel), end = low * k->kernel->team_size;
     for (; low < tl_min(end, TL_WARP); low *= 2)
         for (int i = 0; i < count; i++)
-            totals[i] = combine(k, totals[i], tl_emit_exchange(k, totals[i], low));
+            totals[i] = merge(k, totals[i], tl_emit_exchange(k, totals[i], low));
     if (low == end)
         return;
-    tl_gpu_array shared =
-        k->partials.start ? k->partials : tl_shared_array(k, k->real, k->kernel->threads * count);
+    tl_gpu_array shared = k->partials.start ? k->partials : tl_partials_array(k, count);
     shared.type = LLVMTypeOf(totals[0]);
+    if (merge == earlier) /* the extremes have just been read there */
+        tl_emit_barrier(k);
     tl_gpu_array_store(k, shared, first_lane(k, &k->kernel->columns, k->thread),
                        tl_vector_of(k, totals, count));
     tl_emit_barrier(k);
@@ -93,8 +128,53 @@ static void combine_team(const tl_kernel_builder *k, LLVMValueRef *totals, int c
         LLVMValueRef theirs =
             tl_gpu_array_load(k, shared, first_lane(k, &k->kernel->columns, mate), count);
         for (int i = 0; i < count; i++)
-            totals[i] = combine(k, totals[i], tl_lane_of(k, theirs, i));
+            totals[i] = merge(k, totals[i], tl_lane_of(k, theirs, i));
     }
+}
+
+/* A NaN fails both comparisons. A term past the end repeats an earlier one, which does no harm. */
+static void offer_term(const tl_kernel_builder *k, tl_thread_point *term, LLVMValueRef *extreme,
+                       LLVMValueRef *position)
+{
+    const tl_step *step = &k->kernel->step;
+    LLVMValueRef value = tl_point_value(k, term, step->body), own = term->indices[step->rank];
+    LLVMValueRef ties =
+        LLVMBuildAnd(k->e->builder, tl_emit_compare(k->e, TL_OP_EQ, value, *extreme),
+                     tl_emit_compare(k->e, TL_OP_LT, own, *position), "");
+    tl_op beats = step->reducer == TL_REDUCE_ARGMAX ? TL_OP_GT : TL_OP_LT;
+    LLVMValueRef wins =
+        LLVMBuildOr(k->e->builder, tl_emit_compare(k->e, beats, value, *extreme), ties, "");
+    *extreme = choose(k->e, wins, value, *extreme);
+    *position = choose(k->e, wins, own, *position);
+}
+
+/* The team agrees on the extreme, and then on the first position among those who have it. */
+static void find_positions(const tl_kernel_builder *k, const tl_thread_point *cells,
+                           LLVMValueRef member, LLVMValueRef *positions, int count)
+{
+    LLVMValueRef none = tl_counter(k, k->kernel->terms.volume), best[MAX_TOTALS];
+    LLVMValueRef own[2 * MAX_TOTALS] = {0}; /* the extremes, then their positions */
+    for (int i = 0; i < count; i++) {
+        own[i] = tl_emit_identity(k, k->real);
+        own[count + i] = none;
+    }
+    tl_gpu_loop loop = tl_loop_begin(k, tl_counter(k, k->kernel->trips), own, 2 * count);
+    for (int i = 0; i < count; i++)
+        for (int number = 0; number < terms_in_trip(k->kernel); number++) {
+            tl_thread_point term = term_of(k, &cells[i], member, loop.trip, number);
+            offer_term(k, &term, &own[i], &own[count + i]);
+        }
+    tl_loop_end(k, &loop);
+    for (int i = 0; i < count; i++)
+        best[i] = own[i];
+    combine_team(k, combine, best, count);
+    for (int i = 0; i < count; i++)
+        positions[i] =
+            choose(k->e, tl_emit_compare(k->e, TL_OP_EQ, own[i], best[i]), own[count + i], none);
+    combine_team(k, earlier, positions, count);
+    for (int i = 0; i < count; i++)
+        positions[i] = choose(k->e, tl_emit_compare(k->e, TL_OP_EQ, positions[i], none),
+                              tl_counter(k, 0), positions[i]);
 }
 
 void tl_emit_fold(const tl_kernel_builder *k)
@@ -102,7 +182,7 @@ void tl_emit_fold(const tl_kernel_builder *k)
     const tl_cuda_kernel *kernel = k->kernel;
     int width = kernel->threads / kernel->team_size, vectors = kernel->column_cells;
     int lanes = kernel->columns.lanes, count = vectors * lanes;
-    int team_stride = kernel->team_is_neighbours ? 1 : width;
+    int team_stride = lowest_team_bit(kernel);
     int cell_stride = kernel->team_is_neighbours ? kernel->team_size : 1;
     LLVMValueRef member =
         tl_counter_remainder(k, tl_counter_quotient(k, k->place, team_stride), kernel->team_size);
@@ -112,8 +192,8 @@ void tl_emit_fold(const tl_kernel_builder *k)
                                    tl_counter_remainder(
                                        k, tl_counter_quotient(k, k->place, cell_stride), width)));
 
-    tl_thread_point cells[TL_MAX_CELLS * TL_MAX_LANES], origin = {0};
-    LLVMValueRef totals[TL_MAX_CELLS * TL_MAX_LANES] = {0};
+    tl_thread_point cells[MAX_TOTALS], origin = {0};
+    LLVMValueRef totals[MAX_TOTALS] = {0};
     if (kernel->team_size > 1)
         origin.is_inside = LLVMBuildIsNull(k->e->builder, member, "");
     for (int i = 0; i < count; i += lanes) {
@@ -123,12 +203,15 @@ void tl_emit_fold(const tl_kernel_builder *k)
         for (int lane = 0; lane < lanes; lane++)
             cells[i + lane] = tl_point_in_lane(k, &vector, &kernel->columns, lane);
     }
-    if (kernel->step.reducer == TL_REDUCE_NONE)
+    if (kernel->step.reducer == TL_REDUCE_NONE) {
         for (int i = 0; i < count; i++)
-            totals[i] = tl_point_value(k, &cells[i], kernel->step.body);
-    else
+            totals[i] = tl_point_cell(k, &cells[i]);
+    } else if (tl_reducer_finds_position(kernel->step.reducer)) {
+        find_positions(k, cells, member, totals, count);
+    } else {
         fold_terms(k, cells, member, totals, count);
-    combine_team(k, totals, count, team_stride, team_stride * kernel->team_size);
+        combine_team(k, combine, totals, count);
+    }
     for (int i = 0; i < count; i++)
         totals[i] = tl_point_finish(k, &cells[i], totals[i]);
     for (int i = 0; i < count; i += lanes)

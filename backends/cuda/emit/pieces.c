@@ -183,7 +183,9 @@ LLVMValueRef tl_lane_of(const tl_kernel_builder *k, LLVMValueRef vector, int lan
 LLVMValueRef tl_emit_exchange(const tl_kernel_builder *k, LLVMValueRef value, int bit)
 {
     LLVMBuilderRef b = k->e->builder;
-    unsigned count = LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMDoubleTypeKind ? 2 : 1;
+    unsigned count =
+        (unsigned)LLVMSizeOfTypeInBits(LLVMGetModuleDataLayout(k->e->module), LLVMTypeOf(value)) /
+        32;
     LLVMValueRef words = LLVMBuildBitCast(b, value, LLVMVectorType(k->word, count), "");
     for (unsigned i = 0; i < count; i++) {
         LLVMValueRef at = tl_emit_integer(k->word, i);

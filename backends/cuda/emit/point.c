@@ -171,12 +171,25 @@ LLVMValueRef tl_point_value(const tl_kernel_builder *k, tl_thread_point *point, 
     return emit_at(k, point, expr, TL_AS_VALUE);
 }
 
+LLVMValueRef tl_point_cell(const tl_kernel_builder *k, tl_thread_point *point)
+{
+    const tl_step *step = &k->kernel->step;
+    return emit_at(k, point, step->body, step->node->type == TL_I64 ? TL_AS_WHOLE : TL_AS_VALUE);
+}
+
 LLVMValueRef tl_point_finish(const tl_kernel_builder *k, tl_thread_point *point,
                              LLVMValueRef reduced)
 {
     const tl_expr *epilogue = k->kernel->step.epilogue;
     point->reduced = reduced;
     return epilogue ? tl_point_value(k, point, epilogue) : reduced;
+}
+
+static LLVMValueRef as_stored(const tl_kernel_builder *k, LLVMValueRef value, tl_type type)
+{
+    if (type == TL_I64)
+        return LLVMBuildSExtOrBitCast(k->e->builder, value, tl_emit_type(k->e, type), "");
+    return tl_type_is_narrow(type) ? tl_emit_narrow(k->e, value) : value;
 }
 
 void tl_points_write(const tl_kernel_builder *k, tl_thread_point *points,
@@ -189,8 +202,7 @@ void tl_points_write(const tl_kernel_builder *k, tl_thread_point *points,
     int lanes = is_vector ? count : 1;
     LLVMValueRef stored[TL_MAX_LANES], offsets[TL_MAX_LANES];
     for (int i = 0; i < count; i++) {
-        stored[i] =
-            tl_type_is_narrow(step->node->type) ? tl_emit_narrow(k->e, values[i]) : values[i];
+        stored[i] = as_stored(k, values[i], step->node->type);
         offsets[i] = emit_at(k, &points[i], step->offset, TL_AS_WHOLE);
     }
     tl_gpu_branch inside = tl_when_begin(k, points->is_inside, NULL, 0);

@@ -233,7 +233,7 @@ static bool may_dissolve(const attention *a, const tl_cuda_planning *planning, d
 {
     for (int i = 0; i < a->parts.count; i++) {
         const tl_region *region = a->parts.items[i]->region;
-        if (tl_fusion_of(planning, region))
+        if (tl_fusion_of(planning, region) || a->parts.items[i]->recurrence)
             return false;
         for (int j = 0; region && j < region->members.count; j++) {
             const tl_node *node = region->members.items[j];

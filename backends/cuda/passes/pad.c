@@ -86,7 +86,7 @@ static bool pad(tl_graph *graph, padding *p, tl_node *node)
 {
     tl_step step;
     tl_gemm gemm;
-    if (node->reducer != TL_REDUCE_SUM || !tl_step_build(graph, node, &step) ||
+    if (node->reducer != TL_REDUCE_SUM || node->recurrence || !tl_step_build(graph, node, &step) ||
         !tl_gemm_match(&step, &gemm) || gemm.a.tensor->type != TL_FP8 ||
         !tl_cublas_is_faster(&gemm))
         return false;

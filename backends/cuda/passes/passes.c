@@ -8,13 +8,19 @@ const tl_fusion *tl_fusion_of(const tl_cuda_planning *planning, const tl_region 
     return tl_map_get(&planning->fusions, (const void *)&region, sizeof region);
 }
 
+void tl_fuse_region(tl_cuda_planning *planning, tl_graph *graph, const tl_region *region,
+                    tl_fusion fusion)
+{
+    *tl_map_slot(&graph->arena, &planning->fusions, (const void *)&region, sizeof region) =
+        tl_arena_copy(&graph->arena, &fusion, 1, sizeof fusion);
+}
+
 tl_region *tl_fused_region(tl_cuda_planning *planning, tl_graph *graph, int loop_count,
                            tl_fusion fusion)
 {
     tl_region *region = TL_NEW(&graph->arena, tl_region, 1);
     region->loops = TL_NEW(&graph->arena, tl_loop, loop_count);
-    *tl_map_slot(&graph->arena, &planning->fusions, (const void *)&region, sizeof region) =
-        tl_arena_copy(&graph->arena, &fusion, 1, sizeof fusion);
+    tl_fuse_region(planning, graph, region, fusion);
     return region;
 }
 
@@ -45,7 +51,7 @@ tl_status tl_pass_widen(tl_graph *graph, const tl_optimizer_options *options, bo
     *changed = tl_widen_regions(graph, (double)TL_REGION_CACHES * planning->model.cache_bytes);
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_region *region = graph->nodes.items[i]->region;
-        if (region && is_one_block(region)) {
+        if (region && !region->is_ordered && is_one_block(region)) {
             tl_region_dissolve(region);
             *changed = true;
         }

@@ -259,7 +259,7 @@ tl_status tl_pass_rows(tl_graph *graph, const tl_optimizer_options *options, boo
     fuser f = {graph, options->backend_state, TL_NEW(&graph->arena, bool, graph->id_count)};
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
-        f.is_free[node->id] = !node->is_constant && !rounds_input(node) &&
+        f.is_free[node->id] = !node->is_constant && !node->recurrence && !rounds_input(node) &&
                               node->index_count < TL_MAX_STEP_INDICES &&
                               !tl_fusion_of(f.planning, node->region) && is_fold(&f, node);
     }

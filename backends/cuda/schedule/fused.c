@@ -11,6 +11,8 @@ enum {
     SMALLEST_ROW_BLOCK = 128, /* threads */
     THREAD_TERMS = 16,
     MIN_THREAD_TERMS = 4, /* of a row kernel's largest step */
+    MAX_TURNS_IN_TRIP = 32,
+    CHAIN_TRIP_INSTRUCTIONS = 2048,
 
     MIN_QUERIES = 16,
     MIN_KEYS = 32,
@@ -52,6 +54,22 @@ static void schedule_rows(tl_cuda_kernel *k)
     k->blocks = tl_ceil_div(count, k->threads / team);
     for (int i = 0; i < k->stage->step_count; i++)
         tl_fold_schedule_for_team(&k->members[i], team);
+}
+
+/* A thread that has a chain to itself can load the operands of several turns at once. */
+static int turns_in_trip(const tl_cuda_kernel *k)
+{
+    double size = 0;
+    for (int i = 0; i < k->stage->step_count; i++) {
+        const tl_step *step = &k->members[i].step;
+        size += (double)tl_step_volume(step, ~(tl_index_mask)0) *
+                (step->body->size + tl_expr_latency(step->body) +
+                 (step->epilogue ? tl_expr_latency(step->epilogue) : 0));
+    }
+    int turns = k->team_size == 1 ? MAX_TURNS_IN_TRIP : 1;
+    while (turns > 1 && turns * size > CHAIN_TRIP_INSTRUCTIONS)
+        turns /= 2;
+    return turns;
 }
 
 /* The threads that read at once must find their vectors in different banks. */
@@ -166,8 +184,10 @@ void tl_fused_schedule(tl_graph *graph, const tl_fusion *fusion, const tl_stage 
                                .members = TL_NEW(&graph->arena, tl_cuda_kernel, stage->step_count)};
     for (int i = 0; i < stage->step_count; i++)
         kernel->members[i].step = steps[i];
-    if (fusion->kind == TL_KERNEL_ROWS)
-        schedule_rows(kernel);
-    else
+    if (fusion->kind == TL_KERNEL_ATTENTION)
         schedule_attention(graph, kernel);
+    else
+        schedule_rows(kernel);
+    if (fusion->kind == TL_KERNEL_CHAIN)
+        kernel->unroll = turns_in_trip(kernel);
 }

@@ -346,8 +346,9 @@ static void schedule(tl_graph *graph, const tl_step *step, bool may_split, tl_cu
                                   .splits = 1,
                                   .terms = tl_group_of(step, bound, widest)};
     *kernel = blank;
-    if (bound ? widest && schedule_tile(&graph->arena, kernel, widest, may_split)
-              : schedule_transpose(&graph->arena, kernel))
+    if (step->node->type != TL_I64 &&
+        (bound ? widest && schedule_tile(&graph->arena, kernel, widest, may_split)
+               : schedule_transpose(&graph->arena, kernel)))
         return;
     *kernel = blank;
     schedule_fold(kernel, (thread_supply){TL_ENOUGH_THREADS, TL_BLOCK_THREADS, false}, may_split);

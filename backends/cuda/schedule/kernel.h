@@ -34,6 +34,7 @@ typedef enum {
     TL_KERNEL_TILE,      /* a reduction whose operands are shared along rows and columns */
     TL_KERNEL_TRANSPOSE, /* an elementwise step that reads across the way it writes */
     TL_KERNEL_ROWS,      /* a region of folds: a team of threads for each block */
+    TL_KERNEL_CHAIN,     /* likewise, of a recurrence: the team takes all the steps */
     TL_KERNEL_ATTENTION, /* a region of a product, a softmax and a product */
 } tl_kernel_kind;
 
@@ -50,8 +51,8 @@ typedef struct tl_cuda_kernel {
     tl_index_group batch, rows, columns, terms;
     int row_cells, column_cells; /* of one thread; a fold counts all its lanes as one */
 
-    int team_size,
-        unroll; /* of a fold: the threads that share a cell, and its terms in a trip, likewise */
+    int team_size; /* of a fold: the threads that share a cell */
+    int unroll;    /* a thread's terms in a trip, all its lanes as one; or the turns of a chain */
     bool team_is_neighbours;
 
     tl_expr_list staged; /* of the others: what goes through shared memory */
