@@ -84,6 +84,7 @@ static tl_node *clone_node(cloner *c, const tl_node *node)
     copy->recursion = node->recursion;
     copy->role = node->role;
     copy->is_sparse = node->is_sparse;
+    copy->stays_listed = node->stays_listed;
     copy->background = node->background;
     copy->visits = node->visits;
     copy->steps = node->steps;

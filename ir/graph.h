@@ -102,6 +102,7 @@ struct tl_node {
         *wanted;   /* a back end's hint: where it fails, a cell or a term is the background */
     double visits; /* of a join, a sorting or a node with `wanted`: about how many points */
     bool is_output;
+    bool stays_listed;  /* a sparse input, of about `visits` cells, that a GPU reads as a list */
     bool holds_complex; /* an input or output whose last axis has the real and imaginary parts */
     bool is_boolean;    /* every cell is known to be 0 or 1 */
     bool is_opaque; /* its cells are matched with their extreme, so all must read the same values */

@@ -2,6 +2,8 @@
 
 #include "ir/edit.h"
 
+#include "ir/edit.h"
+
 tl_join tl_join_of(tl_arena *arena, const tl_node *join)
 {
     const tl_expr *condition = join->body->args[0];
@@ -81,6 +83,47 @@ const tl_expr *tl_atom_load(const tl_expr *guard)
                    tl_expr_is_const(guard->args[1], load->tensor->background)
                ? load
                : NULL;
+}
+
+typedef struct {
+    const tl_expr *load;
+    bool has_others;
+} sparse_loads;
+
+static void note_sparse_load(const tl_expr *load, void *context)
+{
+    sparse_loads *found = context;
+    if (!load->tensor->is_sparse)
+        return;
+    found->has_others |= found->load && found->load != load;
+    found->load = load;
+}
+
+static bool is_guarded_by(const tl_node *join, const tl_expr *load)
+{
+    const tl_expr *guards = join->body->args[0];
+    for (int i = 0; guards->op == TL_OP_MUL && i < guards->count; i++)
+        if (tl_atom_load(guards->args[i]) == load)
+            return true;
+    return tl_atom_load(guards) == load;
+}
+
+bool tl_is_sparse_product(const tl_node *join)
+{
+    sparse_loads found = {0};
+    tl_expr_visit_loads(join->body, note_sparse_load, &found);
+    const tl_expr *load = found.load;
+    if (join->role != TL_JOIN || !load || found.has_others || !tl_node_is_input(load->tensor) ||
+        !tl_load_is_plain(load) || !is_guarded_by(join, load))
+        return false;
+    bool reduces = false;
+    for (int axis = 0; axis < load->count; axis++) {
+        int index = load->args[axis]->index;
+        if (join->indices[index].extent != load->tensor->indices[axis].extent)
+            return false;
+        reduces |= index >= join->rank && join->indices[index].extent > 1;
+    }
+    return reduces;
 }
 
 const tl_expr *tl_equation_for(const tl_expr *guard, int index)

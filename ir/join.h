@@ -47,6 +47,9 @@ const tl_expr *tl_atom_load(const tl_expr *guard);
 /* Whether loads of it can be atoms: its background is known, and positions fit in 32 bits. */
 bool tl_node_can_be_listed(const tl_node *node);
 
+/* Whether the join reduces over the cells of one sparse input, and reads nothing else sparse. */
+bool tl_is_sparse_product(const tl_node *join);
+
 /* If the guard equates that index with a whole number that lacks it, that number; else NULL. */
 const tl_expr *tl_equation_for(const tl_expr *guard, int index);
 

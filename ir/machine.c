@@ -32,5 +32,6 @@ bool tl_machine_equal(const tl_machine *a, const tl_machine *b)
            a->bytes_per_second == b->bytes_per_second && a->cache_bytes == b->cache_bytes &&
            a->cache_speedup == b->cache_speedup && a->shared_caches == b->shared_caches &&
            a->step_seconds == b->step_seconds && a->min_row_cells == b->min_row_cells &&
-           a->runs_joins == b->runs_joins && a->sorts_scatters == b->sorts_scatters;
+           a->runs_joins == b->runs_joins && a->runs_sparse_products == b->runs_sparse_products &&
+           a->sorts_scatters == b->sorts_scatters;
 }

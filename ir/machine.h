@@ -15,7 +15,8 @@ typedef struct {
     double step_seconds;  /* to start a kernel */
     double min_row_cells; /* a block with shorter rows wastes most of each vector */
     bool runs_joins;      /* see ir/join.h */
-    bool sorts_scatters;  /* so that they cost their terms alone; see ir/scatter.h */
+    bool runs_sparse_products; /* of all joins, those of tl_is_sparse_product */
+    bool sorts_scatters;       /* so that they cost their terms alone; see ir/scatter.h */
 } tl_machine;
 
 /* A recent x86-64 core. It is a graph's machine until the optimizer is given another. */

@@ -71,6 +71,8 @@ static void disguise_as_input(tl_node *node, int position)
                       .index_count = node->rank,
                       .indices = node->indices,
                       .is_boolean = node->is_boolean,
+                      .stays_listed = node->stays_listed,
+                      .visits = node->visits,
                       .position = position};
 }
 

@@ -96,7 +96,9 @@ static tl_machine machine(const tl_context_options *options)
                         .cache_bytes = is_there ? info.cache_bytes : nominal.cache_bytes,
                         .cache_speedup = 2,
                         .step_seconds = 2e-6, /* a launch; an estimate */
-                        .min_row_cells = tl_nominal_core.min_row_cells};
+                        .min_row_cells = tl_nominal_core.min_row_cells,
+                        .runs_sparse_products = true,
+                        .sorts_scatters = true};
 }
 
 static const tl_pass passes[] = {

@@ -4,6 +4,7 @@
 
 #include "backends/cuda/passes/passes.h"
 #include "backends/cuda/schedule/alignment.h"
+#include "backends/cuda/schedule/lists.h"
 #include "support/integer.h"
 
 typedef struct {
@@ -18,6 +19,8 @@ static const char *kind_of(const tl_cuda_kernel *kernel)
         [TL_KERNEL_FOLD] = "reduce",         [TL_KERNEL_TILE] = "tile",
         [TL_KERNEL_TRANSPOSE] = "transpose", [TL_KERNEL_ROWS] = "rows",
         [TL_KERNEL_CHAIN] = "chain",         [TL_KERNEL_ATTENTION] = "attention"};
+    if (kernel->lists)
+        return kernel->lists->sparse ? "sparse" : "scatter";
     return kernel->kind == TL_KERNEL_FOLD && !kernel->step.reducer ? "map" : names[kernel->kind];
 }
 
@@ -49,6 +52,10 @@ static void name_kernel(planner *p, const tl_step *steps, int count, tl_cuda_ker
     kernel->number_count = kernel->fusion ? 1 : region ? region->loop_count : 0;
     kernel->name =
         tl_arena_printf(list.arena, "%s_%d", kind_of(kernel), p->program->kernel_count++);
+    if (kernel->lists)
+        kernel->number_count += TL_LIST_PARAMETERS;
+    if (tl_sort_launch_count(kernel) > 0)
+        kernel->lists->sort_name = tl_arena_printf(list.arena, "sort_for_%s", kernel->name);
 }
 
 static const char *describe_product(tl_arena *arena, const tl_cuda_product *product)
@@ -105,7 +112,8 @@ static void plan_each_step(planner *p, const tl_stage *stage, tl_listed_step *li
         tl_cuda_step *work = &p->program->steps[i];
         listed[i] = plan_step(p, &p->program->plan.steps.items[i], work);
         double launches = (double)stage->block_count * (double)tl_stage_turn_count(stage) *
-                          (work->product ? (double)tl_gemm_call_count(&work->product->gemm) : 1);
+                          (work->product ? (double)tl_gemm_call_count(&work->product->gemm)
+                                         : 1 + tl_sort_launch_count(work->kernel));
         if (tl_stage_is_timed(stage))
             p->program->launch_count += launches;
         if (!tl_stage_is_timed(stage))

@@ -5,6 +5,7 @@
 #include "backends/fixpoints.h"
 #include "backends/staged/program.h"
 #include "ir/complex.h"
+#include "ir/join.h"
 #include "ir/recurrence.h"
 
 typedef struct builder {
@@ -19,11 +20,28 @@ typedef struct builder {
     FILE *out;
 } builder;
 
+static void keep_listed_if_multiplied(tl_node *input)
+{
+    input->stays_listed = input->is_sparse && input->readers.count > 0;
+    for (int i = 0; i < input->readers.count; i++)
+        input->stays_listed &= tl_is_sparse_product(input->readers.items[i]);
+    input->visits = input->stays_listed ? input->spread->count : 0;
+}
+
 static void forget_roles(tl_graph *graph)
 {
+    for (int i = 0; graph->machine.runs_sparse_products && i < graph->inputs.count; i++)
+        keep_listed_if_multiplied(graph->inputs.items[i]);
     for (int i = 0; i < graph->nodes.count; i++) {
-        graph->nodes.items[i]->role = TL_PLAIN;
-        graph->nodes.items[i]->is_sparse = false;
+        tl_node *node = graph->nodes.items[i];
+        const tl_node *join = node->body->tensor;
+        if (node->role == TL_UNION && !node->recursion && join) { /* it would be a mere copy */
+            node->indices = join->indices;
+            node->index_count = join->index_count;
+            tl_node_define(graph, node, join->reducer, join->body, NULL);
+        }
+        node->role = TL_PLAIN;
+        node->is_sparse = false;
     }
 }
 

@@ -20,7 +20,11 @@ static tl_status own_dense(tl_staged_program *p, const tl_node *node, tl_diag *d
 static tl_status bind_input(tl_staged_program *p, const tl_node *node, const tl_tensor *given,
                             tl_diag *diag)
 {
-    if (!given->is_sparse) {
+    if (node->stays_listed && !given->is_sparse) {
+        p->owned[node->id].background = node->background;
+        TL_TRY(tl_tensor_list(&p->owned[node->id], given, node, diag));
+        p->dense[node->id] = p->owned[node->id];
+    } else if (node->stays_listed || !given->is_sparse) {
         p->dense[node->id] = *given;
     } else if (tl_node_is_held_dense(node)) {
         TL_TRY(own_dense(p, node, diag));

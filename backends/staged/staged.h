@@ -1,6 +1,6 @@
 /* Runs a graph that is not one dense stage (ir/stages.h). The back end gets each dense stage as a
  * graph of its own, backends/sparse/ gets the joins, and the loops of fixpoints are here. On a back
- * end that runs no joins, every tensor is dense. */
+ * end that runs no joins, every tensor is dense but the inputs that stay listed. */
 #pragma once
 
 #include "backends/backend.h"

@@ -197,6 +197,19 @@ static void define_as_empty(tl_graph *graph, tl_node *node)
     tl_node_define(graph, node, TL_REDUCE_NONE, value, NULL);
 }
 
+static void check_join(const tl_expr *load, void *all_are_products)
+{
+    *(bool *)all_are_products &= tl_is_sparse_product(load->tensor);
+}
+
+static bool unites_sparse_products(const tl_node *node)
+{
+    bool all_are_products = node->role == TL_UNION && node->body->uses_tensors;
+    if (all_are_products)
+        tl_expr_visit_loads(node->body, check_join, &all_are_products);
+    return all_are_products;
+}
+
 /* True if it changed the node. */
 static bool consider_node(sparsifier *s, tl_node *node)
 {
@@ -221,11 +234,14 @@ static bool consider_node(sparsifier *s, tl_node *node)
 
     double seconds = 0;
     const tl_node *joined = tl_join_formula(&s->j, formula, &seconds);
+    if (!graph->machine.runs_joins && !unites_sparse_products(joined))
+        return is_empty;
     bool is_long_product = c.thin > 0 && tl_node_is_unordered(formula) && node->reducer;
     if (!is_forced && !is_long_product && !(is_huge && joined->is_sparse) &&
         seconds * (c.sparse > 0 ? 1 : SCATTER_GAIN) >= dense.seconds)
         return is_empty;
     take_over(node, joined);
+    node->is_sparse &= graph->machine.runs_joins;
     s->j.seconds[node->id] = seconds;
     if (joined->role == TL_PLAIN) {
         tl_bounds bounds = s->j.bounds[node->id];
@@ -282,7 +298,7 @@ static void guess_recursive_spreads(tl_graph *graph, const tl_fixpoint *fixpoint
 static void enter_fixpoint(sparsifier *s, const tl_fixpoint *fixpoint)
 {
     s->fixpoint = fixpoint;
-    s->joins_fixpoint = should_join_fixpoint(s, fixpoint);
+    s->joins_fixpoint = s->j.graph->machine.runs_joins && should_join_fixpoint(s, fixpoint);
     if (s->joins_fixpoint)
         guess_recursive_spreads(s->j.graph, fixpoint);
 }
@@ -348,7 +364,8 @@ tl_status tl_pass_sparse(tl_graph *graph, const tl_optimizer_options *options, b
         s.j.has_sparse_inputs |= graph->inputs.items[i]->is_sparse;
     for (int i = 0; i < graph->nodes.count; i++)
         has_scatters |= graph->nodes.items[i]->fixpoint || has_equation(graph->nodes.items[i]);
-    if (!graph->machine.runs_joins || !(s.j.has_sparse_inputs || has_scatters))
+    if (graph->machine.runs_joins ? !s.j.has_sparse_inputs && !has_scatters
+                                  : !s.j.has_sparse_inputs || !graph->machine.runs_sparse_products)
         return TL_OK;
     TL_TRY(tl_order_complex_products(graph, options, diag)); /* since joins take only reals */
     *changed |= tl_graph_split_complex(graph);

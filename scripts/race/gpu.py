@@ -4,7 +4,7 @@
 
 PyTorch is timed as tlbench times itself: CUDA events around runs that were queued while the stream was held back, so
 no time in Python counts. It runs both as written and through torch.compile. Each of those is launched directly and
-replayed as a CUDA graph, and keeps the better time.
+replayed as a CUDA graph, and keeps the better time. A recurrence is not compiled, since torch.compile would unroll it.
 """
 import argparse
 import json
@@ -12,38 +12,33 @@ import multiprocessing
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from layers import LAYERS, Positions, Weights
-from libraries import Array, Torch
+from layers import LAYERS
+from libraries import Array, Step, Torch
+from models import MODELS
 from programs import PROGRAMS, Function
 from race import EXAMPLES, draw
 from ratios import describe_ratios
 
 BATCH, SAMPLES = 16, 15  # runs in a sample, and samples of a program
+LONG_MS = 2  # a run of PyTorch's that is longer is a sample by itself, and has a third as many
 HOLD_CYCLES = 5_000_000  # for which the stream waits while a batch is queued
 TOLERANCE = 1e-3  # of the result's largest value
+RECURRENCES = {"hmm", "rnn", "rnn_gradient", "state_space", "viterbi"}
 
-CASES: dict[str, tuple[Function, dict[str, Any], Path]] = {
-    **{name: (function, inputs, EXAMPLES / f"{name}.tl") for name, (function, inputs) in PROGRAMS.items()},
-    **{f.__name__: (f, inputs, EXAMPLES / "layers" / f"{f.__name__}.tl") for f, inputs in LAYERS.items()}}
-
-
-def draw_inputs(name: str) -> dict[str, Array]:
-    specs = CASES[name][1]
-    arrays = draw({key: s.shape if isinstance(s, Weights | Positions) else s for key, s in specs.items()})
-    for key, spec in specs.items():
-        if isinstance(spec, Weights):
-            arrays[key] *= 0.03
-        elif isinstance(spec, Positions):
-            arrays[key] = np.random.default_rng(0).integers(spec.count, size=spec.shape)
-    return arrays
+CASES: dict[str, tuple[Function, Mapping[str, Any], Path]] = {
+    **{f.__name__: (f, inputs, EXAMPLES / "layers" / f"{f.__name__}.tl") for f, inputs in LAYERS.items()},
+    **{f.__name__: (f, inputs, EXAMPLES / "models" / f"{f.__name__}.tl") for f, inputs in MODELS.items()},
+    **{name: (function, inputs, EXAMPLES / f"{name}.tl") for name, (function, inputs) in PROGRAMS.items()}}
 
 
 class TorchOnGpu(Torch):
@@ -54,8 +49,10 @@ class TorchOnGpu(Torch):
         self.lib.backends.cudnn.benchmark = True
 
     def prepare(self, function: Callable[..., Array], arrays: dict[str, Array]) -> Callable[[], Array]:
-        tensors = {name: self.lib.from_numpy(a).cuda() for name, a in arrays.items()}
-        return partial(self.translate(lambda **inputs: function(self, **inputs).contiguous()), **tensors)
+        def call(**inputs: Array) -> Array:
+            result = function(self, **inputs)
+            return {name: a.contiguous() for name, a in result.items()} if isinstance(result, dict) else result.contiguous()
+        return partial(self.translate(call), **{name: self.lib.from_numpy(a).cuda() for name, a in arrays.items()})
 
     def translate(self, function: Callable[..., Array]) -> Callable[..., Array]:
         return function
@@ -66,22 +63,35 @@ class TorchOnGpu(Torch):
     def by_rows(self, function: Callable[[Array], Array], a: Array) -> Array:
         return function(a)
 
-    def sample(self, call: Callable[[], Array]) -> float:
+    def sum_by(self, labels: Array, values: Array, count: int) -> Array:
+        return values.new_zeros((count, *values.shape[1:])).index_add_(0, labels, values)
+
+    def scan(self, step: Step, state: Array, *sequences: Array, reverse: bool = False) -> tuple[Array, Array]:
+        """A subscript with no axis would be fetched to the host."""
+        last, results = super().scan(step, self.lib.atleast_1d(state), *sequences, reverse=reverse)
+        return (last, results) if state.dim() else (last[0], results[:, 0])
+
+    def sample(self, call: Callable[[], Array], batch: int) -> float:
         start, stop = (self.lib.cuda.Event(enable_timing=True) for _ in range(2))
         self.lib.cuda._sleep(HOLD_CYCLES)
         start.record()
-        for _ in range(BATCH):
+        for _ in range(batch):
             call()
         stop.record()
         stop.synchronize()
-        return float(start.elapsed_time(stop)) / BATCH
+        return float(start.elapsed_time(stop)) / batch
+
+    def median(self, call: Callable[[], Array]) -> float:
+        batch, samples = (1, SAMPLES // 3) if self.sample(call, 1) > LONG_MS else (BATCH, SAMPLES)
+        return statistics.median(self.sample(call, batch) for _ in range(samples))
 
     def milliseconds(self, call: Callable[[], Array]) -> float:
         call()
         graph = self.lib.cuda.CUDAGraph()
         with self.lib.cuda.graph(graph):
             call()
-        return min(statistics.median(self.sample(way) for _ in range(SAMPLES)) for way in (call, graph.replay))
+        graph.replay()
+        return min(self.median(call), self.median(graph.replay))
 
 
 class CompiledTorch(TorchOnGpu):
@@ -93,6 +103,14 @@ class CompiledTorch(TorchOnGpu):
     def einsum(self, equation: str, *operands: Array) -> Array:
         return self.lib.einsum(equation, *operands)
 
+    def gradients(self, loss: Callable[..., Array], **weights: Array) -> dict[str, Array]:
+        slopes = self.lib.func.grad(loss, argnums=tuple(range(len(weights))))(*weights.values())
+        return {f"d{name}": slope for name, slope in zip(weights, slopes, strict=True)}
+
+
+def peers_for(name: str) -> list[TorchOnGpu]:
+    return [TorchOnGpu()] if name in RECURRENCES else [TorchOnGpu(), CompiledTorch()]
+
 
 def tlbench_program(folder: str, name: str) -> list[str]:
     inputs = [f"--input={key}={folder}/{name}/{key}.npy" for key in CASES[name][1]]
@@ -101,22 +119,32 @@ def tlbench_program(folder: str, name: str) -> list[str]:
 
 def compare_results(command: str, folder: str, name: str) -> None:
     """It also leaves tlbench's inputs in the folder, and torch.compile's kernels in their cache."""
-    arrays, own = draw_inputs(name), Path(folder, name)
+    arrays, own = draw(CASES[name][1]), Path(folder, name)
     own.mkdir()
     for key, array in arrays.items():
         np.save(own / key, array)
     subprocess.run([command, "run", *tlbench_program(folder, name), "--output-dir", own / "out"], check=True)
-    (ours,) = map(np.load, (own / "out").glob("*.npy"))
-    for peer in TorchOnGpu(), CompiledTorch():
-        theirs = peer.prepare(CASES[name][0], arrays)().cpu().numpy()
-        np.testing.assert_allclose(ours, theirs, atol=TOLERANCE * np.abs(theirs).max(), err_msg=name)
+    for peer in peers_for(name):
+        result = peer.prepare(CASES[name][0], arrays)()
+        for path in (own / "out").glob("*.npy"):
+            theirs = (result[path.stem] if isinstance(result, dict) else result).cpu().numpy()
+            np.testing.assert_allclose(np.load(path), theirs, atol=TOLERANCE * np.abs(theirs).max(), err_msg=name)
 
 
-def compare_all(command: str, folder: str, names: list[str]) -> None:
+def agrees(command: str, folder: str, name: str) -> bool:
+    try:
+        compare_results(command, folder, name)
+    except (AssertionError, RuntimeError, subprocess.CalledProcessError):  # one row should not cost the others
+        print(f"{name} FAILED\n{traceback.format_exc(limit=-3)}", flush=True)
+        return False
+    return True
+
+
+def those_that_agree(command: str, folder: str, names: list[str]) -> list[str]:
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-    workers = min(len(names), len(os.sched_getaffinity(0)), 12)
+    workers = min(len(names), len(os.sched_getaffinity(0)), 16)
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        list(pool.map(partial(compare_results, command, folder), names))
+        return [name for name, ok in zip(names, pool.map(partial(agrees, command, folder), names), strict=True) if ok]
 
 
 def tlbench_milliseconds(command: str, program: list[str]) -> float:
@@ -125,15 +153,15 @@ def tlbench_milliseconds(command: str, program: list[str]) -> float:
 
 
 def time_all(command: str, folder: str, names: list[str]) -> None:
-    peers, ratios = (TorchOnGpu(), CompiledTorch()), {}
-    print(f"{peers[0].lib.cuda.get_device_name()}, PyTorch {peers[0].lib.__version__}")
+    torch, ratios = TorchOnGpu().lib, {}
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     print(f"{'median ms':20}" + "".join(f"{title:>10}" for title in ("PyTorch", "compiled", "tlbench", "speed-up")))
     for name in names:
-        arrays = draw_inputs(name)
-        theirs = [peer.milliseconds(peer.prepare(CASES[name][0], arrays)) for peer in peers]
+        arrays = draw(CASES[name][1])
+        theirs = [peer.milliseconds(peer.prepare(CASES[name][0], arrays)) for peer in peers_for(name)]
         ours = tlbench_milliseconds(command, tlbench_program(folder, name))
         ratios[name] = min(theirs) / ours
-        print(f"{name:20}" + "".join(f"{ms:10.4f}" for ms in (*theirs, ours)) + f"{ratios[name]:10.2f}", flush=True)
+        print(f"{name:20}{''.join(f'{ms:10.4f}' for ms in theirs):20}{ours:10.4f}{ratios[name]:10.2f}", flush=True)
     print(describe_ratios(ratios))
 
 
@@ -145,8 +173,10 @@ def main() -> None:
     if unknown := set(args.names) - set(CASES):
         parser.error(f"there is no program {min(unknown)}")
     with tempfile.TemporaryDirectory() as folder:
-        compare_all(args.tlbench, folder, args.names)
-        time_all(args.tlbench, folder, args.names)
+        names = those_that_agree(args.tlbench, folder, args.names)
+        if names:
+            time_all(args.tlbench, folder, names)
+    sys.exit(len(names) < len(args.names))
 
 
 if __name__ == "__main__":

@@ -7,33 +7,9 @@
 #include "driver/executable.h"
 #include "ir/cost.h"
 #include "tests/cuda/double/double.h"
+#include "tests/cuda/on_gpu.h"
 #include "tests/cuda/random_layers.h"
-#include "tests/harness/programs.h"
 #include "tests/harness/random_programs.h"
-
-static bool is_real;
-static int device_count, launches, skipped_tiles;
-static int64_t cache_bytes;      /* that the optimizer blocks for */
-static coverage *seen;           /* set while programs are random */
-static tl_context *kept_open[2]; /* a real device is slow to start again */
-
-static void check_on_gpu(const char *text, const char *pipeline, int number)
-{
-    run_settings settings = {.pipeline = pipeline,
-                             .backend = &tl_backend_cuda,
-                             .context.device = number % device_count,
-                             .optimizer.machine = tl_nominal_core,
-                             .seen = seen};
-    if (cache_bytes)
-        settings.optimizer.machine.cache_bytes = (double)cache_bytes;
-    check_agrees(text, settings);
-    double_report report = double_inspect();
-    launches += report.launches;
-    skipped_tiles += report.votes_against;
-    if (report.violation[0] || report.held)
-        FAIL("%d handles held; %s\n%s", report.held, report.violation, text);
-    double_reset((double_settings){.is_off = is_real});
-}
 
 static void examples_agree_at_reduced_sizes(void)
 {
@@ -51,77 +27,14 @@ static void examples_agree_at_reduced_sizes(void)
     globfree(&files);
 }
 
-static void check_random(char *(*generate)(uint64_t seed), int count)
-{
-    coverage counts = {0};
-    seen = &counts;
-    seed_range seeds = random_seeds(count);
-    for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
-        char *text = generate(seed);
-        cache_bytes = seed % 3 ? 0 : 4096;
-        check_on_gpu(text, seed % 4 ? "standard" : "none", (int)(seed / 4));
-        free(text);
-    }
-    seen = NULL;
-    cache_bytes = 0;
-    check_coverage(&counts);
-}
-
 static void random_programs_agree(void)
 {
-    check_random(random_program, is_real ? 100 : 16);
-}
-
-static void random_recurrences_agree(void)
-{
-    check_random(random_recurrence_program, is_real ? 100 : 16);
+    check_random(random_program, gpu.is_real ? 100 : 16);
 }
 
 static void random_layers_agree(void)
 {
-    check_random(random_layers, is_real ? 100 : 16);
-}
-
-static bool has_parts(const tl_node *node)
-{
-    return node->rank > 0 && strcmp(node->indices[0].name, "part") == 0;
-}
-
-/* A line for each step of the listing, like `kind: detail`. */
-typedef struct {
-    char text[4096];
-} step_lines;
-
-static step_lines list_steps(const char *text)
-{
-    tl_diag diag;
-    tl_listing listing;
-    step_lines lines = {""};
-    char *steps = lines.text;
-    tl_module *module = compile_program(text);
-    tl_graph *graph = optimize_copy(module->graph, "standard", NULL);
-    REQUIRE_OK(tl_backend_cuda.explain(&(tl_context_options){0}, graph, &listing, &diag), &diag);
-    for (int i = 0; i < listing.count; i++)
-        snprintf(steps + strlen(steps), sizeof lines.text - strlen(steps), "%s: %s%s\n",
-                 listing.steps[i].kernel, listing.steps[i].detail,
-                 has_parts(listing.steps[i].node) ? ", two stages" : "");
-    tl_graph_destroy(listing.graph);
-    tl_graph_destroy(graph);
-    tl_module_destroy(module);
-    return lines;
-}
-
-static void check_kernel(const char *expected, const char *text)
-{
-    CHECK_CONTAINS(list_steps(text).text, expected);
-    check_on_gpu(text, "standard", 0);
-}
-
-static void check_no_kernel(const char *unwanted, const char *text)
-{
-    if (strstr(list_steps(text).text, unwanted))
-        FAIL("the plan has '%s':\n%s", unwanted, text);
-    check_on_gpu(text, "standard", 0);
+    check_random(random_layers, gpu.is_real ? 100 : 16);
 }
 
 static void folds_agree(void)
@@ -287,9 +200,9 @@ static void attention_agrees(void)
     for (int i = 0; i < TL_COUNT(masked); i++) {
         char declarations[] =
             "dtype bf16; index h : 1; index q : 16; index p : 200; index d, e : 8";
-        int before = skipped_tiles;
+        int before = gpu.skipped_tiles;
         check_attention("skipped if masked", i == 1 ? declarations : tall, masked[i], NULL);
-        CHECK(is_real || skipped_tiles > before);
+        CHECK(gpu.is_real || gpu.skipped_tiles > before);
     }
     /* Rows that are masked all along weigh every key alike. */
     check_attention("skipped if masked", tall, "IF p < q - 3 THEN S[h, q, p] ELSE -1e30", NULL);
@@ -310,13 +223,13 @@ static void attention_agrees_on_tensor_cores(void)
 /* The double's cache is so small that its regions keep several blocks, the last one overlapping. */
 static void regions_agree(void)
 {
-    cache_bytes = 8192;
-    int before = launches;
+    gpu.cache_bytes = 8192;
+    int before = gpu.launches;
     check_on_gpu("index h : 2; index q : 75; index p : 48; index d : 16\n"
                  "P[h, q, p] = sigmoid(Q[h, q, d] K[h, p, d]) (p <= q)\n"
                  "O[h, q, d] = P[h, q, p] V[h, p, d]",
                  "standard", 0);
-    CHECK(is_real || launches > before + 8);
+    CHECK(gpu.is_real || gpu.launches > before + 8);
     check_on_gpu("dtype f16; index b : 150; index i, j, k : 32\n"
                  "Y[b, k] = tanh(X[b, i] U[i, j]) V[j, k]",
                  "standard", 1);
@@ -324,7 +237,7 @@ static void regions_agree(void)
         "index q : 75; index p : 48; index d, e : 16; P[q, p] = SOFTMAX p. Q[q, d] K[p, d]\n"
         "Y[q, e] = tanh(P[q, p] V[p, d]) W[d, e]",
         "standard", 0);
-    cache_bytes = 0;
+    gpu.cache_bytes = 0;
 }
 
 /* Long sums, 64-bit counters, wide regions and long batches: only a real GPU has time for these. */
@@ -379,7 +292,7 @@ static void two_contexts_run_at_once(void)
     for (int i = 0; i < 2; i++) {
         jobs[i] = (job){.graph = module->graph, .inputs = &inputs};
         jobs[i].engine =
-            (tl_engine){.target.backend = &tl_backend_cuda, .options.device = i % device_count};
+            (tl_engine){.target.backend = &tl_backend_cuda, .options.device = i % gpu.device_count};
         REQUIRE_OK(tl_engine_open(&jobs[i].engine, &diag), &diag);
     }
     for (int i = 0; i < 2; i++)
@@ -402,21 +315,6 @@ static void two_contexts_run_at_once(void)
 
 int main(int argc, char **argv)
 {
-    enum { SKIPPED = 77 };
-    is_real = getenv("TL_REAL_GPU");
-    double_reset((double_settings){.is_off = is_real});
-    tl_diag why_not;
-    for (tl_device_info info; device_count < TL_COUNT(kept_open); device_count++) {
-        tl_context_options options = {.device = device_count};
-        if (tl_backend_cuda.probe(&options, &info, &why_not) != TL_OK)
-            break;
-        if (is_real)
-            tl_backend_cuda.open(&options, &kept_open[device_count], &why_not);
-    }
-    if (device_count == 0) {
-        printf("no GPU: %s\n", why_not.text);
-        return is_real ? SKIPPED : EXIT_FAILURE;
-    }
     const test_case tests[] = {TEST(folds_agree),
                                TEST(tiles_agree),
                                TEST(products_agree_in_every_type),
@@ -430,11 +328,8 @@ int main(int argc, char **argv)
                                TEST(regions_agree),
                                TEST(random_programs_agree),
                                TEST(random_layers_agree),
-                               TEST(random_recurrences_agree),
+
                                TEST(two_contexts_run_at_once),
                                TEST(large_programs_agree)};
-    int status = run_tests(tests, TL_COUNT(tests) - !is_real, argc, argv);
-    for (int i = 0; i < device_count; i++)
-        tl_backend_cuda.close(kept_open[i]);
-    return status;
+    return run_gpu_tests(tests, TL_COUNT(tests), argc, argv);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/staged/staged.h"
 #include "tests/harness/programs.h"
 
 static int count_of(const char *text, const char *part)
@@ -18,12 +19,14 @@ static void check_kernel_count(const tl_graph *graph, const char *ptx)
 {
     tl_diag diag;
     tl_listing listing;
-    REQUIRE_OK(tl_backend_cuda.explain(&(tl_context_options){0}, graph, &listing, &diag), &diag);
+    REQUIRE_OK(
+        tl_staged_explain(&tl_backend_cuda, &(tl_context_options){0}, graph, &listing, &diag),
+        &diag);
     int kernels = 0;
     for (int i = 0; i < listing.count; i++)
         if (strcmp(listing.steps[i].kernel, "gemm") != 0 &&
             strcmp(listing.steps[i].detail, "in the same kernel") != 0)
-            kernels += 1;
+            kernels += strcmp(listing.steps[i].kernel, "scatter") == 0 ? 2 : 1;
     CHECK(count_of(ptx, ".entry ") == kernels && count_of(ptx, ".version ") == 1);
     tl_graph_destroy(listing.graph);
 }
@@ -33,12 +36,15 @@ static void check_assembles(const char *text)
     tl_diag diag;
     char *ptx;
     size_t length;
+    tl_optimizer_options options = {.machine = tl_backend_cuda.machine(&(tl_context_options){0})};
+    options.machine.cache_bytes = 50 << 20;
     tl_module *module = compile_program(text);
-    tl_graph *graph = optimize_copy(module->graph, "standard", NULL);
+    tl_graph *graph = optimize_copy(module->graph, "standard", &options);
     FILE *out = open_memstream(&ptx, &length);
     REQUIRE(out);
-    REQUIRE_OK(tl_backend_cuda.emit(&(tl_context_options){0}, graph, TL_EMIT_PTX, out, &diag),
-               &diag);
+    REQUIRE_OK(
+        tl_staged_emit(&tl_backend_cuda, &(tl_context_options){0}, graph, TL_EMIT_PTX, out, &diag),
+        &diag);
     fclose(out);
     check_kernel_count(graph, ptx);
 
@@ -60,7 +66,9 @@ static void examples_assemble(void)
     glob_t files;
     REQUIRE(glob("examples/*.tl", 0, NULL, &files) == 0);
     REQUIRE(glob("examples/layers/*.tl", GLOB_APPEND, NULL, &files) == 0);
-    CHECK(files.gl_pathc >= 31);
+    REQUIRE(glob("examples/models/*.tl", GLOB_APPEND, NULL, &files) == 0);
+    REQUIRE(glob("examples/relations/graph_layer.tl", GLOB_APPEND, NULL, &files) == 0);
+    CHECK(files.gl_pathc >= 42);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         char *text = read_program(files.gl_pathv[i]);
         if (!strchr(text, '"')) /* a data file is found only from the program's own folder */

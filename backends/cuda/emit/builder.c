@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backends/cuda/schedule/lists.h"
 #include "support/integer.h"
 
 /* The driver compiles PTX for any later GPU too. */
@@ -55,20 +56,19 @@ LLVMValueRef tl_ptx_add_kernel(const tl_ptx_module *m, const char *name, LLVMTyp
     return kernel;
 }
 
-/* The assembler then leaves each thread no more registers than a block of that size can have. */
-static void promise_threads(const tl_ptx_module *m, LLVMValueRef function, int threads)
+static void annotate(const tl_ptx_module *m, LLVMValueRef function, const char *name, int value)
 {
     LLVMContextRef context = m->emitter.context;
     LLVMMetadataRef items[] = {
-        LLVMValueAsMetadata(function),
-        LLVMMDStringInContext2(context, "maxntidx", strlen("maxntidx")),
-        LLVMValueAsMetadata(tl_emit_integer(LLVMInt32TypeInContext(context), threads))};
+        LLVMValueAsMetadata(function), LLVMMDStringInContext2(context, name, strlen(name)),
+        LLVMValueAsMetadata(tl_emit_integer(LLVMInt32TypeInContext(context), value))};
     LLVMAddNamedMetadataOperand(
         m->emitter.module, "nvvm.annotations",
         LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, items, TL_COUNT(items))));
 }
 
-static LLVMValueRef declare(const tl_ptx_module *m, const tl_cuda_kernel *kernel, tl_arena *scratch)
+static LLVMValueRef declare(const tl_ptx_module *m, const tl_cuda_kernel *kernel, const char *name,
+                            tl_arena *scratch)
 {
     LLVMContextRef context = m->emitter.context;
     int count = kernel->tensors.count + kernel->number_count;
@@ -77,15 +77,20 @@ static LLVMValueRef declare(const tl_ptx_module *m, const tl_cuda_kernel *kernel
         parameters[i] = i < kernel->tensors.count
                             ? LLVMPointerTypeInContext(context, TL_GLOBAL_MEMORY)
                             : LLVMInt64TypeInContext(context);
-    LLVMValueRef function = tl_ptx_add_kernel(m, kernel->name, parameters, count);
+    LLVMValueRef function = tl_ptx_add_kernel(m, name, parameters, count);
     /* The threads of a region's kernel read each other's results, which `noalias` would deny. */
-    for (int i = kernel->fusion ? kernel->result_count : 0; i < kernel->tensors.count; i++) {
+    for (int i = kernel->fusion ? kernel->result_count : 0;
+         !kernel->rereads && i < kernel->tensors.count; i++) {
         tl_llvm_add_attribute(function, (unsigned)i + 1, "noalias", 0);
         if (i >= kernel->result_count)
             tl_llvm_add_attribute(function, (unsigned)i + 1, "readonly", 0);
     }
+    /* The assembler then leaves each thread no more registers than a block of that size can have,
+     * and to a chain no fewer. */
     if (kernel->fusion)
-        promise_threads(m, function, kernel->threads);
+        annotate(m, function, "maxntidx", kernel->threads);
+    if (kernel->kind == TL_KERNEL_CHAIN)
+        annotate(m, function, "minctasm", 1);
     return function;
 }
 
@@ -99,6 +104,8 @@ static int64_t largest_count(const tl_cuda_kernel *kernel)
 {
     int64_t largest = tl_max(tl_step_volume(&kernel->step, tl_index_bit(kernel->step.rank) - 1),
                              kernel->terms.volume);
+    if (tl_sort_launch_count(kernel) > 0)
+        largest = tl_max(largest, kernel->lists->unsorted.volume << TL_MERGE_BITS);
     for (int i = 0; kernel->fusion && i < kernel->stage->step_count; i++) {
         const tl_node *node = kernel->members[i].step.node;
         for (int axis = 0; axis < node->rank; axis++)
@@ -117,9 +124,9 @@ static void take_parameters(tl_kernel_builder *k)
     for (int i = 0; i < kernel->tensors.count; i++)
         k->tensors[i] = (tl_gpu_array){LLVMGetParam(k->function, (unsigned)i),
                                        tl_emit_type(k->e, kernel->tensors.items[i]->type),
-                                       i >= kernel->result_count};
+                                       i >= kernel->result_count && !kernel->rereads};
     k->origins = TL_NEW(k->scratch, LLVMValueRef, region ? region->loop_count : 0);
-    for (int i = 0; !kernel->fusion && i < kernel->number_count; i++)
+    for (int i = 0; region && !kernel->fusion && i < region->loop_count; i++)
         k->origins[i] = LLVMGetParam(k->function, (unsigned)(kernel->tensors.count + i));
 }
 
@@ -146,7 +153,8 @@ LLVMValueRef tl_block_is_shown(const tl_kernel_builder *k, LLVMValueRef block)
                            LLVMBuildTruncOrBitCast(k->e->builder, shown, k->counter, ""));
 }
 
-void tl_ptx_emit_kernel(const tl_ptx_module *m, const tl_cuda_kernel *kernel, tl_arena *scratch)
+static tl_kernel_builder start_kernel(const tl_ptx_module *m, const tl_cuda_kernel *kernel,
+                                      const char *name, tl_arena *scratch)
 {
     LLVMContextRef context = m->emitter.context;
     tl_kernel_builder k = {
@@ -154,7 +162,7 @@ void tl_ptx_emit_kernel(const tl_ptx_module *m, const tl_cuda_kernel *kernel, tl
         .kernel = kernel,
         .launched = kernel,
         .scratch = scratch,
-        .function = declare(m, kernel, scratch),
+        .function = declare(m, kernel, name, scratch),
         .real = m->emitter.dtype == TL_F64 ? LLVMDoubleTypeInContext(context)
                                            : LLVMFloatTypeInContext(context),
         .word = LLVMInt32TypeInContext(context),
@@ -164,6 +172,17 @@ void tl_ptx_emit_kernel(const tl_ptx_module *m, const tl_cuda_kernel *kernel, tl
     take_parameters(&k);
     k.place = k.thread = read_register(&k, "llvm.nvvm.read.ptx.sreg.tid.x");
     k.block = read_register(&k, "llvm.nvvm.read.ptx.sreg.ctaid.x");
+    return k;
+}
+
+void tl_ptx_emit_kernel(const tl_ptx_module *m, const tl_cuda_kernel *kernel, tl_arena *scratch)
+{
+    if (tl_sort_launch_count(kernel) > 0) {
+        tl_kernel_builder sort = start_kernel(m, kernel, kernel->lists->sort_name, scratch);
+        tl_emit_sort(&sort);
+        LLVMBuildRetVoid(sort.e->builder);
+    }
+    tl_kernel_builder k = start_kernel(m, kernel, kernel->name, scratch);
     if (kernel->kind == TL_KERNEL_TILE)
         tl_emit_tile(&k);
     else if (kernel->kind == TL_KERNEL_TRANSPOSE)

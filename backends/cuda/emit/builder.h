@@ -54,6 +54,7 @@ typedef struct {
 tl_gpu_array tl_partials_array(const tl_kernel_builder *k, int count);
 
 void tl_emit_fold(const tl_kernel_builder *k);
+void tl_emit_sort(const tl_kernel_builder *k);
 void tl_emit_tile(const tl_kernel_builder *k);
 void tl_emit_transpose(const tl_kernel_builder *k);
 void tl_emit_rows(tl_kernel_builder *k);
@@ -163,17 +164,21 @@ tl_thread_point tl_point_at(const tl_kernel_builder *k, const tl_thread_point *f
 tl_thread_point tl_point_in_lane(const tl_kernel_builder *k, const tl_thread_point *first,
                                  const tl_index_group *group, int lane);
 
+/* How many terms are in a cell's list, and one of them. */
+LLVMValueRef tl_list_length(const tl_kernel_builder *k, const tl_thread_point *cell);
+tl_thread_point tl_listed_term(const tl_kernel_builder *k, const tl_thread_point *cell,
+                               LLVMValueRef number);
+
 /* The cell that a READ names, in the form in which it is stored. */
 LLVMValueRef tl_point_stored(const tl_kernel_builder *k, tl_thread_point *point,
                              const tl_expr *read);
 
 LLVMValueRef tl_point_value(const tl_kernel_builder *k, tl_thread_point *point,
                             const tl_expr *expr);
+LLVMValueRef tl_point_whole(const tl_kernel_builder *k, tl_thread_point *point,
+                            const tl_expr *expr);
 void tl_point_assume(const tl_kernel_builder *k, tl_thread_point *point, const tl_expr *expr,
                      LLVMValueRef value);
-
-/* A cell of an elementwise step's result, which may be a whole number. */
-LLVMValueRef tl_point_cell(const tl_kernel_builder *k, tl_thread_point *point);
 
 /* A cell of the result, from its reduction: the epilogue, if there is one. */
 LLVMValueRef tl_point_finish(const tl_kernel_builder *k, tl_thread_point *point,

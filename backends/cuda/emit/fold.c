@@ -2,6 +2,7 @@
  * and then combine what they have: by shuffles within a warp, and through shared memory beyond. */
 #include "backends/codegen/shorthand.h"
 #include "backends/cuda/emit/builder.h"
+#include "backends/cuda/schedule/lists.h"
 #include "support/integer.h"
 
 /* A thread with more terms than this adds up its trips in f64. */
@@ -49,6 +50,9 @@ static tl_thread_point term_of(const tl_kernel_builder *k, const tl_thread_point
     int64_t trip_vectors = (int64_t)kernel->team_size * kernel->unroll;
     LLVMValueRef first =
         first_lane(k, &kernel->terms, tl_counter_join(k, trip, trip_vectors, member));
+    if (kernel->lists)
+        return tl_listed_term(k, cell,
+                              tl_counter_plus(k, first, (int64_t)number * kernel->team_size));
     tl_thread_point start = *cell;
     start.is_inside = NULL;
     tl_thread_point vector = tl_point_at(
@@ -72,6 +76,17 @@ static LLVMValueRef fold_trip(const tl_kernel_builder *k, const tl_thread_point 
     return so_far;
 }
 
+/* All the cells of a thread have one list, if any. */
+static LLVMValueRef trips_for(const tl_kernel_builder *k, const tl_thread_point *cell)
+{
+    const tl_cuda_kernel *kernel = k->kernel;
+    if (!kernel->lists)
+        return tl_counter(k, kernel->trips);
+    int64_t in_trip = (int64_t)kernel->team_size * kernel->unroll;
+    return tl_counter_quotient(k, tl_counter_plus(k, tl_list_length(k, cell), in_trip - 1),
+                               in_trip);
+}
+
 static void fold_terms(const tl_kernel_builder *k, const tl_thread_point *cells,
                        LLVMValueRef member, LLVMValueRef *totals, int count)
 {
@@ -81,8 +96,9 @@ static void fold_terms(const tl_kernel_builder *k, const tl_thread_point *cells,
         kernel->trips * terms_in_trip(kernel) > LONGEST_SHORT_SUM)
         total_type = LLVMDoubleTypeInContext(k->e->context);
     for (int i = 0; i < count; i++)
-        totals[i] = tl_emit_identity(k, total_type);
-    tl_gpu_loop loop = tl_loop_begin(k, tl_counter(k, kernel->trips), totals, count);
+        totals[i] = kernel->lists ? tl_emit_real(total_type, kernel->lists->background)
+                                  : tl_emit_identity(k, total_type);
+    tl_gpu_loop loop = tl_loop_begin(k, trips_for(k, cells), totals, count);
     LLVMValueRef trip = loop.trip;
     for (int i = 0; i < count; i++)
         if (total_type == type)
@@ -101,16 +117,10 @@ tl_gpu_array tl_partials_array(const tl_kernel_builder *k, int count)
     return tl_shared_array(k, widest, k->launched->threads * count);
 }
 
-/* A cell's team is the threads whose numbers differ only in some neighbouring bits. */
-static int lowest_team_bit(const tl_cuda_kernel *kernel)
-{
-    return kernel->team_is_neighbours ? 1 : kernel->threads / kernel->team_size;
-}
-
 static void combine_team(const tl_kernel_builder *k, combine_fn *merge, LLVMValueRef *totals,
                          int count)
 {
-    int low = lowest_team_bit(k->kernel), end = low * k->kernel->team_size;
+    int low = tl_lowest_team_bit(k->kernel), end = low * k->kernel->team_size;
     for (; low < tl_min(end, TL_WARP); low *= 2)
         for (int i = 0; i < count; i++)
             totals[i] = merge(k, totals[i], tl_emit_exchange(k, totals[i], low));
@@ -132,18 +142,14 @@ static void combine_team(const tl_kernel_builder *k, combine_fn *merge, LLVMValu
     }
 }
 
-/* A NaN fails both comparisons. A term past the end repeats an earlier one, which does no harm. */
+/* A thread meets its terms in order. One past the end repeats another, which does no harm. */
 static void offer_term(const tl_kernel_builder *k, tl_thread_point *term, LLVMValueRef *extreme,
                        LLVMValueRef *position)
 {
     const tl_step *step = &k->kernel->step;
     LLVMValueRef value = tl_point_value(k, term, step->body), own = term->indices[step->rank];
-    LLVMValueRef ties =
-        LLVMBuildAnd(k->e->builder, tl_emit_compare(k->e, TL_OP_EQ, value, *extreme),
-                     tl_emit_compare(k->e, TL_OP_LT, own, *position), "");
     tl_op beats = step->reducer == TL_REDUCE_ARGMAX ? TL_OP_GT : TL_OP_LT;
-    LLVMValueRef wins =
-        LLVMBuildOr(k->e->builder, tl_emit_compare(k->e, beats, value, *extreme), ties, "");
+    LLVMValueRef wins = tl_emit_compare(k->e, beats, value, *extreme);
     *extreme = choose(k->e, wins, value, *extreme);
     *position = choose(k->e, wins, own, *position);
 }
@@ -182,7 +188,7 @@ void tl_emit_fold(const tl_kernel_builder *k)
     const tl_cuda_kernel *kernel = k->kernel;
     int width = kernel->threads / kernel->team_size, vectors = kernel->column_cells;
     int lanes = kernel->columns.lanes, count = vectors * lanes;
-    int team_stride = lowest_team_bit(kernel);
+    int team_stride = tl_lowest_team_bit(kernel);
     int cell_stride = kernel->team_is_neighbours ? kernel->team_size : 1;
     LLVMValueRef member =
         tl_counter_remainder(k, tl_counter_quotient(k, k->place, team_stride), kernel->team_size);
@@ -205,7 +211,9 @@ void tl_emit_fold(const tl_kernel_builder *k)
     }
     if (kernel->step.reducer == TL_REDUCE_NONE) {
         for (int i = 0; i < count; i++)
-            totals[i] = tl_point_cell(k, &cells[i]);
+            totals[i] = kernel->step.node->type == TL_I64
+                            ? tl_point_whole(k, &cells[i], kernel->step.body)
+                            : tl_point_value(k, &cells[i], kernel->step.body);
     } else if (tl_reducer_finds_position(kernel->step.reducer)) {
         find_positions(k, cells, member, totals, count);
     } else {

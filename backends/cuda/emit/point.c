@@ -171,10 +171,9 @@ LLVMValueRef tl_point_value(const tl_kernel_builder *k, tl_thread_point *point, 
     return emit_at(k, point, expr, TL_AS_VALUE);
 }
 
-LLVMValueRef tl_point_cell(const tl_kernel_builder *k, tl_thread_point *point)
+LLVMValueRef tl_point_whole(const tl_kernel_builder *k, tl_thread_point *point, const tl_expr *expr)
 {
-    const tl_step *step = &k->kernel->step;
-    return emit_at(k, point, step->body, step->node->type == TL_I64 ? TL_AS_WHOLE : TL_AS_VALUE);
+    return emit_at(k, point, expr, TL_AS_WHOLE);
 }
 
 LLVMValueRef tl_point_finish(const tl_kernel_builder *k, tl_thread_point *point,

@@ -29,7 +29,7 @@ static void emit_member(const tl_kernel_builder *whole, const tl_cuda_kernel *me
     tl_gpu_loop turns = tl_loop_begin(&k, tl_counter(&k, member->blocks), NULL, 0);
     k.block = turns.trip;
     tl_emit_fold(&k);
-    if (member->blocks > 1 && member->team_size > 1)
+    if (member->blocks > 1 && tl_team_spans_warps(member))
         tl_emit_barrier(&k); /* before the next turn overwrites the partial results */
     tl_loop_end(&k, &turns);
 }

@@ -11,6 +11,7 @@ enum {
     SMALLEST_ROW_BLOCK = 128, /* threads */
     THREAD_TERMS = 16,
     MIN_THREAD_TERMS = 4, /* of a row kernel's largest step */
+    KEPT_TERMS = 40,
     MAX_TURNS_IN_TRIP = 32,
     CHAIN_TRIP_INSTRUCTIONS = 2048,
 
@@ -34,10 +35,11 @@ int64_t tl_local_pitch(const tl_node *local)
 /* A team of threads takes a block of the region, and a thread block has as many teams as fit. */
 static void schedule_rows(tl_cuda_kernel *k)
 {
-    int64_t terms = 1, local_bytes = 0, count = k->stage->block_count;
+    int64_t terms = 1, all_terms = 0, local_bytes = 0, count = k->stage->block_count;
     for (int i = 0; i < k->stage->step_count; i++) {
         const tl_step *step = &k->members[i].step;
         terms = tl_max(terms, tl_step_volume(step, ~(tl_index_mask)0));
+        all_terms += tl_step_volume(step, ~(tl_index_mask)0);
         if (step->node->is_local)
             local_bytes += tl_local_pitch(step->node) * tl_type_size(step->node->type);
     }
@@ -50,6 +52,7 @@ static void schedule_rows(tl_cuda_kernel *k)
            SMALLEST_ROW_BLOCK / team * local_bytes > TL_ROW_SHARED_BYTES)
         team *= 2;
     k->team_size = team;
+    k->rereads = k->kind == TL_KERNEL_CHAIN && all_terms > (int64_t)team * KEPT_TERMS;
     k->threads = (int)tl_max(team, count * team <= TL_WARP ? TL_WARP : SMALLEST_ROW_BLOCK);
     k->blocks = tl_ceil_div(count, k->threads / team);
     for (int i = 0; i < k->stage->step_count; i++)

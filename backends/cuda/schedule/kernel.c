@@ -4,6 +4,7 @@
 
 #include "backends/cuda/schedule/alignment.h"
 #include "backends/cuda/schedule/kernel.h"
+#include "backends/cuda/schedule/lists.h"
 #include "backends/plan/roles.h"
 #include "ir/cost.h"
 #include "support/integer.h"
@@ -152,6 +153,10 @@ static int choose_team_size(const tl_cuda_kernel *k, thread_supply supply)
     int team_size = k->team_is_neighbours ? power_of_two_from(terms / (k->terms.lanes > 1 ? 8 : 4),
                                                               (int)tl_min(most, TL_WARP))
                                           : 1;
+    /* A team's turns follow each other, so it should have few, while its loads fill whole lines. */
+    while (supply.is_team && cells * team_size > supply.wanted &&
+           team_size * k->terms.lanes > TL_WARP)
+        team_size /= 2;
     while (team_size < most && cells * team_size < supply.wanted &&
            terms / team_size > (supply.is_team ? k->terms.lanes : 8))
         team_size *= 2;
@@ -346,6 +351,8 @@ static void schedule(tl_graph *graph, const tl_step *step, bool may_split, tl_cu
                                   .splits = 1,
                                   .terms = tl_group_of(step, bound, widest)};
     *kernel = blank;
+    if (tl_lists_schedule(&graph->arena, kernel))
+        return;
     if (step->node->type != TL_I64 &&
         (bound ? widest && schedule_tile(&graph->arena, kernel, widest, may_split)
                : schedule_transpose(&graph->arena, kernel)))

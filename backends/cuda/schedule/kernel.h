@@ -31,6 +31,7 @@ static inline int tl_group_last(const tl_index_group *group)
 
 typedef enum {
     TL_KERNEL_FOLD,      /* any step: a team of threads for each cell */
+    TL_KERNEL_LISTS,     /* likewise, where a cell has its terms in a list (lists.h) */
     TL_KERNEL_TILE,      /* a reduction whose operands are shared along rows and columns */
     TL_KERNEL_TRANSPOSE, /* an elementwise step that reads across the way it writes */
     TL_KERNEL_ROWS,      /* a region of folds: a team of threads for each block */
@@ -55,6 +56,7 @@ typedef struct tl_cuda_kernel {
     int unroll;    /* a thread's terms in a trip, all its lanes as one; or the turns of a chain */
     bool team_is_neighbours;
 
+    struct tl_term_lists *lists;
     tl_expr_list staged; /* of the others: what goes through shared memory */
 
     /* Of a whole region (fused.h). Its `step` is the last. */
@@ -62,11 +64,12 @@ typedef struct tl_cuda_kernel {
     const tl_stage *stage;
     struct tl_cuda_kernel *members; /* one for each step, whose `blocks` are turns of a team */
     const tl_expr *ceiling;         /* of an attention's scores, if they have a mask */
-    int shared_bytes;               /* that its launch must ask for */
+    bool rereads;     /* a chain, whose weights the assembler must not try to keep in registers */
+    int shared_bytes; /* that its launch must ask for */
 
     /* The parameters: the results, each tensor read, and the origin of each of the region's loops.
      * In place of those, a whole region has the number of a block that is to store its local
-     * tensors for inspection, or -1. */
+     * tensors for inspection, or -1. A kernel with lists has three more. */
     tl_node_list tensors;
     int result_count, number_count;
 } tl_cuda_kernel;
@@ -93,6 +96,17 @@ int tl_read_finest_index(const tl_expr *read, tl_index_mask indices);
 
 /* The READ that covers most of the step's indices, or NULL. */
 const tl_expr *tl_widest_read(const tl_step *step, const tl_expr *expr);
+
+/* A cell's team in a fold is the threads whose numbers differ only from this bit up. */
+static inline int tl_lowest_team_bit(const tl_cuda_kernel *fold)
+{
+    return fold->team_is_neighbours ? 1 : fold->threads / fold->team_size;
+}
+
+static inline bool tl_team_spans_warps(const tl_cuda_kernel *fold)
+{
+    return fold->team_size > 1 && tl_lowest_team_bit(fold) * fold->team_size > TL_WARP;
+}
 
 /* Of a part that a tile stages. */
 static inline bool tl_tile_is_by_column(const tl_cuda_kernel *tile, const tl_expr *operand)
