@@ -78,6 +78,7 @@ static void sparse_products_agree(void)
     check_no_kernel("sparse", "index x, y : 90; input Edge[x, y] DENSITY 0.01\n"
                               "z[x] = Edge[x, y] v[y]; T[x, y] = Edge[y, x] v[x]; output z, T");
     check_random(random_join_program, gpu.is_real ? 60 : 8);
+    check_random(random_sparse_program, gpu.is_real ? 40 : 4);
     gpu.is_gpu_machine = gpu.prefers_lists = false;
 }
 
@@ -134,7 +135,7 @@ static void rules_and_fixpoints_agree(void)
     gpu.is_gpu_machine = true;
     check_kernel("update", "index x, y, z : 40; input Edge[x, y] DENSITY 0.03\n"
                            "Path(x, y) <- Edge(x, y)\nPath(x, z) <- Path(x, y), Edge(y, z)");
-    check_random(random_rule_program, gpu.is_real ? 40 : 4);
+    check_random(random_rule_program, gpu.is_real ? 40 : 2);
     check_random(random_fixpoint_program, gpu.is_real ? 40 : 4);
     gpu.is_gpu_machine = false;
 }

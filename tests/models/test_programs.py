@@ -122,10 +122,9 @@ class Programs(InScratchFolder):
         ):
             self.assertIn(words, tlbench("run", "-e", text, "--grad", names, status=1).stderr)
 
-    def test_cuda_names_what_it_lacks(self):
-        for text, lack in (("S[t] = S[t - 1] + x[t]", "recurrences"), ("at = ARGMAX i. x[i]", "ARGMAX")):
-            refusal = tlbench("explain", "-e", text, "-b", "cuda", status=2).stderr
-            self.assertRegex(refusal, f"(?s)cuda does not run {lack}.*--backend cpu")
+    def test_cuda_plans_recurrences_and_positions(self):
+        for text, kernel in (("S[t] = S[t - 1] + x[t]", "chain"), ("at = ARGMAX i. x[i]", "(rows|reduce).*ARGMAX")):
+            self.assertRegex(tlbench("explain", "-e", text, "-b", "cuda", "--emit", "plan").stdout, kernel)
 
 
 if __name__ == "__main__":
