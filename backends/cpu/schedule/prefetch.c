@@ -16,6 +16,7 @@ enum {
     NEAR_BYTES = 512,   /* a jump that a stream survives */
     AHEAD_BYTES = 2048, /* in flight, to cover the latency of memory */
     SHORT_LOOP = 4,
+    MAX_REPEATS = 16, /* of one request, inside a reduction */
     LONGEST_STRETCH = 1 << 18,
     MAX_LINES_A_TURN = 3,
 };
@@ -142,13 +143,19 @@ static void plan_rows(planner *p, const tl_expr *read)
         stride_bytes(p, read, innermost) < TL_CACHE_LINE / 2.0)
         return;
 
+    double repeats = 1;
     for (int i = nest->loop_count - 1; i >= 0; i--) {
         int index = nest->loops[i].index;
+        if (!((read->indices | nest->bound) & tl_index_bit(index)))
+            repeats *= extent_of(p, index);
         if (!(read->indices & ~nest->bound & tl_index_bit(index)))
             continue;
         double stride = stride_bytes(p, read, index);
         bool is_followed = streams <= HARDWARE_STREAMS && stride <= bytes / streams + NEAR_BYTES;
         if (extent_of(p, index) >= SHORT_LOOP && !is_followed) {
+            if ((read->indices & nest->bound) &&
+                repeats * fmax(1, TL_CACHE_LINE / stride) > MAX_REPEATS)
+                return;
             double tiles = ceil(fmax(AHEAD_BYTES / bytes, TL_CACHE_LINE / stride));
             int64_t distance = (int64_t)(tiles * stride) / tl_cell_bytes(p->graph, read);
             TL_PUSH(&p->graph->arena, nest->prefetches, (tl_prefetch){read, distance});
