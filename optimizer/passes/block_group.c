@@ -165,8 +165,10 @@ void tl_group_make_region(tl_group *g, int count, const tl_blocks *blocks)
 {
     tl_region *region = TL_NEW(&g->graph->arena, tl_region, 1);
     region->loops = TL_NEW(&g->graph->arena, tl_loop, g->loop_count);
-    for (int loop = 0; loop < g->loop_count; loop++) {
-        if (blocks->size[loop] == tl_group_extent(g, loop))
+    for (int turn = 0; turn < 2 * g->loop_count; turn++) {
+        int loop = turn % g->loop_count;
+        if (blocks->size[loop] == tl_group_extent(g, loop) ||
+            tl_has_loop(blocks->rows, loop) != (turn >= g->loop_count))
             continue;
         region->loops[region->loop_count++] =
             (tl_loop){tl_group_extent(g, loop), blocks->size[loop]};

@@ -92,15 +92,12 @@ static int64_t rows_covered(int64_t extent, int64_t size)
 /* The rows of a product get a size that whole tiles and vectors make up, if that covers fewer. */
 static void fit_tiles(const tl_block_problem *p, tl_blocks *blocks)
 {
-    uint32_t rows = 0;
-    for (int i = 0; i < p->outsider_count; i++)
-        rows |= p->outsiders[i].bytes >= p->machine->cache_bytes / 8 ? p->outsiders[i].lacked : 0;
     for (int loop = 0; loop < p->loop_count; loop++) {
         int64_t extent = p->extent[loop], size = blocks->size[loop];
         int64_t unit =
             3 * size >= 2 * (int64_t)TILES_AND_VECTORS ? TILES_AND_VECTORS : TILES_AND_VECTORS / 2;
         int64_t fitted = (size + unit / 2) / unit * unit;
-        if ((rows >> loop & 1) && !p->group[loop] && size < extent && fitted > 0 &&
+        if ((blocks->rows >> loop & 1) && !p->group[loop] && size < extent && fitted > 0 &&
             fitted < extent && rows_covered(extent, fitted) < rows_covered(extent, size))
             blocks->size[loop] = fitted;
     }
@@ -127,6 +124,9 @@ tl_blocks tl_blocks_choose(const tl_block_problem *p)
         c.blocks.saving = p->avoided_bytes - fmin(c.overhead, p->avoided_bytes / 8);
     else if (c.count > 1 && p->working_bytes / c.count <= SPILLING_CACHES * p->machine->cache_bytes)
         c.blocks.saving = p->avoided_bytes - c.overhead;
+    for (int i = 0; i < p->outsider_count; i++)
+        if (p->outsiders[i].bytes >= p->machine->cache_bytes / 8)
+            c.blocks.rows |= p->outsiders[i].lacked;
     fit_tiles(p, &c.blocks);
     c.blocks.count = c.count;
     c.blocks.overhead = c.overhead;

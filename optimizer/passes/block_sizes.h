@@ -32,6 +32,8 @@ typedef struct {
 
 typedef struct {
     int64_t size[TL_MAX_BLOCK_LOOPS];
+    uint32_t rows; /* loops that a large operand lacks: they go last, so that it is packed once for
+                      them */
     double count, overhead; /* of the blocks, and the bytes of traffic that they add */
     double saving;          /* bytes of traffic; not positive if the region is not worth making */
 } tl_blocks;

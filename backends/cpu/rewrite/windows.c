@@ -40,7 +40,7 @@ static void consider_load(const tl_expr *load, void *context)
     const tl_node *node = s->node;
     if (s->load || tl_node_bytes(load->tensor) < s->least_bytes || tl_load_is_plain(load) ||
         load->type == TL_I64 || tl_type_is_word(load->type) ||
-        tl_expr_reads_region(load, node->region))
+        (node->recurrence && tl_expr_reads_region(load, node->region)))
         return;
     double cells = 1;
     int64_t longest = 1;
@@ -68,6 +68,7 @@ static const tl_expr *copy_window(tl_graph *graph, const tl_node *node, const tl
                                   int last)
 {
     int rank = load->count;
+    tl_region *region = tl_expr_reads_region(load, node->region) ? node->region : NULL;
     tl_index *axes = TL_NEW(&graph->arena, tl_index, rank);
     const tl_expr **from = TL_NEW(&graph->arena, const tl_expr *, rank),
                   **at = TL_NEW(&graph->arena, const tl_expr *, rank);
@@ -77,6 +78,8 @@ static const tl_expr *copy_window(tl_graph *graph, const tl_node *node, const tl
         tl_range range = tl_position_range(unwrapped(subscript), node->indices);
         axes[place] = (tl_index){.extent = (int64_t)(range.high - range.low) + 1,
                                  .name = load->tensor->indices[axis].name};
+        if (region && subscript->op == TL_OP_INDEX)
+            axes[place].loop = load->tensor->indices[axis].loop;
         at[place] = tl_offset_shift(graph, unwrapped(subscript), -(int64_t)range.low);
         from[axis] = tl_offset_shift(graph, tl_index_of(graph, place), (int64_t)range.low);
         if (subscript->op == TL_OP_MOD)
@@ -84,6 +87,8 @@ static const tl_expr *copy_window(tl_graph *graph, const tl_node *node, const tl
     }
     tl_node *copy = tl_graph_add_node(graph, NULL, axes, rank, rank);
     copy->span = node->span;
+    copy->region = region;
+    copy->is_local = region != NULL;
     tl_node_define(graph, copy, TL_REDUCE_NONE, tl_load(graph, load->tensor, from), NULL);
     return tl_load(graph, copy, at);
 }

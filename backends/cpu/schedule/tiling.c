@@ -14,6 +14,7 @@
 enum {
     MAX_VECTORS = 8,
     FEW_INDICES = 4,
+    SHORT_INDEX = 32,
     SHORT_REDUCTION = 4, /* is written out */
 };
 
@@ -67,17 +68,19 @@ static void consider_rows(search *s, const tl_tile *base)
     }
 }
 
-/* A short index that is written out whole leaves room for another. */
+/* A short index that is written out whole leaves room for another. So does part of one, which a
+ * tile with its lanes along the reduction needs to share its loads both ways. */
 static void consider_short_rows(search *s, const tl_tile *base)
 {
     const tl_step *step = &s->problem->step;
+    int64_t most = s->problem->target->registers / 4,
+            longest = base->vector < step->rank ? most : SHORT_INDEX;
     for (int index = 0; step->reducer && step->rank <= FEW_INDICES && index < step->rank; index++) {
         tl_tile tile = *base;
-        if (index == base->vector ||
-            step->indices[index].extent > s->problem->target->registers / 4)
+        if (index == base->vector || step->indices[index].extent > longest)
             continue;
         tile.unrolled |= tl_index_bit(index);
-        tile.cells[index] = (int)step->indices[index].extent;
+        tile.cells[index] = (int)tl_even_part(step->indices[index].extent, most);
         consider_rows(s, &tile);
     }
 }
