@@ -210,6 +210,12 @@ static void write_shuffle(const tl_emitter *e, const sample *s, LLVMValueRef out
     }
     for (int i = 0; i < 2; i++)
         sources[i] = load(e, type_of(e, from), place(e, type_of(e, 0), in, i * MAX_LANES));
+    LLVMValueRef rotation[MAX_LANES];
+    for (int i = 0; i < from; i++)
+        rotation[i] = tl_emit_integer(LLVMTypeOf(mask[0]), (i + 1) % from);
+    if (s->number % 3 == 0)
+        sources[0] = LLVMBuildShuffleVector(e->builder, sources[0], sources[1],
+                                            LLVMConstVector(rotation, (unsigned)from), "");
     store(e,
           LLVMBuildShuffleVector(e->builder, sources[0], sources[1],
                                  LLVMConstVector(mask, (unsigned)to), ""),
@@ -221,7 +227,7 @@ static void check_shuffles(const tl_cpu_target *target, tl_dtype dtype)
     cells in;
     for (int at = 0; at < CELLS; at++)
         set(&in, dtype, at, at + 1.0 / 3);
-    for (int seed = 0; seed < 60; seed++)
+    for (int seed = 0; seed < 100; seed++)
         check_same_bits(
             target,
             &(sample){write_shuffle, dtype, target->vector_bytes / tl_type_size(dtype), seed}, &in);

@@ -28,7 +28,8 @@ enum {
     X86_COMMUTES = 1 << 24,  /* in vvvv and r/m */
     X86_FUSED = 1 << 25,     /* reg + vvvv * r/m, given in its 231 form */
     X86_COMPARES = 1 << 26,  /* sets the flags for the next instruction */
-    X86_NO_MEMORY = 1 << 27, /* r/m must be a register */
+    X86_IMPLICIT = 1 << 27,  /* it also reads the flags or rdx */
+    X86_NO_MEMORY = 1 << 28, /* r/m must be a register */
 };
 
 /* Integers. Without X86_W they work on 32 bits. */
@@ -42,7 +43,7 @@ enum {
     X86_WITH_IMMEDIATE = 0x81 | X86_IMM32 | X86_TO_RM, /* its digit is one of those over 8 */
     X86_IMUL = 0xaf | X86_0F,
     X86_IMUL_BY = 0x69 | X86_IMM32,
-    X86_MULX = 0xf6 | X86_F2 | X86_0F38 | X86_VEX | X86_W,
+    X86_MULX = 0xf6 | X86_F2 | X86_0F38 | X86_VEX | X86_W | X86_IMPLICIT,
     X86_NEG = 0xf7 | 3 * X86_DIGIT | X86_TO_RM,
     X86_SHL_BY = 0xc1 | 4 * X86_DIGIT | X86_IMM8 | X86_TO_RM,
     X86_SHR_BY = 0xc1 | 5 * X86_DIGIT | X86_IMM8 | X86_TO_RM,
@@ -56,8 +57,8 @@ enum {
     X86_MOVZX8 = 0xb6 | X86_0F | X86_W, /* its prefix makes r/m any register's low byte */
     X86_MOVZX16 = 0xb7 | X86_0F,
     X86_MOVSX32 = 0x63 | X86_W,
-    X86_SET = 0x90 | X86_0F | X86_W | X86_TO_RM, /* these two plus a condition */
-    X86_CMOV = 0x40 | X86_0F | X86_W,
+    X86_SET = 0x90 | X86_0F | X86_W | X86_TO_RM | X86_IMPLICIT, /* these two plus a condition */
+    X86_CMOV = 0x40 | X86_0F | X86_W | X86_IMPLICIT,
     X86_PREFETCH = 0x18 | X86_0F,
     X86_SFENCE = 0xae | X86_0F | 7 * X86_DIGIT,
 };

@@ -193,6 +193,8 @@ tl_x86_value *tl_x86_select_integer(tl_x86_selector *s, LLVMValueRef ir)
     if (!shape.is_truth)
         return select_vector(s, shape, ir);
     tl_x86_value *a = tl_x86_operand(s, ir, 0);
+    if (opcode == LLVMAnd && LLVMGetOperand(ir, 1) == LLVMConstAllOnes(LLVMTypeOf(ir)))
+        return a;
     return tl_x86_combine_masks(s, opcode, a, tl_x86_operand(s, ir, 1));
 }
 

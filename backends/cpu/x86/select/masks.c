@@ -141,6 +141,8 @@ tl_x86_value *tl_x86_select_choice(tl_x86_selector *s, LLVMValueRef ir)
     tl_x86_shape shape = tl_x86_shape_of(s, ir);
     LLVMValueRef condition = LLVMGetOperand(ir, 0), a = LLVMGetOperand(ir, 1),
                  b = LLVMGetOperand(ir, 2);
+    if (tl_x86_uniform_constant(condition))
+        return tl_x86_value_of(s, LLVMIsNull(condition) ? b : a);
     if (shape.bank == X86_INTEGERS) {
         tl_x86_instruction in = {.inputs[X86_RM] = tl_x86_value_of(s, a)};
         in.inputs[X86_REG] = tl_x86_value_of(s, b);

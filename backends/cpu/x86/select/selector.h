@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     tl_x86_function *f;
     int real_bytes;
-    tl_map translations, constants, blocks;
+    tl_map translations, constants, blocks, made;
     tl_x86_block *block;
     tl_x86_value *stack, *rdx;
     int epoch; /* changes with each block and store, across which no load may move */
@@ -51,7 +51,8 @@ tl_x86_value *tl_x86_constant(tl_x86_selector *s, tl_x86_bank bank, const void *
 tl_x86_value *tl_x86_repeated(tl_x86_selector *s, uint64_t lane, int lane_bytes);
 LLVMValueRef tl_x86_uniform_constant(LLVMValueRef ir); /* the scalar in all its lanes, or NULL */
 
-/* Adds it to the block. The first also makes its result, which it returns. */
+/* Adds it to the block. The first returns its result, which may be that of an equal instruction
+ * earlier in the block. */
 tl_x86_value *tl_x86_make(tl_x86_selector *s, tl_x86_bank bank, tl_x86_instruction instruction);
 void tl_x86_do(tl_x86_selector *s, tl_x86_instruction instruction);
 

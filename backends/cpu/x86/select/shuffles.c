@@ -12,7 +12,7 @@ typedef struct {
     bool has_two_sources;
 } shuffle;
 
-static shuffle describe(LLVMValueRef ir, tl_x86_shape from, tl_x86_shape to)
+static shuffle describe_alone(LLVMValueRef ir, tl_x86_shape from, tl_x86_shape to)
 {
     shuffle h = {.sources = {LLVMGetOperand(ir, 0), LLVMGetOperand(ir, 1)},
                  .count = to.bytes / 4,
@@ -30,6 +30,24 @@ static shuffle describe(LLVMValueRef ir, tl_x86_shape from, tl_x86_shape to)
         h.picks[i] %= MAX_WORDS;
     if (!h.has_two_sources)
         h.sources[0] = h.sources[1] = h.sources[is_used[1]];
+    return h;
+}
+
+/* A first source that only rearranges one vector is looked through. */
+static shuffle describe(tl_x86_selector *s, LLVMValueRef ir, tl_x86_shape from, tl_x86_shape to)
+{
+    shuffle h = describe_alone(ir, from, to);
+    LLVMValueRef first = h.sources[0];
+    if (!h.has_two_sources || !tl_x86_may_absorb(s, first, LLVMShuffleVector) ||
+        LLVMTypeOf(LLVMGetOperand(first, 0)) != LLVMTypeOf(first))
+        return h;
+    shuffle inner = describe_alone(first, from, from);
+    if (inner.has_two_sources)
+        return h;
+    h.sources[0] = inner.sources[0];
+    for (int i = 0; i < h.count; i++)
+        if (h.picks[i] != ANY && h.picks[i] < MAX_WORDS)
+            h.picks[i] = inner.picks[h.picks[i]];
     return h;
 }
 
@@ -82,6 +100,14 @@ static tl_x86_value *broadcast(tl_x86_selector *s, LLVMValueRef ir, tl_x86_shape
     return tl_x86_make(s, X86_VECTORS, in);
 }
 
+static bool is_within_quads(const shuffle *h)
+{
+    for (int i = 0; i < h->count; i++)
+        if (h->picks[i] != ANY && h->picks[i] % MAX_WORDS / QUAD != i / QUAD)
+            return false;
+    return true;
+}
+
 /* The one pattern of each 16 bytes, as QUAD times the source plus the word; false if none. */
 static bool find_quad(const shuffle *h, int quad[QUAD])
 {
@@ -91,12 +117,11 @@ static bool find_quad(const shuffle *h, int quad[QUAD])
         int pick = h->picks[i], in_quad = pick / MAX_WORDS * QUAD + pick % QUAD;
         if (pick == ANY)
             continue;
-        if (pick % MAX_WORDS / QUAD != i / QUAD ||
-            (quad[i % QUAD] != ANY && quad[i % QUAD] != in_quad))
+        if (quad[i % QUAD] != ANY && quad[i % QUAD] != in_quad)
             return false;
         quad[i % QUAD] = in_quad;
     }
-    return true;
+    return is_within_quads(h);
 }
 
 /* NULL unless it interleaves its sources, or takes each half of a quad from one of them. */
@@ -140,6 +165,29 @@ static tl_x86_value *arrange(tl_x86_selector *s, const shuffle *h, int source, i
                    : value;
 }
 
+/* Moves across the halves are slow. One is enough if each source gives two places of a quad at
+ * most, as when every other cell is read; else NULL. */
+static tl_x86_value *gather_then_permute(tl_x86_selector *s, const shuffle *h)
+{
+    int quad[QUAD] = {ANY, ANY, ANY, ANY};
+    int32_t words[MAX_WORDS] = {0};
+    for (int i = 0; i < h->count; i++) {
+        if (h->picks[i] == ANY)
+            continue;
+        int source = h->picks[i] / MAX_WORDS, word = h->picks[i] % MAX_WORDS;
+        int wanted = source * QUAD + word % QUAD, place = 2 * source;
+        place += quad[place] != ANY && quad[place] != wanted;
+        if (quad[place] != ANY && quad[place] != wanted)
+            return NULL;
+        quad[place] = wanted;
+        words[i] = word / QUAD * QUAD + place;
+    }
+    shuffle whole = *h;
+    whole.count = h->source_words;
+    return tl_x86_make_vector(s, X86_VPERM, 32, tl_x86_constant(s, X86_VECTORS, words, 32),
+                              shuffle_quads(s, &whole, quad));
+}
+
 static tl_x86_value *permute_and_blend(tl_x86_selector *s, const shuffle *h)
 {
     tl_x86_instruction in = tl_x86_on_vectors(X86_VBLEND, 32, NULL, NULL);
@@ -171,7 +219,7 @@ tl_x86_value *tl_x86_select_shuffle(tl_x86_selector *s, LLVMValueRef ir)
         return tl_x86_operand(s, ir, 0);
     if (s->has_declined || to.is_truth || to.lane_bytes < 4 || from.parts > 1 || to.parts > 1)
         return tl_x86_decline(s);
-    shuffle h = describe(ir, from, to);
+    shuffle h = describe(s, ir, from, to);
     for (int piece = 0; piece * h.count < h.source_words; piece++)
         if ((piece == 0 || h.count >= QUAD) && takes_runs(&h, piece * h.count, h.count, 0))
             return tl_x86_extract(s, tl_x86_value_of(s, h.sources[0]), to.bytes, piece);
@@ -182,6 +230,8 @@ tl_x86_value *tl_x86_select_shuffle(tl_x86_selector *s, LLVMValueRef ir)
         return tl_x86_binary(s, insertion(NULL, from.bytes), h.sources[0], h.sources[1]);
     int quad[QUAD];
     tl_x86_value *shuffled = find_quad(&h, quad) ? shuffle_quads(s, &h, quad) : NULL;
+    if (!shuffled && !s->f->has_avx512 && h.has_two_sources && !is_within_quads(&h))
+        shuffled = gather_then_permute(s, &h);
     return shuffled ? shuffled : (s->f->has_avx512 ? permute_two : permute_and_blend)(s, &h);
 }
 

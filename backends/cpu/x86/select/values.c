@@ -170,11 +170,25 @@ void tl_x86_do(tl_x86_selector *s, tl_x86_instruction instruction)
     TL_PUSH(s->f->arena, s->block->instructions, instruction);
 }
 
-tl_x86_value *tl_x86_make(tl_x86_selector *s, tl_x86_bank bank, tl_x86_instruction instruction)
+tl_x86_value *tl_x86_make(tl_x86_selector *s, tl_x86_bank bank, tl_x86_instruction in)
 {
-    instruction.result = tl_x86_new_value(s, bank);
-    tl_x86_do(s, instruction);
-    return instruction.result;
+    bool is_pure = !(in.op & X86_IMPLICIT) && (!in.is_memory || in.op == X86_LEA);
+    intptr_t key[] = {(intptr_t)s->block,
+                      in.op,
+                      in.bytes,
+                      in.immediate,
+                      in.offset,
+                      in.index_scale,
+                      (intptr_t)in.inputs[X86_REG],
+                      (intptr_t)in.inputs[X86_VVVV],
+                      (intptr_t)in.inputs[X86_RM],
+                      (intptr_t)in.inputs[X86_EXTRA]};
+    void **made = is_pure ? tl_map_slot(s->f->arena, &s->made, key, sizeof key) : &(void *){NULL};
+    if (!*made) {
+        *made = in.result = tl_x86_new_value(s, bank);
+        tl_x86_do(s, in);
+    }
+    return *made;
 }
 
 bool tl_x86_may_absorb(tl_x86_selector *s, LLVMValueRef ir, LLVMOpcode opcode)
