@@ -158,7 +158,7 @@ static void offer_term(const tl_kernel_builder *k, tl_thread_point *term, LLVMVa
 static void find_positions(const tl_kernel_builder *k, const tl_thread_point *cells,
                            LLVMValueRef member, LLVMValueRef *positions, int count)
 {
-    LLVMValueRef none = tl_counter(k, k->kernel->terms.volume), best[MAX_TOTALS];
+    LLVMValueRef none = tl_counter(k, k->kernel->terms.volume), best[MAX_TOTALS] = {0};
     LLVMValueRef own[2 * MAX_TOTALS] = {0}; /* the extremes, then their positions */
     for (int i = 0; i < count; i++) {
         own[i] = tl_emit_identity(k, k->real);
