@@ -201,6 +201,13 @@ tl_node *tl_node_duplicate(tl_graph *graph, const tl_node *node)
     return copy;
 }
 
+void tl_node_leave_region(tl_node *node)
+{
+    node->region = NULL;
+    for (int axis = 0; axis < node->rank; axis++)
+        node->indices[axis].loop = 0;
+}
+
 typedef struct {
     tl_node *const *stand_ins;
     int id_count;

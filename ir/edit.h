@@ -16,6 +16,8 @@ const tl_expr *tl_extract(tl_graph *graph, const tl_node *host, const tl_expr *e
 /* Another node with the same formula, outside any region. */
 tl_node *tl_node_duplicate(tl_graph *graph, const tl_node *node);
 
+void tl_node_leave_region(tl_node *node);
+
 /* Where the node reads a tensor that has a stand-in, by id, it reads that instead. */
 void tl_node_redirect(tl_graph *graph, tl_node *node, tl_node *const *stand_ins, int id_count);
 

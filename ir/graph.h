@@ -36,6 +36,8 @@ typedef struct {
     int loop_count;
     tl_loop *loops;
     bool is_ordered, is_backward;
+    bool idles; /* a back end's hint: a step in which its running maximum wants no term changes no
+                   state */
     tl_node_list members; /* in running order; kept by tl_graph_sort */
 } tl_region;
 

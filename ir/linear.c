@@ -103,6 +103,15 @@ bool tl_offset_stride(const tl_expr *offset, int index, int64_t *stride)
     return true;
 }
 
+bool tl_position_is_linear(const tl_expr *position)
+{
+    int64_t stride;
+    TL_EACH_INDEX (index, position->indices)
+        if (!tl_offset_stride(position, index, &stride))
+            return false;
+    return position->is_position;
+}
+
 const tl_expr *tl_offset_shift(tl_graph *graph, const tl_expr *position, int64_t amount)
 {
     return tl_offset_normalize(graph, tl_offset_add(graph, position, tl_const(graph, 1), amount));

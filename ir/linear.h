@@ -6,6 +6,9 @@
 /* Whether an offset moves by a fixed stride, perhaps 0, with each step of that index. */
 bool tl_offset_stride(const tl_expr *offset, int index, int64_t *stride);
 
+/* Whether it is a position that has such a stride for each of its indices. */
+bool tl_position_is_linear(const tl_expr *position);
+
 /* An offset in its normal form: a constant plus multiples of distinct terms. */
 const tl_expr *tl_offset_normalize(tl_graph *graph, const tl_expr *offset);
 

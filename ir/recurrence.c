@@ -9,6 +9,7 @@ tl_node *tl_graph_add_carry(tl_graph *graph, tl_node *source, int axis, bool is_
                             int64_t steps)
 {
     tl_node *carry = tl_graph_add_node(graph, NULL, source->indices, source->rank, source->rank);
+    tl_node_leave_region(carry);
     carry->indices[axis].extent = steps;
     carry->span = source->span;
     carry->type = source->type;

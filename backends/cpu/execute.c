@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/cpu/runtime/sorting.h"
+#include "backends/cpu/schedule/skipping.h"
 #include "support/clock.h"
 #include "support/integer.h"
 #include "support/pages.h"
@@ -185,9 +186,22 @@ static void move_to_turn(const tl_region *region, int64_t turn, int64_t *origins
     origins[loop] = region->is_backward ? region->loops[loop].extent - 1 - turn : turn;
 }
 
+static bool is_idle(const job *j, const tl_expr_list *bounds, int64_t turn, int64_t *origins)
+{
+    move_to_turn(j->stage->region, turn, origins);
+    return tl_block_is_unwanted(bounds, origins);
+}
+
+/* Idle turns are skipped in pairs, which leaves each ring as the next turn expects it. The last
+ * turn hands on the results. */
 static void run_turns(job *j, int thread, int64_t *origins, int64_t first, int64_t end)
 {
+    const tl_cpu_program *p = j->run->program;
+    const tl_expr_list *bounds = &p->stage_bounds[j->stage - p->plan.stages.items];
     for (int64_t turn = first; turn < end && !tl_cancelled(j->run->cancel); turn++) {
+        while (bounds->count > 0 && turn + 2 < end && is_idle(j, bounds, turn, origins) &&
+               is_idle(j, bounds, turn + 1, origins))
+            turn += 2;
         move_to_turn(j->stage->region, turn, origins);
         run_steps(j, thread, origins);
     }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "backends/cpu/runtime/sorting.h"
+#include "backends/cpu/schedule/skipping.h"
 #include "backends/plan/rewrites.h"
 #include "ir/cost.h"
 #include "support/integer.h"
@@ -89,6 +90,16 @@ static int region_threads(const tl_cpu_program *p, const tl_stage *stage)
     return is_small && stage->group_count >= p->threads ? p->threads : 1;
 }
 
+static tl_expr_list find_idling_bounds(const tl_plan *plan, const tl_stage *stage)
+{
+    for (int i = 0; stage->region && stage->region->idles && i < stage->step_count; i++) {
+        const tl_step *step = &plan->steps.items[stage->first_step + i];
+        if (step->reducer == TL_REDUCE_MAX && step->node->carry)
+            return tl_block_bounds(plan->graph, step);
+    }
+    return (tl_expr_list){0};
+}
+
 static void schedule_stages(tl_cpu_program *p)
 {
     tl_plan *plan = &p->plan;
@@ -97,9 +108,11 @@ static void schedule_stages(tl_cpu_program *p)
 
     p->steps = TL_NEW(&graph->arena, tl_cpu_step, plan->steps.count);
     p->stage_threads = TL_NEW(&graph->arena, int, plan->stages.count);
+    p->stage_bounds = TL_NEW(&graph->arena, tl_expr_list, plan->stages.count);
     for (int s = 0; s < plan->stages.count; s++) {
         const tl_stage *stage = &plan->stages.items[s];
         p->stage_threads[s] = region_threads(p, stage);
+        p->stage_bounds[s] = find_idling_bounds(plan, stage);
         int64_t used = stage->local_bytes;
         for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
             int method = p->always_blas ? TL_METHOD_BLAS : p->methods ? p->methods[i] : 0;

@@ -26,9 +26,10 @@ typedef struct {
 
     tl_plan plan;
     tl_kernel_set kernels;
-    tl_cpu_step *steps; /* as in the plan */
-    int *stage_threads; /* more than 1 where each thread takes whole blocks of a region */
-    int blas_callers;   /* the most threads that are in OpenBLAS at once */
+    tl_cpu_step *steps;         /* as in the plan */
+    int *stage_threads;         /* more than 1 where each thread takes whole blocks of a region */
+    tl_expr_list *stage_bounds; /* of a region that idles; see tl_block_bounds */
+    int blas_callers;           /* the most threads that are in OpenBLAS at once */
     int64_t local_bytes, scratch_bytes; /* for one thread */
     int64_t shared_local_bytes;         /* of regions whose blocks all threads work on */
     tl_listing listing;

@@ -19,13 +19,6 @@ tl_status tl_pass_loop(tl_graph *graph, const tl_optimizer_options *options, boo
     return TL_OK;
 }
 
-static void leave_region(tl_node *node)
-{
-    node->region = NULL;
-    for (int axis = 0; axis < node->rank; axis++)
-        node->indices[axis].loop = 0;
-}
-
 static bool needs_copy(const tl_node *member)
 {
     const tl_steps *steps = &member->steps;
@@ -80,7 +73,7 @@ tl_status tl_pass_keep(tl_graph *graph, const tl_optimizer_options *options, boo
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
         if (node->region && node->region->is_ordered && !node->recurrence)
-            leave_region(node);
+            tl_node_leave_region(node);
         else if (node->recurrence && needs_copy(node))
             separate_state(graph, node);
     }

@@ -1,6 +1,7 @@
 #include "backends/reference/prepare.h"
 
 #include "ir/complex.h"
+#include "ir/edit.h"
 
 enum {
     LARGE_TENSOR = 1 << 16, /* cells: not stored for the sake of one reading */
@@ -201,12 +202,8 @@ static tl_status prepare(void *context, tl_diag *diag)
     (void)diag;
     tl_graph *graph = context;
     tl_graph_split_complex(graph);
-    for (int i = 0; i < graph->nodes.count; i++) {
-        tl_node *node = graph->nodes.items[i];
-        node->region = NULL;
-        for (int index = 0; index < node->index_count; index++)
-            node->indices[index].loop = 0;
-    }
+    for (int i = 0; i < graph->nodes.count; i++)
+        tl_node_leave_region(graph->nodes.items[i]);
     tl_graph_sort(graph);
     pair_all_factors(graph);
     write_out_all_unstored(graph);

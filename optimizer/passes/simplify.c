@@ -7,6 +7,8 @@
 /* With fewer, a faster division saves nothing and is not worth its last bit. */
 enum { MANY_DIVISIONS = 256 };
 
+enum { SHORT_POSITION = 7 }; /* operations and leaves */
+
 /* Marks the tensors whose values decide a comparison or an IF, where the last bit can matter:
  * 41 / 41 is 1, but 41 * (1 / 41) is not. */
 static void mark_compared(const tl_node *node, const tl_expr *expr, bool decides, bool *is_compared)
@@ -44,7 +46,10 @@ static bool is_trivial(const tl_node *node)
     if (node->body->op == TL_OP_LOAD && node->is_opaque && node->body->tensor->body &&
         !node->body->tensor->is_opaque)
         return false;
-    return node->body->op == TL_OP_LOAD ? tl_load_is_direct(node->body) : node->body->count == 0;
+    return node->body->op == TL_OP_LOAD
+               ? tl_load_is_direct(node->body)
+               : node->body->count == 0 ||
+                     (node->body->is_position && node->body->size <= SHORT_POSITION);
 }
 
 /* Such a copy also agrees with its source outside its axes, where both read as 0. */

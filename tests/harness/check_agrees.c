@@ -45,6 +45,7 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->thread_cycles = 20;
     core->min_sorted_keys = core->min_sorted_work = 1;
     core->batch_rows = 2;
+    core->run_keys = (double)(1 + seed % 3);
     core->min_window_reuse = (double)(seed % 4);
     if (seed % 3 == 0)
         core->min_part_terms = core->min_part_work = 3;
@@ -92,6 +93,7 @@ static tl_status note_pass(const tl_pass *pass, const tl_graph *graph, bool chan
     seen->windows += changed && strcmp(pass->name, "windows") == 0;
     seen->splits += changed && strcmp(pass->name, "split") == 0;
     seen->sweeps += changed && strcmp(pass->name, "recompute") == 0 && has_region(graph);
+    seen->online += changed && strcmp(pass->name, "online") == 0;
     seen->masks += changed && strcmp(pass->name, "masks") == 0;
     return TL_OK;
 }

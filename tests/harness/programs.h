@@ -28,7 +28,7 @@ tl_context_options fixed_host(tl_context_options options);
 /* How many runs reached each part of the compiler. */
 typedef struct {
     int verified, not_verified;
-    int blocks, sweeps, masks, scatters, experts, windows, chains, slices, regroupings,
+    int blocks, sweeps, masks, online, scatters, experts, windows, chains, slices, regroupings,
         narrow_stores, splits, blas_calls, joins;
 } coverage;
 

@@ -34,13 +34,17 @@ static const tl_expr *difference(tl_graph *graph, const tl_expr *a, const tl_exp
     return tl_offset_shift(graph, tl_offset_add(graph, a, b, -1), shift);
 }
 
-static bool is_linear(const tl_expr *position)
+static void add_bound(const masker *k, const tl_expr *low, const tl_expr *high, bool is_strict,
+                      mask *m)
 {
-    int64_t stride;
-    TL_EACH_INDEX (index, position->indices)
-        if (index >= TL_MAX_STEP_INDICES || !tl_offset_stride(position, index, &stride))
-            return false;
-    return position->is_position;
+    if (low->op == TL_OP_ABS) {
+        add_bound(k, low->args[0], high, is_strict, m);
+        add_bound(k, tl_unary(k->graph, TL_OP_NEG, low->args[0]), high, is_strict, m);
+    } else if (m->count < MAX_BOUNDS && tl_position_is_linear(low) && tl_position_is_linear(high)) {
+        m->bounds[m->count++] = difference(k->graph, high, low, -is_strict);
+    } else {
+        m->has_other_tests = true;
+    }
 }
 
 /* Adds what must hold for the test to come out that way. */
@@ -57,10 +61,9 @@ static void add_bounds(const masker *k, const tl_expr *test, bool holds, mask *m
                 add_bounds(k, test->args[i], holds, m);
             else
                 m->has_other_tests = true;
-    } else if ((is_below || op == TL_OP_GT || op == TL_OP_GE) && m->count < MAX_BOUNDS &&
-               is_linear(test->args[0]) && is_linear(test->args[1])) {
-        m->bounds[m->count++] = difference(k->graph, test->args[is_below == holds],
-                                           test->args[is_below != holds], -(is_strict == holds));
+    } else if (is_below || op == TL_OP_GT || op == TL_OP_GE) {
+        add_bound(k, test->args[is_below != holds], test->args[is_below == holds],
+                  is_strict == holds, m);
     } else {
         m->has_other_tests = true;
     }

@@ -17,15 +17,6 @@ static const tl_expr *unwrapped(const tl_expr *subscript)
     return subscript->op == TL_OP_MOD ? subscript->args[0] : subscript;
 }
 
-static bool is_linear(const tl_expr *position)
-{
-    int64_t stride;
-    TL_EACH_INDEX (index, position->indices)
-        if (!tl_offset_stride(position, index, &stride))
-            return false;
-    return position->is_position;
-}
-
 typedef struct {
     const tl_node *node;
     double least_reuse, least_bytes; /* a small tensor costs little to pack as it is */
@@ -49,7 +40,8 @@ static void consider_load(const tl_expr *load, void *context)
     for (int axis = 0; axis < load->count; axis++) {
         const tl_expr *subscript = load->args[axis];
         tl_range range = tl_position_range(unwrapped(subscript), node->indices);
-        cells *= is_linear(unwrapped(subscript)) ? range.high - range.low + 1 : INFINITY;
+        cells *=
+            tl_position_is_linear(unwrapped(subscript)) ? range.high - range.low + 1 : INFINITY;
         s->is_plain_memory &= subscript->op != TL_OP_MOD;
         if (subscript->op == TL_OP_INDEX && subscript->index >= node->rank &&
             node->indices[subscript->index].extent > longest) {
@@ -135,8 +127,8 @@ static const tl_expr *unwrap_load(tl_graph *graph, const tl_expr *load, void *co
 {
     const tl_node *node = context;
     const tl_expr *last = load->tensor && load->count ? load->args[load->count - 1] : NULL;
-    if (!last || last->op != TL_OP_MOD || !is_linear(last->args[0]) || load->type == TL_I64 ||
-        tl_type_is_word(load->type))
+    if (!last || last->op != TL_OP_MOD || !tl_position_is_linear(last->args[0]) ||
+        load->type == TL_I64 || tl_type_is_word(load->type))
         return load;
     const tl_expr *position = last->args[0];
     tl_range range = tl_position_range(position, node->indices);

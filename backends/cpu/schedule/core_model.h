@@ -66,6 +66,7 @@ typedef struct tl_core_model {
 
     double min_sorted_keys, min_sorted_work; /* the second is for each row, for a sort to pay */
     double batch_rows;                       /* that share looked-up weights; a power of two */
+    double run_keys;                         /* in each step of an online softmax */
 } tl_core_model;
 
 extern const tl_core_model tl_x86_core;

@@ -2,6 +2,7 @@
 #include "backends/cuda/passes/passes.h"
 
 #include "backends/cuda/schedule/products.h"
+#include "ir/edit.h"
 
 const tl_fusion *tl_fusion_of(const tl_cuda_planning *planning, const tl_region *region)
 {
@@ -28,10 +29,8 @@ void tl_region_dissolve(const tl_region *region)
 {
     for (int i = 0; region && i < region->members.count; i++) {
         tl_node *member = region->members.items[i];
-        member->region = NULL;
+        tl_node_leave_region(member);
         member->is_local = false;
-        for (int axis = 0; axis < member->rank; axis++)
-            member->indices[axis].loop = 0;
     }
 }
 
