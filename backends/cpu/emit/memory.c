@@ -208,19 +208,42 @@ static LLVMValueRef mapped_address(tl_writer *w, const tl_expr *read, const tl_e
                            "");
 }
 
-static LLVMValueRef read_masked(tl_writer *w, const char *intrinsic, const tl_expr *read,
-                                tl_point point, LLVMValueRef where)
+static LLVMValueRef lanes_to_read(tl_writer *w, const tl_expr *read, tl_point point)
 {
     LLVMValueRef mask = tl_lane_mask(w, point);
-    if (is_guarded(read))
-        mask = LLVMBuildAnd(w->e.builder, tl_write_vector(w, read->args[1], point, TL_FORM_TRUTH),
-                            mask, "");
+    if (!is_guarded(read))
+        return mask;
+    return LLVMBuildAnd(w->e.builder, tl_write_vector(w, read->args[1], point, TL_FORM_TRUTH), mask,
+                        "");
+}
+
+static LLVMValueRef read_masked(tl_writer *w, const char *intrinsic, const tl_expr *read,
+                                LLVMValueRef where, LLVMValueRef mask)
+{
     LLVMTypeRef types[] = {LLVMVectorType(cell_type(w, read), (unsigned)w->nest->lanes),
                            LLVMTypeOf(where)};
     LLVMValueRef args[] = {where, tl_emit_integer(w->word, TL_CELL_ALIGNMENT), mask,
                            LLVMConstNull(types[0])};
     return tl_write_widened(
         w, read, tl_emit_intrinsic(&w->e, intrinsic, types, TL_COUNT(types), args, TL_COUNT(args)));
+}
+
+/* The vector that starts that many cells into a spread read. Each cell has its lane's guard. */
+static LLVMValueRef read_guarded_piece(tl_writer *w, const tl_expr *read, tl_point point,
+                                       int64_t stride, int64_t start)
+{
+    int lanes = w->nest->lanes, picks[MAX_LANES];
+    for (int cell = 0; cell < lanes; cell++)
+        picks[cell] = (start + cell) % stride == 0 ? (int)((start + cell) / stride) : lanes;
+    LLVMTypeRef type = LLVMVectorType(
+        LLVMIntTypeInContext(w->e.context, 8 * (unsigned)cell_bytes(read)), (unsigned)lanes);
+    LLVMValueRef guards = LLVMBuildSExt(w->e.builder, lanes_to_read(w, read, point), type, ""),
+                 none = LLVMConstNull(type);
+    LLVMValueRef mask = LLVMBuildICmp(w->e.builder, LLVMIntSLT,
+                                      tl_write_shuffle(w, guards, none, picks, lanes), none, "");
+    LLVMValueRef address = mapped_address(w, read, read->args[1], point);
+    return read_masked(w, "llvm.masked.load", read,
+                       tl_write_advance(w, cell_type(w, read), address, start), mask);
 }
 
 /* Whole vectors that cover the lanes' cells and nothing beyond, shuffled together. */
@@ -235,7 +258,9 @@ static LLVMValueRef read_spread(tl_writer *w, const tl_expr *read, tl_point poin
             int64_t place = lane * stride - start;
             picks[lane] = place >= 0 && place < lanes ? lanes + (int)place : lane;
         }
-        LLVMValueRef piece = tl_write_cells(w, read, lanes, address_past(w, read, point, start));
+        LLVMValueRef piece =
+            is_guarded(read) ? read_guarded_piece(w, read, point, stride, start)
+                             : tl_write_cells(w, read, lanes, address_past(w, read, point, start));
         result = tl_write_shuffle(w, result, piece, picks, lanes);
     }
     return result;
@@ -304,15 +329,17 @@ LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point)
         if (tl_type_is_narrow(read->tensor->type) && !tl_spans_lanes(w, read->args[1]))
             return read_together(w, read, point, w->nest->lanes);
         if (is_guarded(read) || tl_lanes_in_use(w, point) < w->nest->lanes)
-            return read_masked(w, "llvm.masked.load", read, point,
-                               mapped_address(w, read, read->args[1], point));
+            return read_masked(w, "llvm.masked.load", read,
+                               mapped_address(w, read, read->args[1], point),
+                               lanes_to_read(w, read, point));
         return read_together(w, read, point, w->nest->lanes);
     case TL_ACCESS_SPREAD:
         return read_spread(w, read, point, access.stride);
     case TL_ACCESS_TRANSPOSED:
         return read_transposed(w, read, point, access);
     default:
-        return read_masked(w, "llvm.masked.gather", read, point, lane_addresses(w, read, point));
+        return read_masked(w, "llvm.masked.gather", read, lane_addresses(w, read, point),
+                           lanes_to_read(w, read, point));
     }
 }
 

@@ -16,12 +16,12 @@ tl_access tl_access_classify(const tl_expr *read, const tl_tile *tile, int cell_
         return access;
     if (access.stride == 1)
         return (tl_access){.kind = TL_ACCESS_CONTIGUOUS, .stride = 1};
-    if (!tl_expr_is_const(read->args[1], 1) || tile->cells[tile->vector] < tile->lanes)
+    if (tile->cells[tile->vector] < tile->lanes)
         return access;
 
     int side = TL_TRANSPOSED_BYTES / cell_bytes;
     bool is_narrow = access.stride != 0 && llabs(access.stride) <= TL_WIDEST_SPREAD;
-    TL_EACH_INDEX (index, tile->unrolled) {
+    TL_EACH_INDEX (index, tl_expr_is_const(read->args[1], 1) ? tile->unrolled : 0) {
         int64_t stride;
         if (!tl_offset_stride(offset, index, &stride) || stride != 1)
             continue;

@@ -137,7 +137,8 @@ static void add_access(const model *m, const tl_expr *read, double count, demand
         break;
     case TL_ACCESS_SPREAD:
         d->load_cycles += count * (read == m->problem->result ? m->core->vector_load : spread);
-        d->operations += count * 2 * fmax(1, spread - 1);
+        d->operations +=
+            count * 2 * (fmax(1, spread - 1) + (tl_expr_is_const(read->args[1], 1) ? 0 : spread));
         break;
     case TL_ACCESS_TRANSPOSED:
         d->load_cycles += count * lanes / 4 * (1 + unused_share(m, read, access)) *
