@@ -62,10 +62,10 @@ static void write_prefetches(tl_writer *w, bool in_reduction)
     }
 }
 
-static void write_turn(tl_writer *w, tl_carried sums)
+static void write_points(tl_writer *w, tl_carried sums, int count)
 {
     bool is_along_reduction = tl_vector_is_bound(w->nest);
-    for (tl_point point = 0; point < point_count(w, w->in_tile); point++) {
+    for (tl_point point = 0; point < count; point++) {
         int lanes = is_along_reduction ? tl_lanes_in_use(w, point) : w->nest->lanes;
         if (lanes <= 0)
             continue;
@@ -80,6 +80,26 @@ static void write_turn(tl_writer *w, tl_carried sums)
     }
 }
 
+static void write_turn(tl_writer *w, tl_carried sums)
+{
+    write_points(w, sums, point_count(w, w->in_tile));
+    write_prefetches(w, true);
+}
+
+static void write_unrolled_turns(tl_writer *w, tl_nest_loop spec, tl_carried sums)
+{
+    const tl_unrolling *unrolling = &w->nest->unrolling;
+    if (unrolling->lead_end > 0) {
+        tl_open_loop lead = tl_begin_loop(w, unrolling->lead, 1, unrolling->lead_end, sums);
+        write_points(w, sums, sums.count);
+        tl_end_loop(w, &lead);
+    }
+    tl_open_loop loop =
+        tl_begin_loop(w, spec, unrolling->terms, w->nest->step.indices[spec.index].extent, sums);
+    write_turn(w, sums);
+    tl_end_loop(w, &loop);
+}
+
 /* Whole turns in a loop, then what is left under a mask. */
 static void write_turns_along_lanes(tl_writer *w, tl_nest_loop spec, tl_carried sums)
 {
@@ -91,7 +111,6 @@ static void write_turns_along_lanes(tl_writer *w, tl_nest_loop spec, tl_carried 
         w->cells_left = step;
         tl_open_loop loop = tl_begin_loop(w, spec, step, whole, sums);
         write_turn(w, sums);
-        write_prefetches(w, true);
         tl_end_loop(w, &loop);
     }
     if (whole == extent)
@@ -103,7 +122,6 @@ static void write_turns_along_lanes(tl_writer *w, tl_nest_loop spec, tl_carried 
     w->counter[nest->vector] = tl_emit_integer(w->integer, whole);
     w->cells_left = extent - whole;
     write_turn(w, sums);
-    write_prefetches(w, true);
     tl_close_scope(w, LLVMGetInsertBlock(w->e.builder));
 }
 
@@ -118,9 +136,10 @@ static void write_bound_loops(tl_writer *w, int level, tl_carried sums)
     const tl_nest *nest = w->nest;
     if (level == nest->loop_count) {
         write_turn(w, sums);
-        write_prefetches(w, true);
     } else if (nest->loops[level].index == nest->vector) {
         write_turns_along_lanes(w, nest->loops[level], sums);
+    } else if (nest->unrolling.terms && level == nest->loop_count - 1) {
+        write_unrolled_turns(w, nest->loops[level], sums);
     } else {
         tl_open_loop loop = begin_level(w, level, sums);
         write_bound_loops(w, level + 1, sums);

@@ -47,6 +47,7 @@ const tl_core_model tl_x86_core = {
     .max_tile_instructions = 1200,
     .instruction_cycles = 300,
     .pack_instructions = 40,
+    .min_unrolled_cycles = 20000,
     .call_cycles = 150,
 
     .thread_cycles = 12000,

@@ -47,7 +47,8 @@ typedef struct tl_core_model {
     double max_tile_instructions; /* before decoding them holds a tile up */
     double instruction_cycles;    /* to compile one, spread over the runs of a benchmark */
     double pack_instructions;     /* what one more function counts as */
-    double call_cycles;           /* of one block */
+    double min_unrolled_cycles; /* of one block or step, for a longer loop to be worth compiling */
+    double call_cycles;         /* of one block */
 
     /* Threads */
     double thread_cycles;                    /* the least work that is worth one */

@@ -15,6 +15,7 @@
 #include "backends/cpu/schedule/skipping.h"
 #include "backends/cpu/schedule/streaming.h"
 #include "backends/cpu/schedule/summation.h"
+#include "backends/cpu/schedule/unrolling.h"
 #include "ir/cost.h"
 #include "support/integer.h"
 
@@ -125,7 +126,7 @@ static tl_nest *build_nest(const builder *b, const tl_expr **positions)
                       .vectors = 1};
     if (tile->vector != TL_NO_INDEX)
         nest->vectors = (int)tl_ceil_div(tile->cells[tile->vector], tile->lanes);
-    nest->step.indices = TL_NEW(&graph->arena, tl_index, 2 * step->index_count);
+    nest->step.indices = TL_NEW(&graph->arena, tl_index, 2 * step->index_count + 1);
     memcpy(nest->step.indices, step->indices, (size_t)step->index_count * sizeof(tl_index));
     for (int index = 0; index < step->index_count; index++)
         positions[index] = split_index(b, nest, index);
@@ -388,6 +389,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
         keep_partials(b, nest);
     nest->is_streamed = b->may_stream && tl_writes_whole_lines(graph, nest);
     tl_prefetch_plan(graph, nest);
+    tl_unrolling_plan(&b->problem, kernel->arithmetic_cycles, nest);
     TL_PUSH(&graph->arena, kernel->routines, (tl_routine){.nest = nest});
     describe(b, nest);
 }

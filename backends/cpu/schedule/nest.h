@@ -31,6 +31,14 @@ typedef struct {
     bool is_wide; /* the totals of f32 sums are f64 */
 } tl_flush;
 
+/* The innermost loop takes that many terms in a turn, along the last of the unrolled indices. A
+ * *lead* loop first takes single ones, up to where it starts. All zero is one term and no lead. */
+typedef struct {
+    int terms;
+    tl_nest_loop lead;
+    int64_t lead_end;
+} tl_unrolling;
+
 typedef struct {
     tl_step step;            /* its `rank` means nothing here */
     const tl_expr *result;   /* a READ of the cell that is written */
@@ -52,6 +60,7 @@ typedef struct {
 
     const tl_expr *is_wanted; /* if given and false, the tile just gets the step's `unwanted` */
 
+    tl_unrolling unrolling;
     tl_flush flush;
     bool has_wide_accumulators; /* f64, for a product of f32 terms */
 

@@ -1,0 +1,55 @@
+/* With 16 registers a tile is so small that counting and branching are a fifth of its
+ * instructions. Its innermost loop then takes several terms in a turn, after the odd ones:
+ *
+ *     for j < 99: use A[j]    becomes    for j < 3: use A[j]
+ *                                        for j = 3, 7, ..., 95: use A[j], ..., A[j + 3]
+ */
+#include "backends/cpu/schedule/unrolling.h"
+
+#include "ir/cost.h"
+#include "ir/edit.h"
+#include "support/integer.h"
+
+enum { FEW_REGISTERS = 16, TERMS = 4, MIN_TURNS = 4, CHEAP_BODY = 4 /* instructions */ };
+
+static bool pays(const tl_problem *problem, double cycles, const tl_nest *nest)
+{
+    const tl_step *step = &nest->step;
+    return problem->target->registers <= FEW_REGISTERS &&
+           cycles >= problem->target->core->min_unrolled_cycles && nest->loop_count > 0 &&
+           tl_reducer_is_plain(step->reducer) && step->index_count < TL_MAX_STEP_INDICES &&
+           nest->vector != TL_NO_INDEX && nest->unrolled &&
+           !(nest->bound & (nest->unrolled | tl_index_bit(nest->vector))) &&
+           tl_expr_latency(step->body) <= CHEAP_BODY && problem->sorted == TL_NO_INDEX;
+}
+
+void tl_unrolling_plan(const tl_problem *problem, double cycles, tl_nest *nest)
+{
+    if (!pays(problem, cycles, nest))
+        return;
+    tl_graph *graph = problem->graph;
+    tl_step *step = &nest->step;
+    tl_nest_loop *loop = &nest->loops[nest->loop_count - 1];
+    int64_t extent = step->indices[loop->index].extent;
+    int64_t lead = loop->from ? (int64_t)tl_position_range(loop->from, step->indices).high + 1 : 0;
+    lead += (extent - lead) % TERMS;
+    if (!(nest->bound & tl_index_bit(loop->index)) || extent - lead < (int64_t)MIN_TURNS * TERMS ||
+        (lead > 0 && (loop->first_wanted || loop->last_wanted)))
+        return;
+    nest->unrolling = (tl_unrolling){TERMS, *loop, lead};
+    loop->from = lead > 0 ? tl_const(graph, (double)lead) : NULL;
+    if (nest->flush.index == loop->index)
+        nest->flush.turns = tl_ceil_div(nest->flush.turns, TERMS);
+
+    int term = step->index_count++;
+    step->indices[term] = (tl_index){.extent = TERMS};
+    nest->bound |= tl_index_bit(term);
+    nest->unrolled |= tl_index_bit(term);
+    const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
+    positions[loop->index] =
+        tl_offset_add(graph, tl_index_of(graph, loop->index), tl_index_of(graph, term), 1);
+    tl_step_substitute(graph, step, positions);
+    for (tl_prefetch *p = nest->prefetches.items; p < TL_END(nest->prefetches); p++)
+        p->read = tl_read(graph, p->read->tensor,
+                          tl_expr_substitute(graph, p->read->args[0], positions), p->read->args[1]);
+}
