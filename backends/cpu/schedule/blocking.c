@@ -24,6 +24,8 @@ enum { FREE_KEY = 1000, LEADER_KEY = 100 };
 
 #define NEARLY_BEST 1.03 /* of the cycles with everything in cache: no cut could do much better */
 #define IMPROVEMENT 0.999
+#define CLEAR_GAIN 1.4            /* the model errs by less, between tiles of different kinds */
+#define WORTH_A_SECOND_SEARCH 1e6 /* cycles */
 
 /* A tensor as the step walks it. */
 typedef struct {
@@ -368,4 +370,20 @@ tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tilin
     best.cycles = least * b.threads;
     best.threads = (int)fmin(best.threads, blocks_along(&best, m.free));
     return best;
+}
+
+void tl_reconsider_lanes(const tl_problem *problem, int threads, tl_tiling *tiling,
+                         tl_blocking *blocking)
+{
+    if (!problem->step.reducer || blocking->cycles < WORTH_A_SECOND_SEARCH ||
+        blocking->cycles < CLEAR_GAIN * tiling->cycles)
+        return;
+    tl_problem other = *problem;
+    other.not_in_lanes = tl_index_bit(tiling->tile.vector);
+    tl_tiling other_tiling = tl_tiling_choose(&other, 0);
+    tl_blocking other_blocking = tl_blocking_choose(&other, &other_tiling, threads);
+    if (CLEAR_GAIN * other_blocking.cycles < blocking->cycles) {
+        *tiling = other_tiling;
+        *blocking = other_blocking;
+    }
 }

@@ -17,3 +17,8 @@ typedef struct {
 tl_blocking tl_blocking_whole(const tl_problem *problem, const tl_tiling *tiling);
 
 tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tiling, int threads);
+
+/* A tile is chosen before its traffic is known. Where that turns out to take most of the time, this
+ * tries another index across the lanes. */
+void tl_reconsider_lanes(const tl_problem *problem, int threads, tl_tiling *tiling,
+                         tl_blocking *blocking);

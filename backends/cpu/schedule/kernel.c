@@ -365,6 +365,8 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     b->problem.is_recurrent = b->is_recurrent;
     b->tiling = tl_tiling_choose(&b->problem, choice);
     b->blocking = tl_blocking_choose(&b->problem, &b->tiling, threads);
+    if (choice == 0)
+        tl_reconsider_lanes(&b->problem, threads, &b->tiling, &b->blocking);
     int sorted = b->problem.sorted;
     if (sorted != TL_NO_INDEX && b->tiling.tile.cells[sorted] == 1)
         b->blocking.block[sorted] = b->blocking.tiles[sorted] = step->indices[sorted].extent;

@@ -13,7 +13,8 @@ typedef struct {
     tl_expr_list reads;    /* the distinct ones */
     int step_loop;         /* the origin of its region's last loop */
     bool is_recurrent;
-    int sorted;           /* the bound index of a gather, whose extent here is a typical run's */
+    int sorted; /* the bound index of a gather, whose extent here is a typical run's */
+    tl_index_mask not_in_lanes; /* an index that has been tried there */
     tl_index_mask single; /* indices of which a tile takes one position: its work depends on them */
 } tl_problem;
 

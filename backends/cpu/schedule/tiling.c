@@ -148,7 +148,7 @@ static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int 
 
     search s = {problem, rejected, rejected_count, .best.tile = scalar, .least = INFINITY};
     consider(&s, &scalar);
-    TL_EACH_INDEX (index, vector_candidates(problem))
+    TL_EACH_INDEX (index, vector_candidates(problem) & ~problem->not_in_lanes)
         consider_vector(&s, scalar, index);
     for (int more = 0; more < 2 && s.best.tile.vector != TL_NO_INDEX; more++) {
         tl_tile tile = s.best.tile;
