@@ -18,9 +18,9 @@ static tl_status read_network(tl_arena *arena, const tl_contraction *product, tl
     int index_count = product->index_count;
     if (product->factor_count < 1 || index_count < 0)
         return tl_fail(diag, TL_ERR_INPUT, "a product needs a factor");
-    *network = (tl_network){product->factor_count, index_count,
-                            TL_NEW(arena, tl_ids, product->factor_count),
-                            TL_NEW(arena, double, index_count), TL_NEW(arena, bool, index_count)};
+    *network = (tl_network){
+        product->factor_count, index_count, TL_NEW(arena, tl_ids, product->factor_count),
+        TL_NEW(arena, double, index_count), .is_open = TL_NEW(arena, bool, index_count)};
     for (int i = 0; i < index_count; i++) {
         if (product->extents[i] < 0)
             return tl_fail(diag, TL_ERR_INPUT, "index %d has a negative extent", i);

@@ -7,19 +7,6 @@
 #include "backends/cpu/schedule/skipping.h"
 #include "support/clock.h"
 #include "support/integer.h"
-#include "support/pages.h"
-#include "support/units.h"
-
-static int pointer_count(const tl_cpu_step *step)
-{
-    return step->tensors.count +
-           (step->kernel ? step->kernel->buffers.count : step->sorting != NULL);
-}
-
-static int own_threads(const tl_cpu_step *step)
-{
-    return step->kernel ? step->kernel->threads : step->call ? step->call->threads : 1;
-}
 
 static int64_t task_count(const tl_cpu_step *step)
 {
@@ -68,17 +55,11 @@ static void run_kernel(const tl_cpu_run *run, const tl_kernel *kernel, char *con
     }
 }
 
-static char *const *pointers_of(const tl_cpu_run *run, int number, int thread)
-{
-    return run->pointers + run->first_row[number] +
-           (int64_t)thread * pointer_count(&run->program->steps[number]);
-}
-
 static void run_tasks(const tl_cpu_run *run, int number, int thread, int64_t *origins,
                       tl_tasks *tasks)
 {
     const tl_cpu_step *step = &run->program->steps[number];
-    char *const *pointers = pointers_of(run, number, thread);
+    char *const *pointers = tl_cpu_pointers_of(run, number, thread);
     if (step->kernel)
         run_kernel(run, step->kernel, pointers, origins, tasks);
     if (step->sorting)
@@ -110,13 +91,13 @@ static inline void run_step(const job *j, int thread, int64_t *origins)
 {
     const tl_cpu_step *step = &j->run->program->steps[j->step];
     if (step->kernel && step->kernel->walks.count == 0) {
-        char *const *pointers = pointers_of(j->run, j->step, thread);
+        char *const *pointers = tl_cpu_pointers_of(j->run, j->step, thread);
         const tl_kernel *kernel = step->kernel;
         for (const tl_routine *r = kernel->routines.items; r < TL_END(kernel->routines); r++)
             if (!r->is_lasting)
                 r->run(pointers, origins);
-    } else if (own_threads(step) > 1) {
-        tl_pool_run(j->run->pool, own_threads(step), task_count(step), share_step, j);
+    } else if (tl_cpu_own_threads(step) > 1) {
+        tl_pool_run(j->run->pool, tl_cpu_own_threads(step), task_count(step), share_step, j);
     } else {
         run_tasks(j->run, j->step, thread, origins, &(tl_tasks){.end = task_count(step)});
     }
@@ -169,7 +150,7 @@ static void start_chain(const job *j, int thread, int64_t *origins)
 {
     const tl_cpu_program *p = j->run->program;
     for (int i = j->stage->first_step; i < j->stage->first_step + j->stage->step_count; i++) {
-        char *const *pointers = pointers_of(j->run, i, thread);
+        char *const *pointers = tl_cpu_pointers_of(j->run, i, thread);
         const tl_node *node = p->plan.steps.items[i].node;
         const tl_kernel *kernel = p->steps[i].kernel;
         if (node->steps.history > 0)
@@ -265,140 +246,10 @@ void tl_cpu_run_once(const tl_cpu_run *run, double *step_seconds)
             run_stage(run, s, step_seconds);
 }
 
-/* The working memory holds the intermediates, the shared local tensors, and then each thread's own
- * local tensors and scratch. */
-static int64_t shared_bytes(const tl_cpu_program *p)
-{
-    return tl_round_up(p->plan.work_bytes + p->shared_local_bytes, TL_PAGE);
-}
-
-static int64_t thread_bytes(const tl_cpu_program *p)
-{
-    return tl_round_up(p->local_bytes + p->scratch_bytes, TL_PAGE);
-}
-
-static char *own_memory(const tl_cpu_run *run, int thread)
-{
-    return run->work + shared_bytes(run->program) + thread * thread_bytes(run->program);
-}
-
-static char *local_memory(const tl_cpu_run *run, int stage, int thread)
-{
-    const tl_cpu_program *p = run->program;
-    return p->stage_threads[stage] > 1 ? own_memory(run, thread) : run->work + p->plan.work_bytes;
-}
-
-/* NULL for an input or an output while none are bound. */
-static char *address_of(const tl_cpu_run *run, const tl_node *tensor, int stage, int thread)
-{
-    const tl_cpu_program *p = run->program;
-    const tl_buffer *buffer = &p->plan.buffers[(tensor->source ? tensor->source : tensor)->id];
-    switch (buffer->space) {
-    case TL_SPACE_WORK:
-        return run->work + buffer->at;
-    case TL_SPACE_CONSTANT:
-        return run->constants + buffer->at;
-    case TL_SPACE_LOCAL:
-        return local_memory(run, stage, thread) + buffer->at;
-    case TL_SPACE_INPUT:
-        return run->bound[buffer->at];
-    default:
-        return run->bound[p->plan.graph->inputs.count + buffer->at];
-    }
-}
-
-static void fill_row(const tl_cpu_run *run, int stage, const tl_cpu_step *step, int thread,
-                     char **row)
-{
-    for (int i = 0; i < step->tensors.count; i++)
-        row[i] = address_of(run, step->tensors.items[i], stage, thread);
-    char *scratch = own_memory(run, thread) + run->program->local_bytes;
-    if (step->sorting)
-        row[step->tensors.count] = scratch;
-    char *lasting = local_memory(run, stage, thread) + step->lasting_at;
-    for (int i = 0; step->kernel && i < step->kernel->buffers.count; i++) {
-        tl_kernel_buffer buffer = step->kernel->buffers.items[i];
-        row[step->tensors.count + i] = (buffer.is_lasting ? lasting : scratch) + buffer.at;
-    }
-}
-
-/* Returns how many pointers there are, and sets them if there is room already. */
-static int64_t lay_out_pointers(const tl_cpu_run *run)
-{
-    const tl_cpu_program *p = run->program;
-    int64_t count = 0;
-    for (int s = 0; s < p->plan.stages.count; s++) {
-        const tl_stage *stage = &p->plan.stages.items[s];
-        for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
-            run->first_row[i] = count;
-            for (int thread = 0; thread < p->stage_threads[s] * own_threads(&p->steps[i]);
-                 thread++) {
-                if (run->pointers)
-                    fill_row(run, s, &p->steps[i], thread, run->pointers + count);
-                count += pointer_count(&p->steps[i]);
-            }
-        }
-    }
-    return count;
-}
-
-static void release_work(tl_cpu_run *run)
-{
-    free(run->work);
-    free((void *)run->pointers);
-    free((void *)run->bound);
-    free(run->first_row);
-    *run = (tl_cpu_run){run->program, run->pool, run->cancel, .constants = run->constants};
-}
-
-static tl_status allocate(int64_t bytes, char **memory, tl_diag *diag)
-{
-    bytes += TL_SLACK_BYTES;
-    /* On a huge page, a block that is meant to fill the cache falls evenly on its sets. */
-    *memory = tl_pages_alloc(
-        (size_t)(bytes > TL_HUGE_PAGE / 16 ? tl_round_up(bytes, TL_HUGE_PAGE) : bytes));
-    return *memory ? TL_OK
-                   : tl_fail(diag, TL_ERR_MEMORY, "out of memory: the intermediate tensors need %s",
-                             tl_show_bytes((double)bytes).text);
-}
-
-static tl_status reserve_work(tl_cpu_run *run, tl_diag *diag)
-{
-    const tl_cpu_program *p = run->program;
-    const tl_graph *graph = p->plan.graph;
-    release_work(run);
-    TL_TRY(allocate(shared_bytes(p) + p->threads * thread_bytes(p), &run->work, diag));
-    if (p->blas_callers)
-        TL_TRY(tl_blas_require_room(p->blas_callers, diag));
-    run->bound = (char **)calloc((size_t)graph->inputs.count + (size_t)graph->outputs.count + 1,
-                                 sizeof *run->bound);
-    run->first_row = calloc((size_t)p->plan.steps.count + 1, sizeof *run->first_row);
-    if (run->bound && run->first_row)
-        run->pointers = (char **)calloc((size_t)lay_out_pointers(run) + 1, sizeof *run->pointers);
-    if (!run->pointers)
-        return tl_fail_memory(diag);
-    lay_out_pointers(run);
-    return TL_OK;
-}
-
-static bool point_at(char **bound, const tl_tensors *tensors)
-{
-    bool has_moved = false;
-    for (int i = 0; i < tensors->count; i++) {
-        has_moved |= bound[i] != tensors->items[i].data;
-        bound[i] = tensors->items[i].data;
-    }
-    return has_moved;
-}
-
 tl_status tl_cpu_run_bind(tl_cpu_run *run, const tl_tensors *inputs, const tl_tensors *outputs,
                           tl_diag *diag)
 {
-    if (!run->pointers)
-        TL_TRY(reserve_work(run, diag));
-    bool inputs_moved = point_at(run->bound, inputs);
-    if (point_at(run->bound + inputs->count, outputs) || inputs_moved)
-        lay_out_pointers(run);
+    TL_TRY(tl_cpu_memory_bind(run, inputs, outputs, diag));
     for (int s = 0; s < run->program->plan.stages.count; s++)
         if (run->program->plan.stages.items[s].is_conversion)
             run_stage(run, s, NULL);
@@ -409,20 +260,12 @@ tl_status tl_cpu_run_constants(tl_cpu_run *run, tl_diag *diag)
 {
     if (run->program->plan.constant_bytes == 0)
         return TL_OK;
-    TL_TRY(allocate(run->program->plan.constant_bytes, &run->constants, diag));
-    TL_TRY(reserve_work(run, diag));
+    TL_TRY(tl_cpu_reserve_for_constants(run, diag));
     for (int s = 0; s < run->program->plan.stages.count; s++)
         if (run->program->plan.stages.items[s].is_constant)
             run_stage(run, s, NULL);
-    release_work(run);
+    tl_cpu_release_work(run);
     return tl_cancelled(run->cancel) ? tl_fail(diag, TL_INTERRUPTED, "interrupted") : TL_OK;
-}
-
-void tl_cpu_run_release(tl_cpu_run *run)
-{
-    release_work(run);
-    free(run->constants);
-    run->constants = NULL;
 }
 
 typedef struct {
@@ -445,8 +288,9 @@ static tl_status inspect_steps(const inspection *in, int stage, job *j, int64_t 
         if (tl_cancelled(in->run->cancel))
             return tl_fail(diag, TL_INTERRUPTED, "interrupted");
         for (int i = 0; i < node->operands.count; i++)
-            in->operands[i] = address_of(in->run, node->operands.items[i], stage, 0);
-        tl_step_state state = {node, origins, address_of(in->run, node, stage, 0), in->operands};
+            in->operands[i] = tl_cpu_address_of(in->run, node->operands.items[i], stage, 0);
+        tl_step_state state = {node, origins, tl_cpu_address_of(in->run, node, stage, 0),
+                               in->operands};
         TL_TRY(in->observer(&state, in->argument, diag));
     }
     return TL_OK;

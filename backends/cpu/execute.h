@@ -1,18 +1,7 @@
-/* Runs a compiled program: its memory, and the loops over blocks around its kernels. */
+/* Runs a compiled program: the loops over blocks around its kernels. */
 #pragma once
 
-#include "backends/cpu/program.h"
-#include "backends/cpu/runtime/pool.h"
-
-typedef struct {
-    const tl_cpu_program *program;
-    tl_pool *pool;
-    const atomic_bool *cancel;
-    char *constants, *work;
-    char **bound;       /* the inputs, then the outputs */
-    char **pointers;    /* for each step, a row for each thread that may run it */
-    int64_t *first_row; /* where each step's rows start */
-} tl_cpu_run;
+#include "backends/cpu/memory.h"
 
 /* Works out what depends on no input. The first three fields must be set. */
 tl_status tl_cpu_run_constants(tl_cpu_run *run, tl_diag *diag);
@@ -26,5 +15,3 @@ void tl_cpu_run_once(const tl_cpu_run *run, double *step_seconds);
 
 tl_status tl_cpu_run_inspect(const tl_cpu_run *run, tl_step_observer *observer, void *argument,
                              tl_diag *diag);
-
-void tl_cpu_run_release(tl_cpu_run *run);

@@ -84,10 +84,11 @@ static void find_due_steps(const tl_node *node, tl_cpu_step *step)
 
 static int region_threads(const tl_cpu_program *p, const tl_stage *stage)
 {
+    if (stage->local_bytes > BLOCKS_OF_OWN_IN_CACHES * p->target.l2_bytes)
+        return 1;
     if (stage->region && stage->region->is_ordered)
         return stage->group_count > 1 ? (int)tl_min(p->threads, stage->group_count) : 1;
-    bool is_small = stage->local_bytes <= BLOCKS_OF_OWN_IN_CACHES * p->target.l2_bytes;
-    return is_small && stage->group_count >= p->threads ? p->threads : 1;
+    return stage->group_count >= p->threads ? p->threads : 1;
 }
 
 static tl_expr_list find_idling_bounds(const tl_plan *plan, const tl_stage *stage)

@@ -1,6 +1,8 @@
 #include "optimizer/passes/network.h"
 
-#include "ir/edit.h"
+#include "ir/linear.h"
+#include "ir/recurrence.h"
+#include "optimizer/passes/slice_number.h"
 
 /* Whatever has an empty index costs next to nothing, and the logarithms stay finite. */
 #define WEIGHT_OF_NOTHING (-30)
@@ -29,6 +31,7 @@ tl_network tl_product_network(tl_arena *arena, const tl_node *node)
         .tensors = TL_NEW(arena, tl_ids, node->body->count),
         .weights = TL_NEW(arena, double, node->index_count),
         .is_open = TL_NEW(arena, bool, node->index_count),
+        .can_fold = tl_reducer_is_plain(node->reducer) && !node->fixpoint && node->type != TL_I64,
     };
     bool *seen = TL_NEW(arena, bool, node->index_count);
     bool *is_used = TL_NEW(arena, bool, node->index_count);
@@ -70,6 +73,7 @@ typedef struct {
     tl_node host;
     tl_region *region;
     tl_int_list outers;
+    int step;                  /* the index along a chain that folds, or TL_NO_INDEX */
     const tl_expr **positions; /* for that substitution */
     bool *is_listed;           /* by index; false between calls */
 } weaver;
@@ -78,7 +82,7 @@ static int add_loop(weaver *w, int64_t extent, int64_t block)
 {
     if (!w->region) {
         w->region = TL_NEW(&w->graph->arena, tl_region, 1);
-        w->region->loops = TL_NEW(&w->graph->arena, tl_loop, w->network->index_count);
+        w->region->loops = TL_NEW(&w->graph->arena, tl_loop, w->network->index_count + 1);
     }
     w->region->loops[w->region->loop_count] = (tl_loop){extent, block};
     return ++w->region->loop_count;
@@ -104,6 +108,59 @@ static void slice_index(weaver *w, int index, int64_t block)
     w->positions[index] = block == 1
                               ? tl_index_of(graph, added)
                               : tl_binary(graph, TL_OP_ADD, start, tl_index_of(graph, index));
+}
+
+/* The largest that is at most `limit`, or nearly. */
+static int64_t divisor_near(int64_t number, double limit)
+{
+    int64_t divisor = 1;
+    for (int64_t factor = 2; (double)(divisor * factor) <= limit && number > 1; factor++) {
+        factor = factor > number / factor ? number : factor;
+        for (; number % factor == 0 && (double)divisor * (double)factor <= limit; number /= factor)
+            divisor *= factor;
+    }
+    return divisor;
+}
+
+static int add_looped_index(weaver *w, const char *name, int64_t extent)
+{
+    return tl_node_add_index(w->graph, &w->host, (tl_index){extent, name, add_loop(w, extent, 1)});
+}
+
+/* Numbers the slices of all the bound indices together, chain by chain. */
+static void slice_in_chains(weaver *w, int64_t slices, int64_t chains)
+{
+    tl_graph *graph = w->graph;
+    if (chains > 1)
+        TL_PUSH(w->arena, w->outers, add_looped_index(w, "chain", chains));
+    w->step = add_looped_index(w, "slice", slices / chains);
+    w->region->is_ordered = true;
+    tl_slice_number number = {tl_index_of(graph, w->step), slices, 1};
+    if (chains > 1)
+        number.value = tl_offset_add(graph, number.value, tl_index_of(graph, w->outers.items[0]),
+                                     slices / chains);
+    for (int index = w->host.rank; index < w->network->index_count; index++) {
+        int64_t block = w->blocks[index], *extent = &w->host.indices[index].extent;
+        if (!block)
+            continue;
+        w->positions[index] = tl_slice_take_position(graph, &number, *extent / block, block,
+                                                     block > 1 ? tl_index_of(graph, index) : NULL);
+        *extent = block;
+    }
+}
+
+static void slice_indices(weaver *w)
+{
+    int64_t slices = 1;
+    for (int index = w->host.rank; index < w->network->index_count; index++)
+        slices *= w->blocks[index] ? w->host.indices[index].extent / w->blocks[index] : 1;
+    double chains = tl_slicing_chains(w->network, (double)slices);
+    bool folds = chains < (double)slices;
+    for (int index = 0; index < (folds ? w->host.rank : w->network->index_count); index++)
+        if (w->blocks[index])
+            slice_index(w, index, w->blocks[index]);
+    if (folds)
+        slice_in_chains(w, slices, divisor_near(slices, chains));
 }
 
 static term factor_term(const weaver *w, int tensor)
@@ -144,12 +201,28 @@ static tl_int_list indices_to_reduce(const weaver *w, term t, const tl_tree_node
     return bound;
 }
 
+/* The term's indices that are not bound. In a chain, the step is one even if it is not used. */
+static tl_int_list axes_of(const weaver *w, term t, tl_int_list bound)
+{
+    bool *seen = TL_NEW(w->arena, bool, w->host.index_count);
+    for (int i = 0; i < bound.count; i++)
+        seen[bound.items[i]] = true;
+    tl_int_list axes = {0};
+    if (t.is_sliced && w->step != TL_NO_INDEX) {
+        TL_PUSH(w->arena, axes, w->step);
+        seen[w->step] = true;
+    }
+    tl_expr_list_indices(w->arena, t.expr, seen, &axes);
+    return axes;
+}
+
 static term make_step(weaver *w, term t, const tl_tree_node *node)
 {
     w->host.region = t.is_sliced ? w->region : NULL;
+    tl_int_list bound = indices_to_reduce(w, t, node);
     term made = {
         .expr =
-            tl_extract(w->graph, &w->host, t.expr, w->host.reducer, indices_to_reduce(w, t, node)),
+            tl_extract_as(w->graph, &w->host, t.expr, w->host.reducer, axes_of(w, t, bound), bound),
         .is_sliced = t.is_sliced,
     };
     for (int i = 0; i < node->leg_count; i++)
@@ -176,11 +249,38 @@ static void redefine(weaver *w, tl_node *node, const tl_expr *body, tl_int_list 
                    node->epilogue);
 }
 
+/* Adds the running result of each chain, and gives a load of its last step. The step is the first
+ * axis of the partial results. */
+static const tl_expr *fold_partials(weaver *w, const tl_expr *partials)
+{
+    tl_graph *graph = w->graph;
+    tl_reducer reducer = w->host.reducer;
+    tl_node *partial = partials->tensor, *running = tl_graph_add_node(graph, NULL, partial->indices,
+                                                                      partial->rank, partial->rank);
+    running->span = partial->span;
+    running->type = partial->type;
+    running->region = w->region;
+    int64_t steps = running->indices[0].extent;
+    const tl_expr *earlier =
+        tl_load_at(graph, tl_graph_add_carry(graph, running, 0, false, steps), NULL);
+    const tl_expr *is_first = tl_binary(graph, TL_OP_EQ, tl_index_of(graph, 0), tl_const(graph, 0));
+    if (reducer != TL_REDUCE_SUM)
+        earlier = tl_if(graph, is_first, tl_const(graph, tl_reducer_identity(reducer)), earlier);
+    tl_node_define(
+        graph, running, TL_REDUCE_NONE,
+        tl_binary(graph, tl_reducer_op(reducer), tl_load_at(graph, partial, NULL), earlier), NULL);
+    return tl_expr_replace(graph, tl_load(graph, running, partials->args),
+                           tl_index_of(graph, w->step), tl_const(graph, (double)steps - 1));
+}
+
 /* The last step is the node itself, unless partial results remain to be reduced or the node would
  * repeat a reduction along an axis that no factor uses. False if there is nothing to do. */
 static bool make_last_step(weaver *w, tl_node *node, term t, const tl_tree_node *root)
 {
     tl_int_list bound = indices_to_reduce(w, t, root), axes = {0};
+    bool folds = w->step != TL_NO_INDEX;
+    if (folds)
+        TL_PUSH(w->arena, axes, w->step);
     for (int i = 0; i < w->outers.count; i++)
         TL_PUSH(w->arena, axes, w->outers.items[i]);
     bool repeats = false;
@@ -189,10 +289,11 @@ static bool make_last_step(weaver *w, tl_node *node, term t, const tl_tree_node 
             TL_PUSH(w->arena, axes, i);
         else
             repeats |= bound.count > 0 && node->indices[i].extent > 1;
-    if (w->outers.count > 0 || (repeats && !w->region)) {
+    if (folds || w->outers.count > 0 || (repeats && !w->region)) {
         w->host.region = w->region;
-        redefine(w, node, tl_extract_as(w->graph, &w->host, t.expr, node->reducer, axes, bound),
-                 w->outers, NULL);
+        const tl_expr *partials =
+            tl_extract_as(w->graph, &w->host, t.expr, node->reducer, axes, bound);
+        redefine(w, node, folds ? fold_partials(w, partials) : partials, w->outers, NULL);
         return true;
     }
     if (t.expr == node->body && !w->region)
@@ -210,12 +311,12 @@ bool tl_product_rewrite(tl_graph *graph, tl_arena *arena, tl_node *node, const t
         .network = network,
         .blocks = slicing.blocks,
         .host = *node,
+        .step = TL_NO_INDEX,
         .positions = TL_NEW(arena, const tl_expr *, network->index_count),
         .is_listed = TL_NEW(arena, bool, network->index_count),
     };
-    for (int index = 0; slicing.blocks && index < network->index_count; index++)
-        if (slicing.blocks[index])
-            slice_index(&w, index, slicing.blocks[index]);
+    if (slicing.blocks)
+        slice_indices(&w);
 
     tl_network block = tl_slicing_block(arena, network, slicing.blocks);
     const tl_tree_node *nodes = tl_tree_measure(arena, &block, slicing.tree, prices).nodes;

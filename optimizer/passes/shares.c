@@ -13,7 +13,9 @@
 #include "optimizer/passes/shares.h"
 
 #include "ir/complex.h"
+#include "ir/linear.h"
 #include "optimizer/passes/network.h"
+#include "optimizer/passes/slice_number.h"
 #include "support/integer.h"
 
 typedef struct {
@@ -75,14 +77,6 @@ static void keep_index(divider *d, int index)
     d->positions[index] = add_index(d, kept->name, kept->extent, d->blocks[index]);
 }
 
-static const tl_expr *with_constant(const divider *d, const tl_expr *position, tl_op op,
-                                    int64_t constant)
-{
-    bool is_identity = op != TL_OP_MOD && constant == (op == TL_OP_ADD ? 0 : 1);
-    return is_identity ? position
-                       : tl_binary(d->graph, op, position, tl_const(d->graph, (double)constant));
-}
-
 /* A rank that gets nothing has the part of rank 0, which it does not run. */
 static int64_t first_row(const divider *d, const tl_share *share)
 {
@@ -98,7 +92,7 @@ static tl_share take_range(divider *d, int index)
         share.slices += tl_ceil_div(tl_share_rows_of(&share, rank), d->blocks[index]);
     int64_t first = first_row(d, &share), rows = tl_min(share.rows_each, share.rows - first);
     d->positions[index] =
-        with_constant(d, add_index(d, whole->name, rows, d->blocks[index]), TL_OP_ADD, first);
+        tl_offset_shift(d->graph, add_index(d, whole->name, rows, d->blocks[index]), first);
     for (int i = 0; i < d->node->index_count; i++)
         if (i != index)
             keep_index(d, i);
@@ -107,28 +101,22 @@ static tl_share take_range(divider *d, int index)
 
 static tl_share take_summed_slices(divider *d)
 {
-    int64_t slices = count_summed_slices(d), stride = 1;
+    int64_t slices = count_summed_slices(d);
     tl_share share = {.slices = slices, .rows = tl_min(slices, d->rank_count), .rows_each = 1};
     int64_t row = first_row(d, &share);
     int64_t first = slices * row / share.rows, end = slices * (row + 1) / share.rows;
     for (int i = 0; i < d->node->rank; i++)
         keep_index(d, i);
-    const tl_expr *slice =
-        with_constant(d, add_index(d, "slice", end - first, 1), TL_OP_ADD, first);
+    tl_slice_number slice = {
+        tl_offset_shift(d->graph, add_index(d, "slice", end - first, 1), first), slices, 1};
     for (int i = d->node->rank; i < d->node->index_count; i++) {
         int64_t count = block_count(d, i), block = d->blocks[i];
-        if (count == 1) {
+        if (count == 1)
             keep_index(d, i);
-            continue;
-        }
-        const tl_expr *number = with_constant(d, slice, TL_OP_FLOOR_DIV, stride);
-        stride *= count;
-        if (stride < slices)
-            number = with_constant(d, number, TL_OP_MOD, count);
-        d->positions[i] = with_constant(d, number, TL_OP_MUL, block);
-        if (block > 1)
-            d->positions[i] = tl_binary(d->graph, TL_OP_ADD, d->positions[i],
-                                        add_index(d, d->node->indices[i].name, block, 0));
+        else
+            d->positions[i] = tl_slice_take_position(
+                d->graph, &slice, count, block,
+                block > 1 ? add_index(d, d->node->indices[i].name, block, 0) : NULL);
     }
     return share;
 }

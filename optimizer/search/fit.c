@@ -15,6 +15,15 @@
 /* Slices that would run for longer, about a year, are of no more use than a refusal. */
 #define LONGEST_RUN_SECONDS 3e7
 
+/* Partial results of so few cells are kept apart, which gives threads work of their own. */
+#define FEW_PARTIAL_CELLS 256
+
+/* A longer running sum would lose too many digits. */
+#define LONGEST_CHAIN 4096
+
+/* A partial result, and the running one before and after it. */
+#define COPIES_IN_A_CHAIN 3
+
 enum { CEILINGS_TRIED = 3, MANY_TENSORS = 100, LARGEST_TRIAL_DIVISOR = 1 << 16 };
 
 /* The memory of a subtree: its result, and the most that it holds while it runs. */
@@ -40,27 +49,45 @@ tl_network tl_slicing_block(tl_arena *arena, const tl_network *network, const in
     return block;
 }
 
+static double count_result_cells(const tl_network *network)
+{
+    double weight = 0;
+    for (int index = 0; index < network->index_count; index++)
+        weight += network->is_open[index] ? network->weights[index] : 0;
+    return exp2(weight);
+}
+
 static survey start_survey(tl_arena *arena, const tl_network *network, const int64_t *blocks)
 {
     survey s = {.network = tl_slicing_block(arena, network, blocks),
-                .result_cells = 1,
+                .result_cells = count_result_cells(network),
                 .block_count = 1,
                 .partial_count = 1};
     for (int index = 0; index < network->index_count; index++) {
-        double whole = network->weights[index];
-        double count = exp2(whole - s.network.weights[index]);
+        double count = exp2(network->weights[index] - s.network.weights[index]);
         s.block_count *= count;
-        if (network->is_open[index])
-            s.result_cells *= exp2(whole);
-        else
-            s.partial_count *= count;
+        s.partial_count *= network->is_open[index] ? 1 : count;
     }
     return s;
 }
 
+static double count_chains(const tl_network *network, double result_cells, double partial_count)
+{
+    double chains = fmax(1, fmax(FEW_PARTIAL_CELLS / result_cells, partial_count / LONGEST_CHAIN));
+    return network->can_fold && COPIES_IN_A_CHAIN * chains < partial_count - 0.5 ? chains
+                                                                                 : partial_count;
+}
+
+double tl_slicing_chains(const tl_network *network, double partial_count)
+{
+    return count_chains(network, count_result_cells(network), partial_count);
+}
+
 static double partial_cells(const survey *s, double partial_count)
 {
-    return partial_count > 1.5 ? partial_count * s->result_cells : 0;
+    double held = fmin(partial_count, COPIES_IN_A_CHAIN * count_chains(&s->network, s->result_cells,
+                                                                       partial_count));
+    return partial_count > 1.5 ? held * s->result_cells : 0;
 }
 
 /* The cells of the intermediate at that node, or 0 if it is given or is the result. */

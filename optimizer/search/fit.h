@@ -7,7 +7,8 @@
 
 /* A tree, and perhaps indices that it takes a block at a time. The steps above a tensor with such
  * an index run once for each combination of blocks; the others run once, beforehand. The blocks of
- * a closed index each give a partial result, and all of those are kept until the end. */
+ * the closed indices each give a partial result. A few of those are kept until the end; many are
+ * dealt to *chains*, each of which folds its own into a running result. */
 typedef struct {
     tl_pair *tree;
     int64_t *blocks; /* NULL, or by index: 0 if it is whole; a closed one's divides its extent */
@@ -15,6 +16,9 @@ typedef struct {
 
 /* The network of one block. */
 tl_network tl_slicing_block(tl_arena *arena, const tl_network *network, const int64_t *blocks);
+
+/* About how many chains that many partial results get. With one each, none is folded. */
+double tl_slicing_chains(const tl_network *network, double partial_count);
 
 /* The most cells that intermediates and partial results hold at once, if the steps run depth first.
  * Swaps the operands of a step where that lowers it. */

@@ -16,6 +16,7 @@ typedef struct {
     tl_ids *tensors; /* the distinct indices of each */
     double *weights; /* log2 of each index's extent */
     bool *is_open;   /* whether the result has that index */
+    bool can_fold;   /* whether partial results may be combined one at a time */
 } tl_network;
 
 /* A tree is an array of tensor_count - 1 steps. Its first nodes are the tensors, and step i makes

@@ -29,7 +29,7 @@ void check_on_gpu(const char *text, const char *pipeline, int number)
     run_settings settings = {.pipeline = pipeline,
                              .backend = &tl_backend_cuda,
                              .context.device = number % gpu.device_count,
-                             .optimizer.machine = machine(),
+                             .optimizer = {.machine = machine(), .memory_limit = gpu.memory_limit},
                              .seen = seen};
     check_agrees(text, settings);
     double_report report = double_inspect();
@@ -68,7 +68,7 @@ step_lines list_steps(const char *text)
     step_lines lines = {""};
     char *steps = lines.text;
     tl_module *module = compile_program(text);
-    tl_optimizer_options options = {.machine = machine()};
+    tl_optimizer_options options = {.machine = machine(), .memory_limit = gpu.memory_limit};
     tl_graph *graph = optimize_copy(module->graph, "standard", &options);
     REQUIRE_OK(
         tl_staged_explain(&tl_backend_cuda, &(tl_context_options){0}, graph, &listing, &diag),

@@ -11,6 +11,7 @@ typedef struct {
     /* What the optimizer plans for: a CPU core's rates, which make it use more of its passes on a
      * small program, unless `is_gpu_machine`. */
     int64_t cache_bytes;
+    double memory_limit;
     bool is_gpu_machine;
     bool prefers_lists; /* dense work is so slow that even a small sparse input stays a list */
 } gpu_under_test;

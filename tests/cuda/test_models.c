@@ -47,6 +47,16 @@ static void large_steps_are_launched(void)
                          "H[t, b, i] = W[i, j] H[t - 1, b - 1, j] / 8 + U[t, b, i]");
 }
 
+static void slices_are_folded(void)
+{
+    const char *text =
+        "index a : 200; index i, j, k, l : 7\n"
+        "Y[a] = U[a,i] V[a,j] W[a,k] X[a,l] A[i,j] B[i,k] C[i,l] E[j,k] F[j,l] H[k,l]";
+    gpu.memory_limit = 30000;
+    check_kernel("chain", text);
+    gpu.memory_limit = 0;
+}
+
 static void scatters_agree(void)
 {
     gpu.is_gpu_machine = true;
@@ -166,6 +176,7 @@ int main(int argc, char **argv)
     const test_case tests[] = {TEST(positions_agree),
                                TEST(chains_agree),
                                TEST(large_steps_are_launched),
+                               TEST(slices_are_folded),
                                TEST(scatters_agree),
                                TEST(sparse_products_agree),
                                TEST(a_sparse_input_may_grow_between_runs),

@@ -14,7 +14,7 @@ static const tl_optimizer_options for_flops = {.objective = TL_MINIMIZE_FLOPS};
 
 typedef struct {
     tl_cost cost;
-    int steps, members;
+    int steps, members, carries;
     double largest_intermediate; /* in cells */
 } outcome;
 
@@ -22,7 +22,7 @@ static outcome optimize(const char *text, const char *pipeline, const tl_optimiz
 {
     tl_module *module = compile_program(text);
     tl_graph *graph = optimize_copy(module->graph, pipeline, options);
-    outcome result = {.steps = graph->nodes.count};
+    outcome result = {.steps = graph->nodes.count, .carries = graph->carries.count};
     tl_diag diag;
     REQUIRE_OK(tl_graph_cost(graph, &result.cost, &diag), &diag);
     for (int i = 0; i < graph->nodes.count; i++) {
@@ -213,6 +213,31 @@ static void slicing_meets_the_limit(void)
     }
 }
 
+#define CLIQUE "index a : 70; index i, j, k, l, m : 12;"
+
+/* Each needs so many slices that their results would not fit side by side. */
+static void many_partial_results_are_folded(void)
+{
+    static const char *const programs[] = {
+        CLIQUE "Y[a] = U[a,i] V[a,j] W[a,k] A[i,j] B[i,k] C[i,l] E[j,k] F[j,l] H[k,l] J[i,m] "
+               "K[j,m] L[k,m] N[l,m]",
+        CLIQUE "Y[a] = tanh(MIN i, j, k, l, m. U[a,i] + V[a,j] + W[a,k] + A[i,j] + B[i,k] + C[i,l] "
+               "+ E[j,k] + F[j,l]"
+               " + H[k,l] + J[i,m] + K[j,m] + L[k,m] + N[l,m])",
+        CLIQUE "input A[i,j] ~ complex normal(0, 1);"
+               "Y[a] = U[a,i] V[a,j] W[a,k] A[i,j] B[i,k] C[i,l] E[j,k] F[j,l] H[k,l] J[i,m] "
+               "K[j,m] L[k,m] N[l,m]",
+    };
+    for (int i = 0; i < TL_COUNT(programs); i++) {
+        tl_optimizer_options options = {.memory_limit = 36000};
+        outcome tight = optimize(programs[i], "flatten,order", &options);
+        if (tight.carries != 1 || tight.cost.peak_bytes > options.memory_limit)
+            FAIL("%d carries, and %g of %g bytes: %s", tight.carries, tight.cost.peak_bytes,
+                 options.memory_limit, programs[i]);
+        check_values(programs[i], options);
+    }
+}
+
 static void sliced_random_products_fit_and_keep_their_values(void)
 {
     int sliced = 0;
@@ -250,5 +275,6 @@ TEST_MAIN(TEST(picks_the_textbook_orders), TEST(a_power_of_a_matrix_is_taken_by_
           TEST(odd_products_keep_their_values),
           TEST(random_products_keep_their_values_and_cost_no_more),
           TEST(an_order_that_fits_comes_before_slicing), TEST(slicing_meets_the_limit),
+          TEST(many_partial_results_are_folded),
           TEST(sliced_random_products_fit_and_keep_their_values),
           TEST(what_cannot_fit_keeps_its_best_order), TEST(a_second_run_changes_nothing))

@@ -15,7 +15,8 @@ static tl_arena arena;
 static tl_network empty_network(int tensor_count, int index_count)
 {
     tl_network network = {tensor_count, index_count, TL_NEW(&arena, tl_ids, tensor_count),
-                          TL_NEW(&arena, double, index_count), TL_NEW(&arena, bool, index_count)};
+                          TL_NEW(&arena, double, index_count),
+                          .is_open = TL_NEW(&arena, bool, index_count)};
     for (int index = 0; index < index_count; index++)
         network.weights[index] = 1;
     return network;
