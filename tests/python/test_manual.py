@@ -19,7 +19,7 @@ def test_the_examples_work(page, monkeypatch):
     compare = tlbench.compare
     monkeypatch.setattr(tlbench, "compare", lambda *args, **settings: compare(*args, **settings | {"iterations": 2}))
     blocks = re.findall(r"^```python ?(\w*)\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
-    assert blocks or page == "README.md"
+    assert blocks
     names = {}
     for needed, code in blocks:
         if not needed or importlib.util.find_spec(needed):
