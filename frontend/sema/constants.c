@@ -81,8 +81,7 @@ static void find_name(tl_ast *program, constant c)
 static void mark_axes(const tl_named_tensor *array)
 {
     const tl_filling *filling = array->filling;
-    bool is_relation = filling ? filling->is_relation : array->definition->kind == TL_RULE;
-    bool is_random = filling && !is_relation && !filling->path && !filling->shape;
+    bool is_random = filling && !filling->is_relation && !filling->path && !filling->shape;
     for (int axis = 0; axis < array->rank; axis++) {
         tl_dimension *root = tl_dimension_root(&array->axes[axis]);
         root->is_random |= is_random;
