@@ -2,8 +2,6 @@
 
 #include "ir/edit.h"
 
-#include "ir/edit.h"
-
 tl_join tl_join_of(tl_arena *arena, const tl_node *join)
 {
     const tl_expr *condition = join->body->args[0];

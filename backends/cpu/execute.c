@@ -110,10 +110,11 @@ static bool is_ordered(const tl_stage *stage)
 
 static inline bool is_due(const job *j, const int64_t *origins)
 {
-    if (!is_ordered(j->stage))
+    const tl_region *region = j->stage->region;
+    if (!region || !region->is_ordered)
         return true;
     const tl_cpu_step *step = &j->run->program->steps[j->step];
-    int64_t now = origins[j->stage->region->loop_count - 1];
+    int64_t now = origins[region->loop_count - 1];
     return now >= step->first_due && now < step->end_due;
 }
 

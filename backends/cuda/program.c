@@ -52,8 +52,9 @@ static void name_kernel(planner *p, const tl_step *steps, int count, tl_cuda_ker
     kernel->number_count = kernel->fusion ? 1 : region ? region->loop_count : 0;
     kernel->name =
         tl_arena_printf(list.arena, "%s_%d", kind_of(kernel), p->program->kernel_count++);
-    if (kernel->lists)
-        kernel->number_count += TL_LIST_PARAMETERS;
+    if (!kernel->lists)
+        return;
+    kernel->number_count += TL_LIST_PARAMETERS;
     if (tl_sort_launch_count(kernel) > 0)
         kernel->lists->sort_name = tl_arena_printf(list.arena, "sort_for_%s", kernel->name);
 }

@@ -40,7 +40,7 @@ tl_status tl_cuda_start_round(tl_cuda_exec *x, const tl_stage *stage, int64_t ro
 
 /* These two are for the round that the origins name. */
 bool tl_cuda_is_due(const tl_cuda_exec *x, int step);
-tl_status tl_cuda_queue_step(tl_cuda_exec *x, int step, tl_diag *diag);
+tl_status tl_cuda_queue_step(tl_cuda_exec *x, int number, tl_diag *diag);
 
 tl_status tl_cuda_queue_rounds(tl_cuda_exec *x, const tl_stage *stage, int64_t first, int64_t end,
                                tl_diag *diag);

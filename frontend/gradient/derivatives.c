@@ -245,7 +245,7 @@ const tl_expr *tl_seed_of_argument(const tl_differentiated *d, const tl_expr *ex
     tl_graph *g = d->graph;
     bool is_result = expr == d->node->body && !d->node->reducer;
     const tl_expr *value = is_result ? tl_load_at(g, d->node, NULL) : expr;
-    const tl_expr *other = expr->count == 2 ? expr->args[!argument] : NULL;
+    const tl_expr *other = expr->args[expr->count == 2 ? !argument : 0]; /* of two */
     switch (expr->op) {
     case TL_OP_ADD:
     case TL_OP_CAST:

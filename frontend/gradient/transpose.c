@@ -7,6 +7,7 @@
  */
 #include "frontend/gradient/transpose.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -266,6 +267,7 @@ tl_node *tl_transpose_load(tl_graph *graph, const tl_node *reader, const tl_expr
             solve_for_step(&s, axis);
     for (int turn = 0; turn < 2 * load->count; turn++) { /* bare indices first */
         int axis = turn % load->count;
+        assert(axis < s.subscripts.count);
         const tl_expr *subscript = s.subscripts.items[axis];
         if (subscript->op == TL_OP_INDEX && subscript->index < s.own_count)
             assign(&s, subscript->index, axis_index(&s, axis));

@@ -5,6 +5,7 @@
  */
 #include "optimizer/passes/chains.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "ir/cost.h"
@@ -308,6 +309,7 @@ static void make_region(builder *b)
     }
     tl_loop loops[MAX_LOOPS];
     int count = 0;
+    assert(members->count > 0);
     const tl_node *first = members->items[0];
     for (int axis = 0; axis < first->rank && count < MAX_LOOPS; axis++) {
         int64_t extent = first->indices[axis].extent;

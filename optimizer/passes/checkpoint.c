@@ -103,7 +103,7 @@ static bool choose(const dropper *d, remaking *best)
             *best = r;
         }
     }
-    return best_worth > 0;
+    return best->count > 0;
 }
 
 static void drop(const dropper *d, const remaking *r)

@@ -13,7 +13,7 @@ static const char *const keys[] = {
 static void check_random(const char *const *forms, int count, coverage *seen)
 {
     static const char *const dtypes[] = {"f32", "f64", "f32", "bf16"};
-    seed_range seeds = random_seeds(2 * (uint64_t)count);
+    seed_range seeds = random_seeds(2 * count);
     for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
         char *text;
         REQUIRE(asprintf(&text,
@@ -42,8 +42,8 @@ static void scatters_agree(void)
         "input Z[e, d]; S[First[n], d] max= X[n, d] + n; Y[e, d] = max(S[e, d], Z[e, d])",
         "input Z[k, e]; S[k, Key[n, k]] += X[n, d]^2; Y[k, e] = S[k, e] - Z[k, e]",
         "input E[e, d]; L = SUM n, k, d. tanh(E[Key[n, k], d]) X[n, d]; Y[e, d] = GRAD(L, E[e, d])",
-        "input Z[e, d]; S[t, First[n], d] += X[n, d] tanh(Y[t - 1, Key[n, 0], d] + 1)\n"
-        "Y[t, e, d] = S[t, e, d] / 8 + Z[e, d]",
+        ("input Z[e, d]; S[t, First[n], d] += X[n, d] tanh(Y[t - 1, Key[n, 0], d] + 1)\n"
+         "Y[t, e, d] = S[t, e, d] / 8 + Z[e, d]"),
         "input Z[e]; S[Key[n, k]] += 1; Y[e] = S[e] Z[e]",
     };
     coverage seen = {0};

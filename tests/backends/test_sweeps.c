@@ -20,8 +20,8 @@ static char *random_attention(uint64_t seed)
     };
     static const char *const results[] = {
         "output O",
-        "dQ[h, q, d] = GRAD(L, Q[h, q, d]); dK[h, p, d] = GRAD(L, K[h, p, d])\n"
-        "dV[h, p, d] = GRAD(L, V[h, p, d]); output dQ, dK, dV",
+        ("dQ[h, q, d] = GRAD(L, Q[h, q, d]); dK[h, p, d] = GRAD(L, K[h, p, d])\n"
+         "dV[h, p, d] = GRAD(L, V[h, p, d]); output dQ, dK, dV"),
         "dK[h, p, d] = GRAD(L, K[h, p, d]); output L, dK",
         "Seen[h, p] = SUM q. P[h, q, p]; output O, Seen",
     };

@@ -7,7 +7,7 @@
 
 static void check_random(const char *const *forms, int count, coverage *seen)
 {
-    seed_range seeds = random_seeds(3 * (uint64_t)count);
+    seed_range seeds = random_seeds(3 * count);
     for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
         char *text;
         int groups = 1 + (int)(seed % 5);
@@ -35,15 +35,15 @@ static void convolutions_agree(void)
         "Y[o, y, x] = relu(W[o, c, i, j] X[c, 2 * y + i - 3, 2 * x + j - 3])",
         "Y[y, x, o] = W[i, j, c, o] X[c, y - 2 * i, x + 2 - j]",
         "Y[o, y, x] = W[o, c, i, j] X[c, (y + i - 1) % size(y), (x - j) % size(x)]",
-        "H[h, o, y, x] = relu(W[h, o, c, i, j] X[c, y + i - 1, x + j - 1])\n"
-        "Y[h, c, y, x] = V[c, o, i, j] H[h, o, y + i - 1, x - j]",
+        ("H[h, o, y, x] = relu(W[h, o, c, i, j] X[c, y + i - 1, x + j - 1])\n"
+         "Y[h, c, y, x] = V[c, o, i, j] H[h, o, y + i - 1, x - j]"),
         "Y[c, y, x] = MAX i, j. X[c, y + i - 1, x + j - 1] - 0.5",
         "Y[c, y, x] = MAX i, j. X[c, 2 * y + i - 1, 2 * x + j - 1] - 0.5",
         "Y[c, y, x] = W[c, i, j] X[c, y + i, 20 - 3 * x + j] + X[c, y - 1, 4 * x - 300]",
         "Y[c, y, x] = X[c, y, (x + 1) % size(x)] - X[c, y, (3 - x) % size(x)] + X[c, y, x - 300]",
-        "input W[o, c, i, j]; L = SUM o, y, x. (SUM c, i, j. W[o, c, i, j] X[c, y + i - 1, x + "
-        "j])^2\n"
-        "Y[o, c, i, j] = GRAD(L, W[o, c, i, j])",
+        ("input W[o, c, i, j]; L = SUM o, y, x. (SUM c, i, j. W[o, c, i, j] X[c, y + i - 1, x + "
+         "j])^2\n"
+         "Y[o, c, i, j] = GRAD(L, W[o, c, i, j])"),
     };
     coverage seen = {0};
     check_random(forms, TL_COUNT(forms), &seen);
@@ -54,8 +54,8 @@ static void grouped_reads_agree(void)
 {
     static const char *const forms[] = {
         "P[h, s] = SOFTMAX s. Q[h, c] K[h / 4, s, c]; Y[h, c] = P[h, s] K[h / 4, s, c]",
-        "P[h, x, s] = SOFTMAX s. IF s <= x THEN Q[h, x, c] K[h / 4, s, c] ELSE -inf\n"
-        "Y[h, x, c] = P[h, x, s] K[h / 4, s, c]",
+        ("P[h, x, s] = SOFTMAX s. IF s <= x THEN Q[h, x, c] K[h / 4, s, c] ELSE -inf\n"
+         "Y[h, x, c] = P[h, x, s] K[h / 4, s, c]"),
         "Y[c, y, h] = X[c, y / 2, h / 2] + h % 2 + h % 4",
         "Y[s, o] = SUM h, c. K[h / 4, s, c] W[h, o] X[c, h % 4, s]",
         "Y[s] = ARGMAX h. K[h / 4, s, 0] + B[h]",

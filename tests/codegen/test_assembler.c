@@ -212,7 +212,7 @@ static void write_shuffle(const tl_emitter *e, const sample *s, LLVMValueRef out
         sources[i] = load(e, type_of(e, from), place(e, type_of(e, 0), in, i * MAX_LANES));
     LLVMValueRef rotation[MAX_LANES];
     for (int i = 0; i < from; i++)
-        rotation[i] = tl_emit_integer(LLVMTypeOf(mask[0]), (i + 1) % from);
+        rotation[i] = tl_emit_integer(LLVMInt32TypeInContext(e->context), (i + 1) % from);
     if (s->number % 3 == 0)
         sources[0] = LLVMBuildShuffleVector(e->builder, sources[0], sources[1],
                                             LLVMConstVector(rotation, (unsigned)from), "");

@@ -12,7 +12,7 @@ include(${root}/cmake/dependencies.cmake)
 add_link_options(LINKER:--as-needed)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-     ${root}/support/*.c ${root}/ir/*.c ${root}/frontend/*.c ${root}/optimizer/*.c)
+     ${root}/support/*.c ${root}/ranks/*.c ${root}/ir/*.c ${root}/frontend/*.c ${root}/optimizer/*.c)
 add_library(tl_fuzzed STATIC ${sources} exercise.c)
 target_include_directories(tl_fuzzed PUBLIC ${root} ${root}/include)
 target_link_libraries(tl_fuzzed PUBLIC tl_dependencies)

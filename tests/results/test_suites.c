@@ -125,7 +125,7 @@ static double complex element(const tl_node_list *nodes, const tl_tensors *value
 {
     int last = values->count - 1; /* the input before it is the imaginary unit */
     if (nodes->items[last]->holds_complex)
-        return tl_tensor_get(&values->items[last], 2 * (b * length + n)) +
+        return tl_tensor_get(&values->items[last], 2L * (b * length + n)) +
                I * tl_tensor_get(&values->items[last], 2 * (b * length + n) + 1);
     if (values->count == 1)
         return tl_tensor_get(values->items, 2 * b * length + n) +

@@ -50,7 +50,10 @@ void tl_skipping_plan(tl_graph *graph, tl_nest *nest)
             for (tl_nest_loop *loop = nest->loops; loop < nest->loops + nest->loop_count; loop++)
                 if (nest->bound & tl_index_bit(loop->index))
                     limit_loop(graph, nest, loop, bound, within);
-        } else if ((bound = highest_over(graph, &nest->step, bound, within))) {
+            continue;
+        }
+        bound = highest_over(graph, &nest->step, bound, within);
+        if (bound) {
             test = tl_binary(graph, TL_OP_GE, bound, test->args[1]);
             nest->is_wanted =
                 nest->is_wanted ? tl_binary(graph, TL_OP_MIN, nest->is_wanted, test) : test;
