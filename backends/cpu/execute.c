@@ -221,12 +221,16 @@ static void run_block(job *j, int thread)
     j->origins = NULL;
 }
 
-static void run_groups(const void *context, tl_tasks *groups)
+/* A thread gets the part of the tensors that it has in other steps, which its cache may hold. It
+ * goes backwards, since the last groups are the largest, by an overlap or under a causal mask. */
+static void run_groups(const void *context, tl_tasks *tasks)
 {
     job j = *(const job *)context;
-    for (int64_t group; tl_tasks_take(groups, &group) && !tl_cancelled(j.run->cancel);)
+    for (int64_t task; tl_tasks_take(tasks, &task) && !tl_cancelled(j.run->cancel);) {
+        int64_t group = tl_tasks_mirror(tasks, j.stage->group_count, task);
         for (int64_t i = 0; (j.block = tl_stage_group_block(j.stage, group, i)) >= 0; i++)
-            run_block(&j, groups->thread);
+            run_block(&j, tasks->thread);
+    }
 }
 
 static void run_stage(const tl_cpu_run *run, int number, double *step_seconds)

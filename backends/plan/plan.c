@@ -203,7 +203,6 @@ tl_due_steps tl_due_steps_of(const tl_node *member)
 int64_t tl_stage_group_block(const tl_stage *stage, int64_t group, int64_t number)
 {
     int64_t block = 0, stride = 1;
-    group = stage->group_count - 1 - group;
     for (int i = blocked_loops(stage) - 1; i >= 0; i--) {
         const tl_loop *loop = &stage->region->loops[i];
         int64_t place = group % group_count(loop);

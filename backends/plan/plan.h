@@ -86,7 +86,7 @@ tl_due_steps tl_due_steps_of(const tl_node *member);
 
 /* Blocks that overlap write the same cells, so they must not run at the same time: a product by
  * OpenBLAS adds to what it has stored. They form one group, and any other block is a group by
- * itself. Gives the group's block of that number, or -1 past its last. Large groups come first. */
+ * itself. Gives the group's block of that number, or -1 past its last. Large groups come last. */
 int64_t tl_stage_group_block(const tl_stage *stage, int64_t group, int64_t number);
 
 /* Sample number `sample` of at most `count` blocks that are spread from the first to the last; or

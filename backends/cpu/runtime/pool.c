@@ -100,6 +100,13 @@ bool tl_tasks_take(tl_tasks *tasks, int64_t *task)
     return false;
 }
 
+int64_t tl_tasks_mirror(const tl_tasks *tasks, int64_t task_count, int64_t task)
+{
+    int threads = tasks->pool ? tasks->pool->threads : 1;
+    int64_t run = ((task + 1) * threads - 1) / task_count;
+    return task_count * run / threads + task_count * (run + 1) / threads - 1 - task;
+}
+
 /* For a thread that has claimed its first task. Work that gives up early drops the rest. */
 static void do_share(tl_pool *pool, int thread)
 {

@@ -25,6 +25,9 @@ typedef struct {
 
 bool tl_tasks_take(tl_tasks *tasks, int64_t *task);
 
+/* The task as far from the end of its run as this one is from the start. */
+int64_t tl_tasks_mirror(const tl_tasks *tasks, int64_t task_count, int64_t task);
+
 typedef void tl_pool_fn(const void *job, tl_tasks *tasks);
 
 /* Calls `work` on up to that many threads, and returns when all the tasks are done. While
