@@ -1,13 +1,13 @@
 /* Chooses the axis order of intermediates. Going forwards, a node follows its largest operand, so
  * that both are walked in memory order. Going backwards, a node whose reader touches each of its
  * cells just once follows that reader: a contraction can change the order for little, while
- * packing, but a step bound by memory cannot. */
+ * packing, but a step bound by memory cannot. So only what comes from a contraction does. */
 #include "ir/cost.h"
 #include "ir/edit.h"
 #include "optimizer/algebra/permute.h"
 #include "optimizer/passes/passes.h"
 
-enum { SHORT_ROW = 8, LONG_ROW = 16 };
+enum { SHORT_ROW = 8, LONG_ROW = 16, MIN_REUSE = 3 };
 
 typedef struct {
     const tl_node *reader;
@@ -97,6 +97,26 @@ static void follow_reader(tl_graph *graph, const tl_node *node, tl_int_list *ord
                 TL_PUSH(arena, *order, axis);
 }
 
+/* Whether a new order would cost the node little, or could be handed on to a node like that. */
+static bool takes_any_order(const tl_node *node, const bool *is_adaptable)
+{
+    const tl_expr *load = find_largest((largest_load){.reader = node});
+    if (!load)
+        return true;
+    double terms = tl_node_volume(node, 0, node->index_count);
+    return terms >= MIN_REUSE * tl_mask_volume(node, load->indices) ||
+           (tl_node_is_elementwise(node) && is_adaptable[load->tensor->id]);
+}
+
+/* The node's other readers would be left with rows that do not fill a vector. */
+static bool shortens_shared_rows(const tl_node *node, tl_int_list order)
+{
+    int last = node->rank - 1;
+    return node->readers.count > 1 && order.count == node->rank &&
+           node->indices[order.items[last]].extent < SHORT_ROW &&
+           node->indices[last].extent >= LONG_ROW;
+}
+
 typedef struct {
     const tl_node *reader, *tensor;
     bool is_guarded;
@@ -148,16 +168,24 @@ tl_status tl_pass_layout(tl_graph *graph, const tl_optimizer_options *options, b
     const tl_expr **bodies = TL_NEW(&graph->arena, const tl_expr *, count);
     for (int i = 0; i < count; i++)
         bodies[i] = graph->nodes.items[i]->body;
-    for (int turn = 0; turn < 2 * count; turn++) {
-        tl_node *node = graph->nodes.items[turn < count ? turn : 2 * count - 1 - turn];
+    bool *is_adaptable = TL_NEW(&graph->arena, bool, graph->id_count);
+    for (int i = 0; i < count; i++) {
+        tl_node *node = graph->nodes.items[i];
         tl_int_list order = {0};
         if (!may_permute(node))
             continue;
-        if (turn < count)
-            follow_operand(tl_arena_scratch(&graph->arena), node, &order);
-        else
-            follow_reader(graph, node, &order);
+        follow_operand(tl_arena_scratch(&graph->arena), node, &order);
         adopt(graph, node, order);
+        is_adaptable[node->id] = takes_any_order(node, is_adaptable);
+    }
+    for (int i = count - 1; i >= 0; i--) {
+        tl_node *node = graph->nodes.items[i];
+        tl_int_list order = {0};
+        if (!is_adaptable[node->id] || !may_permute(node))
+            continue;
+        follow_reader(graph, node, &order);
+        if (!shortens_shared_rows(node, order))
+            adopt(graph, node, order);
     }
     *changed = false; /* the second sweep may have undone the first */
     for (int i = 0; i < count; i++)
