@@ -1,7 +1,8 @@
 /* Chooses the axis order of intermediates. Going forwards, a node follows its largest operand, so
  * that both are walked in memory order. Going backwards, a node whose reader touches each of its
  * cells just once follows that reader: a contraction can change the order for little, while
- * packing, but a step bound by memory cannot. So only what comes from a contraction does. */
+ * packing, but a step bound by memory cannot. So only what comes from a contraction does. The
+ * others then follow their operands once more. */
 #include "ir/cost.h"
 #include "ir/edit.h"
 #include "optimizer/algebra/permute.h"
@@ -112,8 +113,7 @@ static bool takes_any_order(const tl_node *node, const bool *is_adaptable)
 static bool shortens_shared_rows(const tl_node *node, tl_int_list order)
 {
     int last = node->rank - 1;
-    return node->readers.count > 1 && order.count == node->rank &&
-           node->indices[order.items[last]].extent < SHORT_ROW &&
+    return node->readers.count > 1 && node->indices[order.items[last]].extent < SHORT_ROW &&
            node->indices[last].extent >= LONG_ROW;
 }
 
@@ -159,6 +159,34 @@ static void adopt(tl_graph *graph, tl_node *node, tl_int_list order)
     tl_arena_release(tl_arena_scratch(&graph->arena));
 }
 
+/* Both arrays go by id. A settled node has the order of its reader. */
+static void follow_operands(tl_graph *graph, bool *is_adaptable, const bool *is_settled)
+{
+    for (int i = 0; i < graph->nodes.count; i++) {
+        tl_node *node = graph->nodes.items[i];
+        tl_int_list order = {0};
+        if (is_settled[node->id] || !may_permute(node))
+            continue;
+        follow_operand(tl_arena_scratch(&graph->arena), node, &order);
+        adopt(graph, node, order);
+        is_adaptable[node->id] = takes_any_order(node, is_adaptable);
+    }
+}
+
+static void follow_readers(tl_graph *graph, const bool *is_adaptable, bool *is_settled)
+{
+    for (int i = graph->nodes.count - 1; i >= 0; i--) {
+        tl_node *node = graph->nodes.items[i];
+        tl_int_list order = {0};
+        if (!is_adaptable[node->id])
+            continue;
+        follow_reader(graph, node, &order);
+        is_settled[node->id] = order.count == node->rank && !shortens_shared_rows(node, order);
+        if (is_settled[node->id])
+            adopt(graph, node, order);
+    }
+}
+
 tl_status tl_pass_layout(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
                          tl_diag *diag)
 {
@@ -168,26 +196,12 @@ tl_status tl_pass_layout(tl_graph *graph, const tl_optimizer_options *options, b
     const tl_expr **bodies = TL_NEW(&graph->arena, const tl_expr *, count);
     for (int i = 0; i < count; i++)
         bodies[i] = graph->nodes.items[i]->body;
-    bool *is_adaptable = TL_NEW(&graph->arena, bool, graph->id_count);
-    for (int i = 0; i < count; i++) {
-        tl_node *node = graph->nodes.items[i];
-        tl_int_list order = {0};
-        if (!may_permute(node))
-            continue;
-        follow_operand(tl_arena_scratch(&graph->arena), node, &order);
-        adopt(graph, node, order);
-        is_adaptable[node->id] = takes_any_order(node, is_adaptable);
-    }
-    for (int i = count - 1; i >= 0; i--) {
-        tl_node *node = graph->nodes.items[i];
-        tl_int_list order = {0};
-        if (!is_adaptable[node->id] || !may_permute(node))
-            continue;
-        follow_reader(graph, node, &order);
-        if (!shortens_shared_rows(node, order))
-            adopt(graph, node, order);
-    }
-    *changed = false; /* the second sweep may have undone the first */
+    bool *is_adaptable = TL_NEW(&graph->arena, bool, graph->id_count),
+         *is_settled = TL_NEW(&graph->arena, bool, graph->id_count);
+    follow_operands(graph, is_adaptable, is_settled);
+    follow_readers(graph, is_adaptable, is_settled);
+    follow_operands(graph, is_adaptable, is_settled);
+    *changed = false; /* a sweep may have undone an earlier one */
     for (int i = 0; i < count; i++)
         *changed |= bodies[i] != graph->nodes.items[i]->body;
     return TL_OK;

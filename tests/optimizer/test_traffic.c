@@ -29,6 +29,7 @@ static void layout_follows_memory(void)
             "S[i, j] = SUM k. X[i, k] * Z[j, k]; Y[i, j] = S[i, j] + G[i, j]");
     stays("layout", "S[i,j] = exp(A[i,j]); y[i] = MAX j. S[i,j]");
     stays("layout", "Y[j,i] = exp(A[i,j])");
+    stays("layout", "S[i,j] = exp(A[i,j]); Y[j,i] = S[i,j] + 1");
 }
 
 /* A cache this small makes tensors of a few thousand cells large, and those over 64 KiB huge. */
