@@ -1,7 +1,9 @@
-/* Splits a reduction that has too few results to go round the threads, or very many terms. */
+/* Splits a reduction that has too few results to go round the threads, very many terms, or long
+ * columns. */
 #include <math.h>
 
 #include "backends/cpu/rewrite/passes.h"
+#include "backends/cpu/schedule/columns.h"
 #include "ir/cost.h"
 
 enum {
@@ -38,6 +40,8 @@ static int64_t wanted_parts(const tl_node *node, const tl_cpu_program *program)
         double most = fmin(terms * cells / core->min_part_work, terms / core->min_part_terms);
         parts = fmax(parts, fmin(PARTS_PER_THREAD * threads, most));
     }
+    if (!for_blas)
+        parts = fmax(parts, (double)tl_columns_parts(node, &program->target));
     return (int64_t)fmin(parts, MAX_TERMS);
 }
 

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#include "backends/cpu/schedule/blocking.h"
+#include "backends/cpu/schedule/columns.h"
 #include "backends/cpu/schedule/groups.h"
 #include "backends/cpu/schedule/prefetch.h"
 #include "backends/cpu/schedule/skipping.h"
@@ -365,7 +365,8 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     b->problem.is_recurrent = b->is_recurrent;
     b->tiling = tl_tiling_choose(&b->problem, choice);
     b->blocking = tl_blocking_choose(&b->problem, &b->tiling, threads);
-    if (choice == 0)
+    bool has_columns = choice == 0 && tl_columns_plan(&b->problem, &b->tiling, &b->blocking);
+    if (choice == 0 && !has_columns)
         tl_reconsider_lanes(&b->problem, threads, &b->tiling, &b->blocking);
     int sorted = b->problem.sorted;
     if (sorted != TL_NO_INDEX && b->tiling.tile.cells[sorted] == 1)
@@ -390,6 +391,8 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     if (kernel->blocks_per_task > 1)
         keep_partials(b, nest);
     nest->is_streamed = b->may_stream && tl_writes_whole_lines(graph, nest);
+    if (has_columns)
+        tl_columns_prefetch(graph, nest);
     tl_prefetch_plan(graph, nest);
     tl_unrolling_plan(&b->problem, kernel->arithmetic_cycles, nest);
     TL_PUSH(&graph->arena, kernel->routines, (tl_routine){.nest = nest});
