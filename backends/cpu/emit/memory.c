@@ -480,7 +480,9 @@ void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_coun
     for (int i = 0; i < point_count * lanes; i++) {
         tl_point point = i / lanes;
         int64_t across = i % lanes * access.stride;
-        int64_t cell = offset_in_tile(w, read->args[0], point) + across;
+        tl_point row =
+            tl_project(w, point, read->args[0]->indices & ~affine_indices(w, read->args[0]));
+        int64_t cell = ((int64_t)row << 40) + offset_in_tile(w, read->args[0], point) + across;
         bool is_new = true;
         for (int j = 0; j < asked.count; j++)
             is_new &= llabs(asked.items[j] - cell) >= line;

@@ -167,11 +167,56 @@ static void plan_rows(planner *p, const tl_expr *read)
     }
 }
 
+static bool picks_rows(const tl_expr *offset, int index)
+{
+    for (int i = 0; !offset->tensor && i < offset->count; i++)
+        if (picks_rows(offset->args[i], index))
+            return true;
+    return offset->tensor && tl_expr_uses_index(offset, index);
+}
+
+/* Rows of a table are looked up a few turns early, by the innermost loop that picks them. */
+static void plan_looked_up_rows(planner *p, const tl_expr *read)
+{
+    tl_graph *graph = p->graph;
+    tl_nest *nest = p->nest;
+    if (nest->vector == TL_NO_INDEX || nest->step.wanted ||
+        stride_bytes(p, read, nest->vector) != tl_cell_bytes(graph, read))
+        return;
+    double bytes = tl_cell_bytes(graph, read);
+    TL_EACH_INDEX (index,
+                   read->indices & (nest->unrolled | tl_index_bit(nest->vector)) & ~nest->bound)
+        bytes *= extent_of(p, index);
+    for (int i = nest->loop_count - 1; i >= 0; i--) {
+        int index = nest->loops[i].index;
+        if (!(read->indices & tl_index_bit(index)))
+            return;
+        if (!picks_rows(read->args[0], index)) {
+            bytes *= extent_of(p, index);
+            continue;
+        }
+        double turns = ceil(AHEAD_BYTES / bytes), last = extent_of(p, index) - 1;
+        if (2 * turns > last)
+            return;
+        const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
+        positions[index] = tl_binary(
+            graph, TL_OP_MIN, tl_offset_shift(graph, tl_index_of(graph, index), (int64_t)turns),
+            tl_const(graph, last));
+        const tl_expr *offset = tl_expr_substitute(graph, read->args[0], positions);
+        TL_PUSH(&graph->arena, nest->prefetches,
+                (tl_prefetch){tl_read(graph, read->tensor, offset, tl_const(graph, 1)), 0});
+        return;
+    }
+}
+
 static void consider(const tl_expr *read, void *context)
 {
     planner *p = context;
-    if (p->nest->loop_count > 0 && !read->tensor->is_local && read->args[0]->is_position &&
-        !is_planned(p->nest, read) && !plan_stretch(p, read) && !plan_short_rows(p, read))
+    if (p->nest->loop_count == 0 || read->tensor->is_local)
+        return;
+    if (!read->args[0]->is_position)
+        plan_looked_up_rows(p, read);
+    else if (!is_planned(p->nest, read) && !plan_stretch(p, read) && !plan_short_rows(p, read))
         plan_rows(p, read);
 }
 
