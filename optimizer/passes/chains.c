@@ -23,6 +23,7 @@ enum {
     MAX_LOOPS = 4,
     MAX_ADOPTED = 32,
     READY_DEPTH = 4,
+    MAX_OPEN_ROWS = 64,
     BUSY_ROWS = 16, /* that keep a product busy while its weights come from afar */
 };
 
@@ -284,11 +285,23 @@ static int64_t smallest_block(const builder *b, const share *so_far, int64_t ext
     return (int64_t)ceil(fmin(fmax(block, 1), (double)extent));
 }
 
+static bool steps_along_rows(const builder *b)
+{
+    for (int i = 0; i < b->loop.members.count; i++) {
+        const tl_node *member = b->loop.members.items[i];
+        if (member->is_output && member->steps.axis == member->rank - 1)
+            return true;
+    }
+    return false;
+}
+
 /* Enough chains for the threads and the cache. Where they do not divide the axis, the last two
  * overlap and so share a thread; there are then twice as many, to even that out. */
 static int64_t choose_block(const builder *b, const share *so_far, int64_t extent)
 {
     double by_cache = so_far->state_bytes / (CACHED_SHARE * b->graph->machine.cache_bytes);
+    if (steps_along_rows(b)) /* each cell of a step then has a line and a page of its own */
+        by_cache = fmax(by_cache, so_far->state_bytes / (MAX_OPEN_ROWS * tl_real_size(b->graph)));
     int64_t threads = (int64_t)ceil(b->threads / so_far->chains);
     int64_t count = threads * (int64_t)ceil(fmin(by_cache, (double)extent) / (double)threads);
     int64_t most = extent / smallest_block(b, so_far, extent);

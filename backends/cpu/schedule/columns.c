@@ -5,9 +5,9 @@
 #include "support/integer.h"
 
 enum {
-    MAX_REUSE = 2,
+    MAX_REUSE = 4,
     MIN_CACHES = 8, /* the matrix's size, in L2 caches */
-    MIN_ROW_BYTES = 1024,
+    MIN_ROW_BYTES = 576,
     BLOCK_ROWS = 8,
     BLOCK_ROW_BYTES = 8192,
     PART_ROWS = 256,

@@ -1,4 +1,4 @@
-/* A reduction down the columns of a large matrix that is read only once or twice, as in
+/* A reduction down the columns of a large matrix that is read at most a few times, as in
  * x[k] A[k, m]. A tile that ran down whole columns would take a sliver from each of thousands of
  * pages, at a third of the memory's rate. So a block is a few long rows, and fetches the next few.
  */
