@@ -23,7 +23,7 @@ enum {
     MAX_LOOPS = 4,
     MAX_ADOPTED = 32,
     READY_DEPTH = 4,
-    MAX_OPEN_ROWS = 64,
+    MAX_OPEN_ROWS = 128,
     BUSY_ROWS = 16, /* that keep a product busy while its weights come from afar */
 };
 

@@ -43,7 +43,8 @@ typedef struct {
     tl_problem problem;
     tl_tiling tiling;
     tl_blocking blocking;
-    bool may_stream, is_recurrent;
+    bool may_stream;
+    int step_direction;
     int origin_count;
     int walk_of[TL_MAX_STEP_INDICES]; /* 1 + its place in kernel->walks, or 0 */
 } builder;
@@ -235,7 +236,7 @@ static tl_nest *build_pack(const builder *b, const tl_nest *nest, const tl_int_l
     pack.tiling = tl_tiling_choose(&pack.problem, 0);
     pack.blocking = tl_blocking_whole(&pack.problem, &pack.tiling);
     tl_nest *packing = build_nest(&pack, positions);
-    tl_prefetch_plan(graph, packing);
+    tl_prefetch_plan(&pack.problem, packing);
     return packing;
 }
 
@@ -362,7 +363,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     tl_kernel *kernel = b->kernel;
     b->problem = tl_problem_of(graph, b->set->target, step);
     b->problem.step_loop = b->origin_count - 1;
-    b->problem.is_recurrent = b->is_recurrent;
+    b->problem.step_direction = b->step_direction;
     b->tiling = tl_tiling_choose(&b->problem, choice);
     b->blocking = tl_blocking_choose(&b->problem, &b->tiling, threads);
     bool has_columns = choice == 0 && tl_columns_plan(&b->problem, &b->tiling, &b->blocking);
@@ -393,7 +394,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     nest->is_streamed = b->may_stream && tl_writes_whole_lines(graph, nest);
     if (has_columns)
         tl_columns_prefetch(graph, nest);
-    tl_prefetch_plan(graph, nest);
+    tl_prefetch_plan(&b->problem, nest);
     tl_unrolling_plan(&b->problem, kernel->arithmetic_cycles, nest);
     TL_PUSH(&graph->arena, kernel->routines, (tl_routine){.nest = nest});
     describe(b, nest);
@@ -454,13 +455,14 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
     enum { FIXED_KEY = 13 };
     bool may_stream = set->outgrows_caches && tl_pays_to_stream(set->target, step->node);
     int region_loops = step->node->region ? step->node->region->loop_count : 0;
+    int direction = !names.recurrence ? 0 : names.recurrence->is_backward ? -1 : 1;
     intptr_t key[FIXED_KEY + TL_MAX_STEP_INDICES] = {(intptr_t)general.node,
                                                      (intptr_t)general.body,
                                                      (intptr_t)general.epilogue,
                                                      (intptr_t)step->offset,
                                                      (intptr_t)general.wanted,
                                                      (intptr_t)step->unwanted,
-                                                     names.recurrence != NULL,
+                                                     direction,
                                                      step->reducer,
                                                      step->rank,
                                                      threads,
@@ -475,7 +477,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
         builder b = {.set = set,
                      .kernel = TL_NEW(&graph->arena, tl_kernel, 1),
                      .may_stream = may_stream,
-                     .is_recurrent = names.recurrence != NULL,
+                     .step_direction = direction,
                      .origin_count = region_loops};
         b.kernel->tensor_count = tensors->count;
         tl_split_groups(graph, &general);

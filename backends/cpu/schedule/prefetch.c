@@ -9,8 +9,6 @@
 
 #include <math.h>
 
-#include "backends/cpu/schedule/problem.h"
-
 enum {
     HARDWARE_STREAMS = 8,
     NEAR_BYTES = 512,   /* a jump that a stream survives */
@@ -24,6 +22,7 @@ enum {
 typedef struct {
     tl_graph *graph;
     tl_nest *nest;
+    const tl_problem *problem;
 } planner;
 
 static double extent_of(const planner *p, int index)
@@ -167,6 +166,25 @@ static void plan_rows(planner *p, const tl_expr *read)
     }
 }
 
+static bool has_origin_term(const tl_expr *offset, int loop)
+{
+    for (int i = 0; offset->op == TL_OP_ADD && i < offset->count; i++)
+        if (has_origin_term(offset->args[i], loop))
+            return true;
+    return offset->op == TL_OP_ORIGIN && offset->index == loop;
+}
+
+/* A recurrence that steps along rows will next want the same rows, a little further on. */
+static bool plan_later_steps(planner *p, const tl_expr *read)
+{
+    if (!p->problem->step_direction || !has_origin_term(read->args[0], p->problem->step_loop))
+        return false;
+    int64_t cells = TL_CACHE_LINE / tl_cell_bytes(p->graph, read);
+    TL_PUSH(&p->graph->arena, p->nest->prefetches,
+            (tl_prefetch){read, p->problem->step_direction * cells});
+    return true;
+}
+
 static bool picks_rows(const tl_expr *offset, int index)
 {
     for (int i = 0; !offset->tensor && i < offset->count; i++)
@@ -216,13 +234,14 @@ static void consider(const tl_expr *read, void *context)
         return;
     if (!read->args[0]->is_position)
         plan_looked_up_rows(p, read);
-    else if (!is_planned(p->nest, read) && !plan_stretch(p, read) && !plan_short_rows(p, read))
+    else if (!is_planned(p->nest, read) && !plan_later_steps(p, read) && !plan_stretch(p, read) &&
+             !plan_short_rows(p, read))
         plan_rows(p, read);
 }
 
-void tl_prefetch_plan(tl_graph *graph, tl_nest *nest)
+void tl_prefetch_plan(const tl_problem *problem, tl_nest *nest)
 {
-    planner p = {graph, nest};
+    planner p = {problem->graph, nest, problem};
     tl_expr_visit_loads(nest->step.body, consider, &p);
     if (!nest->is_streamed)
         consider(nest->result, &p);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/schedule/nest.h"
+#include "backends/cpu/schedule/problem.h"
 
 /* Adds prefetches for the reads that the hardware would not see coming. */
-void tl_prefetch_plan(tl_graph *graph, tl_nest *nest);
+void tl_prefetch_plan(const tl_problem *problem, tl_nest *nest);

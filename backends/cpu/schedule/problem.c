@@ -77,6 +77,6 @@ bool tl_problem_is_lasting(const tl_problem *problem, const tl_expr *part)
         bytes += tl_problem_bytes(problem, problem->reads.items[i]);
     /* A formula may have far more cells than the tensors that it reads. */
     return cells * tl_value_bytes(problem->graph, part) <=
-           fmax(problem->is_recurrent ? bytes : 0,
+           fmax(problem->step_direction ? bytes : 0,
                 LASTING_CACHES * (double)problem->target->l2_bytes);
 }

@@ -12,8 +12,8 @@ typedef struct {
     const tl_expr *result; /* a READ of the cell that is written */
     tl_expr_list reads;    /* the distinct ones */
     int step_loop;         /* the origin of its region's last loop */
-    bool is_recurrent;
-    int sorted; /* the bound index of a gather, whose extent here is a typical run's */
+    int step_direction;    /* 1 or -1 in a recurrence, and else 0 */
+    int sorted;            /* the bound index of a gather, whose extent here is a typical run's */
     tl_index_mask not_in_lanes; /* an index that has been tried there */
     tl_index_mask single; /* indices of which a tile takes one position: its work depends on them */
 } tl_problem;
