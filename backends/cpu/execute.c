@@ -174,12 +174,61 @@ static bool is_idle(const job *j, const tl_expr_list *bounds, int64_t turn, int6
     return tl_block_is_unwanted(bounds, origins);
 }
 
+enum { MAX_DIRECT_CALLS = 32 };
+
+/* A routine that is a whole step, or a pack for one. */
+typedef struct {
+    tl_kernel_fn *run;
+    char *const *pointers;
+    int64_t first_due, end_due;
+} direct_call;
+
+/* Gives their number, or 0 if some step needs more than that. */
+static int list_direct_calls(const job *j, int thread, direct_call *calls)
+{
+    int count = 0;
+    for (int i = j->stage->first_step; i < j->stage->first_step + j->stage->step_count; i++) {
+        const tl_cpu_step *step = &j->run->program->steps[i];
+        const tl_kernel *kernel = step->kernel;
+        if (!kernel || kernel->walks.count > 0 || count + kernel->routines.count > MAX_DIRECT_CALLS)
+            return 0;
+        for (const tl_routine *r = kernel->routines.items; r < TL_END(kernel->routines); r++)
+            if (!r->is_lasting)
+                calls[count++] = (direct_call){r->run, tl_cpu_pointers_of(j->run, i, thread),
+                                               step->first_due, step->end_due};
+    }
+    return count;
+}
+
+/* For small steps, which would spend most of their time in finding their kernels. */
+static bool run_turns_directly(const job *j, int thread, int64_t *origins, int64_t first,
+                               int64_t end)
+{
+    direct_call calls[MAX_DIRECT_CALLS];
+    int count = list_direct_calls(j, thread, calls);
+    const tl_region *region = j->stage->region;
+    const atomic_bool *cancel = j->run->cancel;
+    int64_t *origin = &origins[region->loop_count - 1], direction = region->is_backward ? -1 : 1;
+    move_to_turn(region, first, origins);
+    for (int64_t left = end - first, now = *origin; count > 0 && left > 0 && !tl_cancelled(cancel);
+         left--, now += direction) {
+        *origin = now;
+        for (const direct_call *call = calls; call < calls + count; call++)
+            if (now >= call->first_due && now < call->end_due)
+                call->run(call->pointers, origins);
+    }
+    return count > 0;
+}
+
 /* Idle turns are skipped in pairs, which leaves each ring as the next turn expects it. The last
  * turn hands on the results. */
 static void run_turns(job *j, int thread, int64_t *origins, int64_t first, int64_t end)
 {
     const tl_cpu_program *p = j->run->program;
     const tl_expr_list *bounds = &p->stage_bounds[j->stage - p->plan.stages.items];
+    if (bounds->count == 0 && !j->step_seconds &&
+        run_turns_directly(j, thread, origins, first, end))
+        return;
     for (int64_t turn = first; turn < end && !tl_cancelled(j->run->cancel); turn++) {
         while (bounds->count > 0 && turn + 2 < end && is_idle(j, bounds, turn, origins) &&
                is_idle(j, bounds, turn + 1, origins))

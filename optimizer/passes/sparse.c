@@ -15,11 +15,12 @@
 #define CHEAP_SECONDS 20e-6 /* a faster node stays dense, and can then be fused */
 #define HUGE_BYTES 0x1p30   /* of a dense tensor that is avoided whatever that costs */
 #define SCATTER_GAIN 4.0    /* that a join must promise if it reads no sparse tensor */
+#define HISTOGRAM_GAIN 0.3  /* likewise, where its model counts far more than the one addition */
 #define BIT_GAIN 16.0       /* of `boolean`, on a reduction of truths */
 #define THIN_DENSITY 0.01   /* a long product with such a factor is joined, and then ordered */
 #define CYCLE_GROWTH 10.0   /* the cells of a recursive tensor, for each of its largest operand's */
 
-enum { CHEAP_LATENCY = 8 };
+enum { CHEAP_LATENCY = 8, MIN_HISTOGRAM_TERMS = 100000 };
 
 typedef struct {
     tl_join_maker j;
@@ -210,6 +211,13 @@ static bool unites_sparse_products(const tl_node *node)
     return all_are_products;
 }
 
+static double scatter_gain(const tl_node *node)
+{
+    bool is_histogram = node->rank == 1 && has_equation(node) &&
+                        tl_node_volume(node, 1, node->index_count) >= MIN_HISTOGRAM_TERMS;
+    return is_histogram ? HISTOGRAM_GAIN : SCATTER_GAIN;
+}
+
 /* True if it changed the node. */
 static bool consider_node(sparsifier *s, tl_node *node)
 {
@@ -238,7 +246,7 @@ static bool consider_node(sparsifier *s, tl_node *node)
         return is_empty;
     bool is_long_product = c.thin > 0 && tl_node_is_unordered(formula) && node->reducer;
     if (!is_forced && !is_long_product && !(is_huge && joined->is_sparse) &&
-        seconds * (c.sparse > 0 ? 1 : SCATTER_GAIN) >= dense.seconds)
+        seconds * (c.sparse > 0 ? 1 : scatter_gain(formula)) >= dense.seconds)
         return is_empty;
     take_over(node, joined);
     node->is_sparse &= graph->machine.runs_joins;

@@ -29,6 +29,13 @@ static const struct {
     {"index p : 70; index d : 19; index v : 50\ninput E[v,d] ~ normal(0, 1)\n"
      "Y[d,p] = E[token[p], d] + R[p / 4, (d + p) % 7]",
      "map", "lanes"},
+    {"index n : 50; index l : 31; index d : 70; index v : 1500\ninput E[v,d] ~ normal(0, 1)\n"
+     "Y[n,d] = SUM l. E[token[n,l], d]",
+     "tile", "d:"},
+    {"index n : 501; index d : 24; index v : 4000\ninput E[v,d] ~ normal(0, 1)\n"
+     "y[n] = E[a[n], d] E[b[n], d]",
+     "dot", "d:"},
+    {"index c : 301; index t : 333\nY[c,t] = A[c,t] + Y[c,t + 1] / 2", "map", ""},
     {"index q, p : 150; index d : 24\nS[q,p] = IF p <= q THEN Q[q,d] K[p,d] ELSE -1", "tile", ""},
     {"strategy hard_boolean\nindex x, y, z : 150\ninput e[x,y] ~ bernoulli(0.05)\n"
      "R[x,z] = EXISTS y. e(x,y) AND e(y,z)",

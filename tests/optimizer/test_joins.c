@@ -137,6 +137,12 @@ static void a_dense_program_gets_no_join(void)
     CHECK(count_role("standard", "u[f] = A[f, g] v[g]", TL_JOIN) == 0);
 }
 
+static void a_long_histogram_is_a_join(void)
+{
+    const char *text = "index n : 200000; index e : 100; C[k[n]] += 1; u[e] = C[e] + b[e]";
+    CHECK(count_role("standard", text, TL_JOIN) == 1);
+}
+
 static void order_splits_a_chain_and_not_a_cycle(void)
 {
     const char *chain = "r[w] = E[w, x] E[x, y] E[y, z] v[z]";
@@ -159,5 +165,6 @@ TEST_MAIN(TEST(products_stay_sparse_in_every_semiring),
           TEST(a_diagonal_is_sparse), TEST(a_dense_product_is_taken_only_under_its_mask),
           TEST(absent_cells_are_counted), TEST(a_background_is_rounded_to_its_type),
           TEST(fixpoints_stay_sparse), TEST(a_join_may_read_a_dense_fixpoint),
-          TEST(a_dense_program_gets_no_join), TEST(order_splits_a_chain_and_not_a_cycle),
+          TEST(a_dense_program_gets_no_join), TEST(a_long_histogram_is_a_join),
+          TEST(order_splits_a_chain_and_not_a_cycle),
           TEST(seminaive_makes_a_join_for_each_recursive_load))
