@@ -329,6 +329,22 @@ static void add_digit(tl_writer *w, int index, int count)
     w->in_tile |= tl_index_bit(index);
 }
 
+/* The last index counts fastest, or else the shortest: what varies along that one stays in
+ * registers while the others count. */
+static void add_digits(tl_writer *w, tl_index_mask indices, bool shortest_first)
+{
+    const tl_index *all = w->nest->step.indices;
+    while (indices) {
+        int next = TL_NO_INDEX;
+        TL_EACH_INDEX (index, indices)
+            if (next == TL_NO_INDEX || !shortest_first || all[index].extent <= all[next].extent)
+                next = index;
+        w->tile.cells[next] = (int)all[next].extent;
+        add_digit(w, next, w->tile.cells[next]);
+        indices &= ~tl_index_bit(next);
+    }
+}
+
 /* The vector counts fastest and the bound indices slowest, so a point's accumulator is its number
  * modulo how many there are. */
 static void number_points(tl_writer *w)
@@ -340,12 +356,8 @@ static void number_points(tl_writer *w)
         w->tile.cells[nest->vector] = (int)fmin((double)w->cells_left, nest->vectors * nest->lanes);
         add_digit(w, nest->vector, nest->vectors);
     }
-    for (int is_bound = 0; is_bound < 2; is_bound++)
-        for (int index = nest->step.index_count - 1; index >= 0; index--)
-            if (nest->unrolled & (is_bound ? nest->bound : ~nest->bound) & tl_index_bit(index)) {
-                w->tile.cells[index] = (int)nest->step.indices[index].extent;
-                add_digit(w, index, w->tile.cells[index]);
-            }
+    add_digits(w, nest->unrolled & ~nest->bound, nest->step.reducer != TL_REDUCE_NONE);
+    add_digits(w, nest->unrolled & nest->bound, false);
 }
 
 /* Whether some position that differs across the lanes may not fit 32 bits. */
