@@ -6,17 +6,22 @@
 
 enum {
     MAX_REUSE = 4,
-    MIN_CACHES = 8, /* the matrix's size, in L2 caches */
-    MIN_ROW_BYTES = 576,
+    MIN_CACHES = 8,      /* the matrix's size, in L2 caches */
+    MIN_ROW_VECTORS = 9, /* a tile can take a shorter row whole */
     BLOCK_ROWS = 8,
     BLOCK_ROW_BYTES = 8192,
     PART_ROWS = 256,
 };
 
+static bool is_long_row(const tl_cpu_target *target, double bytes)
+{
+    return bytes >= MIN_ROW_VECTORS * target->vector_bytes;
+}
+
 static bool is_worth_it(const tl_cpu_target *target, double cells, int cell_bytes, int64_t row,
                         double terms)
 {
-    return terms <= MAX_REUSE * cells && row * cell_bytes >= MIN_ROW_BYTES &&
+    return terms <= MAX_REUSE * cells && is_long_row(target, (double)row * cell_bytes) &&
            cells * cell_bytes > MIN_CACHES * (double)target->l2_bytes;
 }
 
@@ -57,7 +62,8 @@ static int find_row_index(const tl_problem *problem, const tl_expr *read)
         terms *= (double)step->indices[index].extent;
     TL_EACH_INDEX (index, read->indices & tl_free_indices(step))
         if (read->args[0]->is_position && tl_access_stride(read->args[0], index) == 1 &&
-            tl_access_stride(read->args[0], step->rank) * cell_bytes >= MIN_ROW_BYTES &&
+            is_long_row(problem->target,
+                        tl_access_stride(read->args[0], step->rank) * cell_bytes) &&
             is_worth_it(problem->target, cells, cell_bytes, step->indices[index].extent, terms))
             return index;
     return TL_NO_INDEX;
@@ -106,7 +112,7 @@ bool tl_columns_plan(const tl_problem *problem, tl_tiling *tiling, tl_blocking *
 }
 
 typedef struct {
-    tl_graph *graph;
+    const tl_problem *problem;
     tl_nest *nest;
 } prefetcher;
 
@@ -119,11 +125,12 @@ static void prefetch_next_rows(const tl_expr *read, void *context)
             return;
     double row = tl_access_stride(read->args[0], nest->loops[nest->loop_count - 1].index);
     if (read->args[0]->is_position && tl_access_stride(read->args[0], nest->vector) == 1 &&
-        row * tl_cell_bytes(p->graph, read) >= MIN_ROW_BYTES)
-        TL_PUSH(&p->graph->arena, nest->prefetches, (tl_prefetch){read, BLOCK_ROWS * (int64_t)row});
+        is_long_row(p->problem->target, row * tl_cell_bytes(p->problem->graph, read)))
+        TL_PUSH(&p->problem->graph->arena, nest->prefetches,
+                (tl_prefetch){read, BLOCK_ROWS * (int64_t)row});
 }
 
-void tl_columns_prefetch(tl_graph *graph, tl_nest *nest)
+void tl_columns_prefetch(const tl_problem *problem, tl_nest *nest)
 {
-    tl_expr_visit_loads(nest->step.body, prefetch_next_rows, &(prefetcher){graph, nest});
+    tl_expr_visit_loads(nest->step.body, prefetch_next_rows, &(prefetcher){problem, nest});
 }

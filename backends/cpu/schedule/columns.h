@@ -13,4 +13,4 @@ int64_t tl_columns_parts(const tl_node *node, const tl_cpu_target *target);
 /* Replaces both plans if the step is of that kind. */
 bool tl_columns_plan(const tl_problem *problem, tl_tiling *tiling, tl_blocking *blocking);
 
-void tl_columns_prefetch(tl_graph *graph, tl_nest *nest);
+void tl_columns_prefetch(const tl_problem *problem, tl_nest *nest);

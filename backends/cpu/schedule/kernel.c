@@ -393,7 +393,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
         keep_partials(b, nest);
     nest->is_streamed = b->may_stream && tl_writes_whole_lines(graph, nest);
     if (has_columns)
-        tl_columns_prefetch(graph, nest);
+        tl_columns_prefetch(&b->problem, nest);
     tl_prefetch_plan(&b->problem, nest);
     tl_unrolling_plan(&b->problem, kernel->arithmetic_cycles, nest);
     TL_PUSH(&graph->arena, kernel->routines, (tl_routine){.nest = nest});
