@@ -78,6 +78,16 @@ static double bytes_of(const model *m, const tl_expr *read)
     return tl_problem_bytes(m->problem, read);
 }
 
+/* Of L1's sets, the most that a tile's reduction can reach in a read. */
+static double sets_reached(const model *m, const tl_expr *read)
+{
+    double step = TL_PAGE;
+    TL_EACH_INDEX (index, read->indices & (m->looped | m->tiling.tile.unrolled))
+        while (step > TL_CACHE_LINE && fmod(stride_bytes(m, read, index), step) != 0)
+            step /= 2;
+    return TL_PAGE / step;
+}
+
 /* Whether the reduction walks a read's memory in order, or so little of it that it stays in L1. */
 static bool is_compact(const model *m, const tl_expr *read)
 {
@@ -91,8 +101,10 @@ static bool is_compact(const model *m, const tl_expr *read)
                          2.0 * tile->cells[tile->vector] * tl_cell_bytes(m->problem->graph, read));
     double lines = tl_tile_copies(tile, read->indices) * tiles_along(m, read->indices & m->looped);
     double stride = stride_bytes(m, read, m->tiling.innermost);
-    return stride <= row_bytes || (lines * TL_CACHE_LINE <= l1_bytes / 4 &&
-                                   (fmod(stride, TL_PAGE / 4.0) != 0 || lines <= m->core->l1_ways));
+    bool is_crowded =
+        (fmod(stride, TL_PAGE / 4.0) == 0 && lines > m->core->l1_ways) ||
+        (!spans_lanes(tile, read->indices) && lines > sets_reached(m, read) * m->core->l1_ways / 2);
+    return stride <= row_bytes || (lines * TL_CACHE_LINE <= l1_bytes / 4 && !is_crowded);
 }
 
 static double scalar_read_cycles(const model *m, const tl_expr *read)
