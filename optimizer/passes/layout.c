@@ -181,7 +181,8 @@ static void follow_readers(tl_graph *graph, const bool *is_adaptable, bool *is_s
         if (!is_adaptable[node->id])
             continue;
         follow_reader(graph, node, &order);
-        is_settled[node->id] = order.count == node->rank && !shortens_shared_rows(node, order);
+        is_settled[node->id] =
+            order.count > 0 && order.count == node->rank && !shortens_shared_rows(node, order);
         if (is_settled[node->id])
             adopt(graph, node, order);
     }
