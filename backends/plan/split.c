@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "backends/plan/plan.h"
 #include "backends/plan/rewrites.h"
 #include "ir/cost.h"
@@ -12,38 +14,40 @@ static tl_int_list count_up(tl_graph *graph, int first, int end)
     return indices;
 }
 
-/* The bound index that steps furthest in the largest operand, so that parts do not interleave. */
 typedef struct {
     const tl_node *node;
-    int64_t parts;
-    double cells;
     int index;
-} cut_search;
+    double span; /* the positions of that index in one part */
+    double runs; /* of neighbouring cells, that all the parts read */
+} cut_estimate;
 
-static void find_cut(const tl_expr *load, void *context)
+static void count_runs(const tl_expr *load, void *context)
 {
-    cut_search *s = context;
-    double cells = tl_mask_volume(s->node, load->indices);
-    for (int axis = 0; cells > s->cells && axis < load->count; axis++) {
-        const tl_expr *subscript = load->args[axis];
-        if (subscript->op == TL_OP_INDEX && subscript->index >= s->node->rank &&
-            s->node->indices[subscript->index].extent >= s->parts) {
-            s->cells = cells;
-            s->index = subscript->index;
-        }
+    cut_estimate *cut = context;
+    double stride = 1, run = 1;
+    for (int axis = load->count - 1; axis >= 0; axis--) {
+        if (tl_expr_uses_index(load->args[axis], cut->index))
+            run = stride * cut->span;
+        stride *= (double)load->tensor->indices[axis].extent;
     }
+    cut->runs += tl_mask_volume(cut->node, load->indices) / run;
 }
 
-/* Failing that, the longest of the `bound` ones. */
+/* The index whose parts interleave least in the operands. If all are too short, the longest. */
 static int choose_cut(const tl_node *node, tl_int_list bound, int64_t parts)
 {
-    cut_search s = {node, parts, .index = bound.items[0]};
-    for (int i = 0; i < bound.count; i++)
-        if (node->indices[bound.items[i]].extent > node->indices[s.index].extent)
-            s.index = bound.items[i];
-    if (bound.count == node->index_count - node->rank)
-        tl_expr_visit_loads(node->body, find_cut, &s);
-    return s.index;
+    cut_estimate best = {.index = bound.items[0], .runs = INFINITY};
+    for (int i = 0; i < bound.count; i++) {
+        int64_t extent = node->indices[bound.items[i]].extent;
+        cut_estimate cut = {node, bound.items[i], .span = (double)extent / (double)parts};
+        tl_expr_visit_loads(node->body, count_runs, &cut);
+        if (extent < parts)
+            cut.runs = INFINITY;
+        if (cut.runs < best.runs ||
+            (cut.runs == best.runs && extent > node->indices[best.index].extent))
+            best = cut;
+    }
+    return best.index;
 }
 
 /* A number of parts near the wanted one that leaves no remainder, if there is one. */

@@ -194,7 +194,27 @@ static void narrow_blas_kernels_are_not_preferred(void)
                           "OpenBLAS") == cases[i].calls);
 }
 
-TEST_MAIN(TEST(inputs_of_products_are_converted_when_bound),
+static void plans_suit_the_shapes(void)
+{
+    static const struct {
+        const char *text, *detail;
+    } cases[] = {
+        /* Three vectors by four rows take all of 16 registers, and fit these extents. */
+        {"index i : 44; index j : 100; index k : 72; C[i, k] = A[i, j] B[j, k]", "i:4 x k:24"},
+        /* Each scalar of A would come from a cache line of its own. */
+        {"index a, d, j : 24; index b, c, k : 20; Y[d, c, j, b, a] = A[c, a, b, k, d] B[k, j]",
+         "1 packed"},
+        /* Parts of l would cut B's rows short, so k is split, and one of its 20 is a block. */
+        {"index i, l : 168; index j, k : 160; Y[j, i] = A[l, k, i] B[k, j, l]", "part:1 x k:1,"},
+    };
+    for (int i = 0; is_x86() && i < TL_COUNT(cases); i++)
+        CHECK(count_steps(
+                  cases[i].text,
+                  (tl_context_options){.cpu_name = "haswell", .threads = 2, .l2_bytes = 512 << 10},
+                  cases[i].detail) == 1);
+}
+
+TEST_MAIN(TEST(plans_suit_the_shapes), TEST(inputs_of_products_are_converted_when_bound),
           TEST(narrow_blas_kernels_are_not_preferred), TEST(code_follows_the_named_cpu),
           TEST(results_that_fit_are_not_streamed), TEST(streamed_results_may_start_anywhere),
           TEST(an_unknown_cpu_is_refused), TEST(narrow_operands_are_rounded),

@@ -31,6 +31,15 @@ static tl_int_list list_of(tl_graph *graph, tl_index_mask first, tl_index_mask s
     return list;
 }
 
+static bool has_axes(const tl_node *node, const tl_expr *load, tl_int_list axes)
+{
+    bool is_alike = load->count == axes.count;
+    for (int i = 0; is_alike && i < axes.count; i++)
+        is_alike = load->args[i]->index == axes.items[i] &&
+                   load->tensor->indices[i].extent == node->indices[axes.items[i]].extent;
+    return is_alike;
+}
+
 /* Gives the node that holds the product. */
 static tl_node *regroup(tl_graph *graph, tl_node *node, grouping g, int row_side)
 {
@@ -40,7 +49,10 @@ static tl_node *regroup(tl_graph *graph, tl_node *node, grouping g, int row_side
         tl_index_mask terms = g.terms & factor->indices;
         tl_int_list axes = side == row_side ? list_of(graph, g.batch, g.rows, terms)
                                             : list_of(graph, g.batch, terms, g.columns);
-        factors[side] = tl_extract_as(graph, node, factor, TL_REDUCE_NONE, axes, (tl_int_list){0});
+        factors[side] =
+            has_axes(node, factor, axes)
+                ? factor
+                : tl_extract_as(graph, node, factor, TL_REDUCE_NONE, axes, (tl_int_list){0});
     }
     const tl_expr *body = tl_expr_like(graph, node->body, factors);
     bool is_in_order =

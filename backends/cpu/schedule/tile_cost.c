@@ -88,23 +88,36 @@ static double sets_reached(const model *m, const tl_expr *read)
     return TL_PAGE / step;
 }
 
-/* Whether the reduction walks a read's memory in order, or so little of it that it stays in L1. */
+/* The cells of a tile that share a cache line in a read of scalars. */
+static int neighbours(const model *m, const tl_expr *read)
+{
+    int cells = 1;
+    TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
+        cells *= stride_bytes(m, read, index) <= NEIGHBOUR_BYTES ? m->tiling.tile.cells[index] : 1;
+    return cells;
+}
+
+/* Whether the reduction walks a read's memory in order, or so little of it that it stays in L1 for
+ * the next tile. */
 static bool is_compact(const model *m, const tl_expr *read)
 {
     const tl_tile *tile = &m->tiling.tile;
     double l1_bytes = (double)m->problem->target->l1_bytes;
     if (!(read->indices & m->looped) || bytes_of(m, read) <= m->core->usable_l1_share * l1_bytes)
         return true;
-    double row_bytes = 2 * TL_CACHE_LINE;
-    if (spans_lanes(tile, read->indices))
-        row_bytes = fmax(row_bytes,
-                         2.0 * tile->cells[tile->vector] * tl_cell_bytes(m->problem->graph, read));
+    bool is_scalar = !spans_lanes(tile, read->indices);
+    double stride = stride_bytes(m, read, m->tiling.innermost),
+           row_bytes = is_scalar ? fmin(TL_CACHE_LINE, TL_CACHE_LINE / 4.0 * neighbours(m, read))
+                                 : fmax(TL_CACHE_LINE, (double)tile->cells[tile->vector] *
+                                                           tl_cell_bytes(m->problem->graph, read));
+    if (stride <= 2 * row_bytes)
+        return true;
     double lines = tl_tile_copies(tile, read->indices) * tiles_along(m, read->indices & m->looped);
-    double stride = stride_bytes(m, read, m->tiling.innermost);
-    bool is_crowded =
-        (fmod(stride, TL_PAGE / 4.0) == 0 && lines > m->core->l1_ways) ||
-        (!spans_lanes(tile, read->indices) && lines > sets_reached(m, read) * m->core->l1_ways / 2);
-    return stride <= row_bytes || (lines * TL_CACHE_LINE <= l1_bytes / 4 && !is_crowded);
+    bool is_crowded = (fmod(stride, TL_PAGE / 4.0) == 0 && lines > m->core->l1_ways) ||
+                      (is_scalar && lines > sets_reached(m, read) * m->core->l1_ways / 2);
+    bool is_used_once = is_scalar && neighbours(m, read) == 1 &&
+                        tiles_along(m, tl_free_indices(&m->problem->step) & ~read->indices) == 1;
+    return lines * TL_CACHE_LINE <= l1_bytes / 4 && !is_crowded && !is_used_once;
 }
 
 static double scalar_read_cycles(const model *m, const tl_expr *read)
@@ -364,7 +377,8 @@ static double spare_registers(const model *m, double accumulators)
         if ((indices & m->looped) && !(indices & first))
             shared = fmax(shared, tl_tile_copies(tile, indices));
     }
-    double temporaries = fmin(MAX_TEMPORARIES, 1 + unpacked_latency(m, step->body) / 2);
+    double latency = unpacked_latency(m, step->body) - fuses_with_reducer(step);
+    double temporaries = fmin(MAX_TEMPORARIES, 1 + latency / 2);
     return m->problem->target->registers - accumulators - shared - temporaries;
 }
 
