@@ -56,20 +56,21 @@ static void note_groups(const survey *s, const tl_expr *load)
     }
 }
 
-/* What is read about once is read in place, and so in rows as long as the blocks leave them. */
+/* Blocks cut a large tensor's rows short. What is read about once is read in place, so that its
+ * rows must also stay long enough for a kernel. */
 static void note_rows(const survey *s, const tl_expr *load)
 {
     enum { PACKED_REUSE = 8 };
     const tl_node *reader = s->reader->node;
-    if (tl_mask_volume(reader, load->indices) * PACKED_REUSE <=
-        tl_node_volume(reader, 0, reader->index_count))
-        return;
+    bool is_read_in_place = tl_mask_volume(reader, load->indices) * PACKED_REUSE >
+                            tl_node_volume(reader, 0, reader->index_count);
     for (int loop = 0; loop < s->g->loop_count; loop++)
         for (int axis = 0; tl_has_loop(s->g->loops, loop) && axis < load->count; axis++) {
             if (!tl_expr_uses_index(load->args[axis], s->reader->axis[loop]))
                 continue;
             double stride = tl_node_volume(load->tensor, axis + 1, load->count);
-            s->problem->stride[loop] = fmin(s->problem->stride[loop], stride);
+            if (is_read_in_place)
+                s->problem->stride[loop] = fmin(s->problem->stride[loop], stride);
             if (axis > 0 && tl_is_large(s->g->graph, load->tensor))
                 s->problem->rows[loop] += tl_node_volume(load->tensor, 0, axis + 1);
         }
@@ -111,6 +112,7 @@ static void describe_member(const tl_group *g, const tl_member *m, tl_block_prob
     const tl_node *node = m->node;
     double bytes = m->is_local ? tl_node_bytes(node) : 0;
     p->largest_bytes = fmax(p->largest_bytes, bytes);
+    p->result_bytes = fmax(p->result_bytes, tl_node_bytes(node) - bytes);
     for (int i = 0; i < node->operands.count; i++)
         if (tl_group_find(g, node->operands.items[i]))
             bytes += tl_node_bytes(node->operands.items[i]);

@@ -11,7 +11,7 @@ enum {
     SPILLING_CACHES = 4,
     TILE_ROWS = 6,
     TILES_AND_VECTORS = 48,
-    JUMP_IN_ROWS = 2, /* what a jump in memory costs, in the shortest rows */
+    JUMP_IN_ROWS = 5, /* what a jump in memory costs, in the shortest rows */
 };
 
 typedef struct {
@@ -74,13 +74,13 @@ static bool halve_a_loop(const tl_block_problem *p, cut *c)
     return true;
 }
 
-/* A huge tensor is worth some time to be rid of, unless that rereads one nearly as large. */
+/* A huge tensor is worth some time to be rid of, unless one nearly as large is reread or left. */
 static bool avoids_a_huge_tensor(const tl_block_problem *p, const cut *c)
 {
     for (int i = 0; i < p->outsider_count; i++)
         if (c->repeats[i] > 1 && p->outsiders[i].bytes > p->largest_bytes / 4)
             return false;
-    return p->largest_bytes > TL_HUGE_IN_CACHES * p->machine->cache_bytes;
+    return p->largest_bytes > fmax(TL_HUGE_IN_CACHES * p->machine->cache_bytes, p->result_bytes);
 }
 
 /* Of the rows that a product's tiles cover, the last tile and the last block moving back. */

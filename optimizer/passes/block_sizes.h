@@ -24,6 +24,7 @@ typedef struct {
     double
         rows[TL_MAX_BLOCK_LOOPS]; /* that blocks of one position would jump to, in large tensors */
     double largest_bytes;         /* of a member that would be local */
+    double result_bytes;          /* of the largest that would not */
     double working_bytes;         /* the most of such members that one step touches */
     double avoided_bytes;         /* of traffic, if they stay in cache */
     int outsider_count;

@@ -80,6 +80,15 @@ static void block_does_not_reread_a_huge_operand(void)
            "");
 }
 
-TEST_MAIN(TEST(fuse_merges), TEST(fuse_does_not_repeat_costly_work), TEST(layout_follows_memory),
+/* Blocks of r would jump through G and Y, and leave Y, which is as large as the tensor saved. */
+static void block_does_not_cut_rows_short_for_little(void)
+{
+    blocks("index a, p : 8; index r, d, s : 64\n"
+           "S[a,r,s] = G[a,r,d] C[d,s]; Y[p,r,s] = W[a,p] S[a,r,s]",
+           "");
+}
+
+TEST_MAIN(TEST(block_does_not_cut_rows_short_for_little), TEST(fuse_merges),
+          TEST(fuse_does_not_repeat_costly_work), TEST(layout_follows_memory),
           TEST(block_keeps_large_intermediates_local), TEST(block_stops_where_it_must),
           TEST(block_does_not_reread_a_huge_operand))
