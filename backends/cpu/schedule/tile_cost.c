@@ -103,7 +103,7 @@ static bool is_compact(const model *m, const tl_expr *read)
 {
     const tl_tile *tile = &m->tiling.tile;
     double l1_bytes = (double)m->problem->target->l1_bytes;
-    if (!(read->indices & m->looped) || bytes_of(m, read) <= m->core->usable_l1_share * l1_bytes)
+    if (!(read->indices & m->looped))
         return true;
     bool is_scalar = !spans_lanes(tile, read->indices);
     double stride = stride_bytes(m, read, m->tiling.innermost),
@@ -113,8 +113,11 @@ static bool is_compact(const model *m, const tl_expr *read)
     if (stride <= 2 * row_bytes)
         return true;
     double lines = tl_tile_copies(tile, read->indices) * tiles_along(m, read->indices & m->looped);
-    bool is_crowded = (fmod(stride, TL_PAGE / 4.0) == 0 && lines > m->core->l1_ways) ||
-                      (is_scalar && lines > sets_reached(m, read) * m->core->l1_ways / 2);
+    double room = is_scalar ? sets_reached(m, read) * m->core->l1_ways / 2 : INFINITY;
+    if (bytes_of(m, read) <= m->core->usable_l1_share * l1_bytes)
+        return lines / neighbours(m, read) <= room;
+    bool is_crowded =
+        (fmod(stride, TL_PAGE / 4.0) == 0 && lines > m->core->l1_ways) || lines > room;
     bool is_used_once = is_scalar && neighbours(m, read) == 1 &&
                         tiles_along(m, tl_free_indices(&m->problem->step) & ~read->indices) == 1;
     return lines * TL_CACHE_LINE <= l1_bytes / 4 && !is_crowded && !is_used_once;
