@@ -137,6 +137,17 @@ static double scalar_read_cycles(const model *m, const tl_expr *read)
     return cycles;
 }
 
+/* A far row that is shorter than a line costs the whole line. */
+static double vector_read_cycles(const model *m, const tl_expr *read)
+{
+    if (is_compact(m, read))
+        return m->core->vector_load;
+    double row_bytes = (double)m->tiling.tile.cells[m->tiling.tile.vector] *
+                       tl_cell_bytes(m->problem->graph, read);
+    return (m->core->vector_load + m->core->far_vector_extra) *
+           (2 * row_bytes <= TL_CACHE_LINE ? 2 : 1);
+}
+
 /* A line that lanes far apart only partly use has to be fetched again for the next tile. */
 static double unused_share(const model *m, const tl_expr *read, tl_access access)
 {
@@ -160,8 +171,7 @@ static void add_access(const model *m, const tl_expr *read, double count, demand
         d->load_cycles += count * scalar_read_cycles(m, read);
         break;
     case TL_ACCESS_CONTIGUOUS:
-        d->load_cycles +=
-            count * (m->core->vector_load + (is_compact(m, read) ? 0 : m->core->far_vector_extra));
+        d->load_cycles += count * vector_read_cycles(m, read);
         break;
     case TL_ACCESS_SPREAD:
         d->load_cycles += count * (read == m->problem->result ? m->core->vector_load : spread);
