@@ -204,6 +204,8 @@ static void plans_suit_the_shapes(void)
         /* Each scalar of A would come from a cache line of its own. */
         {"index a, d, j : 24; index b, c, k : 20; Y[d, c, j, b, a] = A[c, a, b, k, d] B[k, j]",
          "1 packed"},
+        /* Tiles of a overlap, so threads that took one each would write the same lines. */
+        {"index a : 10; index b : 460800; Y[a, b] = X[b, a]", "blocks b:"},
         /* Parts of l would cut B's rows short, so k is split, and one of its 20 is a block. */
         {"index i, l : 168; index j, k : 160; Y[j, i] = A[l, k, i] B[k, j, l]", "part:1 x k:1,"},
     };

@@ -24,6 +24,7 @@ enum { FREE_KEY = 1000, LEADER_KEY = 100 };
 
 #define NEARLY_BEST 1.03 /* of the cycles with everything in cache: no cut could do much better */
 #define IMPROVEMENT 0.999
+#define MAX_CONTENTION 0.2        /* of the arithmetic's cycles */
 #define CLEAR_GAIN 1.4            /* the model errs by less, between tiles of different kinds */
 #define WORTH_A_SECOND_SEARCH 1e6 /* cycles */
 
@@ -232,8 +233,22 @@ static double operand_cycles(const model *m, const tl_blocking *b, const operand
     return loads * (moving + o->pack_cycles);
 }
 
+/* The last tile moves back. If it is a block of its own, two threads may write the same lines. */
+static double contended_bytes(const model *m, const tl_blocking *b)
+{
+    double share = 0;
+    TL_EACH_INDEX (index, b->threads > 1 ? m->free : 0) {
+        int64_t extent = extent_of(m, index), tiles = b->tiles[index];
+        if (tiles > 1 && (tiles - 1) % b->block[index] == 0)
+            share += (double)(tiles * m->tiling->tile.cells[index] - extent) / (double)extent;
+    }
+    return share * m->operands[0].bytes;
+}
+
 static double cost(const model *m, const tl_blocking *b)
 {
+    if (contended_bytes(m, b) * m->core->contended_byte > MAX_CONTENTION * m->tiling->cycles)
+        return INFINITY; /* a mere price would leave the search stuck there */
     double cycles = m->tiling->cycles, resident = 0, terms = 1,
            partials = m->operands[0].cell_bytes;
     for (int i = 0; i < m->count; i++) {

@@ -43,6 +43,7 @@ const tl_core_model tl_x86_core = {
     .free_streams = 4,
     .stream_slowdown = 0.015,
     .seek_bytes = 256,
+    .contended_byte = 2,
 
     .max_tile_instructions = 1200,
     .instruction_cycles = 300,

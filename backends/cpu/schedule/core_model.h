@@ -42,6 +42,7 @@ typedef struct tl_core_model {
     double unhidden_memory_share;            /* as `unhidden_share`; fitted */
     double free_streams, stream_slowdown;    /* each further stream costs that share; fitted */
     double seek_bytes;                       /* what a jump in memory costs; fitted */
+    double contended_byte;                   /* cycles, where two threads write the same line */
 
     /* Code */
     double max_tile_instructions; /* before decoding them holds a tile up */
