@@ -89,10 +89,6 @@ class Framework(NumPy, ABC):
     @abstractmethod
     def logsumexp(self, a: Array, axis: int) -> Array: ...
 
-    @abstractmethod
-    def max_and_argmax(self, a: Array) -> tuple[Array, Array]:
-        """Along the last axis."""
-
 
 class Torch(Framework):
     def __init__(self) -> None:
@@ -157,9 +153,6 @@ class Torch(Framework):
     def logsumexp(self, a: Array, axis: int) -> Array:
         return a.logsumexp(axis)
 
-    def max_and_argmax(self, a: Array) -> tuple[Array, Array]:
-        return a.max(-1)
-
 
 class Inductor(Torch):
     """torch.compile, which finds its own loops."""
@@ -215,9 +208,6 @@ class Jax(Framework):
 
     def logsumexp(self, a: Array, axis: int) -> Array:
         return self.jax.nn.logsumexp(a, axis)
-
-    def max_and_argmax(self, a: Array) -> tuple[Array, Array]:
-        return a.max(-1), a.argmax(-1)
 
 
 LIBRARIES: dict[str, type[NumPy]] = {"numpy": NumPy, "torch": Torch, "jax": Jax}

@@ -71,14 +71,15 @@ def state_space(x: Framework, A: Array, B: Array) -> Array:
 
 
 def viterbi(x: Framework, Emit: Array, Move: Array) -> Array:
-    arrivals = Move.T.reshape(-1).reshape(Move.shape)  # a copy, with each state's predecessors side by side
-
+    """The way back finds one choice for each step, which is far cheaper than keeping them all on the way forward."""
     def forward(best: Array, emit: Array) -> tuple[Array, Array]:
-        scores, choices = x.max_and_argmax(best + arrivals)
-        return emit + scores, choices
+        return emit + x.lib.amax(best[:, None] + Move, 0), best
 
-    best, choices = x.scan(forward, Emit[0], Emit[1:])
-    first, rest = x.scan(lambda state, chosen: (chosen[state], state), best.argmax(), choices, reverse=True)
+    def backward(state: Array, best: Array) -> tuple[Array, Array]:
+        return (best + Move[:, state]).argmax(), state
+
+    last, earlier = x.scan(forward, Emit[0], Emit[1:])
+    first, rest = x.scan(backward, last.argmax(), earlier, reverse=True)
     return x.lib.concatenate([first[None], rest])
 
 
