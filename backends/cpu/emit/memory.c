@@ -482,6 +482,7 @@ void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_coun
         int64_t across = i % lanes * access.stride;
         tl_point row =
             tl_project(w, point, read->args[0]->indices & ~affine_indices(w, read->args[0]));
+        /* Rows that are looked up apart count as far apart. */
         int64_t cell = ((int64_t)row << 40) + offset_in_tile(w, read->args[0], point) + across;
         bool is_new = true;
         for (int j = 0; j < asked.count; j++)

@@ -1,5 +1,6 @@
 #include "backends/cpu/schedule/columns.h"
 
+#include "backends/cpu/schedule/prefetch.h"
 #include "ir/cost.h"
 #include "ir/edit.h"
 #include "support/integer.h"
@@ -120,9 +121,8 @@ static void prefetch_next_rows(const tl_expr *read, void *context)
 {
     const prefetcher *p = context;
     tl_nest *nest = p->nest;
-    for (int i = 0; i < nest->prefetches.count; i++)
-        if (nest->prefetches.items[i].read->tensor == read->tensor)
-            return;
+    if (tl_is_prefetched(nest, read))
+        return;
     double row = tl_access_stride(read->args[0], nest->loops[nest->loop_count - 1].index);
     if (read->args[0]->is_position && tl_access_stride(read->args[0], nest->vector) == 1 &&
         is_long_row(p->problem->target, row * tl_cell_bytes(p->problem->graph, read)))

@@ -9,6 +9,7 @@
 
 #include <string.h>
 
+#include "backends/cpu/schedule/blocking.h"
 #include "backends/cpu/schedule/columns.h"
 #include "backends/cpu/schedule/groups.h"
 #include "backends/cpu/schedule/prefetch.h"

@@ -35,7 +35,7 @@ static double stride_bytes(const planner *p, const tl_expr *read, int index)
     return tl_access_stride(read->args[0], index) * tl_cell_bytes(p->graph, read);
 }
 
-static bool is_planned(const tl_nest *nest, const tl_expr *read)
+bool tl_is_prefetched(const tl_nest *nest, const tl_expr *read)
 {
     for (int i = 0; i < nest->prefetches.count; i++)
         if (nest->prefetches.items[i].read->tensor == read->tensor)
@@ -234,8 +234,8 @@ static void consider(const tl_expr *read, void *context)
         return;
     if (!read->args[0]->is_position)
         plan_looked_up_rows(p, read);
-    else if (!is_planned(p->nest, read) && !plan_later_steps(p, read) && !plan_stretch(p, read) &&
-             !plan_short_rows(p, read))
+    else if (!tl_is_prefetched(p->nest, read) && !plan_later_steps(p, read) &&
+             !plan_stretch(p, read) && !plan_short_rows(p, read))
         plan_rows(p, read);
 }
 

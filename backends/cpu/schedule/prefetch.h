@@ -3,5 +3,8 @@
 #include "backends/cpu/schedule/nest.h"
 #include "backends/cpu/schedule/problem.h"
 
+/* Whether the nest has a prefetch for the read's tensor. */
+bool tl_is_prefetched(const tl_nest *nest, const tl_expr *read);
+
 /* Adds prefetches for the reads that the hardware would not see coming. */
 void tl_prefetch_plan(const tl_problem *problem, tl_nest *nest);

@@ -97,6 +97,12 @@ static int neighbours(const model *m, const tl_expr *read)
     return cells;
 }
 
+static double vector_row_bytes(const model *m, const tl_expr *read)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    return (double)tile->cells[tile->vector] * tl_cell_bytes(m->problem->graph, read);
+}
+
 /* Whether the reduction walks a read's memory in order, or so little of it that it stays in L1 for
  * the next tile. */
 static bool is_compact(const model *m, const tl_expr *read)
@@ -106,19 +112,19 @@ static bool is_compact(const model *m, const tl_expr *read)
     if (!(read->indices & m->looped))
         return true;
     bool is_scalar = !spans_lanes(tile, read->indices);
+    int sharing = neighbours(m, read);
     double stride = stride_bytes(m, read, m->tiling.innermost),
-           row_bytes = is_scalar ? fmin(TL_CACHE_LINE, TL_CACHE_LINE / 4.0 * neighbours(m, read))
-                                 : fmax(TL_CACHE_LINE, (double)tile->cells[tile->vector] *
-                                                           tl_cell_bytes(m->problem->graph, read));
+           row_bytes = is_scalar ? fmin(TL_CACHE_LINE, TL_CACHE_LINE / 4.0 * sharing)
+                                 : fmax(TL_CACHE_LINE, vector_row_bytes(m, read));
     if (stride <= 2 * row_bytes)
         return true;
     double lines = tl_tile_copies(tile, read->indices) * tiles_along(m, read->indices & m->looped);
     double room = is_scalar ? sets_reached(m, read) * m->core->l1_ways / 2 : INFINITY;
     if (bytes_of(m, read) <= m->core->usable_l1_share * l1_bytes)
-        return lines / neighbours(m, read) <= room;
+        return lines / sharing <= room;
     bool is_crowded =
         (fmod(stride, TL_PAGE / 4.0) == 0 && lines > m->core->l1_ways) || lines > room;
-    bool is_used_once = is_scalar && neighbours(m, read) == 1 &&
+    bool is_used_once = is_scalar && sharing == 1 &&
                         tiles_along(m, tl_free_indices(&m->problem->step) & ~read->indices) == 1;
     return lines * TL_CACHE_LINE <= l1_bytes / 4 && !is_crowded && !is_used_once;
 }
@@ -142,10 +148,8 @@ static double vector_read_cycles(const model *m, const tl_expr *read)
 {
     if (is_compact(m, read))
         return m->core->vector_load;
-    double row_bytes = (double)m->tiling.tile.cells[m->tiling.tile.vector] *
-                       tl_cell_bytes(m->problem->graph, read);
     return (m->core->vector_load + m->core->far_vector_extra) *
-           (2 * row_bytes <= TL_CACHE_LINE ? 2 : 1);
+           (2 * vector_row_bytes(m, read) <= TL_CACHE_LINE ? 2 : 1);
 }
 
 /* A line that lanes far apart only partly use has to be fetched again for the next tile. */
