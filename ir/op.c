@@ -60,6 +60,9 @@ static const tl_op_info ops[TL_OP_COUNT] = {
     [TL_OP_CONJ] = {"conj", 1, .latency = 1},
     [TL_OP_PAIR] = {"pair", 2, .latency = 6},
     [TL_OP_DOT2] = {"dot2", 2, 1, .commutative = true},
+    [TL_OP_KEY] = {"key", 1, .latency = 3},
+    [TL_OP_KEY_MIN] = {"key_min", 2, .latency = 1},
+    [TL_OP_KEY_MAX] = {"key_max", 2, .latency = 1},
     [TL_OP_READ] = {.name = "read", .arity = 2},
     [TL_OP_ORIGIN] = {.name = "origin"},
 };
@@ -77,6 +80,8 @@ static const struct {
     [TL_REDUCE_BIT_OR] = {"BITOR", 0},
     [TL_REDUCE_ARGMAX] = {"ARGMAX", -INFINITY},
     [TL_REDUCE_ARGMIN] = {"ARGMIN", INFINITY},
+    [TL_REDUCE_KEY_MAX] = {"KEYMAX", -0x1.fffffcp-127}, /* has the bits of the key of -inf */
+    [TL_REDUCE_KEY_MIN] = {"KEYMIN", INFINITY},
 };
 
 const tl_op_info *tl_op_describe(tl_op op)

@@ -70,8 +70,11 @@ typedef enum {
     TL_OP_ANY,     /* 1 if a word is not zero, else 0 */
 
     /* Only back ends make these, in their own copy of a graph. */
-    TL_OP_PAIR,   /* (a, b): a word of two bf16 values, a in the low half */
-    TL_OP_DOT2,   /* of two such words: the sum of the two products */
+    TL_OP_PAIR, /* (a, b): a word of two bf16 values, a in the low half */
+    TL_OP_DOT2, /* of two such words: the sum of the two products */
+    TL_OP_KEY,  /* from an f32 to its key, or back; see backends/cpu/schedule/keys.h */
+    TL_OP_KEY_MIN,
+    TL_OP_KEY_MAX,
     TL_OP_READ,   /* (offset, guard): the cell at a flat offset, or 0 where the guard is 0 */
     TL_OP_ORIGIN, /* where the current block starts in one of a region's loops */
 
@@ -90,11 +93,20 @@ typedef enum {
     /* The first position of the extreme along one index, with no epilogue. They pass over a NaN. */
     TL_REDUCE_ARGMAX,
     TL_REDUCE_ARGMIN,
+
+    /* Only in a back end's kernels; see TL_OP_KEY. */
+    TL_REDUCE_KEY_MAX,
+    TL_REDUCE_KEY_MIN,
 } tl_reducer;
 
 static inline bool tl_reducer_finds_position(tl_reducer reducer)
 {
     return reducer == TL_REDUCE_ARGMAX || reducer == TL_REDUCE_ARGMIN;
+}
+
+static inline bool tl_reducer_takes_keys(tl_reducer reducer)
+{
+    return reducer == TL_REDUCE_KEY_MAX || reducer == TL_REDUCE_KEY_MIN;
 }
 
 typedef struct {

@@ -103,6 +103,20 @@ static LLVMValueRef extreme(const tl_emitter *e, bool is_max, LLVMValueRef a, LL
     return choose(e, tl_emit_compare(e, is_max ? TL_OP_GT : TL_OP_LT, b, a), b, a);
 }
 
+/* Flips all but the sign of a negative number, so that the bits rise with it as an integer's do. */
+static LLVMValueRef exchange_key(const tl_emitter *e, LLVMValueRef a)
+{
+    LLVMValueRef bits = bits_of(e, a),
+                 flips = bitwise(e, bitwise(e, bits, LLVMAShr, 31), LLVMLShr, 1);
+    return from_bits(e, LLVMBuildXor(e->builder, bits, flips, ""));
+}
+
+static LLVMValueRef extreme_key(const tl_emitter *e, bool is_max, LLVMValueRef a, LLVMValueRef b)
+{
+    return from_bits(
+        e, tl_emit_position_op(e, is_max ? TL_OP_MAX : TL_OP_MIN, bits_of(e, a), bits_of(e, b)));
+}
+
 static LLVMValueRef real_of_truth(const tl_emitter *e, LLVMValueRef truth)
 {
     LLVMTypeRef type = reals_like(e, truth, e->dtype == TL_F64);
@@ -207,6 +221,8 @@ static LLVMValueRef emit_unary(const tl_emitter *e, tl_op op, LLVMValueRef a)
     case TL_OP_SIN:
     case TL_OP_COS:
         return tl_emit_sine(e, a, op == TL_OP_COS);
+    case TL_OP_KEY:
+        return exchange_key(e, a);
     case TL_OP_ANY:
         return real_of_truth(e, LLVMBuildIsNotNull(e->builder, a, ""));
     default:
@@ -229,6 +245,9 @@ static LLVMValueRef emit_binary(const tl_emitter *e, tl_op op, LLVMValueRef a, L
     case TL_OP_MIN:
     case TL_OP_MAX:
         return extreme(e, op == TL_OP_MAX, a, b);
+    case TL_OP_KEY_MIN:
+    case TL_OP_KEY_MAX:
+        return extreme_key(e, op == TL_OP_KEY_MAX, a, b);
     case TL_OP_POW:
         return tl_emit_pow(e, a, b);
     case TL_OP_EITHER:
@@ -273,6 +292,9 @@ LLVMValueRef tl_emit_combine(const tl_emitter *e, tl_reducer reducer, LLVMValueR
         return plus(e, so_far, value);
     case TL_REDUCE_PROD:
         return times(e, so_far, value);
+    case TL_REDUCE_KEY_MAX:
+    case TL_REDUCE_KEY_MIN:
+        return extreme_key(e, reducer == TL_REDUCE_KEY_MAX, so_far, value);
     case TL_REDUCE_BIT_OR:
         return LLVMBuildOr(e->builder, so_far, value, "");
     default:

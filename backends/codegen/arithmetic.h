@@ -28,7 +28,7 @@ LLVMTypeRef tl_emit_type_like(LLVMTypeRef shape, LLVMTypeRef element);
 LLVMValueRef tl_emit_intrinsic(const tl_emitter *e, const char *name, LLVMTypeRef *overloads,
                                int overload_count, LLVMValueRef *args, int count);
 
-/* Any operation from TL_OP_ADD to TL_OP_DOT2 on its least number of arguments, all of one width.
+/* Any operation from TL_OP_ADD to TL_OP_KEY_MAX on its least number of arguments, all of one width.
  * A comparison, and ANY, give reals. BIT's position is an i32. Products and sums may contract. */
 LLVMValueRef tl_emit_op(const tl_emitter *e, tl_op op, const LLVMValueRef *args);
 

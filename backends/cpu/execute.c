@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/cpu/runtime/blocks.h"
 #include "backends/cpu/runtime/sorting.h"
 #include "backends/cpu/schedule/skipping.h"
+#include "backends/cpu/zeros/run.h"
 #include "support/clock.h"
 #include "support/integer.h"
 
@@ -13,55 +15,13 @@ static int64_t task_count(const tl_cpu_step *step)
     return step->kernel ? step->kernel->task_count : step->call ? step->call->task_count : 1;
 }
 
-/* Sets the origins of these walks for that block, and returns those that moved. */
-static uint64_t move_walks(const tl_kernel *kernel, int first, int end, int64_t block,
-                           int64_t *origins)
-{
-    uint64_t moved = 0;
-    for (int i = end - 1; i >= first; i--) {
-        const tl_walk *walk = &kernel->walks.items[i];
-        int64_t start = block % walk->count * walk->block;
-        int64_t origin = tl_min(start, walk->extent - walk->block);
-        moved |= origins[walk->slot] != origin ? tl_index_bit(i) : 0;
-        origins[walk->slot] = origin;
-        origins[walk->slot + 1] = start - origin;
-        block /= walk->count;
-    }
-    return moved;
-}
-
-static void run_kernel(const tl_cpu_run *run, const tl_kernel *kernel, char *const *pointers,
-                       int64_t *origins, tl_tasks *tasks)
-{
-    const tl_routine *routines = kernel->routines.items;
-    int packs = kernel->routines.count - 1;
-    bool is_packed = false;
-    for (int i = 0; i < kernel->walks.count; i++)
-        origins[kernel->walks.items[i].slot] = 0;
-    for (int64_t task; tl_tasks_take(tasks, &task) && !tl_cancelled(run->cancel);) {
-        uint64_t moved = move_walks(kernel, 0, kernel->task_walks, task, origins);
-        for (int64_t block = 0; block < kernel->blocks_per_task && !tl_cancelled(run->cancel);
-             block++) {
-            moved |= move_walks(kernel, kernel->task_walks, kernel->walks.count, block, origins);
-            origins[kernel->flag_slot] = block == 0;
-            origins[kernel->flag_slot + 1] = block == kernel->blocks_per_task - 1;
-            for (int i = 0; i < packs; i++)
-                if (!routines[i].is_lasting && (!is_packed || (moved & routines[i].walks)))
-                    routines[i].run(pointers, origins);
-            routines[packs].run(pointers, origins);
-            is_packed = true;
-            moved = 0;
-        }
-    }
-}
-
 static void run_tasks(const tl_cpu_run *run, int number, int thread, int64_t *origins,
                       tl_tasks *tasks)
 {
     const tl_cpu_step *step = &run->program->steps[number];
     char *const *pointers = tl_cpu_pointers_of(run, number, thread);
     if (step->kernel)
-        run_kernel(run, step->kernel, pointers, origins, tasks);
+        tl_run_blocks(step->kernel, pointers, origins, tasks, run->cancel);
     if (step->sorting)
         tl_sorting_run(step->sorting, pointers, pointers[step->tensors.count]);
     for (int64_t task; step->call && tl_tasks_take(tasks, &task) && !tl_cancelled(run->cancel);)
@@ -90,6 +50,10 @@ static void share_step(const void *context, tl_tasks *tasks)
 static inline void run_step(const job *j, int thread, int64_t *origins)
 {
     const tl_cpu_step *step = &j->run->program->steps[j->step];
+    int stage = (int)(j->stage - j->run->program->plan.stages.items);
+    if (step->thin_products.count > 0 &&
+        tl_try_skipping_zeros(j->run, stage, j->step, thread, origins))
+        return;
     if (step->kernel && step->kernel->walks.count == 0) {
         char *const *pointers = tl_cpu_pointers_of(j->run, j->step, thread);
         const tl_kernel *kernel = step->kernel;
@@ -132,20 +96,6 @@ static inline void run_steps(job *j, int thread, int64_t *origins)
     }
 }
 
-static void pack_all_blocks(const tl_kernel *kernel, const tl_routine *pack, char *const *pointers,
-                            int64_t *origins)
-{
-    for (int64_t block = 0, rest = 0; rest == 0; block++) {
-        rest = block;
-        TL_EACH_INDEX (i, pack->walks) {
-            move_walks(kernel, i, i + 1, rest, origins);
-            rest /= kernel->walks.items[i].count;
-        }
-        if (rest == 0)
-            pack->run(pointers, origins);
-    }
-}
-
 /* Clears the rings, and packs what is the same in each turn of the region's last loop. */
 static void start_chain(const job *j, int thread, int64_t *origins)
 {
@@ -158,7 +108,7 @@ static void start_chain(const job *j, int thread, int64_t *origins)
             memset(pointers[0], 0, (size_t)p->plan.buffers[node->id].bytes);
         for (int k = 0; kernel && k < kernel->routines.count; k++)
             if (kernel->routines.items[k].is_lasting)
-                pack_all_blocks(kernel, &kernel->routines.items[k], pointers, origins);
+                tl_pack_all_blocks(kernel, &kernel->routines.items[k], pointers, origins);
     }
 }
 

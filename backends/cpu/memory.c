@@ -23,6 +23,11 @@ static char *own_memory(const tl_cpu_run *run, int thread)
     return run->work + shared_bytes(run->program) + thread * thread_bytes(run->program);
 }
 
+char *tl_cpu_scratch_of(const tl_cpu_run *run, int thread)
+{
+    return own_memory(run, thread) + run->program->local_bytes;
+}
+
 static char *local_memory(const tl_cpu_run *run, int stage, int thread)
 {
     const tl_cpu_program *p = run->program;
@@ -52,7 +57,7 @@ static void fill_row(const tl_cpu_run *run, int stage, const tl_cpu_step *step, 
 {
     for (int i = 0; i < step->tensors.count; i++)
         row[i] = tl_cpu_address_of(run, step->tensors.items[i], stage, thread);
-    char *scratch = own_memory(run, thread) + run->program->local_bytes;
+    char *scratch = tl_cpu_scratch_of(run, thread);
     if (step->sorting)
         row[step->tensors.count] = scratch;
     char *lasting = local_memory(run, stage, thread) + step->lasting_at;

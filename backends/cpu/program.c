@@ -60,6 +60,18 @@ static void apply_method(tl_cpu_program *p, const tl_step *step, int threads, in
         .count = 3};
 }
 
+static void add_thin_products(tl_cpu_program *p, const tl_step *step, int threads,
+                              tl_cpu_step *chosen, tl_listed_step *listed)
+{
+    chosen->thin_products = tl_plan_thin_products(&p->kernels, step, threads);
+    for (const tl_thin_product *t = chosen->thin_products.items; t < TL_END(chosen->thin_products);
+         t++)
+        p->scratch_bytes = tl_max(p->scratch_bytes, t->layout.bytes + t->finish->scratch_bytes);
+    if (chosen->thin_products.count > 0)
+        listed->detail =
+            tl_arena_printf(&p->plan.graph->arena, "%s, may skip zeros", listed->detail);
+}
+
 static tl_listed_step list_step(tl_graph *graph, const tl_node *node, const tl_cpu_step *step)
 {
     if (step->sorting)
@@ -117,8 +129,8 @@ static void schedule_stages(tl_cpu_program *p)
         int64_t used = stage->local_bytes;
         for (int i = stage->first_step; i < stage->first_step + stage->step_count; i++) {
             int method = p->always_blas ? TL_METHOD_BLAS : p->methods ? p->methods[i] : 0;
-            apply_method(p, &plan->steps.items[i], p->stage_threads[s] > 1 ? 1 : p->threads, method,
-                         &p->steps[i]);
+            int threads = p->stage_threads[s] > 1 ? 1 : p->threads;
+            apply_method(p, &plan->steps.items[i], threads, method, &p->steps[i]);
             find_due_steps(plan->steps.items[i].node, &p->steps[i]);
             p->steps[i].lasting_at = used;
             used += p->steps[i].kernel ? p->steps[i].kernel->lasting_bytes : 0;
@@ -126,6 +138,8 @@ static void schedule_stages(tl_cpu_program *p)
                 p->blas_callers = (int)tl_max(p->blas_callers, (int64_t)p->stage_threads[s] *
                                                                    p->steps[i].call->threads);
             listed[i] = list_step(graph, plan->steps.items[i].node, &p->steps[i]);
+            if (!p->always_blas && tl_stage_is_timed(stage))
+                add_thin_products(p, &plan->steps.items[i], threads, &p->steps[i], &listed[i]);
             if (stage->is_conversion)
                 listed[i].detail =
                     tl_arena_printf(&graph->arena, "%s; when inputs are bound", listed[i].detail);

@@ -1,7 +1,6 @@
 #include "backends/cpu/tune.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "backends/cpu/program.h"
 #include "ir/cost.h"
@@ -29,8 +28,8 @@ static tl_status prepare_candidates(trials *t, int steps, tl_diag *diag)
 {
     TL_TRY(tl_tensors_alloc(&t->inputs, &t->graph->inputs, diag));
     TL_TRY(tl_tensors_alloc(&t->outputs, &t->graph->outputs, diag));
-    for (int i = 0; i < t->inputs.count; i++)
-        memset(t->inputs.items[i].data, 0, tl_tensor_bytes(&t->inputs.items[i]));
+    for (int i = 0; i < t->inputs.count; i++) /* a product would skip zeros */
+        tl_tensor_set_all(&t->inputs.items[i], t->inputs.items[i].type == TL_I64 ? 0 : 1);
     int *methods = TL_NEW(&t->arena, int, steps);
     for (int method = 0; method < TL_METHOD_COUNT; method++) {
         for (int step = 0; step < steps; step++)

@@ -11,6 +11,16 @@ static const struct {
     {"index i : 167; index j : 50; index k : 101\nC[i,k] = tanh(A[i,j] B[k,j])", "tile", "packed"},
     {"index i : 29; index j : 9001; index k : 70\nC[i,k] = A[i,j] B[j,k] + 1", "tile", ""},
     {"index i : 150; index j : 60; index k : 80\nC[i,k] = MIN j. A[i,j] + B[j,k]", "tile", ""},
+    {"index i : 70; index j : 61; index k : 83\nC[i,k] = SUM j. abs(A[i,j] - B[j,k])", "tile", ""},
+    {"index i : 70; index j : 61; index k : 83\nC[i,k] = MAX j. min(A[i,j] - 1, B[j,k])", "tile",
+     ""},
+    {"index i : 35; index j : 2100; index k : 41\nC[i,k] = relu(MIN j. max(max(A[i,j], c[j]), "
+     "B[k,j]) + "
+     "1)",
+     "tile", ""},
+    {"index i : 70; index j : 61; index k : 83\nC[i,k] = MAX j. min(IF i < 9 THEN -inf ELSE "
+     "A[i,j], B[j,k])",
+     "tile", ""},
     {"index a, b, c, d, e, f, g, h, i, j, k, l, m, n : 3\n"
      "T[a,f,b,g,c,h,d,i,e] = A[j,a,k,b,l,c,m,d,n,e] B[f,n,g,m,h,l,i,k,j]",
      "tile", "."},
@@ -128,6 +138,7 @@ static void values_are_right_on_sse(void)
 static void values_are_right_on_avx2(void)
 {
     check_values("haswell", "f32");
+    check_values("znver3", "f32");
 }
 
 static void values_are_right_on_avx512(void)

@@ -43,6 +43,22 @@ static void code_follows_the_named_cpu(void)
     }
 }
 
+static void tropical_products_use_all_units(void)
+{
+    static const struct {
+        const char *product, *only_on_zen;
+    } cases[] = {{"MIN j. A[i,j] + B[j,k]", "vfmadd"}, {"MAX j. min(A[i,j], B[j,k])", "vpmaxsd"}};
+    for (int i = 0; is_x86() && i < TL_COUNT(cases); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "index i, j, k : 192\nC[i,k] = %s", cases[i].product);
+        char *zen = assembly_of(text, "znver3"), *other = assembly_of(text, "haswell");
+        CHECK_CONTAINS(zen, cases[i].only_on_zen);
+        CHECK(!strstr(other, cases[i].only_on_zen));
+        free(zen);
+        free(other);
+    }
+}
+
 static void results_that_fit_are_not_streamed(void)
 {
     char *assembly = assembly_of("index i : 10000\ny[i] = a[i] + 2 b[i]", NULL);
@@ -218,6 +234,6 @@ static void plans_suit_the_shapes(void)
 
 TEST_MAIN(TEST(plans_suit_the_shapes), TEST(inputs_of_products_are_converted_when_bound),
           TEST(narrow_blas_kernels_are_not_preferred), TEST(code_follows_the_named_cpu),
-          TEST(results_that_fit_are_not_streamed), TEST(streamed_results_may_start_anywhere),
-          TEST(an_unknown_cpu_is_refused), TEST(narrow_operands_are_rounded),
-          TEST(tuning_keeps_the_values))
+          TEST(tropical_products_use_all_units), TEST(results_that_fit_are_not_streamed),
+          TEST(streamed_results_may_start_anywhere), TEST(an_unknown_cpu_is_refused),
+          TEST(narrow_operands_are_rounded), TEST(tuning_keeps_the_values))

@@ -48,6 +48,8 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->min_unrolled_cycles = 0;
     core->run_keys = (double)(1 + seed % 3);
     core->min_window_reuse = (double)(seed % 4);
+    if (seed % 5 == 0)
+        core->min_thin_work = core->thin_slowdown = 0;
     if (seed % 3 == 0)
         core->min_part_terms = core->min_part_work = 3;
     if (seed % 2) {
@@ -109,8 +111,10 @@ static tl_status note_plan(const run_settings *way, const tl_graph *graph, tl_di
     options.watch = (tl_pass_watch){note_pass, way->seen};
     tl_listing listing;
     TL_TRY(way->backend->explain(&options, graph, &listing, diag));
-    for (int i = 0; i < listing.count; i++)
+    for (int i = 0; i < listing.count; i++) {
         way->seen->blas_calls += strstr(listing.steps[i].detail, "OpenBLAS") != NULL;
+        way->seen->thin_products += strstr(listing.steps[i].detail, "skip zeros") != NULL;
+    }
     tl_graph_destroy(listing.graph);
     return TL_OK;
 }

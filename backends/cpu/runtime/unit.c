@@ -97,7 +97,9 @@ static tl_status optimize_module(job *j, tl_diag *diag)
 static void assemble_functions(job *j)
 {
     tl_arena *scratch = tl_arena_scratch(&j->arena);
-    j->code = (tl_x86_code){.arena = &j->arena, .has_avx512 = j->set->target->has_avx512};
+    j->code = (tl_x86_code){.arena = &j->arena,
+                            .has_avx512 = j->set->target->has_avx512,
+                            .has_separate_adders = j->set->target->has_separate_adders};
     j->extents = TL_NEW(&j->arena, tl_x86_extent, j->functions.count);
     for (int i = 0; i < j->functions.count; i++) {
         j->extents[i].entry = -1;

@@ -66,6 +66,11 @@ const tl_core_model tl_x86_core = {
     .min_regrouped_side = 16,
     .min_window_reuse = 24,
 
+    .min_thin_work = 1 << 22,
+    .listed_cell_cycles = 16,
+    .thin_sum_cycles = 8,
+    .thin_slowdown = 1.1,
+
     .min_sorted_keys = 8,
     .min_sorted_work = 1024,
     .batch_rows = 16,

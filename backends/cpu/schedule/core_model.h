@@ -66,6 +66,12 @@ typedef struct tl_core_model {
     double min_regrouped_work, min_regrouped_side;
     double min_window_reuse; /* of each cell that a convolution reads, for a copy to pay */
 
+    /* Skipping the zeros of a factor */
+    double min_thin_work;      /* multiply-adds, beside which a look at the factors costs nothing */
+    double listed_cell_cycles; /* for each cell that is not zero; fitted */
+    double thin_sum_cycles;    /* to store and finish a vector of sums; fitted */
+    double thin_slowdown;      /* over all that; fitted */
+
     double min_sorted_keys, min_sorted_work; /* the second is for each row, for a sort to pay */
     double batch_rows;                       /* that share looked-up weights; a power of two */
     double run_keys;                         /* in each step of an online softmax */

@@ -12,6 +12,7 @@
 #include "backends/cpu/schedule/blocking.h"
 #include "backends/cpu/schedule/columns.h"
 #include "backends/cpu/schedule/groups.h"
+#include "backends/cpu/schedule/keys.h"
 #include "backends/cpu/schedule/prefetch.h"
 #include "backends/cpu/schedule/skipping.h"
 #include "backends/cpu/schedule/streaming.h"
@@ -482,6 +483,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
                      .origin_count = region_loops};
         b.kernel->tensor_count = tensors->count;
         tl_split_groups(graph, &general);
+        tl_compare_keys(graph, set->target, &general);
         schedule(&b, &general, threads, choice);
         *known = b.kernel;
     }

@@ -396,6 +396,8 @@ static double spare_registers(const model *m, double accumulators)
     }
     double latency = unpacked_latency(m, step->body) - fuses_with_reducer(step);
     double temporaries = fmin(MAX_TEMPORARIES, 1 + latency / 2);
+    /* A tropical product needs one for the ones of x86/balance.h. */
+    temporaries += m->problem->target->has_separate_adders && step->body->op == TL_OP_ADD;
     return m->problem->target->registers - accumulators - shared - temporaries;
 }
 

@@ -17,9 +17,9 @@ static bool pays(const tl_problem *problem, double cycles, const tl_nest *nest)
     const tl_step *step = &nest->step;
     return problem->target->registers <= FEW_REGISTERS &&
            cycles >= problem->target->core->min_unrolled_cycles && nest->loop_count > 0 &&
-           tl_reducer_is_plain(step->reducer) && step->index_count < TL_MAX_STEP_INDICES &&
-           nest->vector != TL_NO_INDEX && nest->unrolled &&
-           !(nest->bound & (nest->unrolled | tl_index_bit(nest->vector))) &&
+           (tl_reducer_is_plain(step->reducer) || tl_reducer_takes_keys(step->reducer)) &&
+           step->index_count < TL_MAX_STEP_INDICES && nest->vector != TL_NO_INDEX &&
+           nest->unrolled && !(nest->bound & (nest->unrolled | tl_index_bit(nest->vector))) &&
            tl_expr_latency(step->body) <= CHEAP_BODY && problem->sorted == TL_NO_INDEX;
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "backends/cpu/x86/balance.h"
 #include "backends/cpu/x86/lifetimes.h"
 #include "backends/cpu/x86/registers.h"
 #include "backends/cpu/x86/select/select.h"
@@ -179,6 +180,9 @@ bool tl_x86_assemble(tl_x86_code *code, tl_arena *scratch, LLVMValueRef function
     tl_x86_function f = {scratch, code->has_avx512, .frame_bytes = X86_EMPTY_FRAME};
     if (!tl_x86_select(&f, function, real_bytes) || !has_room_for_phis(&f))
         return false;
+    tl_x86_drop_needless(&f);
+    if (code->has_separate_adders)
+        tl_x86_balance_units(&f);
     tl_x86_find_lifetimes(&f);
     *extent = write_function(&f, code);
     return true;

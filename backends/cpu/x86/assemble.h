@@ -2,6 +2,7 @@
  * machine that LLVM's own code generator, which takes many times as long, has little to add:
  *
  *     select/       one or a few instructions for each of the IR's
+ *     balance.c     which units do the sums
  *     lifetimes.c   what is needed, and for how long
  *     registers.c   where each value is
  *     encode.c      the bytes

@@ -5,7 +5,7 @@
 
 typedef struct {
     tl_arena *arena;
-    bool has_avx512;
+    bool has_avx512, has_separate_adders;
     TL_LIST(uint8_t) bytes;
 } tl_x86_code;
 

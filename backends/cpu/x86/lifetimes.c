@@ -33,7 +33,7 @@ static bool spread_need(const tl_x86_block *block)
     return has_spread;
 }
 
-static void drop_needless(const tl_x86_function *f)
+void tl_x86_drop_needless(const tl_x86_function *f)
 {
     for (bool has_spread = true; has_spread;) {
         has_spread = false;
@@ -86,7 +86,6 @@ static int number_block(const tl_x86_function *f, tl_x86_block *block, int posit
 
 void tl_x86_find_lifetimes(tl_x86_function *f)
 {
-    drop_needless(f);
     int end = 1; /* arguments and constants are made at 0 */
     for (int b = 0; b < f->blocks.count; b++)
         end = number_block(f, f->blocks.items[b], end);

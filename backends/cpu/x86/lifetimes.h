@@ -3,7 +3,9 @@
 
 #include "backends/cpu/x86/function.h"
 
-/* Drops what nothing needs, and sets every position and frequency. */
+void tl_x86_drop_needless(const tl_x86_function *f);
+
+/* Sets every position and frequency. */
 void tl_x86_find_lifetimes(tl_x86_function *f);
 
 /* The most values made in that loop that need a register of the bank at once. */
