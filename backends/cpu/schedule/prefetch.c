@@ -127,6 +127,40 @@ static bool plan_short_rows(planner *p, const tl_expr *read)
     return true;
 }
 
+/* A product's scalars come from a few rows, which several tiles use in turn. Each of those tiles
+ * walks along some of the rows that come next. */
+static bool plan_next_rows(planner *p, const tl_expr *read)
+{
+    tl_graph *graph = p->graph;
+    tl_nest *nest = p->nest;
+    int level = nest->loop_count - 1, innermost = nest->loops[level].index;
+    tl_index_mask in_tile = read->indices & (nest->unrolled | tl_index_bit(nest->vector));
+    int row = tl_next_index(in_tile, TL_NO_INDEX);
+    while (level >= 0 && (nest->bound & tl_index_bit(nest->loops[level].index)))
+        level--;
+    if (level < 1 || !(nest->bound & tl_index_bit(innermost)) || innermost == nest->vector ||
+        row == TL_NO_INDEX || row == nest->vector || in_tile != tl_index_bit(row) ||
+        stride_bytes(p, read, innermost) != tl_cell_bytes(graph, read))
+        return false;
+    int reusing = nest->loops[level].index, outer = nest->loops[level - 1].index;
+    double rows = extent_of(p, row), tiles = extent_of(p, reusing);
+    if (stride_bytes(p, read, reusing) != 0 || stride_bytes(p, read, outer) == 0 ||
+        rows > MAX_LINES_A_TURN * tiles)
+        return false;
+    const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
+    positions[row] = tl_binary(
+        graph, TL_OP_FLOOR_DIV,
+        tl_offset_add(graph, tl_const(graph, 0), tl_index_of(graph, reusing), (int64_t)rows),
+        tl_const(graph, tiles));
+    const tl_expr *ahead =
+        tl_read(graph, read->tensor, tl_expr_substitute(graph, read->args[0], positions),
+                tl_const(graph, 1));
+    for (int i = 0; i < ceil(rows / tiles); i++)
+        TL_PUSH(&graph->arena, nest->prefetches,
+                (tl_prefetch){ahead, (int64_t)((rows + i) * tl_access_stride(read->args[0], row))});
+    return true;
+}
+
 static void plan_rows(planner *p, const tl_expr *read)
 {
     tl_nest *nest = p->nest;
@@ -235,7 +269,7 @@ static void consider(const tl_expr *read, void *context)
     if (!read->args[0]->is_position)
         plan_looked_up_rows(p, read);
     else if (!tl_is_prefetched(p->nest, read) && !plan_later_steps(p, read) &&
-             !plan_stretch(p, read) && !plan_short_rows(p, read))
+             !plan_stretch(p, read) && !plan_short_rows(p, read) && !plan_next_rows(p, read))
         plan_rows(p, read);
 }
 
