@@ -308,6 +308,13 @@ static LLVMValueRef whole_power(const tl_emitter *e, LLVMValueRef x, int exponen
     return exponent % 2 ? times(e, square, x) : square;
 }
 
+/* x^(exponent + 1/2). Unlike a square root, a power takes -0 for 0 and -inf for inf. */
+static LLVMValueRef half_power(const tl_emitter *e, LLVMValueRef x, int exponent)
+{
+    x = choose(e, holds(e, x, LLVMRealOEQ, -INFINITY), real_like(x, INFINITY), offset_by(e, x, 0));
+    return times(e, whole_power(e, x, exponent), call_unary(e, "llvm.sqrt", x));
+}
+
 LLVMValueRef tl_emit_pow(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
 {
     enum { MAX_MULTIPLIED = 8 };
@@ -316,6 +323,10 @@ LLVMValueRef tl_emit_pow(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
             return whole_power(e, x, exponent);
         if (y == real_like(y, -exponent))
             return whole_power(e, over(e, real_like(x, 1), x), exponent);
+        if (y == real_like(y, exponent + 0.5))
+            return half_power(e, x, exponent);
+        if (y == real_like(y, -exponent - 0.5))
+            return over(e, real_like(x, 1), half_power(e, x, exponent));
     }
     LLVMBuilderRef b = e->builder;
     LLVMValueRef size = magnitude(e, x), one = real_like(x, 1);

@@ -266,10 +266,11 @@ static void powers_follow_libm(void)
                 check_value(&f, TL_OP_POW, specials[i], specials[j], 8);
         LLVMOrcDisposeLLJIT(f.jit);
     }
-    for (int whole = -3; whole <= 3; whole++) {
-        function f = compile(TL_OP_POW, TL_F32, true, &(double){whole});
+    for (int halves = -6; halves <= 6; halves++) {
+        double exponent = halves / 2.0;
+        function f = compile(TL_OP_POW, TL_F32, true, &exponent);
         for (int i = 0; i < TL_COUNT(specials); i++)
-            check_value(&f, TL_OP_POW, specials[i], whole, 3);
+            check_value(&f, TL_OP_POW, specials[i], exponent, 3);
         LLVMOrcDisposeLLJIT(f.jit);
     }
 }

@@ -6,6 +6,7 @@ const tl_core_model tl_x86_core = {
     .turn_cycles = 0.5,
     .loop_cycles = 3,
     .reduction_cycles = 8,
+    .lone_chain_slowdown = 0.6,
     .unhidden_share = 0.2,
 
     .scalar_load = 0.55,

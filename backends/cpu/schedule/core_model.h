@@ -8,12 +8,13 @@ enum { TL_CACHE_LINE = 64, TL_PAGE = 4096 };
 typedef struct tl_core_model {
     /* Arithmetic */
     double vector_operations_per_cycle;
-    double result_cycles;    /* before an operation's result can be used */
-    double turn_cycles;      /* of a loop's own counting and branching, in each turn; fitted */
-    double loop_cycles;      /* to enter an inner loop; fitted */
-    double reduction_cycles; /* to start and end one tile's reduction; fitted */
-    double unhidden_share;   /* of loads or arithmetic, whichever is less, that the other does not
-                                hide */
+    double result_cycles;       /* before an operation's result can be used */
+    double turn_cycles;         /* of a loop's own counting and branching, in each turn; fitted */
+    double loop_cycles;         /* to enter an inner loop; fitted */
+    double reduction_cycles;    /* to start and end one tile's reduction; fitted */
+    double lone_chain_slowdown; /* of a long chain with no other to take turns with; fitted */
+    double unhidden_share; /* of loads or arithmetic, whichever is less, that the other does not
+                              hide */
 
     /* Cycles to move one value or vector, all fitted. *Far* is from beyond L1. */
     double scalar_load, far_scalar_load, conflicting_load;

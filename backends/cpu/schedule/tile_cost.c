@@ -16,6 +16,8 @@ enum {
     MIN_PACKED_ROW = 4,     /* cells, to be transposed rather than gathered */
     MIN_GATHERED_TURNS = 4, /* of a reduction, for its gathers to be packed even without reuse */
     MAX_TEMPORARIES = 10,
+    CHAIN_REGISTERS = 3,
+    LONG_CHAIN = 12,       /* operations for each accumulator, as in an exponential */
     NEIGHBOUR_BYTES = 8,   /* a stride at which rows share their cache lines */
     BENCHMARK_RUNS = 1000, /* over which the time to compile is spread, at the most */
 };
@@ -401,6 +403,12 @@ static double spare_registers(const model *m, double accumulators)
     return m->problem->target->registers - accumulators - shared - temporaries;
 }
 
+static double chains_at_once(const model *m, double accumulators, double held)
+{
+    double room = m->problem->target->registers - accumulators - held / 2;
+    return fmax(1, fmin(accumulators, room / CHAIN_REGISTERS));
+}
+
 /* To move the large tensors once. Memory is slower for each more stream that a tile keeps going. */
 static double memory_cycles(const model *m)
 {
@@ -459,6 +467,8 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
     turn.load_cycles += fmax(0, turn.held - spare);
     ending.load_cycles += turn.held;
     double turn_cycles = m.looped ? fmax(cycles_of(core, turn), core->result_cycles) : 0;
+    if (turn.operations >= LONG_CHAIN * accumulators)
+        turn_cycles *= 1 + core->lone_chain_slowdown / chains_at_once(&m, accumulators, turn.held);
     double loop_starts =
         m.looped
             ? m.turns / tiles_along(&m, m.tiling.run ? m.looped : tl_index_bit(m.tiling.innermost))

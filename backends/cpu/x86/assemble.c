@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/cpu/x86/balance.h"
+#include "backends/cpu/x86/interleave.h"
 #include "backends/cpu/x86/lifetimes.h"
 #include "backends/cpu/x86/registers.h"
 #include "backends/cpu/x86/select/select.h"
@@ -183,6 +184,7 @@ bool tl_x86_assemble(tl_x86_code *code, tl_arena *scratch, LLVMValueRef function
     tl_x86_drop_needless(&f);
     if (code->has_separate_adders)
         tl_x86_balance_units(&f);
+    tl_x86_interleave(&f);
     tl_x86_find_lifetimes(&f);
     *extent = write_function(&f, code);
     return true;

@@ -3,6 +3,7 @@
  *
  *     select/       one or a few instructions for each of the IR's
  *     balance.c     which units do the sums
+ *     interleave.c  the order of long chains
  *     lifetimes.c   what is needed, and for how long
  *     registers.c   where each value is
  *     encode.c      the bytes

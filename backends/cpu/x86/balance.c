@@ -52,7 +52,7 @@ static void balance_loop(tl_x86_function *f, tl_x86_block *loop, tl_x86_value *o
         loads += in->is_memory && (in->op & X86_VECTOR);
     }
     int64_t moved = tl_min(sums, (sums + extremes - products) / 2), seen = 0;
-    if (moved < 2 || 2 * (sums + extremes) < 3 * loads)
+    if (moved < 2 || 3 * (sums + extremes) < 5 * loads)
         return;
     for (tl_x86_instruction *in = loop->instructions.items; in < TL_END(loop->instructions); in++)
         if (is_sum(in) && ++seen * moved % sums < moved)
