@@ -1,5 +1,6 @@
 /* Copies the factors of a contraction into matrices, and its result back, where its own kernel
- * would be slower: when every axis is far shorter than a vector, say, and there is much to sum.
+ * would be slower: when every axis is far shorter than a vector and there is much to sum, say,
+ * or when both factors would be packed again and again.
  *
  *     T[a, f, b] = A[j, a, k, b] B[f, k, j]
  *     becomes   P[a, b, f] = A'[a, b, j, k] B'[j, k, f], with copies A', B' and T
@@ -80,7 +81,7 @@ static bool is_candidate(const tl_core_model *core, const tl_node *node)
 {
     const tl_expr *body = node->body;
     if (node->reducer == TL_REDUCE_NONE || node->region || node->wanted || node->type == TL_I64 ||
-        node->index_count <= 3 || node->index_count > TL_MAX_STEP_INDICES || body->tensor ||
+        node->index_count < 3 || node->index_count > TL_MAX_STEP_INDICES || body->tensor ||
         body->count != 2 || tl_node_volume(node, 0, node->index_count) < core->min_regrouped_work)
         return false;
     for (int side = 0; side < 2; side++)
@@ -102,8 +103,8 @@ static bool regroup_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node 
             core->min_regrouped_side ||
         tl_free_with_role(TL_ROLE_UNUSED, node->rank, a, b))
         return false;
-    double room =
-        tl_cpu_node_cycles(program, node) * core->awkward_slowdown - copying_cycles(core, node);
+    double slowdown = node->index_count > 3 ? core->awkward_slowdown : 1;
+    double room = tl_cpu_node_cycles(program, node) * slowdown - copying_cycles(core, node);
     if (room <= 0 ||
         room <= tl_cpu_node_cycles(program,
                                    regroup(graph, tl_node_duplicate(graph, node), g, row_side)))

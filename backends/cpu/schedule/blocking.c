@@ -17,6 +17,7 @@ enum {
     NEAR_OPERAND_DISCOUNT =
         16, /* on the size of one that is in cache, when choosing whose order to follow */
     SEARCH_ROUNDS = 3,
+    OTHER_LANES = 2, /* indices that are tried in the lanes, after the first */
 };
 
 /* Sort keys that put free indices outside bound ones, and the leading tensor's outside the rest. */
@@ -390,15 +391,22 @@ tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tilin
 void tl_reconsider_lanes(const tl_problem *problem, int threads, tl_tiling *tiling,
                          tl_blocking *blocking)
 {
-    if (!problem->step.reducer || blocking->cycles < WORTH_A_SECOND_SEARCH ||
-        blocking->cycles < CLEAR_GAIN * tiling->cycles)
+    if (!problem->step.reducer || blocking->cycles < WORTH_A_SECOND_SEARCH)
         return;
     tl_problem other = *problem;
-    other.not_in_lanes = tl_index_bit(tiling->tile.vector);
-    tl_tiling other_tiling = tl_tiling_choose(&other, 0);
-    tl_blocking other_blocking = tl_blocking_choose(&other, &other_tiling, threads);
-    if (CLEAR_GAIN * other_blocking.cycles < blocking->cycles) {
-        *tiling = other_tiling;
-        *blocking = other_blocking;
+    double wanted = blocking->cycles / CLEAR_GAIN;
+    tl_tiling last = *tiling;
+    for (int i = 0; i < OTHER_LANES && tiling->cycles < wanted && last.tile.vector != TL_NO_INDEX;
+         i++) {
+        other.not_in_lanes |= tl_index_bit(last.tile.vector);
+        last = tl_tiling_choose(&other, 0);
+        if (last.cycles >= wanted)
+            continue;
+        tl_blocking other_blocking = tl_blocking_choose(&other, &last, threads);
+        if (other_blocking.cycles < wanted) {
+            wanted = other_blocking.cycles;
+            *tiling = last;
+            *blocking = other_blocking;
+        }
     }
 }

@@ -15,6 +15,7 @@ enum {
     MAX_VECTORS = 8,
     FEW_INDICES = 4,
     SHORT_INDEX = 32,
+    LONG_REDUCTION = 128,
     SHORT_REDUCTION = 4, /* is written out */
 };
 
@@ -110,8 +111,8 @@ static void consider_vector(search *s, tl_tile tile, int index)
 }
 
 /* Lanes pay only along an index that some tensor keeps close together, or else the longest
- * of all and of the free ones. */
-static tl_index_mask vector_candidates(const tl_problem *problem)
+ * of all and of the free ones. A long reduction repays packing for any free one. */
+static tl_index_mask vector_candidates(const tl_problem *problem, double terms)
 {
     const tl_step *step = &problem->step;
     tl_index_mask candidates = 0;
@@ -127,6 +128,9 @@ static tl_index_mask vector_candidates(const tl_problem *problem)
             longest = index;
         if (index == step->rank - 1 && step->reducer)
             candidates |= tl_index_bit(longest);
+        if (index < step->rank && terms >= LONG_REDUCTION &&
+            step->indices[index].extent >= SHORT_INDEX / 4 && step->rank <= FEW_INDICES)
+            candidates |= tl_index_bit(index);
     }
     return step->index_count ? candidates | tl_index_bit(longest) : 0;
 }
@@ -148,7 +152,7 @@ static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int 
 
     search s = {problem, rejected, rejected_count, .best.tile = scalar, .least = INFINITY};
     consider(&s, &scalar);
-    TL_EACH_INDEX (index, vector_candidates(problem) & ~problem->not_in_lanes)
+    TL_EACH_INDEX (index, vector_candidates(problem, terms) & ~problem->not_in_lanes)
         consider_vector(&s, scalar, index);
     for (int more = 0; more < 2 && s.best.tile.vector != TL_NO_INDEX; more++) {
         tl_tile tile = s.best.tile;
