@@ -25,8 +25,9 @@ enum { FREE_KEY = 1000, LEADER_KEY = 100 };
 
 #define NEARLY_BEST 1.03 /* of the cycles with everything in cache: no cut could do much better */
 #define IMPROVEMENT 0.999
-#define MAX_CONTENTION 0.2        /* of the arithmetic's cycles */
-#define CLEAR_GAIN 1.4            /* the model errs by less, between tiles of different kinds */
+#define MAX_CONTENTION 0.2 /* of the arithmetic's cycles */
+#define CLEAR_GAIN 1.4     /* the model errs by less, between tiles of different kinds */
+#define SLIGHT_GAIN 1.08
 #define WORTH_A_SECOND_SEARCH 1e6 /* cycles */
 
 /* A tensor as the step walks it. */
@@ -394,7 +395,9 @@ void tl_reconsider_lanes(const tl_problem *problem, int threads, tl_tiling *tili
     if (!problem->step.reducer || blocking->cycles < WORTH_A_SECOND_SEARCH)
         return;
     tl_problem other = *problem;
-    double wanted = blocking->cycles / CLEAR_GAIN;
+    /* The model errs most on how a result reaches memory. */
+    bool is_sure = problem->result->tensor->is_local && tiling->pack_count > 0;
+    double wanted = blocking->cycles / (is_sure ? SLIGHT_GAIN : CLEAR_GAIN);
     tl_tiling last = *tiling;
     for (int i = 0; i < OTHER_LANES && tiling->cycles < wanted && last.tile.vector != TL_NO_INDEX;
          i++) {
