@@ -331,6 +331,7 @@ static const tl_pass passes_of_cpu[] = {
     CONVERT_PASS,
     {"store-narrow", "keeps a large rounded tensor in two bytes a cell",
      .run = tl_pass_store_narrow},
+    {"symmetric", "computes one triangle of a symmetric result", .run = tl_pass_symmetric},
     {"regroup", "copies the factors of an awkward contraction into matrices",
      .run = tl_pass_regroup},
     SPLIT_PASS,

@@ -48,6 +48,8 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->min_unrolled_cycles = 0;
     core->run_keys = (double)(1 + seed % 3);
     core->min_window_reuse = (double)(seed % 4);
+    core->min_symmetric_side = 2;
+    core->min_symmetric_operations = 0;
     if (seed % 5 == 0)
         core->min_thin_work = core->thin_slowdown = 0;
     if (seed % 3 == 0)

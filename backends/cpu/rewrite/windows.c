@@ -4,12 +4,16 @@
  *     Y[o, x] = SUM c, j. W[o, c, j] X[c, x + j - 1]
  *     becomes   P[r, c] = X[c, r - 1];  Y[o, x] = SUM c, j. W[o, c, j] P[x + j, c]
  *
+ * Where each channel is filtered by itself, the copy is made a few planes at a time, in cache.
  * Any other read that wraps around its last axis becomes a choice between two that do not. */
 #include <math.h>
 
 #include "backends/cpu/rewrite/passes.h"
 #include "ir/cost.h"
 #include "ir/edit.h"
+#include "support/integer.h"
+
+enum { MAX_PLANE_SHARES = 8, CACHED_COPY_SPEEDUP = 12 };
 
 /* What a subscript is before it wraps around. */
 static const tl_expr *unwrapped(const tl_expr *subscript)
@@ -22,8 +26,31 @@ typedef struct {
     double least_reuse, least_bytes; /* a small tensor costs little to pack as it is */
     const tl_expr *load;             /* the first that is worth a copy */
     bool is_plain_memory;            /* it neither leaves its tensor nor wraps around */
+    double plane_bytes;              /* the most that one block of the copy may take */
+    int plane_axes;                  /* the first axes, if blocks of them would do; else 0 */
     int channels; /* its longest axis that is summed over, if that is not the last */
 } window_search;
+
+/* The leading axes of the load that the node's result has too. */
+static int count_plane_axes(const window_search *s, const tl_expr *load, double cells)
+{
+    const tl_node *node = s->node;
+    tl_index_mask seen = 0;
+    int count = 0;
+    for (; count < load->count; count++) {
+        const tl_expr *subscript = load->args[count];
+        if (subscript->op != TL_OP_INDEX || subscript->index >= node->rank ||
+            (seen & subscript->indices))
+            break;
+        seen |= subscript->indices;
+        cells /= (double)node->indices[subscript->index].extent;
+    }
+    for (int axis = count; axis < load->count; axis++)
+        if (load->args[axis]->op == TL_OP_INDEX && load->args[axis]->index >= node->rank)
+            return 0;
+    bool fits = cells * tl_type_size(load->type) <= s->plane_bytes * MAX_PLANE_SHARES;
+    return fits && count < load->count && !tl_node_companions(node) ? count : 0;
+}
 
 static void consider_load(const tl_expr *load, void *context)
 {
@@ -49,7 +76,10 @@ static void consider_load(const tl_expr *load, void *context)
             s->channels = axis < load->count - 1 ? axis : TL_NO_INDEX;
         }
     }
-    if (cells * s->least_reuse <= tl_node_volume(node, 0, node->index_count) &&
+    s->plane_axes = count_plane_axes(s, load, cells);
+    bool is_cached = s->plane_axes > 0 || tl_expr_reads_region(load, node->region);
+    if (cells * s->least_reuse / (is_cached ? CACHED_COPY_SPEEDUP : 1) <=
+            tl_node_volume(node, 0, node->index_count) &&
         cells <= 4 * tl_node_cells(load->tensor) &&
         (!s->is_plain_memory || s->channels != TL_NO_INDEX))
         s->load = load;
@@ -92,10 +122,32 @@ static void read_instead(tl_graph *graph, tl_node *node, const tl_expr *body, co
                    node->epilogue);
 }
 
+/* Makes a region of the node and its copy, over those axes of the copy. */
+static void block_planes(tl_graph *graph, tl_node *node, const tl_expr *window,
+                         const window_search *s)
+{
+    tl_node *copy = window->tensor;
+    tl_region *region = TL_NEW(&graph->arena, tl_region, 1);
+    region->loops = TL_NEW(&graph->arena, tl_loop, s->plane_axes);
+    for (int axis = 0; axis < s->plane_axes; axis++) {
+        int64_t extent = copy->indices[axis].extent;
+        double bytes = tl_node_volume(copy, axis + 1, copy->rank) * tl_type_size(copy->type);
+        if ((double)extent * bytes <= s->plane_bytes)
+            break;
+        int64_t block = tl_even_part(extent, (int64_t)fmax(1, s->plane_bytes / bytes));
+        region->loops[region->loop_count++] = (tl_loop){extent, block};
+        copy->indices[axis].loop = node->indices[window->args[axis]->index].loop =
+            region->loop_count;
+    }
+    if (region->loop_count > 0)
+        copy->region = node->region = region;
+}
+
 static bool copy_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *node)
 {
     window_search s = {node, .least_reuse = program->target.core->min_window_reuse,
-                       .least_bytes = (double)program->target.l1_bytes / 4};
+                       .least_bytes = (double)program->target.l1_bytes / 4,
+                       .plane_bytes = (double)program->target.l1_bytes / 2};
     tl_expr_visit_loads(node->body, consider_load, &s);
     if (!s.load)
         return false;
@@ -113,6 +165,8 @@ static bool copy_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *no
         best = ways[cycles[1] < cycles[0]];
     }
     read_instead(graph, node, body, s.load, best);
+    if (best != s.load && s.plane_axes > 0)
+        block_planes(graph, node, best, &s);
     return best != s.load;
 }
 

@@ -267,8 +267,9 @@ static double cost(const model *m, const tl_blocking *b)
     if (bound_blocks > 1) {
         bool lanes_are_kept = m->tiling->innermost == m->tiling->tile.vector;
         partials *= lanes_are_kept ? m->tiling->tile.cells[m->tiling->innermost] : 1;
-        double moving = tasks * partials / m->core->memory_bytes_per_cycle /
-                        (partials > cache / 4 ? 1 : m->core->partials_speedup);
+        double moving =
+            tasks * partials / m->core->memory_bytes_per_cycle /
+            (partials > cache / 4 ? m->core->far_partials_speedup : m->core->partials_speedup);
         cycles += (bound_blocks - 1) * (m->tiling->tile_cycles + moving);
         resident += fmin(partials, cache / 8);
         excess *= fmax(1, partials / MAX_PARTIAL_BYTES);

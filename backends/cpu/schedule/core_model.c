@@ -39,6 +39,7 @@ const tl_core_model tl_x86_core = {
     .memory_bytes_per_cycle = 4,
     .cache_speedup = 8,
     .partials_speedup = 6,
+    .far_partials_speedup = 1,
     .overlap_speedup = 3,
     .unhidden_memory_share = 0.5,
     .free_streams = 4,
@@ -66,6 +67,8 @@ const tl_core_model tl_x86_core = {
     .min_regrouped_work = 1 << 20,
     .min_regrouped_side = 16,
     .min_window_reuse = 24,
+    .min_symmetric_side = 96,
+    .min_symmetric_operations = 24,
 
     .min_thin_work = 1 << 22,
     .listed_cell_cycles = 16,

@@ -39,6 +39,7 @@ typedef struct tl_core_model {
     double memory_bytes_per_cycle;           /* from beyond the core's own cache */
     double cache_speedup;                    /* over that, for an operand that is in L2; fitted */
     double partials_speedup;                 /* likewise for accumulators, which go both ways */
+    double far_partials_speedup;             /* and for those that outgrow L2; fitted */
     double overlap_speedup;                  /* for an operand that is read during the arithmetic */
     double unhidden_memory_share;            /* as `unhidden_share`; fitted */
     double free_streams, stream_slowdown;    /* each further stream costs that share; fitted */
@@ -66,6 +67,8 @@ typedef struct tl_core_model {
     double copy_cycles;   /* for each cell, to regroup an operand */
     double min_regrouped_work, min_regrouped_side;
     double min_window_reuse; /* of each cell that a convolution reads, for a copy to pay */
+    double min_symmetric_side,
+        min_symmetric_operations; /* the second is on vectors, for each cell */
 
     /* Skipping the zeros of a factor */
     double min_thin_work;      /* multiply-adds, beside which a look at the factors costs nothing */

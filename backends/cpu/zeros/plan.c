@@ -177,8 +177,9 @@ static bool is_candidate(const tl_kernel_set *set, const tl_step *step)
     for (int i = 0; i < step->index_count; i++)
         work *= (double)step->indices[i].extent;
     return set->target->has_avx2 && step->reducer == TL_REDUCE_SUM &&
-           step->index_count == step->rank + 1 && step->rank <= TL_MAX_THIN_RANK && !step->wanted &&
-           !step->node->recurrence && work >= set->target->core->min_thin_work;
+           step->index_count == step->rank + 1 && step->rank <= TL_MAX_THIN_RANK &&
+           (!step->wanted || (step->unwanted && !step->node->region)) && !step->node->recurrence &&
+           work >= set->target->core->min_thin_work;
 }
 
 tl_thin_products tl_plan_thin_products(tl_kernel_set *set, const tl_step *step, int threads)
