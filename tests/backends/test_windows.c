@@ -38,6 +38,7 @@ static void convolutions_agree(void)
         ("H[h, o, y, x] = relu(W[h, o, c, i, j] X[c, y + i - 1, x + j - 1])\n"
          "Y[h, c, y, x] = V[c, o, i, j] H[h, o, y + i - 1, x - j]"),
         "Y[c, y, x] = MAX i, j. X[c, y + i - 1, x + j - 1] - 0.5",
+        "Y[y, c, x] = relu(W[c, i, j] X[c, y + i - 1, x - j] + b[c])",
         "Y[c, y, x] = MAX i, j. X[c, 2 * y + i - 1, 2 * x + j - 1] - 0.5",
         "Y[c, y, x] = W[c, i, j] X[c, y + i, 20 - 3 * x + j] + X[c, y - 1, 4 * x - 300]",
         "Y[c, y, x] = X[c, y, (x + 1) % size(x)] - X[c, y, (3 - x) % size(x)] + X[c, y, x - 300]",

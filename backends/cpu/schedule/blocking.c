@@ -185,6 +185,19 @@ static double run_bytes(const model *m, const tl_blocking *b, const operand *o, 
     return fmin(span, bytes);
 }
 
+/* Whether every loop that comes back to its cells lies inside those over its free indices. */
+static bool is_read_in_one_pass(const model *m, const tl_blocking *b, const operand *o)
+{
+    bool repeats = false;
+    for (int i = 0; i < b->loop_count; i++) {
+        tl_index_mask index = tl_index_bit(b->order[i]) & m->free;
+        if (repeats && (index & o->indices))
+            return false;
+        repeats |= (index & ~o->indices) != 0;
+    }
+    return repeats && (o->indices & m->free) && m->tiling->pack_count > 1;
+}
+
 /* What has to stay in cache while a block runs: all that lies inside the outermost loop which comes
  * back to the same lines, or to their neighbours if they are fetched from memory. */
 static double resident_bytes(const model *m, const tl_blocking *b, const operand *o)
@@ -202,7 +215,7 @@ static double resident_bytes(const model *m, const tl_blocking *b, const operand
         bytes *=
             fixed & tl_index_bit(index) ? m->tiling->tile.cells[index] : block_cells(m, b, index);
     if (o->pack_cycles > 0)
-        return bytes;
+        return is_read_in_one_pass(m, b, o) ? bytes * m->core->streamed_pack_share : bytes;
     return fmin(o->bytes, bytes * fmax(1, near / run_bytes(m, b, o, fixed, 0)));
 }
 

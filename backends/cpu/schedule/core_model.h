@@ -40,11 +40,12 @@ typedef struct tl_core_model {
     double cache_speedup;                    /* over that, for an operand that is in L2; fitted */
     double partials_speedup;                 /* likewise for accumulators, which go both ways */
     double far_partials_speedup;             /* and for those that outgrow L2; fitted */
-    double overlap_speedup;                  /* for an operand that is read during the arithmetic */
-    double unhidden_memory_share;            /* as `unhidden_share`; fitted */
-    double free_streams, stream_slowdown;    /* each further stream costs that share; fitted */
-    double seek_bytes;                       /* what a jump in memory costs; fitted */
-    double contended_byte;                   /* cycles, where two threads write the same line */
+    double streamed_pack_share;   /* of a pack that is read in one pass, what stays in L2; fitted */
+    double overlap_speedup;       /* for an operand that is read during the arithmetic */
+    double unhidden_memory_share; /* as `unhidden_share`; fitted */
+    double free_streams, stream_slowdown; /* each further stream costs that share; fitted */
+    double seek_bytes;                    /* what a jump in memory costs; fitted */
+    double contended_byte;                /* cycles, where two threads write the same line */
 
     /* Code */
     double max_tile_instructions; /* before decoding them holds a tile up */
