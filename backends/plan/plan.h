@@ -64,6 +64,9 @@ typedef struct {
     int64_t work_bytes, constant_bytes;
 } tl_plan;
 
+/* The product of those indices' extents. */
+int64_t tl_step_volume(const tl_step *step, tl_index_mask indices);
+
 /* The step of one node, or false if it has no cells. */
 bool tl_step_build(tl_graph *graph, tl_node *node, tl_step *step);
 

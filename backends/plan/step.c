@@ -189,6 +189,15 @@ void tl_step_substitute(tl_graph *graph, tl_step *step, const tl_expr *const *po
         graph, tl_expr_rewrite(graph, step->offset, put_position, (void *)positions));
 }
 
+int64_t tl_step_volume(const tl_step *step, tl_index_mask indices)
+{
+    int64_t volume = 1;
+    for (int i = 0; i < step->index_count; i++)
+        if (indices & tl_index_bit(i))
+            volume *= step->indices[i].extent;
+    return volume;
+}
+
 static bool walks_as_one(const tl_step *step, const tl_expr *offset, int outer, int inner)
 {
     int64_t outer_stride, inner_stride;

@@ -8,7 +8,7 @@
 #include "optimizer/algebra/permute.h"
 #include "optimizer/passes/passes.h"
 
-enum { SHORT_ROW = 8, LONG_ROW = 16, MIN_REUSE = 3 };
+enum { SHORT_ROW = 8, LONG_ROW = 16, MIN_REUSE = 3, MANY_TERMS = 256 };
 
 typedef struct {
     const tl_node *reader;
@@ -109,12 +109,12 @@ static bool takes_any_order(const tl_node *node, const bool *is_adaptable)
            (tl_node_is_elementwise(node) && is_adaptable[load->tensor->id]);
 }
 
-/* The node's other readers would be left with rows that do not fill a vector. */
-static bool shortens_shared_rows(const tl_node *node, tl_int_list order)
+/* Its readers would be left with rows of less than that, in place of far longer ones. */
+static bool shortens_rows(const tl_node *node, tl_int_list order, int64_t cells)
 {
     int last = node->rank - 1;
-    return node->readers.count > 1 && node->indices[order.items[last]].extent < SHORT_ROW &&
-           node->indices[last].extent >= LONG_ROW;
+    return node->indices[order.items[last]].extent < cells &&
+           node->indices[last].extent >= 2 * cells;
 }
 
 typedef struct {
@@ -135,6 +135,17 @@ static bool is_read_with_guard(const tl_node *node, const tl_node *reader)
     guard_search s = {reader, node, false};
     tl_expr_visit_loads(reader->body, find_guard, &s);
     return s.is_guarded;
+}
+
+static double terms_of(const tl_node *node)
+{
+    return tl_node_volume(node, node->rank, node->index_count);
+}
+
+/* Walking such a tensor costs nothing beside making it, in any order. */
+static bool is_small_and_dear(const tl_graph *graph, const tl_node *node)
+{
+    return terms_of(node) >= MANY_TERMS && tl_node_bytes(node) <= graph->machine.cache_bytes / 4;
 }
 
 static bool may_permute(const tl_node *node)
@@ -168,8 +179,12 @@ static void follow_operands(tl_graph *graph, bool *is_adaptable, const bool *is_
         if (is_settled[node->id] || !may_permute(node))
             continue;
         follow_operand(tl_arena_scratch(&graph->arena), node, &order);
-        adopt(graph, node, order);
         is_adaptable[node->id] = takes_any_order(node, is_adaptable);
+        /* After a long reduction, the order of its stores matters less than its readers' loads. */
+        if (terms_of(node) >= LONG_ROW &&
+            shortens_rows(node, order, is_adaptable[node->id] ? LONG_ROW : SHORT_ROW))
+            order.count = 0;
+        adopt(graph, node, order);
     }
 }
 
@@ -178,11 +193,11 @@ static void follow_readers(tl_graph *graph, const bool *is_adaptable, bool *is_s
     for (int i = graph->nodes.count - 1; i >= 0; i--) {
         tl_node *node = graph->nodes.items[i];
         tl_int_list order = {0};
-        if (!is_adaptable[node->id])
+        if (!is_adaptable[node->id] || is_small_and_dear(graph, node))
             continue;
         follow_reader(graph, node, &order);
-        is_settled[node->id] =
-            order.count > 0 && order.count == node->rank && !shortens_shared_rows(node, order);
+        is_settled[node->id] = order.count > 0 && order.count == node->rank &&
+                               !(node->readers.count > 1 && shortens_rows(node, order, SHORT_ROW));
         if (is_settled[node->id])
             adopt(graph, node, order);
     }

@@ -27,6 +27,8 @@ static const struct {
     {"index i : 203; index j : 1001\ny[i] = A[i,j] x[j]", "dot", ""},
     {"index j : 1003; index k : 2111\ny[k] = tanh(x[j] A[j,k])", "tile", "j:8"},
     {"index b : 3; index j : 43; index k : 17001\ny[k,b] = MAX j. A[b,j,k] + x[j]", "tile", "j:8"},
+    {"index b : 33; index j : 64; index k : 333\ny[k] = MAX b, j. abs(x[b] - A[b,j,k])", "tile",
+     "j:16"},
     {"index i : 1200007\ns = x[i] y[i]", "dot", ""},
     {"index i : 133; index j : 259\nT[j,i] = A[i,j] + B[j,i]", "map", " x "},
     {"index n : 1001; index c : 2\ny[n] = A[n,c] B[n,c]", "tile", "n:"},

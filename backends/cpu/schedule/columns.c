@@ -7,11 +7,14 @@
 
 enum {
     MAX_REUSE = 4,
-    MIN_CACHES = 8,      /* the matrix's size, in L2 caches */
+    FAR_CACHES = 8,      /* the size of a matrix that comes from memory, in L2 caches */
+    NEAR_CACHES = 2,     /* and of one that comes from the shared cache */
     MIN_ROW_VECTORS = 9, /* a tile can take a shorter row whole */
-    BLOCK_ROWS = 8,
+    BLOCK_ROWS = 8,      /* twice as many of a near one */
     BLOCK_ROW_BYTES = 8192,
     PART_ROWS = 256,
+    MANY_TERMS = 128,
+    WIDE_TILE_BYTES = 256,
 };
 
 static bool is_long_row(const tl_cpu_target *target, double bytes)
@@ -20,10 +23,10 @@ static bool is_long_row(const tl_cpu_target *target, double bytes)
 }
 
 static bool is_worth_it(const tl_cpu_target *target, double cells, int cell_bytes, int64_t row,
-                        double terms)
+                        double terms, double caches)
 {
     return terms <= MAX_REUSE * cells && is_long_row(target, (double)row * cell_bytes) &&
-           cells * cell_bytes > MIN_CACHES * (double)target->l2_bytes;
+           cells * cell_bytes > caches * (double)target->l2_bytes;
 }
 
 typedef struct {
@@ -41,7 +44,7 @@ static void consider_load(const tl_expr *load, void *context)
         s->is_found |=
             is_worth_it(s->target, tl_mask_volume(node, load->indices),
                         tl_type_size(load->tensor->type), node->indices[last->index].extent,
-                        tl_node_volume(node, 0, node->index_count)) &&
+                        tl_node_volume(node, 0, node->index_count), FAR_CACHES) &&
             tl_load_is_plain(load);
 }
 
@@ -53,45 +56,73 @@ int64_t tl_columns_parts(const tl_node *node, const tl_cpu_target *target)
     return s.is_found ? tl_ceil_div(node->indices[node->rank].extent, PART_ROWS) : 1;
 }
 
-/* The free index along which the read has long rows, if it is such a matrix. */
-static int find_row_index(const tl_problem *problem, const tl_expr *read)
+/* A read as a matrix. Any other indices make a batch of those. */
+typedef struct {
+    const tl_expr *read;
+    int across, down; /* a free index along its rows, and a bound one */
+    bool is_far;
+} matrix;
+
+static bool find_matrix(const tl_problem *problem, const tl_expr *read, matrix *m)
 {
     const tl_step *step = &problem->step;
+    const tl_expr *offset = read->args[0];
     int cell_bytes = tl_cell_bytes(problem->graph, read);
-    double terms = 1, cells = tl_problem_bytes(problem, read) / cell_bytes;
-    for (int index = 0; index < step->index_count; index++)
-        terms *= (double)step->indices[index].extent;
+    double bytes = tl_problem_bytes(problem, read),
+           points = (double)tl_step_volume(step, tl_first_indices(step->index_count));
+    *m = (matrix){read, TL_NO_INDEX, step->rank,
+                  bytes > FAR_CACHES * (double)problem->target->l2_bytes};
+    TL_EACH_INDEX (index, tl_bound_indices(step))
+        m->down =
+            tl_access_stride(offset, index) < tl_access_stride(offset, m->down) ? index : m->down;
     TL_EACH_INDEX (index, read->indices & tl_free_indices(step))
-        if (read->args[0]->is_position && tl_access_stride(read->args[0], index) == 1 &&
-            is_long_row(problem->target,
-                        tl_access_stride(read->args[0], step->rank) * cell_bytes) &&
-            is_worth_it(problem->target, cells, cell_bytes, step->indices[index].extent, terms))
-            return index;
-    return TL_NO_INDEX;
+        if (tl_access_stride(offset, index) == 1 && m->across == TL_NO_INDEX &&
+            is_worth_it(problem->target, bytes / cell_bytes, cell_bytes,
+                        step->indices[index].extent, points, NEAR_CACHES))
+            m->across = index;
+    return offset->is_position && m->across != TL_NO_INDEX &&
+           step->indices[m->down].extent >= 2L * BLOCK_ROWS &&
+           is_long_row(problem->target, tl_access_stride(offset, m->down) * cell_bytes);
 }
 
-static bool plan_read(const tl_problem *problem, const tl_expr *read, tl_tiling *tiling,
-                      tl_blocking *blocking)
+/* All but one far matrix gain only if a narrow tile would go a long way down, using each cell once.
+ */
+static bool gains(const tl_problem *problem, const matrix *m, const tl_tile *tile)
 {
-    int across = find_row_index(problem, read), down = problem->step.rank;
-    if (across == TL_NO_INDEX)
-        return false;
+    const tl_step *step = &problem->step;
+    if (m->is_far && step->index_count == step->rank + 1)
+        return true;
+    return tl_step_volume(step, tl_bound_indices(step)) >= MANY_TERMS &&
+           m->read->indices == tl_first_indices(step->index_count) &&
+           tile->cells[m->across] * tl_cell_bytes(problem->graph, m->read) < WIDE_TILE_BYTES;
+}
+
+static bool plan_matrix(const tl_problem *problem, const matrix *m, tl_tiling *tiling,
+                        tl_blocking *blocking)
+{
+    int across = m->across, down = m->down;
     tl_problem one_stream = *problem;
-    one_stream.single |= read->indices & tl_free_indices(&problem->step) & ~tl_index_bit(across);
+    one_stream.single |= m->read->indices & tl_free_indices(&problem->step) & ~tl_index_bit(across);
     tl_tiling t = tl_tiling_choose(&one_stream, 0);
     if (t.tile.vector != across || t.tile.cells[down] > 1)
         return false;
+    t.innermost = down;
+    t.run = NULL;
     tl_blocking b = tl_blocking_whole(problem, &t);
-    int64_t tile_bytes = (int64_t)t.tile.cells[across] * tl_cell_bytes(problem->graph, read),
+    int64_t tile_bytes = (int64_t)t.tile.cells[across] * tl_cell_bytes(problem->graph, m->read),
             tasks = 1;
     TL_EACH_INDEX (index, one_stream.single) {
-        b.block[index] = 1;
-        tasks *= b.tiles[index];
+        bool shares_pack = t.pack_count > 0 && !m->is_far;
+        b.block[index] =
+            shares_pack ? tl_ceil_div(b.tiles[index], tl_ceil_div(blocking->threads, tasks)) : 1;
+        tasks *= tl_ceil_div(b.tiles[index], b.block[index]);
     }
+    TL_EACH_INDEX (index, tl_bound_indices(&problem->step))
+        b.block[index] = 1;
     int64_t even_share = tl_ceil_div(b.tiles[across], tl_ceil_div(blocking->threads, tasks));
     b.block[across] =
         tl_even_part(b.tiles[across], tl_min(even_share, tl_ceil_div(BLOCK_ROW_BYTES, tile_bytes)));
-    b.block[down] = tl_even_part(b.tiles[down], BLOCK_ROWS);
+    b.block[down] = tl_even_part(b.tiles[down], m->is_far ? BLOCK_ROWS : 2 * BLOCK_ROWS);
     b.threads = blocking->threads;
     b.cycles = blocking->cycles;
     *tiling = t;
@@ -102,12 +133,12 @@ static bool plan_read(const tl_problem *problem, const tl_expr *read, tl_tiling 
 bool tl_columns_plan(const tl_problem *problem, tl_tiling *tiling, tl_blocking *blocking)
 {
     const tl_step *step = &problem->step;
-    if (step->index_count != step->rank + 1 || step->wanted ||
-        tl_reducer_finds_position(step->reducer) ||
-        step->indices[step->rank].extent < 2L * BLOCK_ROWS)
+    if (!step->reducer || step->wanted || tl_reducer_finds_position(step->reducer))
         return false;
+    matrix m;
     for (int i = 0; i < problem->reads.count; i++)
-        if (plan_read(problem, problem->reads.items[i], tiling, blocking))
+        if (find_matrix(problem, problem->reads.items[i], &m) &&
+            gains(problem, &m, &tiling->tile) && plan_matrix(problem, &m, tiling, blocking))
             return true;
     return false;
 }

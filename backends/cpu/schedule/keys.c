@@ -2,14 +2,6 @@
 
 enum { MIN_REUSE = 32, MIN_TERMS = 16 };
 
-static double volume(const tl_step *step, tl_index_mask indices)
-{
-    double points = 1;
-    TL_EACH_INDEX (index, indices)
-        points *= (double)step->indices[index].extent;
-    return points;
-}
-
 static bool is_extreme(const tl_expr *expr)
 {
     return (expr->op == TL_OP_MIN || expr->op == TL_OP_MAX) && !expr->is_boolean;
@@ -18,7 +10,7 @@ static bool is_extreme(const tl_expr *expr)
 /* NULL if some part is used too seldom to repay its conversion. */
 static const tl_expr *on_keys(tl_graph *graph, const tl_step *step, const tl_expr *expr)
 {
-    if (volume(step, tl_first_indices(step->rank) & ~expr->indices) >= MIN_REUSE)
+    if (tl_step_volume(step, tl_first_indices(step->rank) & ~expr->indices) >= MIN_REUSE)
         return tl_unary(graph, TL_OP_KEY, expr);
     const tl_expr *result = is_extreme(expr) ? on_keys(graph, step, expr->args[0]) : NULL;
     for (int i = 1; result && i < expr->count; i++) {
@@ -34,7 +26,7 @@ void tl_compare_keys(tl_graph *graph, const tl_cpu_target *target, tl_step *step
     tl_index_mask bound = tl_first_indices(step->index_count) & ~tl_first_indices(step->rank);
     if (!target->has_separate_adders || step->body->type != TL_F32 || step->wanted ||
         (step->reducer != TL_REDUCE_MAX && step->reducer != TL_REDUCE_MIN) ||
-        !is_extreme(step->body) || volume(step, bound) < MIN_TERMS)
+        !is_extreme(step->body) || tl_step_volume(step, bound) < MIN_TERMS)
         return;
     const tl_expr *body = on_keys(graph, step, step->body);
     if (!body)

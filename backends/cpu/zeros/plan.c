@@ -173,9 +173,7 @@ static bool plan_side(const product *p, int threads, tl_thin_product *t)
 
 static bool is_candidate(const tl_kernel_set *set, const tl_step *step)
 {
-    double work = 1;
-    for (int i = 0; i < step->index_count; i++)
-        work *= (double)step->indices[i].extent;
+    double work = (double)tl_step_volume(step, tl_first_indices(step->index_count));
     return set->target->has_avx2 && step->reducer == TL_REDUCE_SUM &&
            step->index_count == step->rank + 1 && step->rank <= TL_MAX_THIN_RANK &&
            (!step->wanted || (step->unwanted && !step->node->region)) && !step->node->recurrence &&

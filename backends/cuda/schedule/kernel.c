@@ -19,15 +19,6 @@ static tl_index_mask indices_below(int end)
     return tl_index_bit(end) - 1;
 }
 
-int64_t tl_step_volume(const tl_step *step, tl_index_mask indices)
-{
-    int64_t volume = 1;
-    for (int i = 0; i < step->index_count; i++)
-        if (indices & tl_index_bit(i))
-            volume *= step->indices[i].extent;
-    return volume;
-}
-
 static int power_of_two_from(int64_t least, int most)
 {
     int power = 1;

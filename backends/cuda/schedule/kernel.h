@@ -83,8 +83,6 @@ void tl_fold_schedule_for_team(tl_cuda_kernel *member, int threads);
 /* In how many parts a reduction with too few cells to fill the GPU should be cut. */
 int64_t tl_kernel_wanted_splits(tl_graph *graph, const tl_step *step);
 
-int64_t tl_step_volume(const tl_step *step, tl_index_mask indices);
-
 /* In the order in which `read` lies in memory; else, and for a NULL one, in the step's order. */
 tl_index_group tl_group_of(const tl_step *step, tl_index_mask indices, const tl_expr *read);
 
