@@ -17,6 +17,8 @@
 #include "ir/recurrence.h"
 #include "support/integer.h"
 
+#define SCORES_SHARE 0.4 /* of L2, which also holds the keys, the values and the sums */
+
 enum {
     MIN_STEPS = 4,
     CHAINS_PER_THREAD = 4,
@@ -204,13 +206,12 @@ static int64_t count_chains(const tl_region *region)
     return chains;
 }
 
-/* Shorter rows leave room for more of them, which then share each key. Half the cache is left for
- * the keys, the values and the sums. */
+/* Shorter rows leave room for more of them, which then share each key. */
 static void add_rows(const tl_cpu_program *program, tl_region *region, double bytes)
 {
     const tl_cpu_target *target = &program->target;
     tl_loop *rows = &region->loops[region->loop_count - 2];
-    while (2 * bytes <= target->core->usable_l2_share / 2 * (double)target->l2_bytes &&
+    while (2 * bytes <= SCORES_SHARE * (double)target->l2_bytes &&
            2 * rows->block <= rows->extent &&
            count_chains(region) >= 2L * CHAINS_PER_THREAD * program->threads) {
         rows->block *= 2;

@@ -79,5 +79,5 @@ const tl_core_model tl_x86_core = {
     .min_sorted_keys = 8,
     .min_sorted_work = 1024,
     .batch_rows = 16,
-    .run_keys = 256,
+    .run_keys = 128,
 };
