@@ -294,12 +294,11 @@ static double cost(const model *m, const tl_blocking *b)
     double share = 1;
     TL_EACH_INDEX (index, m->free)
         share *= (double)b->block[index] / (double)b->tiles[index];
-    if (b->threads > 1)
-        share = fmax(share, 1.0 / b->threads) + share * (fmod(tasks, b->threads) == 0
-                                                             ? m->core->even_imbalance
-                                                             : m->core->uneven_imbalance);
-    else
-        share = 1;
+    double short_tasks = (tasks - 1 / share) / b->threads; /* the last blocks are not whole */
+    double imbalance = fmod(tasks, b->threads) == 0
+                           ? fmin(m->core->even_imbalance + short_tasks, m->core->uneven_imbalance)
+                           : m->core->uneven_imbalance;
+    share = b->threads > 1 ? fmax(share, 1.0 / b->threads) + share * imbalance : 1;
     return cycles * share * excess;
 }
 
@@ -403,6 +402,13 @@ tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tilin
     return best;
 }
 
+static bool scatters_to_memory(const tl_problem *problem, const tl_tile *tile)
+{
+    int cell_bytes = tl_value_bytes(problem->graph, problem->result);
+    return !tl_problem_is_cached(problem, problem->result) &&
+           tl_access_classify(problem->result, tile, cell_bytes, true).kind == TL_ACCESS_SCATTERED;
+}
+
 void tl_reconsider_lanes(const tl_problem *problem, int threads, tl_tiling *tiling,
                          tl_blocking *blocking)
 {
@@ -417,7 +423,7 @@ void tl_reconsider_lanes(const tl_problem *problem, int threads, tl_tiling *tili
          i++) {
         other.not_in_lanes |= tl_index_bit(last.tile.vector);
         last = tl_tiling_choose(&other, 0);
-        if (last.cycles >= wanted)
+        if (last.cycles >= wanted || scatters_to_memory(problem, &last.tile))
             continue;
         tl_blocking other_blocking = tl_blocking_choose(&other, &last, threads);
         if (other_blocking.cycles < wanted) {
