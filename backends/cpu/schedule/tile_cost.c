@@ -405,7 +405,7 @@ static double spare_registers(const model *m, double accumulators)
 
 static double chains_at_once(const model *m, double accumulators, double held)
 {
-    double room = m->problem->target->registers - accumulators - held / 2;
+    double room = m->problem->target->registers - accumulators - held;
     return fmax(1, fmin(accumulators, room / CHAIN_REGISTERS));
 }
 
