@@ -78,10 +78,12 @@ static tl_status place_on_cpu(const tl_context_group *group, const tl_workload *
 /* The bound is on the work that is done. */
 static tl_status drop_masked_work(const tl_engine *engine, tl_workload *work, tl_diag *diag)
 {
-    bool has_region = false;
-    for (int i = 0; i < work->graph->nodes.count; i++)
-        has_region |= work->graph->nodes.items[i]->region != NULL;
-    if (!has_region || !tl_graph_is_dense(work->graph))
+    bool may_be_masked = false; /* as a region or a symmetric result can be */
+    for (int i = 0; i < work->graph->nodes.count; i++) {
+        const tl_node *node = work->graph->nodes.items[i];
+        may_be_masked |= node->region || (node->reducer && node->rank > 1);
+    }
+    if (!may_be_masked || !tl_graph_is_dense(work->graph))
         return TL_OK;
     tl_listing listing;
     TL_TRY(engine->target.backend->explain(&engine->options, work->graph, &listing, diag));

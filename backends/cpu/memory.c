@@ -7,7 +7,8 @@
 #include "support/units.h"
 
 /* The working memory holds the intermediates, the shared local tensors, and then each thread's own
- * local tensors and scratch. */
+ * local tensors and scratch. Last comes what they need to skip zeros, which most runs never touch.
+ */
 static int64_t shared_bytes(const tl_cpu_program *p)
 {
     return tl_round_up(p->plan.work_bytes + p->shared_local_bytes, TL_PAGE);
@@ -23,9 +24,10 @@ static char *own_memory(const tl_cpu_run *run, int thread)
     return run->work + shared_bytes(run->program) + thread * thread_bytes(run->program);
 }
 
-char *tl_cpu_scratch_of(const tl_cpu_run *run, int thread)
+char *tl_cpu_thin_memory(const tl_cpu_run *run, int thread)
 {
-    return own_memory(run, thread) + run->program->local_bytes;
+    return own_memory(run, run->program->threads) +
+           thread * tl_round_up(run->program->thin_bytes, TL_PAGE);
 }
 
 static char *local_memory(const tl_cpu_run *run, int stage, int thread)
@@ -57,7 +59,7 @@ static void fill_row(const tl_cpu_run *run, int stage, const tl_cpu_step *step, 
 {
     for (int i = 0; i < step->tensors.count; i++)
         row[i] = tl_cpu_address_of(run, step->tensors.items[i], stage, thread);
-    char *scratch = tl_cpu_scratch_of(run, thread);
+    char *scratch = own_memory(run, thread) + run->program->local_bytes;
     if (step->sorting)
         row[step->tensors.count] = scratch;
     char *lasting = local_memory(run, stage, thread) + step->lasting_at;
@@ -112,7 +114,9 @@ static tl_status reserve_work(tl_cpu_run *run, tl_diag *diag)
     const tl_cpu_program *p = run->program;
     const tl_graph *graph = p->plan.graph;
     tl_cpu_release_work(run);
-    TL_TRY(allocate(shared_bytes(p) + p->threads * thread_bytes(p), &run->work, diag));
+    TL_TRY(allocate(shared_bytes(p) +
+                        p->threads * (thread_bytes(p) + tl_round_up(p->thin_bytes, TL_PAGE)),
+                    &run->work, diag));
     if (p->blas_callers)
         TL_TRY(tl_blas_require_room(p->blas_callers, diag));
     run->bound = (char **)calloc((size_t)graph->inputs.count + (size_t)graph->outputs.count + 1,

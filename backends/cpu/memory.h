@@ -34,7 +34,7 @@ static inline char *const *tl_cpu_pointers_of(const tl_cpu_run *run, int step, i
 /* NULL for an input or an output while none are bound. */
 char *tl_cpu_address_of(const tl_cpu_run *run, const tl_node *tensor, int stage, int thread);
 
-char *tl_cpu_scratch_of(const tl_cpu_run *run, int thread);
+char *tl_cpu_thin_memory(const tl_cpu_run *run, int thread);
 
 /* Room for the constants, and working memory in which to make them. */
 tl_status tl_cpu_reserve_for_constants(tl_cpu_run *run, tl_diag *diag);

@@ -66,7 +66,7 @@ static void add_thin_products(tl_cpu_program *p, const tl_step *step, int thread
     chosen->thin_products = tl_plan_thin_products(&p->kernels, step, threads);
     for (const tl_thin_product *t = chosen->thin_products.items; t < TL_END(chosen->thin_products);
          t++)
-        p->scratch_bytes = tl_max(p->scratch_bytes, t->layout.bytes + t->finish->scratch_bytes);
+        p->thin_bytes = tl_max(p->thin_bytes, t->layout.bytes + t->finish->scratch_bytes);
     if (chosen->thin_products.count > 0)
         listed->detail =
             tl_arena_printf(&p->plan.graph->arena, "%s, may skip zeros", listed->detail);

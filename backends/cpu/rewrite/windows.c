@@ -13,7 +13,13 @@
 #include "ir/edit.h"
 #include "support/integer.h"
 
-enum { MAX_PLANE_SHARES = 8, CACHED_COPY_SPEEDUP = 12 };
+enum {
+    MAX_PLANE_BYTES = 2 << 20,
+    PLANES_PER_THREAD = 4,
+    GUARDS_SLOWDOWN = 3,
+    CACHED_COPY_SPEEDUP = 4,
+    FEW_TERMS = 4, /* are written out, and their guards then cost little */
+};
 
 /* What a subscript is before it wraps around. */
 static const tl_expr *unwrapped(const tl_expr *subscript)
@@ -23,11 +29,11 @@ static const tl_expr *unwrapped(const tl_expr *subscript)
 
 typedef struct {
     const tl_node *node;
-    double least_reuse, least_bytes; /* a small tensor costs little to pack as it is */
-    const tl_expr *load;             /* the first that is worth a copy */
-    bool is_plain_memory;            /* it neither leaves its tensor nor wraps around */
-    double plane_bytes;              /* the most that one block of the copy may take */
-    int plane_axes;                  /* the first axes, if blocks of them would do; else 0 */
+    double least_reuse, least_bytes;  /* a small tensor costs little to pack as it is */
+    const tl_expr *load;              /* the first that is worth a copy */
+    bool is_plain_memory;             /* it neither leaves its tensor nor wraps around */
+    double block_bytes, least_planes; /* for a copy that is made in blocks */
+    int plane_axes;                   /* the first axes, if blocks of them would do; else 0 */
     int channels; /* its longest axis that is summed over, if that is not the last */
 } window_search;
 
@@ -48,8 +54,22 @@ static int count_plane_axes(const window_search *s, const tl_expr *load, double 
     for (int axis = count; axis < load->count; axis++)
         if (load->args[axis]->op == TL_OP_INDEX && load->args[axis]->index >= node->rank)
             return 0;
-    bool fits = cells * tl_type_size(load->type) <= s->plane_bytes * MAX_PLANE_SHARES;
+    bool fits = cells * tl_type_size(load->type) <= MAX_PLANE_BYTES &&
+                tl_mask_volume(node, seen) >= s->least_planes;
     return fits && count < load->count && !tl_node_companions(node) ? count : 0;
+}
+
+/* A sliding window tests its guards again for each term, so its copy pays sooner. */
+static double least_reuse_of(const window_search *s, const tl_expr *load)
+{
+    const tl_node *node = s->node;
+    tl_index_mask free = tl_first_indices(node->rank), sliding = 0;
+    for (int axis = 0; axis < load->count; axis++)
+        sliding |= load->args[axis]->indices & free ? load->args[axis]->indices & ~free : 0;
+    if (s->is_plain_memory || tl_mask_volume(node, sliding) <= FEW_TERMS)
+        return s->least_reuse;
+    bool is_cached = s->plane_axes > 0 || tl_expr_reads_region(load, node->region);
+    return s->least_reuse / GUARDS_SLOWDOWN / (is_cached ? CACHED_COPY_SPEEDUP : 1);
 }
 
 static void consider_load(const tl_expr *load, void *context)
@@ -77,9 +97,7 @@ static void consider_load(const tl_expr *load, void *context)
         }
     }
     s->plane_axes = count_plane_axes(s, load, cells);
-    bool is_cached = s->plane_axes > 0 || tl_expr_reads_region(load, node->region);
-    if (cells * s->least_reuse / (is_cached ? CACHED_COPY_SPEEDUP : 1) <=
-            tl_node_volume(node, 0, node->index_count) &&
+    if (cells * least_reuse_of(s, load) <= tl_node_volume(node, 0, node->index_count) &&
         cells <= 4 * tl_node_cells(load->tensor) &&
         (!s->is_plain_memory || s->channels != TL_NO_INDEX))
         s->load = load;
@@ -132,9 +150,9 @@ static void block_planes(tl_graph *graph, tl_node *node, const tl_expr *window,
     for (int axis = 0; axis < s->plane_axes; axis++) {
         int64_t extent = copy->indices[axis].extent;
         double bytes = tl_node_volume(copy, axis + 1, copy->rank) * tl_type_size(copy->type);
-        if ((double)extent * bytes <= s->plane_bytes)
+        if ((double)extent * bytes <= s->block_bytes)
             break;
-        int64_t block = tl_even_part(extent, (int64_t)fmax(1, s->plane_bytes / bytes));
+        int64_t block = tl_even_part(extent, (int64_t)fmax(1, s->block_bytes / bytes));
         region->loops[region->loop_count++] = (tl_loop){extent, block};
         copy->indices[axis].loop = node->indices[window->args[axis]->index].loop =
             region->loop_count;
@@ -147,7 +165,8 @@ static bool copy_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *no
 {
     window_search s = {node, .least_reuse = program->target.core->min_window_reuse,
                        .least_bytes = (double)program->target.l1_bytes / 4,
-                       .plane_bytes = (double)program->target.l1_bytes / 2};
+                       .block_bytes = (double)program->target.l1_bytes / 2,
+                       .least_planes = PLANES_PER_THREAD * program->threads};
     tl_expr_visit_loads(node->body, consider_load, &s);
     if (!s.load)
         return false;

@@ -78,7 +78,7 @@ static void run_tasks(const void *context, tl_tasks *tasks)
 {
     const job *j = context;
     const tl_thin_product *t = j->product;
-    char *scratch = tl_cpu_scratch_of(j->run, j->thread + tasks->thread);
+    char *scratch = tl_cpu_thin_memory(j->run, j->thread + tasks->thread);
     char *pointers[TL_MAX_FINISH_POINTERS];
     int64_t origins[TL_MAX_ORIGINS];
     point_at_tensors(j, scratch, pointers);
