@@ -134,7 +134,8 @@ static tl_status keep_trial(tl_expectation *expected, const trial *t, tl_diag *d
     if (!t->evaluation.noise)
         return keep_exact(expected, &t->evaluation, diag);
     for (int i = 0; i < expected->graph->outputs.count; i++)
-        tl_expected_add_draw(&expected->outputs[i], tl_evaluated_output(&t->evaluation, i));
+        tl_expected_add_draw(&expected->outputs[i], &t->noise,
+                             tl_evaluated_output(&t->evaluation, i));
     expected->draws++;
     return TL_OK;
 }

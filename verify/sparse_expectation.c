@@ -198,7 +198,7 @@ static tl_status add_draw(check *c, tl_diag *diag)
             values_at_suspects(&c->comparisons[i], &tl_sparse_output(&draw, i)->store);
         has_memory = moved.data && !draw.allowance.is_spent;
         if (has_memory)
-            tl_expected_add_draw(&c->comparisons[i].expected, &moved);
+            tl_expected_add_draw(&c->comparisons[i].expected, &noise, &moved);
         free(moved.data);
     }
     tl_sparse_evaluation_release(&draw);

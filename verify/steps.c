@@ -145,7 +145,7 @@ static tl_status evaluate(checker *c, const tl_positions *positions, int draw, t
     if (status == TL_OK && draw < 0)
         status = tl_expected_init(&c->expected, &values.cells, diag);
     else if (status == TL_OK)
-        tl_expected_add_draw(&c->expected, &values.cells);
+        tl_expected_add_draw(&c->expected, &noise, &values.cells);
     free(values.cells.data);
     return status;
 }

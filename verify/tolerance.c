@@ -17,6 +17,12 @@
 enum { FIRST_DRIFTING_DRAW = 3, MIN_DRAWS = 5, MAX_DRAWS = 17 };
 #define FIRST_GAIN 6.0
 #define GAIN_PER_DRAW 0.5
+
+/* Then come *probes*, with far larger narrow roundings. They only tell which of the cells that no
+ * draw has moved are that near to moving, as one just under the corner of a relu is. */
+enum { PROBES = 10 };
+#define PROBE_GAIN 8.0
+
 #define HOPELESS 8.0 /* an error this many times any tolerance, which more draws will not reach */
 
 /* Of the largest value. Narrow types round by more than the usual share in a single step. */
@@ -60,7 +66,8 @@ tl_noise tl_draw_noise(int draw, tl_dtype dtype, uint64_t seed)
     tl_noise noise = {.random = {tl_random_bits(&random)},
                       .dtype = dtype,
                       .drifts = draw >= FIRST_DRIFTING_DRAW,
-                      .gain = FIRST_GAIN + GAIN_PER_DRAW * draw};
+                      .gain = FIRST_GAIN + GAIN_PER_DRAW * draw,
+                      .narrow_gain = draw < MAX_DRAWS ? 1 : PROBE_GAIN};
     noise.biases.state = tl_random_bits(&random);
     return noise;
 }
@@ -85,15 +92,17 @@ static void find_usual(tl_expected *expected)
     expected->usual_share = count ? shares[(count - 1) / 2] : 0;
 }
 
-void tl_expected_add_draw(tl_expected *expected, const tl_tensor *draw)
+void tl_expected_add_draw(tl_expected *expected, const tl_noise *noise, const tl_tensor *draw)
 {
     const double *moved = draw->data;
     for (int64_t at = 0; at < expected->count; at++) {
         double exact = expected->exact[at], distance = fabs(moved[at] - exact);
         if (!isfinite(distance))
             distance = moved[at] == exact || (isnan(exact) && isnan(moved[at])) ? 0 : INFINITY;
-        if (distance > expected->spread[at])
-            expected->spread[at] = distance;
+        if (noise->narrow_gain == 1)
+            expected->spread[at] = fmax(expected->spread[at], distance);
+        else if (expected->spread[at] == 0 && isfinite(distance))
+            expected->spread[at] = distance / noise->narrow_gain;
     }
     find_usual(expected);
 }
@@ -159,7 +168,8 @@ bool tl_tally_wants_draw(const tl_tally *tally, int draws, bool may_jump)
 {
     bool is_hopeless =
         !may_jump && tally->widest > 0 && tally->worst_wrong > HOPELESS * tally->widest;
-    return tally->wrong > 0 && draws < (is_hopeless ? MIN_DRAWS : MAX_DRAWS);
+    int probes = tally->tolerance == 0 ? PROBES : 0;
+    return tally->wrong > 0 && draws < (is_hopeless ? MIN_DRAWS : MAX_DRAWS + probes);
 }
 
 void tl_tally_describe(const tl_tally *tally, const tl_node *tensor, const char *who, char *text,

@@ -21,7 +21,7 @@ void tl_expected_release(tl_expected *expected);
 
 /* The noise of a draw, numbered from 0. */
 tl_noise tl_draw_noise(int draw, tl_dtype dtype, uint64_t seed);
-void tl_expected_add_draw(tl_expected *expected, const tl_tensor *draw);
+void tl_expected_add_draw(tl_expected *expected, const tl_noise *noise, const tl_tensor *draw);
 
 /* The widest tolerance at which agreeing still says something, among values that large. */
 double tl_useful_tolerance(tl_dtype dtype, double largest);

@@ -58,13 +58,13 @@ void tl_rounding_add(tl_noise *noise, tl_rounding *rounding, double count, bool 
                             .exact_up_to = is_whole ? (is_f64 ? 0x1p53 : 0x1p24) : 0});
 }
 
-/* These errors dwarf all others and their size is known, so they take no gain. */
+/* These errors dwarf all others and their size is known, so they seldom take a gain. */
 void tl_rounding_add_narrow(tl_noise *noise, tl_rounding *rounding)
 {
     const tl_dtype_info *type = tl_dtype_describe(noise->dtype);
     double unit = ldexp(1, -type->operand_digits);
     add_error(noise, rounding,
-              (tl_rounding){.spread = unit,
+              (tl_rounding){.spread = unit * noise->narrow_gain,
                             .bias = unit,
                             .tiny = fmax(ldexp(2, type->lowest_exponent), FLT_MIN),
                             .underflow = fmax(ldexp(unit, type->lowest_exponent), FLT_MIN),

@@ -12,6 +12,7 @@ typedef struct {
     tl_random biases; /* a recurrence may repeat these in each step, as a rounded constant would */
     bool drifts;      /* it does */
     double gain;      /* how many times a real rounding each error of an f32 or f64 value is */
+    double narrow_gain; /* likewise for a narrow type; 1 but in a probe */
 } tl_noise;
 
 /* What happens to the values of one operation. All zero leaves them alone. */

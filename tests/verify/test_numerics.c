@@ -142,7 +142,19 @@ static void a_fuzzy_choice_between_truths_is_verified(void)
         (run_settings){.pipeline = "standard", .backend = &tl_backend_cpu});
 }
 
-TEST_MAIN(TEST(a_fuzzy_choice_between_truths_is_verified), TEST(scales_stay_along_chains),
-          TEST(normalised_vectors_stay_normalised), TEST(a_scale_stays_inside_its_sum),
-          TEST(differences_still_cancel), TEST(long_sums_keep_their_digits),
-          TEST(long_sums_keep_their_infinities), TEST(huge_angles_have_their_sines))
+/* Among so many cells, some that are just under 0 round to just over it. */
+static void narrow_roundings_may_pass_a_corner(void)
+{
+    static const char *const texts[] = {
+        "dtype bf16; index n : 500; index m : 8; index g : 400; H[n, g] = relu(A[n, m] X[m, g])",
+        "dtype bf16; index n : 500; index m : 8; index g : 400; H[n, g] = min(A[n, m] X[m, g], 0) "
+        "c[g]"};
+    for (int i = 0; i < TL_COUNT(texts); i++)
+        check_agrees(texts[i], (run_settings){.pipeline = "standard", .backend = &tl_backend_cpu});
+}
+
+TEST_MAIN(TEST(narrow_roundings_may_pass_a_corner), TEST(a_fuzzy_choice_between_truths_is_verified),
+          TEST(scales_stay_along_chains), TEST(normalised_vectors_stay_normalised),
+          TEST(a_scale_stays_inside_its_sum), TEST(differences_still_cancel),
+          TEST(long_sums_keep_their_digits), TEST(long_sums_keep_their_infinities),
+          TEST(huge_angles_have_their_sines))
