@@ -20,7 +20,7 @@ enum { FIRST_DRIFTING_DRAW = 3, MIN_DRAWS = 5, MAX_DRAWS = 17 };
 
 /* Then come *probes*, with far larger narrow roundings. They only tell which of the cells that no
  * draw has moved are that near to moving, as one just under the corner of a relu is. */
-enum { PROBES = 10 };
+enum { PROBES = 20 };
 #define PROBE_GAIN 8.0
 
 #define HOPELESS 8.0 /* an error this many times any tolerance, which more draws will not reach */
@@ -102,7 +102,7 @@ void tl_expected_add_draw(tl_expected *expected, const tl_noise *noise, const tl
         if (noise->narrow_gain == 1)
             expected->spread[at] = fmax(expected->spread[at], distance);
         else if (expected->spread[at] == 0 && isfinite(distance))
-            expected->spread[at] = distance / noise->narrow_gain;
+            expected->spread[at] = distance / SAFETY;
     }
     find_usual(expected);
 }

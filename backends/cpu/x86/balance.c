@@ -21,9 +21,10 @@ static tl_x86_value *make_ones(tl_x86_function *f, bool doubles)
 {
     int size = tl_x86_vector_bytes(f), lane_bytes = doubles ? sizeof(double) : sizeof(float);
     uint8_t *bytes = TL_NEW(f->arena, uint8_t, size);
+    const float single = 1;
+    const double wide = 1;
     for (int at = 0; at < size; at += lane_bytes)
-        memcpy(bytes + at, doubles ? (void *)&(double){1} : (void *)&(float){1},
-               (size_t)lane_bytes);
+        memcpy(bytes + at, doubles ? (const void *)&wide : &single, (size_t)lane_bytes);
     tl_x86_value *ones = TL_NEW(f->arena, tl_x86_value, 1);
     *ones = (tl_x86_value){X86_VECTORS, size, bytes, .reg = -1, .is_needed = true};
     TL_PUSH(f->arena, f->values, ones);

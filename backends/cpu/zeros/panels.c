@@ -8,11 +8,9 @@
 enum {
     PANEL_VECTORS = 8,
     PANEL_ROW_BYTES = PANEL_VECTORS * TL_PANEL_VECTOR_BYTES,
-    MAX_LINE_CELLS = 1024, /* of the thin factor, in a run */
+    MAX_LINE_CELLS = 2 * TL_MAX_THIN_SIDE, /* of the thin factor: a run of terms, or all rows */
     SCANNED_CELLS = 32,
 };
-
-_Static_assert((int)TL_MAX_THIN_SIDE <= MAX_LINE_CELLS, "a line may be a term of all rows");
 
 tl_panel_layout tl_panel_layout_of(int64_t rows, int64_t columns, int64_t terms, bool is_f64,
                                    int64_t cache_bytes)

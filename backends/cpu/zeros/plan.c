@@ -109,7 +109,7 @@ static tl_step finishing_step(const product *p, tl_thin_product *t)
     tl_graph *graph = p->set->graph;
     const tl_step *step = p->step;
     const tl_expr *positions[TL_MAX_STEP_INDICES] = {0}, *zero = tl_const(graph, 0),
-                  *one = tl_const(graph, 1), *in_block[2];
+                  *one = tl_const(graph, 1), *in_block[2] = {0};
     tl_step finish = {.node = step->node,
                       .rank = 2,
                       .index_count = 2,
