@@ -148,8 +148,7 @@ static void narrow_roundings_may_pass_a_corner(void)
     static const char *const texts[] = {
         "dtype bf16; index n : 500; index m : 8; index g : 400; H[n, g] = relu(A[n, m] X[m, g])",
         "dtype bf16; index n : 500; index m : 8; index g : 400; H[n, g] = floor(A[n, m] X[m, g])",
-        "dtype bf16; index n : 500; index m : 8; index g : 400; H[n, g] = min(A[n, m] X[m, g], 0) "
-        "c[g]"};
+        "dtype bf16; index n, g : 450; index m : 8; H[n, g] = min(A[n, m] X[m, g], 0) c[g]"};
     for (int i = 0; i < TL_COUNT(texts); i++)
         check_agrees(texts[i], (run_settings){.pipeline = "standard", .backend = &tl_backend_cpu});
 }
