@@ -38,6 +38,9 @@ static const struct {
     {"index o : 9; index c : 5; index y, x : 37; index p, q : 3\ninput X[c,y,x] ~ normal(0, 1)\n"
      "Y[o,y,x] = W[o,c,p,q] X[c, y + p - 1, x + q - 1]",
      "tile", ""},
+    {"index c : 7; index y, x : 45; index p, q : 5\nY[c,y,x] = W[c,p,q] X[c, y + p, x + q]", "tile",
+     "p:5"},
+    {"index y, x : 83; index p, q : 3\nY[y,x] = MAX p, q. X[y + p, x + q] - W[p,q]", "tile", ""},
     {"index p : 70; index d : 19; index v : 50\ninput E[v,d] ~ normal(0, 1)\n"
      "Y[d,p] = E[token[p], d] + R[p / 4, (d + p) % 7]",
      "map", "lanes"},

@@ -65,9 +65,10 @@ static void write_prefetches(tl_writer *w, bool in_reduction)
 static void write_points(tl_writer *w, tl_carried sums, int count)
 {
     bool is_along_reduction = tl_vector_is_bound(w->nest);
-    for (tl_point point = 0; point < count; point++) {
+    for (int i = 0; i < count * tl_sliding_row_count(w); i++) {
+        tl_point point = i % count;
         int lanes = is_along_reduction ? tl_lanes_in_use(w, point) : w->nest->lanes;
-        if (lanes <= 0)
+        if (lanes <= 0 || !tl_share_sliding_row(w, point, i / count))
             continue;
         if (finds_position(w)) {
             tl_offer_position(w, sums, point, lanes);
@@ -390,6 +391,7 @@ LLVMValueRef tl_write_function(const tl_emitter *e, tl_arena *arena, const tl_ne
         is_long |= nest->step.indices[nest->searched->index].extent > INT32_MAX / 2;
     w.lane_integer = is_long ? w.integer : w.word;
     number_points(&w);
+    tl_find_sliding_read(&w);
 
     LLVMTypeRef pointer = LLVMPointerTypeInContext(e->context, 0),
                 parameters[] = {pointer, pointer};

@@ -27,6 +27,8 @@ typedef struct {
     tl_emitter e;
     tl_arena *arena;
     const tl_nest *nest;
+    const tl_expr *sliding_read; /* or NULL */
+    tl_sliding sliding;
     tl_tile tile;
     tl_index_mask in_tile; /* the unrolled indices and the vector */
     int digit_unit[TL_MAX_STEP_INDICES], digit_count[TL_MAX_STEP_INDICES];
@@ -107,6 +109,12 @@ void tl_end_loop(tl_writer *w, const tl_open_loop *loop);
 void tl_start_positions(tl_writer *w, tl_carried state);
 void tl_offer_position(tl_writer *w, tl_carried state, tl_point point, int lanes);
 void tl_settle_positions(tl_writer *w, tl_carried state); /* leaves them in place of the extremes */
+
+/* sliding.c: without a sliding read there is one row, which has every point. The last function says
+ * whether the point reads that row, and if so gives it the row's value. */
+void tl_find_sliding_read(tl_writer *w);
+int tl_sliding_row_count(const tl_writer *w);
+bool tl_share_sliding_row(tl_writer *w, tl_point point, int row);
 
 /* function.c */
 LLVMValueRef tl_write_in_lanes(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form);

@@ -45,3 +45,16 @@ double tl_access_stride(const tl_expr *offset, int index)
             return fabs((double)stride);
     return FAR;
 }
+
+tl_sliding tl_sliding_of(const tl_expr *read, tl_index_mask rows, tl_index_mask windows)
+{
+    int64_t row_stride, window_stride;
+    if (read->op == TL_OP_READ && tl_expr_is_const(read->args[1], 1))
+        TL_EACH_INDEX (window, read->indices & windows)
+            TL_EACH_INDEX (row, read->indices & rows)
+                if (tl_offset_stride(read->args[0], row, &row_stride) &&
+                    tl_offset_stride(read->args[0], window, &window_stride) &&
+                    row_stride == window_stride)
+                    return (tl_sliding){row, window};
+    return (tl_sliding){TL_NO_INDEX, TL_NO_INDEX};
+}

@@ -31,3 +31,11 @@ tl_access tl_access_classify(const tl_expr *read, const tl_tile *tile, int cell_
 
 /* About how many cells one step of the index moves the offset; never negative. */
 double tl_access_stride(const tl_expr *offset, int index);
+
+/* Two indices that move a read alike, as in X[y + i]. Where both are written out, the points with
+ * the same sum share one load. */
+typedef struct {
+    int row, window; /* free and bound; both TL_NO_INDEX if there are none */
+} tl_sliding;
+
+tl_sliding tl_sliding_of(const tl_expr *read, tl_index_mask rows, tl_index_mask windows);

@@ -277,6 +277,17 @@ static bool try_packing(model *m, const tl_expr *part)
     return true;
 }
 
+static double unshared_loads(const model *m, const tl_expr *read)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    tl_index_mask free = tl_free_indices(&m->problem->step);
+    tl_sliding s = tl_sliding_of(read, tile->unrolled & free, tile->unrolled & ~free);
+    if (s.row == TL_NO_INDEX || classify(m, read).kind != TL_ACCESS_CONTIGUOUS)
+        return 1;
+    double rows = tile->cells[s.row], window = tile->cells[s.window];
+    return (rows + window - 1) / (rows * window);
+}
+
 /* Adds what one evaluation of `expr` over the tile takes. `all` stands in for the indices of what
  * depends on the reduction's result. */
 static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
@@ -292,7 +303,7 @@ static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
         d->load_cycles +=
             count * (spans_lanes(tile, indices) ? m->core->vector_load : m->core->scalar_load);
     } else if (expr->op == TL_OP_READ) {
-        add_access(m, expr, count, d);
+        add_access(m, expr, count * unshared_loads(m, expr), d);
         add_demand(m, expr->args[1], in_loop, d);
     } else if (expr->is_position) {
         d->operations += spans_lanes(tile, indices) ? count : 0;

@@ -15,6 +15,7 @@ enum {
     MAX_VECTORS = 8,
     FEW_INDICES = 4,
     SHORT_INDEX = 32,
+    LONGEST_WINDOW = 9,
     LONG_REDUCTION = 128,
     SHORT_REDUCTION = 4, /* is written out */
 };
@@ -54,8 +55,10 @@ static void consider_rows(search *s, const tl_tile *base)
     const tl_step *step = &s->problem->step;
     tl_index_mask free = tl_free_indices(step);
     double registers = s->problem->target->registers;
-    int64_t room =
-        (int64_t)((step->reducer ? registers - 2 : 16) / tl_tile_copies(base, ~(tl_index_mask)0));
+    /* A window that is written out inside a loop adds terms, but no accumulators. */
+    tl_index_mask bound = tl_bound_indices(step),
+                  window = bound & ~base->unrolled ? bound & base->unrolled : 0;
+    int64_t room = (int64_t)((step->reducer ? registers - 2 : 16) / tl_tile_copies(base, ~window));
     TL_EACH_INDEX (index, free & ~base->unrolled) {
         int64_t extent = step->indices[index].extent, rows = tl_min(room, extent);
         for (int tried = 0; index != base->vector && rows > 1; tried++) {
@@ -110,6 +113,24 @@ static void consider_vector(search *s, tl_tile tile, int index)
     }
 }
 
+/* A filter whose cells serve no other result can share them only between its rows. */
+static void consider_windows(search *s, tl_tile tile, int vector)
+{
+    const tl_step *step = &s->problem->step;
+    tl_index_mask free = tl_free_indices(step);
+    for (int i = 0; tl_reducer_is_plain(step->reducer) && i < s->problem->reads.count; i++) {
+        const tl_expr *read = s->problem->reads.items[i];
+        int window = tl_sliding_of(read, free & ~tl_index_bit(vector), ~free).window;
+        if (window == TL_NO_INDEX || (free & ~read->indices) ||
+            step->indices[window].extent > LONGEST_WINDOW)
+            continue;
+        tile.unrolled |= tl_index_bit(window);
+        tile.cells[window] = (int)step->indices[window].extent;
+        consider_vector(s, tile, vector);
+        return;
+    }
+}
+
 /* Lanes pay only along an index that some tensor keeps close together, or else the longest
  * of all and of the free ones. A long reduction repays packing for any free one. */
 static tl_index_mask vector_candidates(const tl_problem *problem, double terms)
@@ -154,6 +175,8 @@ static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int 
     consider(&s, &scalar);
     TL_EACH_INDEX (index, vector_candidates(problem, terms) & ~problem->not_in_lanes)
         consider_vector(&s, scalar, index);
+    if (s.best.tile.vector != TL_NO_INDEX && s.best.tile.vector < step->rank)
+        consider_windows(&s, scalar, s.best.tile.vector);
     for (int more = 0; more < 2 && s.best.tile.vector != TL_NO_INDEX; more++) {
         tl_tile tile = s.best.tile;
         consider_rows(&s, &tile);
