@@ -8,7 +8,7 @@
 #include "optimizer/algebra/permute.h"
 #include "optimizer/passes/passes.h"
 
-enum { SHORT_ROW = 8, LONG_ROW = 16, MIN_REUSE = 3, MANY_TERMS = 256 };
+enum { SHORT_ROW = 8, LONG_ROW = 16, MIN_REUSE = 3, MANY_TERMS = 256, FAR_LARGER = 16 };
 
 typedef struct {
     const tl_node *reader;
@@ -148,6 +148,22 @@ static bool is_small_and_dear(const tl_graph *graph, const tl_node *node)
     return terms_of(node) >= MANY_TERMS && tl_node_bytes(node) <= graph->machine.cache_bytes / 4;
 }
 
+/* Whether its reader walks two of its axes as one, beside those of a far larger operand. */
+static bool matches_larger_neighbour(const tl_node *node)
+{
+    const tl_node *reader = node->readers.items[0];
+    const tl_expr *own = find_largest((largest_load){reader, .only = node}),
+                  *large = find_largest((largest_load){.reader = reader});
+    if (!own || !large || tl_mask_volume(reader, large->indices) < FAR_LARGER * tl_node_cells(node))
+        return false;
+    for (int axis = 1; axis < large->count; axis++)
+        for (int mine = 1; mine < own->count; mine++)
+            if (own->args[mine] == large->args[axis] &&
+                own->args[mine - 1] == large->args[axis - 1])
+                return true;
+    return false;
+}
+
 static bool may_permute(const tl_node *node)
 {
     if (node->rank < 2 || tl_node_is_pinned(node) || node->region || node->readers.count == 0 ||
@@ -176,7 +192,7 @@ static void follow_operands(tl_graph *graph, bool *is_adaptable, const bool *is_
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
         tl_int_list order = {0};
-        if (is_settled[node->id] || !may_permute(node))
+        if (is_settled[node->id] || !may_permute(node) || matches_larger_neighbour(node))
             continue;
         follow_operand(tl_arena_scratch(&graph->arena), node, &order);
         is_adaptable[node->id] = takes_any_order(node, is_adaptable);
