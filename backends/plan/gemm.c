@@ -155,6 +155,17 @@ static bool is_plain_read(const tl_expr *expr)
            tl_expr_is_const(expr->args[1], 1);
 }
 
+bool tl_gemm_find_factors(const tl_expr *body, const tl_expr *factors[2], double *scale)
+{
+    const tl_expr *product = tl_gemm_peel_inner_scale(body, scale);
+    if (product->op != TL_OP_MUL || product->count != 2)
+        return false;
+    for (int side = 0; side < 2; side++)
+        factors[side] = tl_gemm_peel_inner_scale(product->args[side], scale);
+    return is_plain_read(factors[0]) && is_plain_read(factors[1]) &&
+           factors[0]->tensor->type == factors[1]->tensor->type;
+}
+
 bool tl_gemm_match(const tl_step *step, tl_gemm *gemm)
 {
     double scale = 1;
@@ -162,13 +173,10 @@ bool tl_gemm_match(const tl_step *step, tl_gemm *gemm)
         tl_type_is_narrow(step->node->type) ||
         (step->epilogue && tl_gemm_peel_scale(step->epilogue, &scale)->op != TL_OP_REDUCED))
         return false;
-    const tl_expr *product = tl_gemm_peel_inner_scale(step->body, &scale);
-    if (product->op != TL_OP_MUL || product->count != 2)
+    const tl_expr *factors[2];
+    if (!tl_gemm_find_factors(step->body, factors, &scale))
         return false;
-    const tl_expr *a = tl_gemm_peel_inner_scale(product->args[0], &scale);
-    const tl_expr *b = tl_gemm_peel_inner_scale(product->args[1], &scale);
-    if (!is_plain_read(a) || !is_plain_read(b) || a->tensor->type != b->tensor->type)
-        return false;
+    const tl_expr *a = factors[0], *b = factors[1];
 
     *gemm = (tl_gemm){.scale = scale,
                       .a = {.tensor = a->tensor, .start = a->args[0]},

@@ -65,6 +65,10 @@ const tl_expr *tl_gemm_peel_scale(const tl_expr *expr, double *scale);
  * may be keeping the terms in range stays with them. */
 const tl_expr *tl_gemm_peel_inner_scale(const tl_expr *expr, double *scale);
 
+/* Whether a step's body is two unguarded reads of one type, times constants that go into `scale`.
+ */
+bool tl_gemm_find_factors(const tl_expr *body, const tl_expr *factors[2], double *scale);
+
 /* The longest batch index along which both operands move, as one strided call needs; or -1. */
 int tl_gemm_strided_batch(const tl_gemm *gemm);
 

@@ -1,5 +1,7 @@
 #include "backends/cpu/schedule/keys.h"
 
+#include "backends/cpu/schedule/problem.h"
+
 enum { MIN_REUSE = 32, MIN_TERMS = 16 };
 
 static bool is_extreme(const tl_expr *expr)
@@ -10,7 +12,7 @@ static bool is_extreme(const tl_expr *expr)
 /* NULL if some part is used too seldom to repay its conversion. */
 static const tl_expr *on_keys(tl_graph *graph, const tl_step *step, const tl_expr *expr)
 {
-    if (tl_step_volume(step, tl_first_indices(step->rank) & ~expr->indices) >= MIN_REUSE)
+    if (tl_step_volume(step, tl_free_indices(step) & ~expr->indices) >= MIN_REUSE)
         return tl_unary(graph, TL_OP_KEY, expr);
     const tl_expr *result = is_extreme(expr) ? on_keys(graph, step, expr->args[0]) : NULL;
     for (int i = 1; result && i < expr->count; i++) {
@@ -23,10 +25,9 @@ static const tl_expr *on_keys(tl_graph *graph, const tl_step *step, const tl_exp
 
 void tl_compare_keys(tl_graph *graph, const tl_cpu_target *target, tl_step *step)
 {
-    tl_index_mask bound = tl_first_indices(step->index_count) & ~tl_first_indices(step->rank);
     if (!target->has_separate_adders || step->body->type != TL_F32 || step->wanted ||
         (step->reducer != TL_REDUCE_MAX && step->reducer != TL_REDUCE_MIN) ||
-        !is_extreme(step->body) || tl_step_volume(step, bound) < MIN_TERMS)
+        !is_extreme(step->body) || tl_step_volume(step, tl_bound_indices(step)) < MIN_TERMS)
         return;
     const tl_expr *body = on_keys(graph, step, step->body);
     if (!body)

@@ -15,12 +15,6 @@ typedef struct {
     double scale;
 } product;
 
-static bool is_plain_read(const tl_graph *graph, const tl_expr *read)
-{
-    return read->op == TL_OP_READ && read->args[0]->is_position &&
-           tl_expr_is_const(read->args[1], 1) && read->tensor->type == tl_real_type(graph);
-}
-
 /* Others come out of sums and smooth functions, which seldom give 0. */
 static bool makes_zeros(const tl_expr *expr)
 {
@@ -184,15 +178,10 @@ tl_thin_products tl_plan_thin_products(tl_kernel_set *set, const tl_step *step, 
 {
     tl_thin_products found = {0};
     double scale = 1;
-    const tl_expr *body = tl_gemm_peel_inner_scale(step->body, &scale);
-    if (!is_candidate(set, step) || body->op != TL_OP_MUL || body->count != 2)
-        return found;
     const tl_expr *factors[2];
-    for (int side = 0; side < 2; side++) {
-        factors[side] = tl_gemm_peel_inner_scale(body->args[side], &scale);
-        if (!is_plain_read(set->graph, factors[side]))
-            return found;
-    }
+    if (!is_candidate(set, step) || !tl_gemm_find_factors(step->body, factors, &scale) ||
+        factors[0]->tensor->type != tl_real_type(set->graph))
+        return found;
     for (int side = 0; side < 2; side++) {
         tl_thin_product t;
         if (plan_side(&(product){set, step, factors[side], factors[!side], scale}, threads, &t))

@@ -66,10 +66,11 @@ static double sampled_density(const job *j)
 static void point_at_tensors(const job *j, char *scratch, char **pointers)
 {
     const tl_thin_product *t = j->product;
-    for (const tl_node *const *tensor = (const tl_node *const *)t->tensors.items;
-         tensor < (const tl_node *const *)TL_END(t->tensors); tensor++)
+    for (int i = 0; i < t->tensors.count; i++) {
+        const tl_node *tensor = t->tensors.items[i];
         *pointers++ =
-            *tensor == t->sums ? scratch : tl_cpu_address_of(j->run, *tensor, j->stage, j->thread);
+            tensor == t->sums ? scratch : tl_cpu_address_of(j->run, tensor, j->stage, j->thread);
+    }
     for (int i = 0; i < t->finish->buffers.count; i++)
         *pointers++ = scratch + t->layout.bytes + t->finish->buffers.items[i].at;
 }
