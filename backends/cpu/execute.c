@@ -6,7 +6,7 @@
 #include "backends/cpu/runtime/blocks.h"
 #include "backends/cpu/runtime/sorting.h"
 #include "backends/cpu/schedule/skipping.h"
-#include "backends/cpu/zeros/run.h"
+#include "backends/cpu/thin/run.h"
 #include "support/clock.h"
 #include "support/integer.h"
 
@@ -52,7 +52,7 @@ static inline void run_step(const job *j, int thread, int64_t *origins)
     const tl_cpu_step *step = &j->run->program->steps[j->step];
     int stage = (int)(j->stage - j->run->program->plan.stages.items);
     if (step->thin_products.count > 0 &&
-        tl_try_skipping_zeros(j->run, stage, j->step, thread, origins))
+        tl_try_thin_products(j->run, stage, j->step, thread, origins))
         return;
     if (step->kernel && step->kernel->walks.count == 0) {
         char *const *pointers = tl_cpu_pointers_of(j->run, j->step, thread);

@@ -7,7 +7,8 @@
 #include "support/units.h"
 
 /* The working memory holds the intermediates, the shared local tensors, and then each thread's own
- * local tensors and scratch. Last comes what they need to skip zeros, which most runs never touch.
+ * local tensors and scratch. Last comes what they need for thin products, which most runs never
+ * touch.
  */
 static int64_t shared_bytes(const tl_cpu_program *p)
 {

@@ -68,8 +68,8 @@ static void add_thin_products(tl_cpu_program *p, const tl_step *step, int thread
          t++)
         p->thin_bytes = tl_max(p->thin_bytes, t->layout.bytes + t->finish->scratch_bytes);
     if (chosen->thin_products.count > 0)
-        listed->detail =
-            tl_arena_printf(&p->plan.graph->arena, "%s, may skip zeros", listed->detail);
+        listed->detail = tl_arena_printf(&p->plan.graph->arena, "%s, may skip %s", listed->detail,
+                                         step->reducer == TL_REDUCE_SUM ? "zeros" : "terms");
 }
 
 static tl_listed_step list_step(tl_graph *graph, const tl_node *node, const tl_cpu_step *step)

@@ -3,7 +3,7 @@
 
 #include "backends/backend.h"
 #include "backends/cpu/runtime/openblas.h"
-#include "backends/cpu/zeros/plan.h"
+#include "backends/cpu/thin/plan.h"
 
 typedef struct {
     const tl_kernel *kernel; /* it has one of these three */
@@ -32,7 +32,7 @@ typedef struct {
     tl_expr_list *stage_bounds; /* of a region that idles; see tl_block_bounds */
     int blas_callers;           /* the most threads that are in OpenBLAS at once */
     int64_t local_bytes, scratch_bytes; /* for one thread */
-    int64_t thin_bytes;                 /* for one thread, while it skips zeros */
+    int64_t thin_bytes;                 /* for one thread, in a thin product */
     int64_t shared_local_bytes;         /* of regions whose blocks all threads work on */
     tl_listing listing;
 } tl_cpu_program;

@@ -149,7 +149,7 @@ bool tl_gemm_arrange(tl_gemm_indices indices, tl_gemm *gemm)
     return most > 0;
 }
 
-static bool is_plain_read(const tl_expr *expr)
+bool tl_is_plain_read(const tl_expr *expr)
 {
     return expr->op == TL_OP_READ && expr->args[0]->is_position &&
            tl_expr_is_const(expr->args[1], 1);
@@ -162,7 +162,7 @@ bool tl_gemm_find_factors(const tl_expr *body, const tl_expr *factors[2], double
         return false;
     for (int side = 0; side < 2; side++)
         factors[side] = tl_gemm_peel_inner_scale(product->args[side], scale);
-    return is_plain_read(factors[0]) && is_plain_read(factors[1]) &&
+    return tl_is_plain_read(factors[0]) && tl_is_plain_read(factors[1]) &&
            factors[0]->tensor->type == factors[1]->tensor->type;
 }
 

@@ -65,6 +65,9 @@ const tl_expr *tl_gemm_peel_scale(const tl_expr *expr, double *scale);
  * may be keeping the terms in range stays with them. */
 const tl_expr *tl_gemm_peel_inner_scale(const tl_expr *expr, double *scale);
 
+/* Whether it is a READ with no guard or look-up. */
+bool tl_is_plain_read(const tl_expr *expr);
+
 /* Whether a step's body is two unguarded reads of one type, times constants that go into `scale`.
  */
 bool tl_gemm_find_factors(const tl_expr *body, const tl_expr *factors[2], double *scale);

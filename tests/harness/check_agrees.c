@@ -116,7 +116,7 @@ static tl_status note_plan(const run_settings *way, const tl_graph *graph, tl_di
     TL_TRY(way->backend->explain(&options, graph, &listing, diag));
     for (int i = 0; i < listing.count; i++) {
         way->seen->blas_calls += strstr(listing.steps[i].detail, "OpenBLAS") != NULL;
-        way->seen->thin_products += strstr(listing.steps[i].detail, "skip zeros") != NULL;
+        way->seen->thin_products += strstr(listing.steps[i].detail, "may skip") != NULL;
     }
     tl_graph_destroy(listing.graph);
     return TL_OK;

@@ -74,6 +74,7 @@ const tl_core_model tl_x86_core = {
     .min_thin_work = 1 << 22,
     .listed_cell_cycles = 16,
     .thin_sum_cycles = 8,
+    .tropical_passes = 3,
     .thin_slowdown = 1.1,
 
     .min_sorted_keys = 8,

@@ -71,10 +71,11 @@ typedef struct tl_core_model {
     double min_symmetric_side,
         min_symmetric_operations; /* the second is on vectors, for each cell */
 
-    /* Skipping the zeros of a factor */
+    /* Leaving out needless terms */
     double min_thin_work;      /* multiply-adds, beside which a look at the factors costs nothing */
-    double listed_cell_cycles; /* for each cell that is not zero; fitted */
+    double listed_cell_cycles; /* for each cell that matters; fitted */
     double thin_sum_cycles;    /* to store and finish a vector of sums; fitted */
+    double tropical_passes;    /* over each factor, beyond those of a sum; fitted */
     double thin_slowdown;      /* over all that; fitted */
 
     double min_sorted_keys, min_sorted_work; /* the second is for each row, for a sort to pay */

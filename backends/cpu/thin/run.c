@@ -1,5 +1,6 @@
-#include "backends/cpu/zeros/run.h"
+#include "backends/cpu/thin/run.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -54,13 +55,34 @@ static double sampled_density(const job *j)
         for (int i = 0; i < CELLS_PER_BLOCK; i++) {
             int64_t at = tl_random_below(&random, t->layout.rows) * thin.row_stride;
             at += tl_random_below(&random, t->terms) * thin.column_stride;
-            found += t->is_f64 ? ((const double *)thin.cells)[at] != 0
-                               : ((const float *)thin.cells)[at] != 0;
+            found += t->layout.arithmetic.is_f64 ? ((const double *)thin.cells)[at] != 0
+                                                 : ((const float *)thin.cells)[at] != 0;
         }
         if (tl_thin_time(t, (double)found / (seen + MARGIN_CELLS)) >= 1)
             return 1;
     }
     return (double)found / SAMPLED_CELLS;
+}
+
+/* Of the terms that a few rows of the middle task take. */
+static double tried_share(const job *j)
+{
+    const tl_thin_product *t = j->product;
+    int64_t origins[TL_MAX_ORIGINS];
+    move_to_task(j, t->task_count / 2, origins);
+    tl_strided thin = block_of(j, &t->thin, origins);
+    thin.row_stride *= t->layout.rows / t->trial.rows;
+    return tl_multiply_thin(&t->trial, thin, block_of(j, &t->other, origins),
+                            tl_cpu_thin_memory(j->run, j->thread));
+}
+
+static double estimated_time(const job *j, double to_beat)
+{
+    const tl_thin_product *t = j->product;
+    if (tl_thin_time(t, 0) >= to_beat)
+        return INFINITY;
+    bool is_sum = t->layout.arithmetic.kind == TL_SUM_OF_PRODUCTS;
+    return tl_thin_time(t, is_sum ? sampled_density(j) : tried_share(j));
 }
 
 static void point_at_tensors(const job *j, char *scratch, char **pointers)
@@ -69,7 +91,7 @@ static void point_at_tensors(const job *j, char *scratch, char **pointers)
     for (int i = 0; i < t->tensors.count; i++) {
         const tl_node *tensor = t->tensors.items[i];
         *pointers++ =
-            tensor == t->sums ? scratch : tl_cpu_address_of(j->run, tensor, j->stage, j->thread);
+            tensor == t->results ? scratch : tl_cpu_address_of(j->run, tensor, j->stage, j->thread);
     }
     for (int i = 0; i < t->finish->buffers.count; i++)
         *pointers++ = scratch + t->layout.bytes + t->finish->buffers.items[i].at;
@@ -87,8 +109,7 @@ static void run_tasks(const void *context, tl_tasks *tasks)
          tl_tasks_take(tasks, &task) && !*j->has_failed && !tl_cancelled(j->run->cancel);) {
         move_to_task(j, task, origins);
         tl_strided thin = block_of(j, &t->thin, origins), other = block_of(j, &t->other, origins);
-        if ((t->is_f64 ? tl_multiply_thin_f64 : tl_multiply_thin_f32)(&t->layout, thin, other,
-                                                                      scratch))
+        if (tl_multiply_thin(&t->layout, thin, other, scratch) < INFINITY)
             tl_run_blocks(t->finish, pointers, origins, &(tl_tasks){.end = t->finish->task_count},
                           j->run->cancel);
         else
@@ -96,8 +117,8 @@ static void run_tasks(const void *context, tl_tasks *tasks)
     }
 }
 
-bool tl_try_skipping_zeros(const tl_cpu_run *run, int stage, int step, int thread,
-                           const int64_t *origins)
+bool tl_try_thin_products(const tl_cpu_run *run, int stage, int step, int thread,
+                          const int64_t *origins)
 {
     const tl_thin_products *products = &run->program->steps[step].thin_products;
     atomic_bool has_failed = false;
@@ -105,7 +126,7 @@ bool tl_try_skipping_zeros(const tl_cpu_run *run, int stage, int step, int threa
     double least = 1;
     for (const tl_thin_product *t = products->items; t < TL_END(*products); t++) {
         job j = {run, t, stage, thread, origins, &has_failed};
-        double share = tl_thin_time(t, sampled_density(&j));
+        double share = estimated_time(&j, least);
         if (share < least) {
             least = share;
             best = j;

@@ -1,10 +1,10 @@
-#include "backends/cpu/zeros/plan.h"
+#include "backends/cpu/thin/plan.h"
 
 #include <math.h>
 
 #include "support/integer.h"
 
-enum { TASKS_PER_THREAD = 2, MIN_SIDE = 16 };
+enum { TASKS_PER_THREAD = 2, MIN_SIDE = 16, TRIAL_ROWS = 3, TRIAL_COLUMNS = 32 };
 
 #define LOWEST_DENSITY 0.03 /* that a sample can tell from the limit */
 
@@ -13,6 +13,7 @@ typedef struct {
     const tl_step *step;
     const tl_expr *thin, *other;
     double scale;
+    tl_thin_arithmetic arithmetic;
 } product;
 
 /* Others come out of sums and smooth functions, which seldom give 0. */
@@ -77,19 +78,27 @@ static void cut_blocks(const tl_step *step, tl_thin_product *t)
     }
 }
 
-/* It has to beat the plain product at the core's peak. */
-static void estimate_time(const tl_cpu_target *target, tl_thin_product *t)
+static bool is_tropical(const product *p)
 {
+    return p->arithmetic.kind != TL_SUM_OF_PRODUCTS;
+}
+
+/* It has to beat the plain product at the core's peak. */
+static void estimate_time(const product *p, tl_thin_product *t)
+{
+    const tl_cpu_target *target = p->set->target;
     const tl_core_model *core = target->core;
     double rows = (double)t->loops[t->row].block, columns = (double)t->loops[t->column].block,
-           terms = (double)t->terms, cell_bytes = t->is_f64 ? sizeof(double) : sizeof(float),
+           terms = (double)t->terms, cell_bytes = tl_real_size(p->set->graph),
            lanes = TL_PANEL_VECTOR_BYTES / cell_bytes;
-    double plain = rows * columns * terms * cell_bytes /
+    double operations = is_tropical(p) && !target->has_separate_adders ? 2 : 1;
+    double plain = rows * columns * terms * operations * cell_bytes /
                    (core->vector_operations_per_cycle * target->vector_bytes);
-    double scanning = t->thin.row_stride == 1 || t->thin.column_stride == 1
-                          ? core->packed_plain / lanes
-                          : core->gathered_lane,
-           packing = t->other.column_stride == 1 ? core->packed_plain / lanes : core->gathered_lane;
+    bool is_scanned = t->thin.column_stride == 1 || (t->thin.row_stride == 1 && !is_tropical(p));
+    double passes = is_tropical(p) ? core->tropical_passes * core->packed_plain / lanes : 0;
+    double scanning = passes + (is_scanned ? core->packed_plain / lanes : core->gathered_lane),
+           packing = passes + (t->other.column_stride == 1 ? core->packed_plain / lanes
+                                                           : core->gathered_lane);
     double fixed = rows * terms * scanning + terms * columns * packing +
                    rows * columns * core->thin_sum_cycles / lanes;
     double each_cell = core->listed_cell_cycles + ceil(columns / lanes) * core->vector_load;
@@ -108,7 +117,7 @@ static tl_step finishing_step(const product *p, tl_thin_product *t)
                       .rank = 2,
                       .index_count = 2,
                       .indices = TL_NEW(&graph->arena, tl_index, 2),
-                      .body = step->epilogue ? step->epilogue : tl_reduced(graph, TL_REDUCE_SUM),
+                      .body = step->epilogue ? step->epilogue : tl_reduced(graph, step->reducer),
                       .offset = step->offset};
     for (int i = 0; i < t->rank; i++) {
         positions[i] = tl_origin(graph, tl_thin_origin(i), t->loops[i].extent - t->loops[i].block);
@@ -123,14 +132,16 @@ static tl_step finishing_step(const product *p, tl_thin_product *t)
     t->other.start = tl_expr_substitute(graph, p->other->args[0], positions);
     tl_step_substitute(graph, &finish, positions);
 
-    tl_node *sums = TL_NEW(&graph->arena, tl_node, 1);
-    *sums = (tl_node){.type = tl_real_type(graph), .is_local = true, .region = step->node->region};
-    const tl_expr *row_start = tl_offset_add(graph, zero, in_block[0], t->layout.sums_stride);
-    const tl_expr *sum = tl_read(graph, sums, tl_offset_add(graph, row_start, in_block[1], 1), one);
+    tl_node *results = TL_NEW(&graph->arena, tl_node, 1);
+    *results =
+        (tl_node){.type = tl_real_type(graph), .is_local = true, .region = step->node->region};
+    const tl_expr *row_start = tl_offset_add(graph, zero, in_block[0], t->layout.results_stride);
+    const tl_expr *result =
+        tl_read(graph, results, tl_offset_add(graph, row_start, in_block[1], 1), one);
     if (p->scale != 1)
-        sum = tl_binary(graph, TL_OP_MUL, sum, tl_const(graph, p->scale));
-    finish.body = tl_expr_replace(graph, finish.body, tl_reduced(graph, TL_REDUCE_SUM), sum);
-    t->sums = sums;
+        result = tl_binary(graph, TL_OP_MUL, result, tl_const(graph, p->scale));
+    finish.body = tl_expr_replace(graph, finish.body, tl_reduced(graph, step->reducer), result);
+    t->results = results;
     return finish;
 }
 
@@ -142,20 +153,24 @@ static bool plan_side(const product *p, int threads, tl_thin_product *t)
                            .other.tensor = p->other->tensor,
                            .rank = step->rank,
                            .terms = step->indices[term].extent,
-                           .threads = threads,
-                           .is_f64 = tl_real_type(p->set->graph) == TL_F64};
+                           .threads = threads};
     t->row = own_index(step, p->thin, p->other, &t->thin.row_stride);
     t->column = own_index(step, p->other, p->thin, &t->other.column_stride);
-    if (!may_be_thin(p->thin->tensor) || t->row == TL_NO_INDEX || t->column == TL_NO_INDEX ||
+    if (!(is_tropical(p) || may_be_thin(p->thin->tensor)) || t->row == TL_NO_INDEX ||
+        t->column == TL_NO_INDEX ||
         !tl_offset_stride(p->thin->args[0], term, &t->thin.column_stride) ||
         !tl_offset_stride(p->other->args[0], term, &t->other.row_stride))
         return false;
     cut_blocks(step, t);
-    estimate_time(p->set->target, t);
+    estimate_time(p, t);
     if (tl_thin_time(t, LOWEST_DENSITY) > 1)
         return false;
-    t->layout = tl_panel_layout_of(t->loops[t->row].block, t->loops[t->column].block, t->terms,
-                                   t->is_f64, p->set->target->l2_bytes);
+    int64_t cache_bytes = p->set->target->l2_bytes;
+    t->layout = tl_panel_layout_of(p->arithmetic, t->loops[t->row].block, t->loops[t->column].block,
+                                   t->terms, cache_bytes);
+    t->trial = tl_panel_layout_of(p->arithmetic, tl_min(t->layout.rows, TRIAL_ROWS),
+                                  tl_min(t->layout.columns, TRIAL_COLUMNS), t->layout.run_terms,
+                                  cache_bytes);
     tl_step finish = finishing_step(p, t);
     tl_kernel *kernel = tl_kernel_find(p->set, &finish, 1, 0, &t->tensors);
     if (kernel->lasting_bytes || t->tensors.count + kernel->buffers.count > TL_MAX_FINISH_POINTERS)
@@ -165,26 +180,68 @@ static bool plan_side(const product *p, int threads, tl_thin_product *t)
     return true;
 }
 
-static bool is_candidate(const tl_kernel_set *set, const tl_step *step)
+static bool is_candidate(const tl_kernel_set *set, const tl_step *step, int threads)
 {
+    const tl_core_model *core = set->target->core;
     double work = (double)tl_step_volume(step, tl_first_indices(step->index_count));
-    return set->target->has_avx2 && step->reducer == TL_REDUCE_SUM &&
-           step->index_count == step->rank + 1 && step->rank <= TL_MAX_THIN_RANK &&
+    return set->target->has_avx2 && step->index_count == step->rank + 1 &&
+           step->rank <= TL_MAX_THIN_RANK &&
            (!step->wanted || (step->unwanted && !step->node->region)) && !step->node->recurrence &&
-           work >= set->target->core->min_thin_work;
+           work >= core->min_thin_work * (step->reducer == TL_REDUCE_SUM ? 1 : 2 * threads);
+}
+
+static bool match_sum(product *p)
+{
+    const tl_expr *factors[2];
+    if (!tl_gemm_find_factors(p->step->body, factors, &p->scale))
+        return false;
+    p->thin = factors[0];
+    p->other = factors[1];
+    return true;
+}
+
+static bool match_tropical(product *p)
+{
+    const tl_expr *body = p->step->body;
+    bool is_max = p->step->reducer == TL_REDUCE_MAX;
+    tl_thin_arithmetic *a = &p->arithmetic;
+    if (body->op == TL_OP_ADD || body->op == TL_OP_SUB)
+        a->kind = TL_MIN_OF_SUMS;
+    else if (body->op == (is_max ? TL_OP_MIN : TL_OP_MAX))
+        a->kind = TL_MIN_OF_MAXIMA;
+    else if (body->op == TL_OP_MUL && is_max)
+        a->kind = TL_MAX_OF_PRODUCTS;
+    if (!is_tropical(p) || body->count != 2 || (!is_max && p->step->reducer != TL_REDUCE_MIN))
+        return false;
+    a->negates_thin = a->negates_result = is_max;
+    a->negates_other = is_max != (body->op == TL_OP_SUB);
+    p->thin = body->args[0];
+    p->other = body->args[1];
+    return tl_is_plain_read(p->thin) && tl_is_plain_read(p->other);
+}
+
+static product swapped(product p)
+{
+    product other = p;
+    other.thin = p.other;
+    other.other = p.thin;
+    other.arithmetic.negates_thin = p.arithmetic.negates_other;
+    other.arithmetic.negates_other = p.arithmetic.negates_thin;
+    return other;
 }
 
 tl_thin_products tl_plan_thin_products(tl_kernel_set *set, const tl_step *step, int threads)
 {
     tl_thin_products found = {0};
-    double scale = 1;
-    const tl_expr *factors[2];
-    if (!is_candidate(set, step) || !tl_gemm_find_factors(step->body, factors, &scale) ||
-        factors[0]->tensor->type != tl_real_type(set->graph))
+    tl_type real = tl_real_type(set->graph);
+    product p = {set, step, .scale = 1, .arithmetic.is_f64 = real == TL_F64};
+    if (!is_candidate(set, step, threads) ||
+        !(step->reducer == TL_REDUCE_SUM ? match_sum(&p) : match_tropical(&p)) ||
+        p.thin->tensor->type != real || p.other->tensor->type != real)
         return found;
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < 2; side++, p = swapped(p)) {
         tl_thin_product t;
-        if (plan_side(&(product){set, step, factors[side], factors[!side], scale}, threads, &t))
+        if (plan_side(&p, threads, &t))
             TL_PUSH(&set->graph->arena, found, t);
     }
     return found;
