@@ -1,5 +1,7 @@
 #include "ir/linear.h"
 
+#include <assert.h>
+
 #include <math.h>
 
 typedef struct {
@@ -115,4 +117,32 @@ bool tl_position_is_linear(const tl_expr *position)
 const tl_expr *tl_offset_shift(tl_graph *graph, const tl_expr *position, int64_t amount)
 {
     return tl_offset_normalize(graph, tl_offset_add(graph, position, tl_const(graph, 1), amount));
+}
+
+static int64_t combine_positions(tl_op op, int64_t a, int64_t b)
+{
+    switch (op) {
+    case TL_OP_ADD:
+        return a + b;
+    case TL_OP_SUB:
+        return a - b;
+    case TL_OP_MUL:
+        return a * b;
+    default:
+        assert(b > 0);
+        return op == TL_OP_FLOOR_DIV ? a / b - (a % b < 0) : (a % b + b) % b;
+    }
+}
+
+int64_t tl_position_at_start(const tl_expr *position, const int64_t *origins)
+{
+    if (position->op == TL_OP_ORIGIN)
+        return origins[position->index];
+    if (position->count == 0)
+        return position->op == TL_OP_CONST ? (int64_t)position->value : 0;
+    int64_t value = tl_position_at_start(position->args[0], origins);
+    for (int i = 1; i < position->count; i++)
+        value = combine_positions(position->op, value,
+                                  tl_position_at_start(position->args[i], origins));
+    return position->op == TL_OP_NEG ? -value : value;
 }

@@ -18,3 +18,6 @@ const tl_expr *tl_offset_add(tl_graph *graph, const tl_expr *base, const tl_expr
 
 /* `position + amount`, normalized. */
 const tl_expr *tl_offset_shift(tl_graph *graph, const tl_expr *position, int64_t amount);
+
+/* A position's value in the block with these origins, with every index taken as 0. */
+int64_t tl_position_at_start(const tl_expr *position, const int64_t *origins);

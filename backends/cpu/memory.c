@@ -66,7 +66,9 @@ static void fill_row(const tl_cpu_run *run, int stage, const tl_cpu_step *step, 
     char *lasting = local_memory(run, stage, thread) + step->lasting_at;
     for (int i = 0; step->kernel && i < step->kernel->buffers.count; i++) {
         tl_kernel_buffer buffer = step->kernel->buffers.items[i];
-        row[step->tensors.count + i] = (buffer.is_lasting ? lasting : scratch) + buffer.at;
+        row[step->tensors.count + i] = buffer.table
+                                           ? (char *)buffer.table
+                                           : (buffer.is_lasting ? lasting : scratch) + buffer.at;
     }
 }
 

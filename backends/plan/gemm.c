@@ -1,7 +1,6 @@
 /* Finds the matrix product in a step. */
 #include "backends/plan/gemm.h"
 
-#include <assert.h>
 #include <math.h>
 
 #include "backends/plan/roles.h"
@@ -194,37 +193,9 @@ bool tl_gemm_match(const tl_step *step, tl_gemm *gemm)
     return tl_gemm_arrange(indices, gemm);
 }
 
-static int64_t combine_positions(tl_op op, int64_t a, int64_t b)
-{
-    switch (op) {
-    case TL_OP_ADD:
-        return a + b;
-    case TL_OP_SUB:
-        return a - b;
-    case TL_OP_MUL:
-        return a * b;
-    default:
-        assert(b > 0);
-        return op == TL_OP_FLOOR_DIV ? a / b - (a % b < 0) : (a % b + b) % b;
-    }
-}
-
-static int64_t position_at_start(const tl_expr *position, const int64_t *origins)
-{
-    if (position->op == TL_OP_ORIGIN)
-        return origins[position->index];
-    if (position->count == 0)
-        return position->op == TL_OP_CONST ? (int64_t)position->value : 0;
-    int64_t value = position_at_start(position->args[0], origins);
-    for (int i = 1; i < position->count; i++)
-        value =
-            combine_positions(position->op, value, position_at_start(position->args[i], origins));
-    return position->op == TL_OP_NEG ? -value : value;
-}
-
 int64_t tl_matrix_start(const tl_matrix *matrix, const int64_t *origins)
 {
-    return position_at_start(matrix->start, origins);
+    return tl_position_at_start(matrix->start, origins);
 }
 
 int tl_gemm_strided_batch(const tl_gemm *gemm)

@@ -50,6 +50,7 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->min_window_reuse = (double)(seed % 4);
     core->min_symmetric_side = 2;
     core->min_symmetric_operations = 0;
+    core->lookahead_share = core->min_lookahead_cycles = 0;
     if (seed % 5 == 0)
         core->min_thin_work = core->thin_slowdown = 0;
     if (seed % 3 == 0)
@@ -116,6 +117,7 @@ static tl_status note_plan(const run_settings *way, const tl_graph *graph, tl_di
     TL_TRY(way->backend->explain(&options, graph, &listing, diag));
     for (int i = 0; i < listing.count; i++) {
         way->seen->blas_calls += strstr(listing.steps[i].detail, "OpenBLAS") != NULL;
+        way->seen->lookaheads += strstr(listing.steps[i].detail, "fetched ahead") != NULL;
         way->seen->thin_products += strstr(listing.steps[i].detail, "may skip") != NULL;
     }
     tl_graph_destroy(listing.graph);

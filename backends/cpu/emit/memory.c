@@ -403,7 +403,7 @@ static void make_streaming(tl_writer *w, LLVMValueRef store)
     LLVMSetAlignment(store, (unsigned)(w->nest->lanes * cell_bytes(w->nest->result)));
 }
 
-/* A streaming store faults unless it is aligned, so a tile that starts mid-line stores plainly. */
+/* A streaming store faults unless it is aligned, so any other tile stores plainly. */
 static void store_streamed(tl_writer *w, tl_point_fn *value_at, int point_count)
 {
     const tl_expr *result = w->nest->result;
@@ -414,7 +414,7 @@ static void store_streamed(tl_writer *w, tl_point_fn *value_at, int point_count)
     LLVMValueRef first = tl_write_address(w, result, 0);
     LLVMValueRef into_line =
         LLVMBuildAnd(builder, LLVMBuildPtrToInt(builder, first, w->integer, ""),
-                     tl_emit_integer(w->integer, TL_CACHE_LINE - 1), "");
+                     tl_emit_integer(w->integer, w->nest->streaming_alignment - 1), "");
     LLVMBasicBlockRef ways[] = {tl_writer_new_block(w), tl_writer_new_block(w)},
                       after = tl_writer_new_block(w);
     LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, into_line, ""), ways[0], ways[1]);
@@ -434,7 +434,7 @@ static void store_streamed(tl_writer *w, tl_point_fn *value_at, int point_count)
 void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int step)
 {
     const tl_expr *result = w->nest->result;
-    if (w->nest->is_streamed) {
+    if (w->nest->streaming_alignment) {
         store_streamed(w, value_at, point_count);
         return;
     }

@@ -1,5 +1,7 @@
 #include "backends/cpu/runtime/blocks.h"
 
+#include <string.h>
+
 #include "support/clock.h"
 #include "support/integer.h"
 
@@ -20,6 +22,16 @@ static uint64_t move_walks(const tl_kernel *kernel, int first, int end, int64_t 
     return moved;
 }
 
+/* A thread's tasks mostly follow each other. */
+static void look_ahead(const tl_kernel *kernel, int64_t task, int64_t block, int64_t *origins)
+{
+    int64_t next[TL_MAX_ORIGINS];
+    memcpy(next, origins, (size_t)kernel->flag_slot * sizeof *next);
+    move_walks(kernel, 0, kernel->walks.count, task * kernel->blocks_per_task + block + 1, next);
+    for (const tl_lookahead *l = kernel->lookaheads.items; l < TL_END(kernel->lookaheads); l++)
+        origins[l->slot] = tl_position_at_start(l->start, next);
+}
+
 void tl_run_blocks(const tl_kernel *kernel, char *const *pointers, int64_t *origins,
                    tl_tasks *tasks, const atomic_bool *cancel)
 {
@@ -37,6 +49,8 @@ void tl_run_blocks(const tl_kernel *kernel, char *const *pointers, int64_t *orig
             for (int i = 0; i < packs; i++)
                 if (!routines[i].is_lasting && (!is_packed || (moved & routines[i].walks)))
                     routines[i].run(pointers, origins);
+            if (kernel->lookaheads.count > 0)
+                look_ahead(kernel, task, block, origins);
             routines[packs].run(pointers, origins);
             is_packed = true;
             moved = 0;

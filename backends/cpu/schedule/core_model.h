@@ -1,6 +1,6 @@
 /* The model of a CPU core by which kernels are scheduled: every tuned number, with its unit.
  * Those marked *fitted* were adjusted until the model ranked the examples' candidate kernels as
- * their times did, on Zen 4 and Zen 5. The rest are from the makers' manuals. */
+ * their times did, on Zen 3, 4 and 5. The rest are from the makers' manuals. */
 #pragma once
 
 enum { TL_CACHE_LINE = 64, TL_PAGE = 4096 };
@@ -36,16 +36,27 @@ typedef struct tl_core_model {
     /* Caches and memory */
     int l1_ways;
     double usable_l1_share, usable_l2_share; /* the rest is lost to conflicts; fitted */
-    double memory_bytes_per_cycle;           /* from beyond the core's own cache */
-    double cache_speedup;                    /* over that, for an operand that is in L2; fitted */
-    double partials_speedup;                 /* likewise for accumulators, which go both ways */
-    double far_partials_speedup;             /* and for those that outgrow L2; fitted */
+    double l2_slowdown_power,
+        l3_slowdown_power;     /* of a block's size over L1, and over L2; fitted */
+    double unpacked_residence; /* what a byte that is not packed counts for in that size; fitted */
+    double memory_bytes_per_cycle; /* from beyond the core's own cache */
+    double cache_speedup;          /* over that, for an operand that is in L2; fitted */
+    double partials_speedup;       /* likewise for accumulators, which go both ways */
+    double far_partials_speedup;   /* and for those that outgrow L2; fitted */
     double streamed_pack_share;   /* of a pack that is read in one pass, what stays in L2; fitted */
     double overlap_speedup;       /* for an operand that is read during the arithmetic */
     double unhidden_memory_share; /* as `unhidden_share`; fitted */
     double free_streams, stream_slowdown; /* each further stream costs that share; fitted */
-    double seek_bytes;                    /* what a jump in memory costs; fitted */
-    double contended_byte;                /* cycles, where two threads write the same line */
+    double seek_bytes, pack_seek_bytes, result_seek_bytes; /* what a jump in memory costs; fitted */
+    double followed_streams,
+        lost_stream_bytes; /* past so many, each visit to one costs that; fitted */
+    double contended_byte; /* cycles, where two threads write the same line */
+
+    /* Fetching a pack's cells one block ahead. All fitted. */
+    double lookahead_speedup;    /* over fetching them while packing */
+    double lookahead_share;      /* of the arithmetic's cycles, that the requests add */
+    double lookahead_residence;  /* the share of them that counts as kept in cache */
+    double min_lookahead_cycles; /* of arithmetic for each line */
 
     /* Code */
     double max_tile_instructions; /* before decoding them holds a tile up */

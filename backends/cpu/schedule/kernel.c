@@ -13,6 +13,7 @@
 #include "backends/cpu/schedule/columns.h"
 #include "backends/cpu/schedule/groups.h"
 #include "backends/cpu/schedule/keys.h"
+#include "backends/cpu/schedule/lookahead.h"
 #include "backends/cpu/schedule/prefetch.h"
 #include "backends/cpu/schedule/skipping.h"
 #include "backends/cpu/schedule/streaming.h"
@@ -170,7 +171,8 @@ static const tl_expr *add_buffer(builder *b, const tl_nest *nest, const tl_int_l
         .type = tl_cell_type(graph, like), .is_boolean = like->is_boolean, .is_local = true};
     tl_node *buffer = parameter_like(b->set, kernel->tensor_count + kernel->buffers.count, &model);
     int64_t *bytes = is_lasting ? &kernel->lasting_bytes : &kernel->scratch_bytes;
-    TL_PUSH(&graph->arena, kernel->buffers, (tl_kernel_buffer){*bytes, is_lasting});
+    TL_PUSH(&graph->arena, kernel->buffers,
+            (tl_kernel_buffer){.at = *bytes, .is_lasting = is_lasting});
     *bytes += tl_round_up(cells * cell_bytes, TL_CACHE_LINE);
     return tl_read(graph, buffer, offset, tl_const(graph, 1));
 }
@@ -215,6 +217,20 @@ static tl_int_list pack_layout(const builder *b, const tl_nest *nest, const tl_e
     return layout;
 }
 
+/* What has been fetched ahead is in the core's cache. */
+static const tl_expr *mark_fetched(tl_graph *graph, const tl_expr *expr, void *context)
+{
+    const builder *b = context;
+    TL_EACH_INDEX (i, b->blocking.ahead)
+        if (expr->tensor == b->problem.reads.items[i]->tensor) {
+            tl_node like = *expr->tensor;
+            like.is_local = true;
+            return tl_read(graph, parameter_like(b->set, like.position, &like), expr->args[0],
+                           expr->args[1]);
+        }
+    return expr;
+}
+
 /* A pack is an elementwise step over one block, tiled like any other. */
 static tl_nest *build_pack(const builder *b, const tl_nest *nest, const tl_int_list *layout,
                            const tl_expr *part, const tl_expr *packed)
@@ -224,7 +240,7 @@ static tl_nest *build_pack(const builder *b, const tl_nest *nest, const tl_int_l
                     .rank = layout->count,
                     .index_count = layout->count,
                     .indices = TL_NEW(&graph->arena, tl_index, layout->count),
-                    .body = part,
+                    .body = tl_expr_rewrite(graph, part, mark_fetched, (void *)b),
                     .offset = packed->args[0]};
     const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
     for (int i = 0; i < layout->count; i++) {
@@ -310,6 +326,22 @@ static void keep_partials(builder *b, tl_nest *nest)
     nest->is_last = tl_origin(graph, b->kernel->flag_slot + 1, 1);
 }
 
+static void add_lookahead(const builder *b, tl_nest *nest, const tl_expr *read,
+                          const tl_expr *const *positions)
+{
+    tl_graph *graph = b->set->graph;
+    tl_kernel *kernel = b->kernel;
+    tl_lookahead next = {tl_expr_substitute(graph, read->args[0], positions),
+                         kernel->flag_slot + 2 + kernel->lookaheads.count};
+    tl_node *table = parameter_like(b->set, kernel->tensor_count + kernel->buffers.count,
+                                    &(tl_node){.type = TL_I64, .is_local = true});
+    tl_lines lines = tl_lines_of_block(&b->problem, &b->tiling.tile, &b->blocking, read);
+    const int64_t *cells = tl_lookahead_plan(graph, nest, lines, read->tensor,
+                                             tl_origin(graph, next.slot, INT32_MAX), table);
+    TL_PUSH(&graph->arena, kernel->buffers, (tl_kernel_buffer){.table = cells});
+    TL_PUSH(&graph->arena, kernel->lookaheads, next);
+}
+
 /* Returns how many blocks those indices make. */
 static int64_t add_walks(builder *b, tl_index_mask indices)
 {
@@ -350,13 +382,16 @@ static void describe(const builder *b, const tl_nest *nest)
     }
     const char *packs = b->tiling.pack_count
                             ? tl_arena_printf(arena, ", %d packed%s", b->tiling.pack_count,
-                                              kernel->lasting_bytes ? " (weights once)" : "")
+                                              kernel->lasting_bytes ? " (weights once)"
+                                              : b->blocking.ahead   ? " (fetched ahead)"
+                                                                    : "")
                             : "";
-    kernel->detail = tile->vector == TL_NO_INDEX
-                         ? tl_arena_printf(arena, "scalar%s", blocks)
-                         : tl_arena_printf(arena, "%s, %d lanes%s%s%s%s", shape, tile->lanes,
-                                           blocks, packs, nest->is_streamed ? ", streamed" : "",
-                                           step->wanted ? ", masked" : "");
+    kernel->detail =
+        tile->vector == TL_NO_INDEX
+            ? tl_arena_printf(arena, "scalar%s", blocks)
+            : tl_arena_printf(arena, "%s, %d lanes%s%s%s%s", shape, tile->lanes, blocks, packs,
+                              nest->streaming_alignment ? ", streamed" : "",
+                              step->wanted ? ", masked" : "");
 }
 
 static void schedule(builder *b, const tl_step *step, int threads, int choice)
@@ -393,11 +428,13 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     tl_summation_plan(&b->problem, kernel->blocks_per_task, nest);
     if (kernel->blocks_per_task > 1)
         keep_partials(b, nest);
-    nest->is_streamed = b->may_stream && tl_writes_whole_lines(graph, nest);
+    nest->streaming_alignment = b->may_stream ? tl_streaming_alignment(&b->problem, nest) : 0;
     if (has_columns)
         tl_columns_prefetch(&b->problem, nest);
     tl_prefetch_plan(&b->problem, nest);
     tl_unrolling_plan(&b->problem, kernel->arithmetic_cycles, nest);
+    TL_EACH_INDEX (i, b->blocking.ahead)
+        add_lookahead(b, nest, b->problem.reads.items[i], positions);
     TL_PUSH(&graph->arena, kernel->routines, (tl_routine){.nest = nest});
     describe(b, nest);
 }

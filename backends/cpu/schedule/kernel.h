@@ -24,7 +24,14 @@ typedef struct {
 typedef struct {
     int64_t at;
     bool is_lasting; /* it is among the step's lasting bytes, and not in the thread's scratch */
+    const int64_t *table; /* or it is this, which is only read */
 } tl_kernel_buffer;
+
+/* The main routine prefetches from origins[slot], which is this offset in the next block. */
+typedef struct {
+    const tl_expr *start;
+    int slot;
+} tl_lookahead;
 
 enum { TL_MAX_ORIGINS = 256 };
 
@@ -34,7 +41,8 @@ typedef struct {
     int64_t scratch_bytes;             /* for one thread */
     int64_t lasting_bytes;             /* for one thread of a region */
     TL_LIST(tl_routine) routines;      /* the packs, then the main one */
-    TL_LIST(tl_walk) walks;    /* outermost first: those that make tasks, then the reduction's */
+    TL_LIST(tl_walk) walks; /* outermost first: those that make tasks, then the reduction's */
+    TL_LIST(tl_lookahead) lookaheads;
     int task_walks, flag_slot; /* origins[flag_slot] says first block, and the next says last */
     int64_t task_count, blocks_per_task;
     int threads;

@@ -66,6 +66,7 @@ typedef struct {
 
     TL_LIST(tl_prefetch) prefetches;
 
-    /* The result goes straight to memory, from each tile that starts on a cache line. */
-    bool is_streamed;
+    /* The result goes straight to memory, from each tile that starts on a multiple of so many
+     * bytes. 0 is never. */
+    int streaming_alignment;
 } tl_nest;

@@ -161,6 +161,15 @@ static bool plan_next_rows(planner *p, const tl_expr *read)
     return true;
 }
 
+static bool is_moved_outside(const tl_nest *nest, int level, const tl_expr *read)
+{
+    for (int i = 0; i < level; i++)
+        if ((read->indices & tl_index_bit(nest->loops[i].index)) &&
+            nest->step.indices[nest->loops[i].index].extent >= SHORT_LOOP)
+            return true;
+    return false;
+}
+
 static void plan_rows(planner *p, const tl_expr *read)
 {
     tl_nest *nest = p->nest;
@@ -185,11 +194,12 @@ static void plan_rows(planner *p, const tl_expr *read)
             continue;
         double stride = stride_bytes(p, read, index);
         bool is_followed = streams <= HARDWARE_STREAMS && stride <= bytes / streams + NEAR_BYTES;
-        if (extent_of(p, index) >= SHORT_LOOP && !is_followed) {
+        double tiles = ceil(fmax(AHEAD_BYTES / bytes, TL_CACHE_LINE / stride));
+        bool overshoots = tiles >= extent_of(p, index) && is_moved_outside(nest, i, read);
+        if (extent_of(p, index) >= SHORT_LOOP && !is_followed && !overshoots) {
             if ((read->indices & nest->bound) &&
                 repeats * fmax(1, TL_CACHE_LINE / stride) > MAX_REPEATS)
                 return;
-            double tiles = ceil(fmax(AHEAD_BYTES / bytes, TL_CACHE_LINE / stride));
             int64_t distance = (int64_t)(tiles * stride) / tl_cell_bytes(p->graph, read);
             TL_PUSH(&p->graph->arena, nest->prefetches, (tl_prefetch){read, distance});
             return;
@@ -277,6 +287,6 @@ void tl_prefetch_plan(const tl_problem *problem, tl_nest *nest)
 {
     planner p = {problem->graph, nest, problem};
     tl_expr_visit_loads(nest->step.body, consider, &p);
-    if (!nest->is_streamed)
+    if (!nest->streaming_alignment)
         consider(nest->result, &p);
 }

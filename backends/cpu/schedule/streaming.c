@@ -2,10 +2,12 @@
  * y[i] = a[i] + b[i] on large vectors moves three lines for each of y's, and not four. */
 #include "backends/cpu/schedule/streaming.h"
 
-#include "backends/cpu/schedule/problem.h"
 #include "ir/cost.h"
 
-enum { MAX_TERMS = 64 }; /* with more for each cell, arithmetic hides the traffic anyway */
+enum {
+    MAX_TERMS = 64, /* with more for each cell, arithmetic hides the traffic anyway */
+    MAX_OPEN_LINES = 4,
+};
 
 bool tl_pays_to_stream(const tl_cpu_target *target, const tl_node *node)
 {
@@ -18,17 +20,36 @@ bool tl_pays_to_stream(const tl_cpu_target *target, const tl_node *node)
            tl_node_bytes(node) >= min_share * (double)target->l3_bytes;
 }
 
-bool tl_writes_whole_lines(const tl_graph *graph, const tl_nest *nest)
+/* Whether the next tile goes on where this one's few rows end. */
+static bool has_continued_rows(const tl_nest *nest)
+{
+    int64_t rows = 1, stride;
+    TL_EACH_INDEX (index, nest->unrolled & ~nest->bound)
+        rows *= nest->step.indices[index].extent;
+    int level = nest->loop_count - 1;
+    while (level >= 0 && (nest->bound & tl_index_bit(nest->loops[level].index)))
+        level--;
+    return rows <= MAX_OPEN_LINES && level >= 0 &&
+           tl_offset_stride(nest->result->args[0], nest->loops[level].index, &stride) &&
+           stride == nest->step.indices[nest->vector].extent;
+}
+
+int tl_streaming_alignment(const tl_problem *problem, const tl_nest *nest)
 {
     if (nest->vector == TL_NO_INDEX || (nest->bound & tl_index_bit(nest->vector)))
-        return false;
+        return 0;
     const tl_expr *offset = nest->result->args[0];
-    int64_t line = TL_CACHE_LINE / tl_cell_bytes(graph, nest->result), stride;
-    if (!tl_offset_stride(offset, nest->vector, &stride) || stride != 1 ||
-        nest->step.indices[nest->vector].extent % line != 0)
-        return false;
+    int cell_bytes = tl_cell_bytes(problem->graph, nest->result);
+    int64_t line = TL_CACHE_LINE / cell_bytes, row = nest->step.indices[nest->vector].extent,
+            stride;
+    if (!tl_offset_stride(offset, nest->vector, &stride) || stride != 1)
+        return 0;
     TL_EACH_INDEX (index, nest->unrolled & ~nest->bound)
         if (!tl_offset_stride(offset, index, &stride) || stride % line != 0)
-            return false;
-    return true;
+            return 0;
+    if (row % line == 0)
+        return TL_CACHE_LINE;
+    return problem->target->has_write_buffers && row % nest->lanes == 0 && has_continued_rows(nest)
+               ? nest->lanes * cell_bytes
+               : 0;
 }

@@ -15,6 +15,7 @@ typedef struct {
     bool has_fma, has_avx2, has_f16_casts, has_avx512, has_bf16_dot, has_min_max,
         has_streaming_stores;
     bool has_separate_adders; /* two units add and compare reals, two multiply, all take integers */
+    bool has_write_buffers;   /* that keep part of a streamed line until the rest comes */
     bool runs_here;
     int64_t l1_bytes, l2_bytes, l3_bytes;
     const tl_core_model *core;
