@@ -1,6 +1,7 @@
 /* Runs an OR of ANDs, or an AND of ORs, on whole words. Each of the two factors is packed 32 truth
  * values to a word along one bound index, and the contraction ORs the ANDs of those words. */
 #include "ir/cost.h"
+#include "ir/linear.h"
 #include "optimizer/algebra/inline.h"
 #include "optimizer/passes/passes.h"
 #include "support/integer.h"
@@ -8,17 +9,20 @@
 enum {
     WORD_BITS = 32,
     SHORTEST_PACKED = 8, /* positions of the packed index */
-    MIN_REUSE = 4,       /* terms of the contraction for each truth value packed */
-    MAX_INLINED = 48,    /* size of a factor with its producers in it */
+    SHORTEST_RUN = 8,    /* of neighbours that have the same bit */
+    RUNS_PER_OVERLAP = 6,
+    MIN_REUSE = 4,    /* terms of the contraction for each truth value packed */
+    MAX_INLINED = 48, /* size of a factor with its producers in it */
     MAX_NEGATIONS = 8,
 };
 
 typedef struct {
     tl_graph *graph;
     tl_arena *arena;
-    tl_map packed; /* a word tensor's formula and extents, to the tensor */
-    tl_node *node; /* being rewritten */
-    int along;     /* its index to pack */
+    tl_map packed;                   /* a word tensor's formula and extents, to the tensor */
+    tl_node *node;                   /* being rewritten */
+    int along;                       /* its index to pack */
+    int64_t word_stride, bit_stride; /* between the positions of that index that they hold */
 } packer;
 
 /* Finds a and b such that the body is `a AND b`, or if `negated`, such that it is `NOT (a AND b)`.
@@ -142,20 +146,33 @@ static const tl_expr *pack(packer *p, const tl_expr *factor)
     }
     indices[axes.count] = (tl_index){.extent = WORD_BITS, .name = "bit"};
     const tl_expr *bit = tl_index_of(graph, axes.count);
-    positions[p->along] = tl_binary(
-        graph, TL_OP_ADD,
-        tl_binary(graph, TL_OP_MUL, tl_const(graph, WORD_BITS), positions[p->along]), bit);
+    const tl_expr *first =
+        tl_offset_add(graph, tl_const(graph, 0), positions[p->along], p->word_stride);
+    positions[p->along] =
+        tl_offset_normalize(graph, tl_offset_add(graph, first, bit, p->bit_stride));
     const tl_expr *word =
         tl_binary(graph, TL_OP_BIT, tl_expr_substitute(graph, factor, positions), bit);
     return tl_load_at(graph, word_tensor(p, indices, axes.count, word), axes.items);
+}
+
+/* Neighbours in different words can be packed a vector at a time. The runs of the bits then overlap
+ * so as to end at the extent, which an OR does not mind. That suits only a long index. */
+static void lay_out_bits(packer *p, const tl_expr *conjuncts[2])
+{
+    int64_t *extent = &p->node->indices[p->along].extent, fewest = tl_ceil_div(*extent, WORD_BITS);
+    int64_t run = *extent / WORD_BITS, overlap = *extent % WORD_BITS;
+    bool is_spread = run >= SHORTEST_RUN && overlap <= run / RUNS_PER_OVERLAP;
+    p->word_stride = is_spread ? 1 : WORD_BITS;
+    p->bit_stride = is_spread ? run : 1;
+    if (!is_spread)
+        clear_spare_bits(p, conjuncts);
+    *extent = is_spread ? run + overlap : fewest;
 }
 
 static void contract_words(packer *p, const tl_expr *const conjuncts[2], bool negated)
 {
     tl_graph *graph = p->graph;
     tl_node *node = p->node;
-    tl_index *along = &node->indices[p->along];
-    along->extent = tl_ceil_div(along->extent, WORD_BITS);
     const tl_expr *left = pack(p, conjuncts[0]), *right = pack(p, conjuncts[1]);
     const tl_expr *result = tl_unary(graph, TL_OP_ANY, tl_reduced(graph, TL_REDUCE_BIT_OR));
     if (negated)
@@ -181,7 +198,7 @@ static bool pack_node(packer *p)
     p->along = choose_index(node, conjuncts);
     if (p->along < 0)
         return false;
-    clear_spare_bits(p, conjuncts);
+    lay_out_bits(p, conjuncts);
     contract_words(p, conjuncts, is_and);
     return true;
 }

@@ -64,8 +64,12 @@ static const struct {
 } streamed[] = {
     {"dtype f64; index i : 300; index j : 256\nY[i,j] = SOFTMAX j. A[i,j]", "map"},
     {"index i : 100016\ny[i] = a[i] + 2 b[i]", "map"},
-    {"index i, k : 384; index j : 9\nC[i,k] = relu(A[i,j] B[j,k])", "tile"},
+    {"index i : 384; index k : 256; index j : 9\nC[i,k] = relu(A[i,j] B[j,k])", "tile"},
 };
+
+/* Each row of a tile ends mid-line, where the next tile goes on. */
+static const char continued_rows[] =
+    "index j : 32; index b : 400; index a : 24; index k : 12\nC[j,b,a] = A[b,k,a] W[k,j]";
 
 static run_settings settings_for(const char *cpu_name, bool streams)
 {
@@ -108,6 +112,8 @@ static void plans_take_each_schedule(void)
             check_plan(settings_for(cpu_names[c], true), streamed[i].text, streamed[i].kind,
                        "streamed");
     }
+    check_plan(settings_for("znver3", true), continued_rows, "tile", "a:24, 8 lanes");
+    check_plan(settings_for("znver3", true), continued_rows, "tile", "streamed");
     check_plan(settings_for("x86-64", true), streamed[0].text, streamed[0].kind, "streamed");
 }
 
@@ -127,6 +133,7 @@ static void check_values(const char *cpu_name, const char *dtype)
     }
     for (int i = 0; cpu_name && i < TL_COUNT(streamed); i++)
         check_agrees(streamed[i].text, settings_for(cpu_name, true));
+    check_agrees(continued_rows, settings_for(cpu_name, true));
 }
 
 static void values_are_right_on_this_cpu(void)

@@ -187,18 +187,27 @@ static void factor_makes_contractions_of_logic(void)
 static void boolean_packs_words(void)
 {
     becomes("boolean", SPARSE "H[i, k] = EXISTS y. a(i, y) AND b(y, k)",
-            "%[i, y] = BITOR bit. bit(a[i, 32 * y + bit] >= 0.5, bit); "
-            "%[y, k] = BITOR bit. bit(b[32 * y + bit, k] >= 0.5, bit); "
+            "%[i, y] = BITOR bit. bit(a[i, y * 32 + bit] >= 0.5, bit); "
+            "%[y, k] = BITOR bit. bit(b[y * 32 + bit, k] >= 0.5, bit); "
             "H[i, k] = any(BITOR y. %[i, y] & %[y, k])");
     becomes("boolean", SPARSE "H[i, k] = FORALL y. a(i, y) -> NOT a(k, y)",
-            "%[i, y] = BITOR bit. bit(a[i, 32 * y + bit] >= 0.5, bit); "
+            "%[i, y] = BITOR bit. bit(a[i, y * 32 + bit] >= 0.5, bit); "
             "H[i, k] = 1 - any(BITOR y. %[i, y] & %[k, y])");
     becomes(
         "boolean", SPARSE "H[i, k] = FORALL y. a(i, y) < 0.5 OR b(y, k) < 0.5",
-        "%[i, y] = BITOR bit. bit(min(1 - (a[i, 32 * y + bit] < 0.5), 32 * y + bit < 70), bit); "
-        "%[y, k] = BITOR bit. bit(1 - (b[32 * y + bit, k] < 0.5), bit); "
+        "%[i, y] = BITOR bit. bit(min(1 - (a[i, y * 32 + bit] < 0.5), y * 32 + bit < 70), bit); "
+        "%[y, k] = BITOR bit. bit(1 - (b[y * 32 + bit, k] < 0.5), bit); "
         "H[i, k] = 1 - any(BITOR y. %[i, y] & %[y, k])");
     check_agrees(sized(SPARSE "index z : 40; H[i, k] = EXISTS z. a(i, z + 0) AND b(z + 0, k)").text,
+                 (run_settings){.pipeline = "simplify,boolean"});
+    becomes("boolean",
+            "strategy hard_boolean; index z : 770; H[i, k] = EXISTS z. a(i, z) AND b(z, k)",
+            "%[i, z] = BITOR bit. bit(a[i, z + bit * 24] >= 0.5, bit); "
+            "%[z, k] = BITOR bit. bit(b[z + bit * 24, k] >= 0.5, bit); "
+            "H[i, k] = any(BITOR z. %[i, z] & %[z, k])");
+    /* Each result has one witness, so a position that no bit holds would show. */
+    check_agrees("strategy hard_boolean; index i, z : 770; index k : 9\n"
+                 "H[i, k] = EXISTS z. (i = z) AND (z + k > 3)",
                  (run_settings){.pipeline = "simplify,boolean"});
     stays("boolean", SPARSE "H[i] = EXISTS y. a(i, y) AND c(i, y)");
     stays("boolean", SPARSE "H[i, k] = EXISTS y. a(i, y) OR b(y, k)");

@@ -159,6 +159,18 @@ static bool cut_reduction(tl_blocking *b, tl_index_mask cuttable, int64_t terms)
     return tl_blocks_along(b, cuttable) > 1;
 }
 
+/* Those that move every read by a page or more. A cut reduction that took several of their
+ * positions in turn would share nothing, and lose its streams. */
+static tl_index_mask batch_indices(const tl_traffic *m)
+{
+    tl_index_mask batch = m->free;
+    for (int i = 1; i < m->count; i++)
+        TL_EACH_INDEX (index, batch)
+            if (m->operands[i].stride[index] < TL_PAGE)
+                batch &= ~tl_index_bit(index);
+    return batch;
+}
+
 /* Gives `b` its best blocks, and returns their time. */
 static double choose_blocks(const tl_traffic *m, tl_blocking *b)
 {
@@ -168,6 +180,7 @@ static double choose_blocks(const tl_traffic *m, tl_blocking *b)
     tl_index_mask cuttable = m->bound & ~tile->unrolled & ~tl_index_bit(tile->vector);
     if (tl_reducer_finds_position(m->problem->step.reducer) || m->problem->sorted != TL_NO_INDEX)
         cuttable = 0;
+    tl_index_mask batch = batch_indices(m);
     tl_blocking uncut = *b;
     double least = search(m, b, m->free);
     for (int i = 0; i < TL_COUNT(cut_terms) && least * b->threads > NEARLY_BEST * uncut.cycles;
@@ -175,8 +188,10 @@ static double choose_blocks(const tl_traffic *m, tl_blocking *b)
         tl_blocking cut = uncut;
         if (!cut_reduction(&cut, cuttable, cut_terms[i]))
             continue;
-        descend(m, &cut, m->free);
-        double cut_cycles = search(m, &cut, m->free | cuttable);
+        TL_EACH_INDEX (index, batch)
+            cut.block[index] = 1;
+        descend(m, &cut, m->free & ~batch);
+        double cut_cycles = search(m, &cut, (m->free & ~batch) | cuttable);
         if (cut_cycles < least) {
             least = cut_cycles;
             *b = cut;

@@ -2,7 +2,7 @@
 
 const tl_core_model tl_x86_core = {
     .vector_operations_per_cycle = 2,
-    .result_cycles = 5,
+    .result_cycles = 4,
     .turn_cycles = 0.5,
     .loop_cycles = 3,
     .reduction_cycles = 8,
@@ -12,8 +12,9 @@ const tl_core_model tl_x86_core = {
     .scalar_load = 0.55,
     .far_scalar_load = 3,
     .conflicting_load = 1,
-    .vector_load = 1.5, /* most come from L2 */
-    .far_vector_extra = 0.5,
+    .near_vector_load = 0.8,
+    .vector_load = 1.2, /* most come from L2 */
+    .far_vector_extra = 0.8,
     .gathered_lane = 1.5,
     .scattered_lane = 2.5,
     .lane_operations = 1.25,

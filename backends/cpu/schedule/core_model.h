@@ -18,7 +18,7 @@ typedef struct tl_core_model {
 
     /* Cycles to move one value or vector, all fitted. *Far* is from beyond L1. */
     double scalar_load, far_scalar_load, conflicting_load;
-    double vector_load, far_vector_extra;
+    double near_vector_load, vector_load, far_vector_extra;
     double gathered_lane, scattered_lane;
     double lane_operations;         /* that each such lane keeps the arithmetic from doing */
     double transposed_store_factor; /* over a transposed load */

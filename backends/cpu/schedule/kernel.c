@@ -48,6 +48,7 @@ typedef struct {
     tl_blocking blocking;
     bool may_stream;
     int step_direction;
+    int64_t runs;
     int origin_count;
     int walk_of[TL_MAX_STEP_INDICES]; /* 1 + its place in kernel->walks, or 0 */
 } builder;
@@ -399,6 +400,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     tl_graph *graph = b->set->graph;
     tl_kernel *kernel = b->kernel;
     b->problem = tl_problem_of(graph, b->set->target, step);
+    b->problem.runs = (double)b->runs;
     b->problem.step_loop = b->origin_count - 1;
     b->problem.step_direction = b->step_direction;
     b->tiling = tl_tiling_choose(&b->problem, choice);
@@ -468,13 +470,22 @@ static const tl_expr *put_parameter(tl_graph *graph, const tl_expr *expr, void *
     return tl_read(graph, name_tensor(context, expr->tensor), expr->args[0], expr->args[1]);
 }
 
+static int64_t count_blocks(const tl_region *region)
+{
+    int64_t blocks = 1;
+    for (int i = 0; region && i < region->loop_count; i++)
+        blocks *= tl_ceil_div(region->loops[i].extent, region->loops[i].block);
+    return blocks;
+}
+
 static bool has_runs_of_blocks(const tl_region *region, int threads)
 {
     enum { SHORTEST_RUN = 3 };
-    int64_t blocks = 1, along_last = 0;
-    for (int i = 0; i < region->loop_count; i++)
-        blocks *= along_last = tl_ceil_div(region->loops[i].extent, region->loops[i].block);
-    return tl_min(along_last, blocks / threads) >= SHORTEST_RUN;
+    if (region->loop_count == 0)
+        return false;
+    const tl_loop *last = &region->loops[region->loop_count - 1];
+    return tl_min(tl_ceil_div(last->extent, last->block), count_blocks(region) / threads) >=
+           SHORTEST_RUN;
 }
 
 tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, int choice,
@@ -491,7 +502,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
     general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_parameter, &names);
     general.wanted = tl_expr_rewrite(graph, step->wanted, put_parameter, &names);
 
-    enum { FIXED_KEY = 13 };
+    enum { FIXED_KEY = 14 };
     bool may_stream = set->outgrows_caches && tl_pays_to_stream(set->target, step->node);
     int region_loops = step->node->region ? step->node->region->loop_count : 0;
     int direction = !names.recurrence ? 0 : names.recurrence->is_backward ? -1 : 1;
@@ -506,6 +517,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
                                                      step->rank,
                                                      threads,
                                                      region_loops,
+                                                     count_blocks(region),
                                                      choice,
                                                      may_stream};
     for (int index = 0; index < step->index_count; index++)
@@ -517,6 +529,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
                      .kernel = TL_NEW(&graph->arena, tl_kernel, 1),
                      .may_stream = may_stream,
                      .step_direction = direction,
+                     .runs = count_blocks(region),
                      .origin_count = region_loops};
         b.kernel->tensor_count = tensors->count;
         tl_split_groups(graph, &general);

@@ -179,10 +179,12 @@ static void plan_rows(planner *p, const tl_expr *read)
         bytes *= extent_of(p, index);
         streams *= stride_bytes(p, read, index) > NEAR_BYTES ? extent_of(p, index) : 1;
     }
+    if (streams <= HARDWARE_STREAMS && stretch_bytes(p, read, nest->bound) > TL_PAGE)
+        return; /* a few long rows */
     /* Each turn of the reduction would ask for the same lines again. */
     int innermost = nest->loops[nest->loop_count - 1].index;
-    if (innermost != nest->vector && (nest->bound & read->indices & tl_index_bit(innermost)) &&
-        stride_bytes(p, read, innermost) < TL_CACHE_LINE / 2.0)
+    if ((nest->bound & tl_index_bit(innermost)) && (nest->bound & read->indices) &&
+        stride_bytes(p, read, innermost) < (innermost == nest->vector ? 1 : TL_CACHE_LINE / 2.0))
         return;
 
     double repeats = 1;

@@ -42,14 +42,17 @@ int tl_streaming_alignment(const tl_problem *problem, const tl_nest *nest)
     int cell_bytes = tl_cell_bytes(problem->graph, nest->result);
     int64_t line = TL_CACHE_LINE / cell_bytes, row = nest->step.indices[nest->vector].extent,
             stride;
-    if (!tl_offset_stride(offset, nest->vector, &stride) || stride != 1)
+    if (!tl_offset_stride(offset, nest->vector, &stride) || stride != 1 || row % nest->lanes != 0)
         return 0;
-    TL_EACH_INDEX (index, nest->unrolled & ~nest->bound)
-        if (!tl_offset_stride(offset, index, &stride) || stride % line != 0)
+    TL_EACH_INDEX (index, nest->unrolled & ~nest->bound) {
+        int64_t rows = nest->step.indices[index].extent;
+        if (!tl_offset_stride(offset, index, &stride) ||
+            (stride % line != 0 && (stride != row || row * rows % line != 0)))
             return 0;
+        row *= stride % line != 0 ? rows : 1; /* rows that adjoin fill their lines together */
+    }
     if (row % line == 0)
         return TL_CACHE_LINE;
-    return problem->target->has_write_buffers && row % nest->lanes == 0 && has_continued_rows(nest)
-               ? nest->lanes * cell_bytes
-               : 0;
+    return problem->target->has_write_buffers && has_continued_rows(nest) ? nest->lanes * cell_bytes
+                                                                          : 0;
 }

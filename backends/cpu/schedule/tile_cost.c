@@ -17,8 +17,10 @@ enum {
     MIN_GATHERED_TURNS = 4, /* of a reduction, for its gathers to be packed even without reuse */
     MAX_TEMPORARIES = 10,
     CHAIN_REGISTERS = 3,
-    LONG_CHAIN = 12,       /* operations for each accumulator, as in an exponential */
-    NEIGHBOUR_BYTES = 8,   /* a stride at which rows share their cache lines */
+    LONG_CHAIN = 12,     /* operations for each accumulator, as in an exponential */
+    NEIGHBOUR_BYTES = 8, /* a stride at which rows share their cache lines */
+    MAX_SHARING_RUNS =
+        4, /* of a region's step; more would buy long code for gains that the model only imagines */
     BENCHMARK_RUNS = 1000, /* over which the time to compile is spread, at the most */
 };
 
@@ -149,7 +151,10 @@ static double scalar_read_cycles(const model *m, const tl_expr *read)
 static double vector_read_cycles(const model *m, const tl_expr *read)
 {
     if (is_compact(m, read))
-        return m->core->vector_load;
+        return tl_problem_is_cached(m->problem, read) &&
+                       bytes_of(m, read) <= (double)m->problem->target->l1_bytes
+                   ? m->core->near_vector_load
+                   : m->core->vector_load;
     return (m->core->vector_load + m->core->far_vector_extra) *
            (2 * vector_row_bytes(m, read) <= TL_CACHE_LINE ? 2 : 1);
 }
@@ -497,7 +502,8 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
         total += tiling->packs[i].cycles + core->pack_start;
     total = fmax(total, memory) + core->unhidden_memory_share * fmin(total, memory);
     return total + (size + core->pack_instructions * tiling->pack_count) *
-                       fmin(core->instruction_cycles, total / BENCHMARK_RUNS);
+                       fmin(core->instruction_cycles / fmin(problem->runs, MAX_SHARING_RUNS),
+                            total / BENCHMARK_RUNS);
 }
 
 double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling)
