@@ -9,6 +9,10 @@ const tl_core_model tl_x86_core = {
     .lone_chain_slowdown = 0.6,
     .unhidden_share = 0.2,
 
+    .overlapped_load_share = 0.08,
+    .unstalled_accumulators = 9,
+    .stall_cycles = 28,
+
     .scalar_load = 0.55,
     .far_scalar_load = 3,
     .conflicting_load = 1,
@@ -17,6 +21,7 @@ const tl_core_model tl_x86_core = {
     .far_vector_extra = 0.8,
     .gathered_lane = 1.5,
     .scattered_lane = 2.5,
+    .conflicting_lane = 12,
     .lane_operations = 1.25,
     .transposed_store_factor = 1.5,
 

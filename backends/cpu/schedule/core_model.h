@@ -16,10 +16,14 @@ typedef struct tl_core_model {
     double unhidden_share; /* of loads or arithmetic, whichever is less, that the other does not
                               hide */
 
+    /* Products on a core that `overlaps_loads`, all fitted. A tile with more than so many
+     * accumulators stalls it when it ends. */
+    double overlapped_load_share, unstalled_accumulators, stall_cycles;
+
     /* Cycles to move one value or vector, all fitted. *Far* is from beyond L1. */
     double scalar_load, far_scalar_load, conflicting_load;
     double near_vector_load, vector_load, far_vector_extra;
-    double gathered_lane, scattered_lane;
+    double gathered_lane, scattered_lane, conflicting_lane;
     double lane_operations;         /* that each such lane keeps the arithmetic from doing */
     double transposed_store_factor; /* over a transposed load */
 

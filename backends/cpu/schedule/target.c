@@ -106,6 +106,7 @@ tl_status tl_cpu_target_find(const char *name, tl_cpu_target *target, tl_diag *d
     target->has_f16_casts = is_arm || has(target->features, "+f16c");
     target->has_write_buffers = strncmp(target->tuning, "znver", strlen("znver")) == 0;
     target->has_separate_adders = has("znver3,znver4,znver5", target->tuning) && target->has_avx2;
+    target->overlaps_loads = target->has_separate_adders && !target->has_avx512;
     target->has_min_max = is_arm;
     target->has_streaming_stores = has(target->features, SSE2);
     target->vector_bytes = target->has_avx512 ? 64 : has(target->features, "+avx2") ? 32 : 16;

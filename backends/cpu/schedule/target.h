@@ -16,6 +16,7 @@ typedef struct {
         has_streaming_stores;
     bool has_separate_adders; /* two units add and compare reals, two multiply, all take integers */
     bool has_write_buffers;   /* that keep part of a streamed line until the rest comes */
+    bool overlaps_loads; /* so well that eight accumulators of 32 bytes keep the multipliers busy */
     bool runs_here;
     int64_t l1_bytes, l2_bytes, l3_bytes;
     const tl_core_model *core;

@@ -168,6 +168,27 @@ static double unused_share(const model *m, const tl_expr *read, tl_access access
     return fmax(0, 1 - cells * tl_cell_bytes(m->problem->graph, read) / TL_CACHE_LINE);
 }
 
+static bool has_rows_pages_apart(const model *m, const tl_expr *read)
+{
+    TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
+        if (fmod(stride_bytes(m, read, index), TL_PAGE) == 0)
+            return true;
+    return false;
+}
+
+/* Lanes that fall on the same few sets of L1 evict each other before their lines are full. */
+static double scattered_lane_cycles(const model *m, const tl_expr *result)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    double lines = tile->cells[tile->vector], step = TL_PAGE;
+    while (step > TL_CACHE_LINE && fmod(stride_bytes(m, result, tile->vector), step) != 0)
+        step /= 2;
+    TL_EACH_INDEX (index, result->indices & tile->unrolled)
+        lines *= fmod(stride_bytes(m, result, index), step) == 0 ? tile->cells[index] : 1;
+    return lines > TL_PAGE / step * m->core->l1_ways ? m->core->conflicting_lane
+                                                     : m->core->scattered_lane;
+}
+
 /* The operations are shuffles: two to merge each piece of a spread vector, and for a transposition
  * two rounds of two, after joining its 16-byte pieces. */
 static void add_access(const model *m, const tl_expr *read, double count, demand *d)
@@ -183,6 +204,8 @@ static void add_access(const model *m, const tl_expr *read, double count, demand
         break;
     case TL_ACCESS_CONTIGUOUS:
         d->load_cycles += count * vector_read_cycles(m, read);
+        if (read == m->problem->result && m->looped && has_rows_pages_apart(m, read))
+            d->load_cycles += count * m->core->conflicting_load;
         break;
     case TL_ACCESS_SPREAD:
         d->load_cycles += count * (read == m->problem->result ? m->core->vector_load : spread);
@@ -197,7 +220,7 @@ static void add_access(const model *m, const tl_expr *read, double count, demand
     case TL_ACCESS_SCATTERED:
         d->load_cycles +=
             count * lanes *
-            (read == m->problem->result ? m->core->scattered_lane : m->core->gathered_lane);
+            (read == m->problem->result ? scattered_lane_cycles(m, read) : m->core->gathered_lane);
         d->operations += count * lanes * m->core->lane_operations;
     }
 }
@@ -325,6 +348,15 @@ static double cycles_of(const tl_core_model *core, demand d)
     double arithmetic = d.operations / core->vector_operations_per_cycle;
     return fmax(arithmetic, d.load_cycles) +
            core->unhidden_share * fmin(arithmetic, d.load_cycles) + core->turn_cycles;
+}
+
+/* Of multiply-adds alone, on a core that hides their loads in full. It is scaled to compare with
+ * the above. */
+static double overlapped_cycles(const tl_core_model *core, demand d)
+{
+    double arithmetic = fmax(d.operations / core->vector_operations_per_cycle, core->result_cycles);
+    return fmax((1 + core->unhidden_share) * arithmetic, d.load_cycles) +
+           core->overlapped_load_share * d.load_cycles;
 }
 
 static bool fuses_with_reducer(const tl_step *step)
@@ -483,6 +515,10 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
     turn.load_cycles += fmax(0, turn.held - spare);
     ending.load_cycles += turn.held;
     double turn_cycles = m.looped ? fmax(cycles_of(core, turn), core->result_cycles) : 0;
+    bool is_overlapped = problem->target->overlaps_loads && m.looped && fuses_with_reducer(step) &&
+                         turn.operations == accumulators && spans_lanes(tile, free);
+    if (is_overlapped && tile->cells[tile->vector] > tile->lanes)
+        turn_cycles = overlapped_cycles(core, turn);
     if (turn.operations >= LONG_CHAIN * accumulators)
         turn_cycles *= 1 + core->lone_chain_slowdown / chains_at_once(&m, accumulators, turn.held);
     double loop_starts =
@@ -490,8 +526,11 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
             ? m.turns / tiles_along(&m, m.tiling.run ? m.looped : tl_index_bit(m.tiling.innermost))
             : 0;
     double tiles = tiles_along(&m, free);
-    m.tiling.tile_cycles = tiles * (cycles_of(core, ending) +
-                                    (m.looped ? core->reduction_cycles + accumulators / 4 : 1));
+    double stall =
+        is_overlapped && accumulators > core->unstalled_accumulators ? core->stall_cycles : 0;
+    m.tiling.tile_cycles =
+        tiles * (cycles_of(core, ending) +
+                 (m.looped ? core->reduction_cycles + accumulators / 4 : 1) + stall);
     m.tiling.cycles =
         m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + core->loop_cycles * loop_starts);
     *tiling = m.tiling;

@@ -5,7 +5,8 @@
 #include "support/integer.h"
 
 enum {
-    MAX_TERMS = 1 << 13,         /* in one block of a reduction */
+    MAX_TERMS = 1 << 13,   /* in one block of a reduction */
+    MIN_ASKING_TURNS = 16, /* a shorter loop is not unrolled, and its requests would hold it up */
     MAX_PARTIAL_BYTES = 4 << 20, /* of accumulators kept between blocks */
 };
 
@@ -191,7 +192,9 @@ static bool can_fetch_in_time(const tl_traffic *m, const tl_blocking *b, const t
 {
     bool is_packed_for_several = tl_blocks_along(b, m->bound) == 1 && !(o->indices & b->reusing) &&
                                  tl_blocks_along(b, b->reusing) > 1;
-    return !is_packed_for_several &&
+    int innermost = m->tiling->innermost;
+    return !is_packed_for_several && innermost != TL_NO_INDEX &&
+           b->block[innermost] >= MIN_ASKING_TURNS &&
            loads * o->bytes / TL_CACHE_LINE * m->core->min_lookahead_cycles <= m->tiling->cycles;
 }
 

@@ -23,6 +23,14 @@ static bool pays(const tl_problem *problem, double cycles, const tl_nest *nest)
            tl_expr_latency(step->body) <= CHEAP_BODY && problem->sorted == TL_NO_INDEX;
 }
 
+/* Of a loop whose start varies. It takes at least one, since no loop may be empty. */
+static const tl_expr *last_single_term(tl_graph *graph, const tl_expr *from, int64_t extent)
+{
+    const tl_expr *others = tl_offset_add(graph, tl_const(graph, (double)(extent - 1)), from, -1);
+    return tl_offset_add(graph, from, tl_binary(graph, TL_OP_MOD, others, tl_const(graph, TERMS)),
+                         1);
+}
+
 void tl_unrolling_plan(const tl_problem *problem, double cycles, tl_nest *nest)
 {
     if (!pays(problem, cycles, nest))
@@ -31,13 +39,18 @@ void tl_unrolling_plan(const tl_problem *problem, double cycles, tl_nest *nest)
     tl_step *step = &nest->step;
     tl_nest_loop *loop = &nest->loops[nest->loop_count - 1];
     int64_t extent = step->indices[loop->index].extent;
-    int64_t lead = loop->from ? (int64_t)tl_position_range(loop->from, step->indices).high + 1 : 0;
-    lead += (extent - lead) % TERMS;
-    if (!(nest->bound & tl_index_bit(loop->index)) || extent - lead < (int64_t)MIN_TURNS * TERMS ||
-        (lead > 0 && (loop->first_wanted || loop->last_wanted)))
+    int64_t skipped = loop->from ? (int64_t)tl_position_range(loop->from, step->indices).high : 0;
+    int64_t lead = loop->from ? skipped + TERMS : extent % TERMS;
+    if (!(nest->bound & tl_index_bit(loop->index)) || extent < (int64_t)MIN_TURNS * TERMS ||
+        extent - lead < TERMS || (lead > 0 && (loop->first_wanted || loop->last_wanted)))
         return;
     nest->unrolling = (tl_unrolling){TERMS, *loop, lead};
-    loop->from = lead > 0 ? tl_const(graph, (double)lead) : NULL;
+    if (loop->from) {
+        nest->unrolling.lead.last_wanted = last_single_term(graph, loop->from, extent);
+        loop->from = tl_offset_shift(graph, nest->unrolling.lead.last_wanted, 1);
+    } else if (lead > 0) {
+        loop->from = tl_const(graph, (double)lead);
+    }
     if (nest->flush.index == loop->index)
         nest->flush.turns = tl_ceil_div(nest->flush.turns, TERMS);
 
