@@ -11,34 +11,13 @@
 
 #include "backends/cpu/schedule/blocking.h"
 #include "backends/cpu/schedule/columns.h"
-#include "backends/cpu/schedule/groups.h"
-#include "backends/cpu/schedule/keys.h"
 #include "backends/cpu/schedule/lookahead.h"
 #include "backends/cpu/schedule/prefetch.h"
 #include "backends/cpu/schedule/skipping.h"
 #include "backends/cpu/schedule/streaming.h"
 #include "backends/cpu/schedule/summation.h"
 #include "backends/cpu/schedule/unrolling.h"
-#include "ir/cost.h"
 #include "support/integer.h"
-
-/* A parameter is local if its tensor will be in the core's cache, and constant if it is the same in
- * each turn of the last loop of the region that the kernel is part of. */
-static tl_node *parameter_like(tl_kernel_set *set, int place, const tl_node *like)
-{
-    tl_graph *graph = set->graph;
-    int key[] = {place, (int)like->type, like->is_boolean, like->is_local, like->is_constant};
-    void **slot = tl_map_slot(&graph->arena, &set->parameters, key, sizeof key);
-    if (!*slot) {
-        tl_node *node = *slot = TL_NEW(&graph->arena, tl_node, 1);
-        *node = (tl_node){.position = place,
-                          .type = like->type,
-                          .is_boolean = like->is_boolean,
-                          .is_local = like->is_local,
-                          .is_constant = like->is_constant};
-    }
-    return *slot;
-}
 
 typedef struct {
     tl_kernel_set *set;
@@ -46,9 +25,6 @@ typedef struct {
     tl_problem problem;
     tl_tiling tiling;
     tl_blocking blocking;
-    bool may_stream;
-    int step_direction;
-    int64_t runs;
     int origin_count;
     int walk_of[TL_MAX_STEP_INDICES]; /* 1 + its place in kernel->walks, or 0 */
 } builder;
@@ -170,7 +146,8 @@ static const tl_expr *add_buffer(builder *b, const tl_nest *nest, const tl_int_l
     }
     tl_node model = {
         .type = tl_cell_type(graph, like), .is_boolean = like->is_boolean, .is_local = true};
-    tl_node *buffer = parameter_like(b->set, kernel->tensor_count + kernel->buffers.count, &model);
+    tl_node *buffer =
+        tl_kernel_parameter(b->set, kernel->tensor_count + kernel->buffers.count, &model);
     int64_t *bytes = is_lasting ? &kernel->lasting_bytes : &kernel->scratch_bytes;
     TL_PUSH(&graph->arena, kernel->buffers,
             (tl_kernel_buffer){.at = *bytes, .is_lasting = is_lasting});
@@ -226,7 +203,7 @@ static const tl_expr *mark_fetched(tl_graph *graph, const tl_expr *expr, void *c
         if (expr->tensor == b->problem.reads.items[i]->tensor) {
             tl_node like = *expr->tensor;
             like.is_local = true;
-            return tl_read(graph, parameter_like(b->set, like.position, &like), expr->args[0],
+            return tl_read(graph, tl_kernel_parameter(b->set, like.position, &like), expr->args[0],
                            expr->args[1]);
         }
     return expr;
@@ -334,8 +311,8 @@ static void add_lookahead(const builder *b, tl_nest *nest, const tl_expr *read,
     tl_kernel *kernel = b->kernel;
     tl_lookahead next = {tl_expr_substitute(graph, read->args[0], positions),
                          kernel->flag_slot + 2 + kernel->lookaheads.count};
-    tl_node *table = parameter_like(b->set, kernel->tensor_count + kernel->buffers.count,
-                                    &(tl_node){.type = TL_I64, .is_local = true});
+    tl_node *table = tl_kernel_parameter(b->set, kernel->tensor_count + kernel->buffers.count,
+                                         &(tl_node){.type = TL_I64, .is_local = true});
     tl_lines lines = tl_lines_of_block(&b->problem, &b->tiling.tile, &b->blocking, read);
     const int64_t *cells = tl_lookahead_plan(graph, nest, lines, read->tensor,
                                              tl_origin(graph, next.slot, INT32_MAX), table);
@@ -395,14 +372,17 @@ static void describe(const builder *b, const tl_nest *nest)
                               step->wanted ? ", masked" : "");
 }
 
-static void schedule(builder *b, const tl_step *step, int threads, int choice)
+tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kernel_use *use)
 {
-    tl_graph *graph = b->set->graph;
-    tl_kernel *kernel = b->kernel;
+    tl_graph *graph = set->graph;
+    tl_kernel *kernel = TL_NEW(&graph->arena, tl_kernel, 1);
+    kernel->tensor_count = use->tensor_count;
+    builder *b = &(builder){set, kernel, .origin_count = use->region_loops};
+    int threads = use->threads, choice = use->choice;
     b->problem = tl_problem_of(graph, b->set->target, step);
-    b->problem.runs = (double)b->runs;
+    b->problem.runs = (double)use->runs;
     b->problem.step_loop = b->origin_count - 1;
-    b->problem.step_direction = b->step_direction;
+    b->problem.step_direction = use->step_direction;
     b->tiling = tl_tiling_choose(&b->problem, choice);
     b->blocking = tl_blocking_choose(&b->problem, &b->tiling, threads);
     bool has_columns = choice == 0 && tl_columns_plan(&b->problem, &b->tiling, &b->blocking);
@@ -430,7 +410,7 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
     tl_summation_plan(&b->problem, kernel->blocks_per_task, nest);
     if (kernel->blocks_per_task > 1)
         keep_partials(b, nest);
-    nest->streaming_alignment = b->may_stream ? tl_streaming_alignment(&b->problem, nest) : 0;
+    nest->streaming_alignment = use->may_stream ? tl_streaming_alignment(&b->problem, nest) : 0;
     if (has_columns)
         tl_columns_prefetch(&b->problem, nest);
     tl_prefetch_plan(&b->problem, nest);
@@ -439,110 +419,5 @@ static void schedule(builder *b, const tl_step *step, int threads, int choice)
         add_lookahead(b, nest, b->problem.reads.items[i], positions);
     TL_PUSH(&graph->arena, kernel->routines, (tl_routine){.nest = nest});
     describe(b, nest);
-}
-
-typedef struct {
-    tl_kernel_set *set;
-    tl_node_list *tensors;
-    const tl_recurrence *recurrence;
-    const tl_region *region; /* if a thread takes several blocks in a row along its last loop */
-} naming;
-
-static tl_node *name_tensor(const naming *n, tl_node *tensor)
-{
-    int place = 0;
-    while (place < n->tensors->count && n->tensors->items[place] != tensor)
-        place++;
-    if (place == n->tensors->count)
-        TL_PUSH(&n->set->graph->arena, *n->tensors, tensor);
-    tl_node like = *tensor;
-    like.is_local |= tl_node_bytes(tensor) <= (double)n->set->target->l2_bytes / 4;
-    like.is_constant = n->recurrence
-                           ? n->recurrence->steps > 2 && tensor->recurrence != n->recurrence
-                           : n->region && tensor->region != n->region;
-    return parameter_like(n->set, place, &like);
-}
-
-static const tl_expr *put_parameter(tl_graph *graph, const tl_expr *expr, void *context)
-{
-    if (expr->op != TL_OP_READ)
-        return expr;
-    return tl_read(graph, name_tensor(context, expr->tensor), expr->args[0], expr->args[1]);
-}
-
-static int64_t count_blocks(const tl_region *region)
-{
-    int64_t blocks = 1;
-    for (int i = 0; region && i < region->loop_count; i++)
-        blocks *= tl_ceil_div(region->loops[i].extent, region->loops[i].block);
-    return blocks;
-}
-
-static bool has_runs_of_blocks(const tl_region *region, int threads)
-{
-    enum { SHORTEST_RUN = 3 };
-    if (region->loop_count == 0)
-        return false;
-    const tl_loop *last = &region->loops[region->loop_count - 1];
-    return tl_min(tl_ceil_div(last->extent, last->block), count_blocks(region) / threads) >=
-           SHORTEST_RUN;
-}
-
-tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, int choice,
-                          tl_node_list *tensors)
-{
-    tl_graph *graph = set->graph;
-    const tl_region *region = step->node->region;
-    naming names = {set, tensors, step->node->recurrence,
-                    region && threads == 1 && has_runs_of_blocks(region, set->threads) ? region
-                                                                                       : NULL};
-    tl_step general = *step;
-    general.node = name_tensor(&names, step->node);
-    general.body = tl_expr_rewrite(graph, step->body, put_parameter, &names);
-    general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_parameter, &names);
-    general.wanted = tl_expr_rewrite(graph, step->wanted, put_parameter, &names);
-
-    enum { FIXED_KEY = 14 };
-    bool may_stream = set->outgrows_caches && tl_pays_to_stream(set->target, step->node);
-    int region_loops = step->node->region ? step->node->region->loop_count : 0;
-    int direction = !names.recurrence ? 0 : names.recurrence->is_backward ? -1 : 1;
-    intptr_t key[FIXED_KEY + TL_MAX_STEP_INDICES] = {(intptr_t)general.node,
-                                                     (intptr_t)general.body,
-                                                     (intptr_t)general.epilogue,
-                                                     (intptr_t)step->offset,
-                                                     (intptr_t)general.wanted,
-                                                     (intptr_t)step->unwanted,
-                                                     direction,
-                                                     step->reducer,
-                                                     step->rank,
-                                                     threads,
-                                                     region_loops,
-                                                     count_blocks(region),
-                                                     choice,
-                                                     may_stream};
-    for (int index = 0; index < step->index_count; index++)
-        key[FIXED_KEY + index] = step->indices[index].extent;
-    void **known = tl_map_slot(&graph->arena, &set->known, key,
-                               (FIXED_KEY + (size_t)step->index_count) * sizeof *key);
-    if (!*known) {
-        builder b = {.set = set,
-                     .kernel = TL_NEW(&graph->arena, tl_kernel, 1),
-                     .may_stream = may_stream,
-                     .step_direction = direction,
-                     .runs = count_blocks(region),
-                     .origin_count = region_loops};
-        b.kernel->tensor_count = tensors->count;
-        tl_split_groups(graph, &general);
-        tl_compare_keys(graph, set->target, &general);
-        schedule(&b, &general, threads, choice);
-        *known = b.kernel;
-    }
-    return *known;
-}
-
-void tl_kernel_require(tl_kernel_set *set, tl_kernel *kernel)
-{
-    if (!kernel->is_required)
-        TL_PUSH(&set->graph->arena, set->kernels, kernel);
-    kernel->is_required = true;
+    return kernel;
 }

@@ -61,6 +61,20 @@ typedef struct {
     TL_LIST(tl_kernel *) kernels; /* those to generate */
 } tl_kernel_set;
 
+/* What stands for a tensor like that one, at that place among a kernel's pointers. */
+tl_node *tl_kernel_parameter(tl_kernel_set *set, int place, const tl_node *like);
+
+/* All that a kernel depends on, beside its step. */
+typedef struct {
+    int tensor_count, threads, choice;
+    int region_loops, step_direction;
+    int64_t runs; /* in one execution */
+    bool may_stream;
+} tl_kernel_use;
+
+/* A new kernel, of a step over parameters. */
+tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kernel_use *use);
+
 /* The kernel of a step on that many threads, with that choice of tile; `tensors` gets what its
  * pointers stand for. */
 tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, int choice,

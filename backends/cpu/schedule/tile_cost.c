@@ -8,8 +8,8 @@
 
 #include <math.h>
 
+#include "backends/cpu/schedule/access_cost.h"
 #include "ir/cost.h"
-#include "support/integer.h"
 
 enum {
     LONG_LOOP = 8,          /* turns, for a loop to be worth making innermost */
@@ -17,216 +17,24 @@ enum {
     MIN_GATHERED_TURNS = 4, /* of a reduction, for its gathers to be packed even without reuse */
     MAX_TEMPORARIES = 10,
     CHAIN_REGISTERS = 3,
-    LONG_CHAIN = 12,     /* operations for each accumulator, as in an exponential */
-    NEIGHBOUR_BYTES = 8, /* a stride at which rows share their cache lines */
+    LONG_CHAIN = 12, /* operations for each accumulator, as in an exponential */
     MAX_SHARING_RUNS =
         4, /* of a region's step; more would buy long code for gains that the model only imagines */
     BENCHMARK_RUNS = 1000, /* over which the time to compile is spread, at the most */
 };
-
-/* One candidate being priced. */
-typedef struct {
-    const tl_problem *problem;
-    const tl_core_model *core;
-    tl_tiling tiling;
-    tl_index_mask looped; /* the bound indices that are loops */
-    double turns;         /* of those loops, for one tile */
-} model;
-
-typedef struct {
-    double operations, load_cycles;
-    double held; /* registers of values that do not change in the reduction */
-} demand;
-
-static int64_t extent_of(const model *m, int index)
-{
-    return m->problem->step.indices[index].extent;
-}
-
-static double tiles_along(const model *m, tl_index_mask indices)
-{
-    double tiles = 1;
-    TL_EACH_INDEX (index, indices)
-        tiles *= (double)tl_ceil_div(extent_of(m, index), m->tiling.tile.cells[index]);
-    return tiles;
-}
-
-static bool spans_lanes(const tl_tile *tile, tl_index_mask indices)
-{
-    return indices & tl_index_bit(tile->vector);
-}
 
 double tl_tile_copies(const tl_tile *tile, tl_index_mask indices)
 {
     double count = 1;
     TL_EACH_INDEX (index, indices & tile->unrolled)
         count *= tile->cells[index];
-    return spans_lanes(tile, indices)
+    return tl_tile_spans(tile, indices)
                ? count * (double)tl_ceil_div(tile->cells[tile->vector], tile->lanes)
                : count;
 }
 
-static double stride_bytes(const model *m, const tl_expr *read, int index)
-{
-    return tl_access_stride(read->args[0], index) * tl_cell_bytes(m->problem->graph, read);
-}
-
-static tl_access classify(const model *m, const tl_expr *read)
-{
-    return tl_access_classify(read, &m->tiling.tile, tl_value_bytes(m->problem->graph, read),
-                              read == m->problem->result);
-}
-
-static double bytes_of(const model *m, const tl_expr *read)
-{
-    return tl_problem_bytes(m->problem, read);
-}
-
-/* Of L1's sets, the most that a tile's reduction can reach in a read. */
-static double sets_reached(const model *m, const tl_expr *read)
-{
-    double step = TL_PAGE;
-    TL_EACH_INDEX (index, read->indices & (m->looped | m->tiling.tile.unrolled))
-        while (step > TL_CACHE_LINE && fmod(stride_bytes(m, read, index), step) != 0)
-            step /= 2;
-    return TL_PAGE / step;
-}
-
-/* The cells of a tile that share a cache line in a read of scalars. */
-static int neighbours(const model *m, const tl_expr *read)
-{
-    int cells = 1;
-    TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
-        cells *= stride_bytes(m, read, index) <= NEIGHBOUR_BYTES ? m->tiling.tile.cells[index] : 1;
-    return cells;
-}
-
-static double vector_row_bytes(const model *m, const tl_expr *read)
-{
-    const tl_tile *tile = &m->tiling.tile;
-    return (double)tile->cells[tile->vector] * tl_cell_bytes(m->problem->graph, read);
-}
-
-/* Whether the reduction walks a read's memory in order, or so little of it that it stays in L1 for
- * the next tile. */
-static bool is_compact(const model *m, const tl_expr *read)
-{
-    const tl_tile *tile = &m->tiling.tile;
-    double l1_bytes = (double)m->problem->target->l1_bytes;
-    if (!(read->indices & m->looped))
-        return true;
-    bool is_scalar = !spans_lanes(tile, read->indices);
-    int sharing = neighbours(m, read);
-    double stride = stride_bytes(m, read, m->tiling.innermost),
-           row_bytes = is_scalar ? fmin(TL_CACHE_LINE, TL_CACHE_LINE / 4.0 * sharing)
-                                 : fmax(TL_CACHE_LINE, vector_row_bytes(m, read));
-    if (stride <= 2 * row_bytes)
-        return true;
-    double lines = tl_tile_copies(tile, read->indices) * tiles_along(m, read->indices & m->looped);
-    double room = is_scalar ? sets_reached(m, read) * m->core->l1_ways / 2 : INFINITY;
-    if (bytes_of(m, read) <= m->core->usable_l1_share * l1_bytes)
-        return lines / sharing <= room;
-    bool is_crowded =
-        (fmod(stride, TL_PAGE / 4.0) == 0 && lines > m->core->l1_ways) || lines > room;
-    bool is_used_once = is_scalar && sharing == 1 &&
-                        tiles_along(m, tl_free_indices(&m->problem->step) & ~read->indices) == 1;
-    return lines * TL_CACHE_LINE <= l1_bytes / 4 && !is_crowded && !is_used_once;
-}
-
-static double scalar_read_cycles(const model *m, const tl_expr *read)
-{
-    const tl_tile *tile = &m->tiling.tile;
-    double cycles = is_compact(m, read) ? m->core->scalar_load : m->core->far_scalar_load;
-    TL_EACH_INDEX (index, read->indices & tile->unrolled) {
-        double stride = stride_bytes(m, read, index);
-        if (stride <= NEIGHBOUR_BYTES)
-            cycles = m->core->scalar_load + (cycles - m->core->scalar_load) / tile->cells[index];
-        else if (fmod(stride, TL_PAGE / 2.0) == 0 && tile->cells[index] >= m->core->l1_ways - 1)
-            cycles += m->core->conflicting_load; /* the rows evict each other */
-    }
-    return cycles;
-}
-
-/* A far row that is shorter than a line costs the whole line. */
-static double vector_read_cycles(const model *m, const tl_expr *read)
-{
-    if (is_compact(m, read))
-        return tl_problem_is_cached(m->problem, read) &&
-                       bytes_of(m, read) <= (double)m->problem->target->l1_bytes
-                   ? m->core->near_vector_load
-                   : m->core->vector_load;
-    return (m->core->vector_load + m->core->far_vector_extra) *
-           (2 * vector_row_bytes(m, read) <= TL_CACHE_LINE ? 2 : 1);
-}
-
-/* A line that lanes far apart only partly use has to be fetched again for the next tile. */
-static double unused_share(const model *m, const tl_expr *read, tl_access access)
-{
-    if (access.kind != TL_ACCESS_TRANSPOSED && access.kind != TL_ACCESS_SCATTERED)
-        return 0;
-    double cells = access.kind == TL_ACCESS_TRANSPOSED ? m->tiling.tile.cells[access.across] : 1;
-    return fmax(0, 1 - cells * tl_cell_bytes(m->problem->graph, read) / TL_CACHE_LINE);
-}
-
-static bool has_rows_pages_apart(const model *m, const tl_expr *read)
-{
-    TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
-        if (fmod(stride_bytes(m, read, index), TL_PAGE) == 0)
-            return true;
-    return false;
-}
-
-/* Lanes that fall on the same few sets of L1 evict each other before their lines are full. */
-static double scattered_lane_cycles(const model *m, const tl_expr *result)
-{
-    const tl_tile *tile = &m->tiling.tile;
-    double lines = tile->cells[tile->vector], step = TL_PAGE;
-    while (step > TL_CACHE_LINE && fmod(stride_bytes(m, result, tile->vector), step) != 0)
-        step /= 2;
-    TL_EACH_INDEX (index, result->indices & tile->unrolled)
-        lines *= fmod(stride_bytes(m, result, index), step) == 0 ? tile->cells[index] : 1;
-    return lines > TL_PAGE / step * m->core->l1_ways ? m->core->conflicting_lane
-                                                     : m->core->scattered_lane;
-}
-
-/* The operations are shuffles: two to merge each piece of a spread vector, and for a transposition
- * two rounds of two, after joining its 16-byte pieces. */
-static void add_access(const model *m, const tl_expr *read, double count, demand *d)
-{
-    tl_access access = classify(m, read);
-    double lanes = m->tiling.tile.lanes, spread = fabs((double)access.stride);
-    if (tl_reads_narrow(read))
-        d->operations += count * (access.kind == TL_ACCESS_CONTIGUOUS ? m->core->vector_widening
-                                                                      : m->core->other_widening);
-    switch (access.kind) {
-    case TL_ACCESS_SCALAR:
-        d->load_cycles += count * scalar_read_cycles(m, read);
-        break;
-    case TL_ACCESS_CONTIGUOUS:
-        d->load_cycles += count * vector_read_cycles(m, read);
-        if (read == m->problem->result && m->looped && has_rows_pages_apart(m, read))
-            d->load_cycles += count * m->core->conflicting_load;
-        break;
-    case TL_ACCESS_SPREAD:
-        d->load_cycles += count * (read == m->problem->result ? m->core->vector_load : spread);
-        d->operations +=
-            count * 2 * (fmax(1, spread - 1) + (tl_expr_is_const(read->args[1], 1) ? 0 : spread));
-        break;
-    case TL_ACCESS_TRANSPOSED:
-        d->load_cycles += count * lanes / 4 * (1 + unused_share(m, read, access)) *
-                          (read == m->problem->result ? m->core->transposed_store_factor : 1);
-        d->operations += count * (4 + lanes / 4);
-        break;
-    case TL_ACCESS_SCATTERED:
-        d->load_cycles +=
-            count * lanes *
-            (read == m->problem->result ? scattered_lane_cycles(m, read) : m->core->gathered_lane);
-        d->operations += count * lanes * m->core->lane_operations;
-    }
-}
-
 typedef struct {
-    const model *m;
+    const tl_priced_tile *m;
     double cycles;
 } pack_estimate;
 
@@ -234,49 +42,49 @@ typedef struct {
 static void add_packed_read(const tl_expr *read, void *context)
 {
     pack_estimate *estimate = context;
-    const model *m = estimate->m;
+    const tl_priced_tile *m = estimate->m;
     bool has_row = false;
     TL_EACH_INDEX (index, read->indices)
-        has_row |=
-            tl_access_stride(read->args[0], index) == 1 && extent_of(m, index) >= MIN_PACKED_ROW;
-    tl_access_kind kind = classify(m, read).kind;
+        has_row |= tl_access_stride(read->args[0], index) == 1 &&
+                   tl_priced_extent(m, index) >= MIN_PACKED_ROW;
+    tl_access_kind kind = tl_priced_access(m, read).kind;
     estimate->cycles += kind == TL_ACCESS_CONTIGUOUS ? m->core->packed_plain
                         : has_row                    ? m->core->packed_transposed
                                                      : m->core->packed_gathered;
 }
 
-static double pack_cycles(const model *m, const tl_expr *part)
+static double pack_cycles(const tl_priced_tile *m, const tl_expr *part)
 {
     const tl_tile *tile = &m->tiling.tile;
     pack_estimate estimate = {m, 1 + tl_expr_latency(part) / m->core->vector_operations_per_cycle};
     tl_expr_visit_loads(part, add_packed_read, &estimate);
-    double values = tl_tile_copies(tile, part->indices) * tiles_along(m, part->indices);
-    double per_value = spans_lanes(tile, part->indices)
+    double values = tl_tile_copies(tile, part->indices) * tl_tiles_along(m, part->indices);
+    double per_value = tl_tile_spans(tile, part->indices)
                            ? 1
                            : (double)sizeof(float) / m->problem->target->vector_bytes;
     return values * per_value * estimate.cycles;
 }
 
-static bool is_worth_packing(const model *m, const tl_expr *part)
+static bool is_worth_packing(const tl_priced_tile *m, const tl_expr *part)
 {
     const tl_step *step = &m->problem->step;
     if (!(part->indices & m->looped) || !(part->uses_tensors || part->count > 0) ||
         part->type == TL_I64 || m->tiling.pack_count == TL_MAX_PACKS || part == step->body ||
         m->problem->sorted != TL_NO_INDEX)
         return false;
-    double reuse = tiles_along(m, tl_free_indices(step) & ~part->indices);
+    double reuse = tl_tiles_along(m, tl_free_indices(step) & ~part->indices);
     if (tl_problem_is_lasting(m->problem, part))
         reuse = INFINITY;
     if (part->op != TL_OP_READ || !tl_expr_is_const(part->args[1], 1))
-        return reuse >= (spans_lanes(&m->tiling.tile, part->indices)
+        return reuse >= (tl_tile_spans(&m->tiling.tile, part->indices)
                              ? m->core->reuse_of_vector_formula
                              : m->core->reuse_of_scalar_formula);
-    switch (classify(m, part).kind) {
+    switch (tl_priced_access(m, part).kind) {
     case TL_ACCESS_SCALAR:
-        return (!is_compact(m, part) || tl_reads_narrow(part)) &&
+        return (!tl_is_compact(m, part) || tl_reads_narrow(part)) &&
                reuse >= m->core->reuse_of_far_scalar;
     case TL_ACCESS_CONTIGUOUS:
-        return (!is_compact(m, part) || tl_reads_narrow(part)) &&
+        return (!tl_is_compact(m, part) || tl_reads_narrow(part)) &&
                reuse >= m->core->reuse_of_far_vector;
     case TL_ACCESS_SCATTERED:
         return reuse >= m->core->reuse_of_shuffled || m->turns >= MIN_GATHERED_TURNS;
@@ -285,7 +93,7 @@ static bool is_worth_packing(const model *m, const tl_expr *part)
     }
 }
 
-static bool is_packed(const model *m, const tl_expr *part)
+static bool is_packed(const tl_priced_tile *m, const tl_expr *part)
 {
     for (int i = 0; i < m->tiling.pack_count; i++)
         if (m->tiling.packs[i].part == part)
@@ -293,7 +101,7 @@ static bool is_packed(const model *m, const tl_expr *part)
     return false;
 }
 
-static bool try_packing(model *m, const tl_expr *part)
+static bool try_packing(tl_priced_tile *m, const tl_expr *part)
 {
     tl_tiling *tiling = &m->tiling;
     if (is_packed(m, part))
@@ -305,12 +113,12 @@ static bool try_packing(model *m, const tl_expr *part)
     return true;
 }
 
-static double unshared_loads(const model *m, const tl_expr *read)
+static double unshared_loads(const tl_priced_tile *m, const tl_expr *read)
 {
     const tl_tile *tile = &m->tiling.tile;
     tl_index_mask free = tl_free_indices(&m->problem->step);
     tl_sliding s = tl_sliding_of(read, tile->unrolled & free, tile->unrolled & ~free);
-    if (s.row == TL_NO_INDEX || classify(m, read).kind != TL_ACCESS_CONTIGUOUS)
+    if (s.row == TL_NO_INDEX || tl_priced_access(m, read).kind != TL_ACCESS_CONTIGUOUS)
         return 1;
     double rows = tile->cells[s.row], window = tile->cells[s.window];
     return (rows + window - 1) / (rows * window);
@@ -318,7 +126,7 @@ static double unshared_loads(const model *m, const tl_expr *read)
 
 /* Adds what one evaluation of `expr` over the tile takes. `all` stands in for the indices of what
  * depends on the reduction's result. */
-static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
+static void add_demand(tl_priced_tile *m, const tl_expr *expr, bool in_loop, tl_demand *d)
 {
     const tl_tile *tile = &m->tiling.tile;
     tl_index_mask indices = expr->uses_reduced ? tl_free_indices(&m->problem->step) : expr->indices;
@@ -329,12 +137,12 @@ static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
         d->held += count;
     } else if (in_loop && try_packing(m, expr)) {
         d->load_cycles +=
-            count * (spans_lanes(tile, indices) ? m->core->vector_load : m->core->scalar_load);
+            count * (tl_tile_spans(tile, indices) ? m->core->vector_load : m->core->scalar_load);
     } else if (expr->op == TL_OP_READ) {
-        add_access(m, expr, count * unshared_loads(m, expr), d);
+        tl_add_access(m, expr, count * unshared_loads(m, expr), d);
         add_demand(m, expr->args[1], in_loop, d);
     } else if (expr->is_position) {
-        d->operations += spans_lanes(tile, indices) ? count : 0;
+        d->operations += tl_tile_spans(tile, indices) ? count : 0;
     } else {
         d->operations += count * tl_op_describe(expr->op)->latency * fmax(1, expr->count - 1);
         for (int i = 0; i < expr->count; i++)
@@ -343,7 +151,7 @@ static void add_demand(model *m, const tl_expr *expr, bool in_loop, demand *d)
     }
 }
 
-static double cycles_of(const tl_core_model *core, demand d)
+static double cycles_of(const tl_core_model *core, tl_demand d)
 {
     double arithmetic = d.operations / core->vector_operations_per_cycle;
     return fmax(arithmetic, d.load_cycles) +
@@ -352,7 +160,7 @@ static double cycles_of(const tl_core_model *core, demand d)
 
 /* Of multiply-adds alone, on a core that hides their loads in full. It is scaled to compare with
  * the above. */
-static double overlapped_cycles(const tl_core_model *core, demand d)
+static double overlapped_cycles(const tl_core_model *core, tl_demand d)
 {
     double arithmetic = fmax(d.operations / core->vector_operations_per_cycle, core->result_cycles);
     return fmax((1 + core->unhidden_share) * arithmetic, d.load_cycles) +
@@ -369,18 +177,18 @@ static bool fuses_with_reducer(const tl_step *step)
 
 /* The reduction's innermost loop: along the lanes, else along a scalar's memory, else the longest.
  */
-static int choose_innermost(const model *m)
+static int choose_innermost(const tl_priced_tile *m)
 {
-    if (spans_lanes(&m->tiling.tile, tl_bound_indices(&m->problem->step)))
+    if (tl_tile_spans(&m->tiling.tile, tl_bound_indices(&m->problem->step)))
         return m->tiling.tile.vector;
     int best = TL_NO_INDEX;
     double best_score = 0;
     TL_EACH_INDEX (index, m->looped) {
-        double score = (double)extent_of(m, index);
+        double score = (double)tl_priced_extent(m, index);
         for (int i = 0; score >= LONG_LOOP && i < m->problem->reads.count; i++) {
             const tl_expr *read = m->problem->reads.items[i];
             if (tl_access_stride(read->args[0], index) == 1 &&
-                !spans_lanes(&m->tiling.tile, read->indices))
+                !tl_tile_spans(&m->tiling.tile, read->indices))
                 score += 0x1p60;
         }
         if (score >= best_score) {
@@ -392,9 +200,9 @@ static int choose_innermost(const model *m)
 }
 
 /* The innermost of several loops that walk all of a scalar's memory in order, if it has them. */
-static int start_of_run(const model *m, const tl_expr *read)
+static int start_of_run(const tl_priced_tile *m, const tl_expr *read)
 {
-    if (spans_lanes(&m->tiling.tile, read->indices) || (m->looped & ~read->indices) ||
+    if (tl_tile_spans(&m->tiling.tile, read->indices) || (m->looped & ~read->indices) ||
         !(m->looped & (m->looped - 1)) || m->problem->step.wanted ||
         !tl_expr_is_const(read->args[1], 1))
         return TL_NO_INDEX;
@@ -405,13 +213,13 @@ static int start_of_run(const model *m, const tl_expr *read)
         TL_EACH_INDEX (index, left)
             if (tl_offset_stride(read->args[0], index, &stride) && stride == cells) {
                 first = cells == 1 ? index : first;
-                cells *= extent_of(m, index);
+                cells *= tl_priced_extent(m, index);
                 left &= ~tl_index_bit(index);
             }
     return left ? TL_NO_INDEX : first;
 }
 
-static bool is_packed_but_for_run(const model *m, const tl_expr *expr)
+static bool is_packed_but_for_run(const tl_priced_tile *m, const tl_expr *expr)
 {
     if (is_packed(m, expr) || expr == m->tiling.run || !(expr->indices & m->looped))
         return true;
@@ -422,7 +230,7 @@ static bool is_packed_but_for_run(const model *m, const tl_expr *expr)
 }
 
 /* Of what is left to the tile after packing. */
-static double unpacked_latency(const model *m, const tl_expr *expr)
+static double unpacked_latency(const tl_priced_tile *m, const tl_expr *expr)
 {
     if (is_packed(m, expr))
         return 0;
@@ -433,7 +241,7 @@ static double unpacked_latency(const model *m, const tl_expr *expr)
     return latency;
 }
 
-static double spare_registers(const model *m, double accumulators)
+static double spare_registers(const tl_priced_tile *m, double accumulators)
 {
     const tl_tile *tile = &m->tiling.tile;
     const tl_step *step = &m->problem->step;
@@ -451,47 +259,27 @@ static double spare_registers(const model *m, double accumulators)
     return m->problem->target->registers - accumulators - shared - temporaries;
 }
 
-static double chains_at_once(const model *m, double accumulators, double held)
+static double chains_at_once(const tl_priced_tile *m, double accumulators, double held)
 {
     double room = m->problem->target->registers - accumulators - held;
     return fmax(1, fmin(accumulators, room / CHAIN_REGISTERS));
-}
-
-/* To move the large tensors once. Memory is slower for each more stream that a tile keeps going. */
-static double memory_cycles(const model *m)
-{
-    const tl_problem *problem = m->problem;
-    double cycles = 0;
-    for (int i = -1; i < problem->reads.count; i++) {
-        const tl_expr *read = i < 0 ? problem->result : problem->reads.items[i];
-        double streams = 1;
-        if (tl_problem_is_cached(problem, read))
-            continue;
-        TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
-            streams *=
-                stride_bytes(m, read, index) > TL_PAGE / 4.0 ? m->tiling.tile.cells[index] : 1;
-        cycles += bytes_of(m, read) / m->core->memory_bytes_per_cycle *
-                  (1 + m->core->stream_slowdown * fmax(0, streams - m->core->free_streams) +
-                   (m->looped ? 0 : unused_share(m, read, classify(m, read))));
-    }
-    return cycles;
 }
 
 static double price(const tl_problem *problem, tl_tiling *tiling)
 {
     const tl_step *step = &problem->step;
     const tl_core_model *core = problem->target->core;
-    model m = {
+    tl_priced_tile m = {
         .problem = problem, .core = core, .tiling = {.tile = tiling->tile, .run = tiling->run}};
     const tl_tile *tile = &m.tiling.tile;
     tl_index_mask free = tl_free_indices(step), bound = tl_bound_indices(step);
     m.looped = bound & ~tile->unrolled;
-    m.turns = tiles_along(&m, m.looped);
+    m.turns = tl_tiles_along(&m, m.looped);
     m.tiling.innermost = m.tiling.run ? start_of_run(&m, m.tiling.run) : choose_innermost(&m);
     if (m.tiling.run && m.tiling.innermost == TL_NO_INDEX)
         return INFINITY;
 
-    demand turn = {0}, ending = {0};
+    tl_demand turn = {0}, ending = {0};
     double accumulators = tl_tile_copies(tile, free | m.looped),
            results = tl_tile_copies(tile, free);
     add_demand(&m, step->body, m.looped != 0, m.looped ? &turn : &ending);
@@ -504,8 +292,8 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
             tl_tile_copies(tile, free | bound) * (has_positions ? 3 : 1);
     if (step->epilogue)
         add_demand(&m, step->epilogue, false, &ending);
-    add_access(&m, problem->result, results, &ending);
-    if (spans_lanes(tile, bound))
+    tl_add_access(&m, problem->result, results, &ending);
+    if (tl_tile_spans(tile, bound))
         ending.operations += accumulators + results * 4 * (1 + has_positions) * log2(tile->lanes);
 
     double spare = m.looped ? spare_registers(&m, accumulators) : 0;
@@ -516,16 +304,16 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
     ending.load_cycles += turn.held;
     double turn_cycles = m.looped ? fmax(cycles_of(core, turn), core->result_cycles) : 0;
     bool is_overlapped = problem->target->overlaps_loads && m.looped && fuses_with_reducer(step) &&
-                         turn.operations == accumulators && spans_lanes(tile, free);
+                         turn.operations == accumulators && tl_tile_spans(tile, free);
     if (is_overlapped && tile->cells[tile->vector] > tile->lanes)
         turn_cycles = overlapped_cycles(core, turn);
     if (turn.operations >= LONG_CHAIN * accumulators)
         turn_cycles *= 1 + core->lone_chain_slowdown / chains_at_once(&m, accumulators, turn.held);
     double loop_starts =
-        m.looped
-            ? m.turns / tiles_along(&m, m.tiling.run ? m.looped : tl_index_bit(m.tiling.innermost))
-            : 0;
-    double tiles = tiles_along(&m, free);
+        m.looped ? m.turns / tl_tiles_along(&m, m.tiling.run ? m.looped
+                                                             : tl_index_bit(m.tiling.innermost))
+                 : 0;
+    double tiles = tl_tiles_along(&m, free);
     double stall =
         is_overlapped && accumulators > core->unstalled_accumulators ? core->stall_cycles : 0;
     m.tiling.tile_cycles =
@@ -536,7 +324,7 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
     *tiling = m.tiling;
 
     double total = tiling->cycles * fmax(1, size / core->max_tile_instructions),
-           memory = memory_cycles(&m);
+           memory = tl_memory_cycles(&m);
     for (int i = 0; i < tiling->pack_count; i++)
         total += tiling->packs[i].cycles + core->pack_start;
     total = fmax(total, memory) + core->unhidden_memory_share * fmin(total, memory);

@@ -1,0 +1,177 @@
+#include "backends/cpu/schedule/access_cost.h"
+
+#include <math.h>
+
+enum { NEIGHBOUR_BYTES = 8 }; /* a stride at which rows share their cache lines */
+
+static double stride_bytes(const tl_priced_tile *m, const tl_expr *read, int index)
+{
+    return tl_access_stride(read->args[0], index) * tl_cell_bytes(m->problem->graph, read);
+}
+
+static double bytes_of(const tl_priced_tile *m, const tl_expr *read)
+{
+    return tl_problem_bytes(m->problem, read);
+}
+
+/* Of L1's sets, the most that a tile's reduction can reach in a read. */
+static double sets_reached(const tl_priced_tile *m, const tl_expr *read)
+{
+    double step = TL_PAGE;
+    TL_EACH_INDEX (index, read->indices & (m->looped | m->tiling.tile.unrolled))
+        while (step > TL_CACHE_LINE && fmod(stride_bytes(m, read, index), step) != 0)
+            step /= 2;
+    return TL_PAGE / step;
+}
+
+/* The cells of a tile that share a cache line in a read of scalars. */
+static int neighbours(const tl_priced_tile *m, const tl_expr *read)
+{
+    int cells = 1;
+    TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
+        cells *= stride_bytes(m, read, index) <= NEIGHBOUR_BYTES ? m->tiling.tile.cells[index] : 1;
+    return cells;
+}
+
+static double vector_row_bytes(const tl_priced_tile *m, const tl_expr *read)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    return (double)tile->cells[tile->vector] * tl_cell_bytes(m->problem->graph, read);
+}
+
+bool tl_is_compact(const tl_priced_tile *m, const tl_expr *read)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    double l1_bytes = (double)m->problem->target->l1_bytes;
+    if (!(read->indices & m->looped))
+        return true;
+    bool is_scalar = !tl_tile_spans(tile, read->indices);
+    int sharing = neighbours(m, read);
+    double stride = stride_bytes(m, read, m->tiling.innermost),
+           row_bytes = is_scalar ? fmin(TL_CACHE_LINE, TL_CACHE_LINE / 4.0 * sharing)
+                                 : fmax(TL_CACHE_LINE, vector_row_bytes(m, read));
+    if (stride <= 2 * row_bytes)
+        return true;
+    double lines =
+        tl_tile_copies(tile, read->indices) * tl_tiles_along(m, read->indices & m->looped);
+    double room = is_scalar ? sets_reached(m, read) * m->core->l1_ways / 2 : INFINITY;
+    if (bytes_of(m, read) <= m->core->usable_l1_share * l1_bytes)
+        return lines / sharing <= room;
+    bool is_crowded =
+        (fmod(stride, TL_PAGE / 4.0) == 0 && lines > m->core->l1_ways) || lines > room;
+    bool is_used_once = is_scalar && sharing == 1 &&
+                        tl_tiles_along(m, tl_free_indices(&m->problem->step) & ~read->indices) == 1;
+    return lines * TL_CACHE_LINE <= l1_bytes / 4 && !is_crowded && !is_used_once;
+}
+
+static double scalar_read_cycles(const tl_priced_tile *m, const tl_expr *read)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    double cycles = tl_is_compact(m, read) ? m->core->scalar_load : m->core->far_scalar_load;
+    TL_EACH_INDEX (index, read->indices & tile->unrolled) {
+        double stride = stride_bytes(m, read, index);
+        if (stride <= NEIGHBOUR_BYTES)
+            cycles = m->core->scalar_load + (cycles - m->core->scalar_load) / tile->cells[index];
+        else if (fmod(stride, TL_PAGE / 2.0) == 0 && tile->cells[index] >= m->core->l1_ways - 1)
+            cycles += m->core->conflicting_load; /* the rows evict each other */
+    }
+    return cycles;
+}
+
+/* A far row that is shorter than a line costs the whole line. */
+static double vector_read_cycles(const tl_priced_tile *m, const tl_expr *read)
+{
+    if (tl_is_compact(m, read))
+        return tl_problem_is_cached(m->problem, read) &&
+                       bytes_of(m, read) <= (double)m->problem->target->l1_bytes
+                   ? m->core->near_vector_load
+                   : m->core->vector_load;
+    return (m->core->vector_load + m->core->far_vector_extra) *
+           (2 * vector_row_bytes(m, read) <= TL_CACHE_LINE ? 2 : 1);
+}
+
+/* A line that lanes far apart only partly use has to be fetched again for the next tile. */
+static double unused_share(const tl_priced_tile *m, const tl_expr *read, tl_access access)
+{
+    if (access.kind != TL_ACCESS_TRANSPOSED && access.kind != TL_ACCESS_SCATTERED)
+        return 0;
+    double cells = access.kind == TL_ACCESS_TRANSPOSED ? m->tiling.tile.cells[access.across] : 1;
+    return fmax(0, 1 - cells * tl_cell_bytes(m->problem->graph, read) / TL_CACHE_LINE);
+}
+
+static bool has_rows_pages_apart(const tl_priced_tile *m, const tl_expr *read)
+{
+    TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
+        if (fmod(stride_bytes(m, read, index), TL_PAGE) == 0)
+            return true;
+    return false;
+}
+
+/* Lanes that fall on the same few sets of L1 evict each other before their lines are full. */
+static double scattered_lane_cycles(const tl_priced_tile *m, const tl_expr *result)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    double lines = tile->cells[tile->vector], step = TL_PAGE;
+    while (step > TL_CACHE_LINE && fmod(stride_bytes(m, result, tile->vector), step) != 0)
+        step /= 2;
+    TL_EACH_INDEX (index, result->indices & tile->unrolled)
+        lines *= fmod(stride_bytes(m, result, index), step) == 0 ? tile->cells[index] : 1;
+    return lines > TL_PAGE / step * m->core->l1_ways ? m->core->conflicting_lane
+                                                     : m->core->scattered_lane;
+}
+
+/* The operations are shuffles: two to merge each piece of a spread vector, and for a transposition
+ * two rounds of two, after joining its 16-byte pieces. */
+void tl_add_access(const tl_priced_tile *m, const tl_expr *read, double count, tl_demand *d)
+{
+    tl_access access = tl_priced_access(m, read);
+    double lanes = m->tiling.tile.lanes, spread = fabs((double)access.stride);
+    if (tl_reads_narrow(read))
+        d->operations += count * (access.kind == TL_ACCESS_CONTIGUOUS ? m->core->vector_widening
+                                                                      : m->core->other_widening);
+    switch (access.kind) {
+    case TL_ACCESS_SCALAR:
+        d->load_cycles += count * scalar_read_cycles(m, read);
+        break;
+    case TL_ACCESS_CONTIGUOUS:
+        d->load_cycles += count * vector_read_cycles(m, read);
+        if (read == m->problem->result && m->looped && has_rows_pages_apart(m, read))
+            d->load_cycles += count * m->core->conflicting_load;
+        break;
+    case TL_ACCESS_SPREAD:
+        d->load_cycles += count * (read == m->problem->result ? m->core->vector_load : spread);
+        d->operations +=
+            count * 2 * (fmax(1, spread - 1) + (tl_expr_is_const(read->args[1], 1) ? 0 : spread));
+        break;
+    case TL_ACCESS_TRANSPOSED:
+        d->load_cycles += count * lanes / 4 * (1 + unused_share(m, read, access)) *
+                          (read == m->problem->result ? m->core->transposed_store_factor : 1);
+        d->operations += count * (4 + lanes / 4);
+        break;
+    case TL_ACCESS_SCATTERED:
+        d->load_cycles +=
+            count * lanes *
+            (read == m->problem->result ? scattered_lane_cycles(m, read) : m->core->gathered_lane);
+        d->operations += count * lanes * m->core->lane_operations;
+    }
+}
+
+/* Memory is slower for each more stream that a tile keeps going. */
+double tl_memory_cycles(const tl_priced_tile *m)
+{
+    const tl_problem *problem = m->problem;
+    double cycles = 0;
+    for (int i = -1; i < problem->reads.count; i++) {
+        const tl_expr *read = i < 0 ? problem->result : problem->reads.items[i];
+        double streams = 1;
+        if (tl_problem_is_cached(problem, read))
+            continue;
+        TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
+            streams *=
+                stride_bytes(m, read, index) > TL_PAGE / 4.0 ? m->tiling.tile.cells[index] : 1;
+        cycles += bytes_of(m, read) / m->core->memory_bytes_per_cycle *
+                  (1 + m->core->stream_slowdown * fmax(0, streams - m->core->free_streams) +
+                   (m->looped ? 0 : unused_share(m, read, tl_priced_access(m, read))));
+    }
+    return cycles;
+}

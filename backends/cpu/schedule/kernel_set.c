@@ -1,0 +1,132 @@
+/* Makes a step general, by putting parameters for its tensors, so that equal steps share a kernel.
+ */
+#include "backends/cpu/schedule/groups.h"
+#include "backends/cpu/schedule/kernel.h"
+#include "backends/cpu/schedule/keys.h"
+#include "backends/cpu/schedule/streaming.h"
+#include "ir/cost.h"
+#include "support/integer.h"
+
+/* A parameter is local if its tensor will be in the core's cache, and constant if it is the same in
+ * each turn of the last loop of the region that the kernel is part of. */
+tl_node *tl_kernel_parameter(tl_kernel_set *set, int place, const tl_node *like)
+{
+    tl_graph *graph = set->graph;
+    int key[] = {place, (int)like->type, like->is_boolean, like->is_local, like->is_constant};
+    void **slot = tl_map_slot(&graph->arena, &set->parameters, key, sizeof key);
+    if (!*slot) {
+        tl_node *node = *slot = TL_NEW(&graph->arena, tl_node, 1);
+        *node = (tl_node){.position = place,
+                          .type = like->type,
+                          .is_boolean = like->is_boolean,
+                          .is_local = like->is_local,
+                          .is_constant = like->is_constant};
+    }
+    return *slot;
+}
+
+typedef struct {
+    tl_kernel_set *set;
+    tl_node_list *tensors;
+    const tl_recurrence *recurrence;
+    const tl_region *region; /* if a thread takes several blocks in a row along its last loop */
+} naming;
+
+static tl_node *name_tensor(const naming *n, tl_node *tensor)
+{
+    int place = 0;
+    while (place < n->tensors->count && n->tensors->items[place] != tensor)
+        place++;
+    if (place == n->tensors->count)
+        TL_PUSH(&n->set->graph->arena, *n->tensors, tensor);
+    tl_node like = *tensor;
+    like.is_local |= tl_node_bytes(tensor) <= (double)n->set->target->l2_bytes / 4;
+    like.is_constant = n->recurrence
+                           ? n->recurrence->steps > 2 && tensor->recurrence != n->recurrence
+                           : n->region && tensor->region != n->region;
+    return tl_kernel_parameter(n->set, place, &like);
+}
+
+static const tl_expr *put_parameter(tl_graph *graph, const tl_expr *expr, void *context)
+{
+    if (expr->op != TL_OP_READ)
+        return expr;
+    return tl_read(graph, name_tensor(context, expr->tensor), expr->args[0], expr->args[1]);
+}
+
+static int64_t count_blocks(const tl_region *region)
+{
+    int64_t blocks = 1;
+    for (int i = 0; region && i < region->loop_count; i++)
+        blocks *= tl_ceil_div(region->loops[i].extent, region->loops[i].block);
+    return blocks;
+}
+
+static bool has_runs_of_blocks(const tl_region *region, int threads)
+{
+    enum { SHORTEST_RUN = 3 };
+    if (region->loop_count == 0)
+        return false;
+    const tl_loop *last = &region->loops[region->loop_count - 1];
+    return tl_min(tl_ceil_div(last->extent, last->block), count_blocks(region) / threads) >=
+           SHORTEST_RUN;
+}
+
+tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, int choice,
+                          tl_node_list *tensors)
+{
+    tl_graph *graph = set->graph;
+    const tl_region *region = step->node->region;
+    naming names = {set, tensors, step->node->recurrence,
+                    region && threads == 1 && has_runs_of_blocks(region, set->threads) ? region
+                                                                                       : NULL};
+    tl_step general = *step;
+    general.node = name_tensor(&names, step->node);
+    general.body = tl_expr_rewrite(graph, step->body, put_parameter, &names);
+    general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_parameter, &names);
+    general.wanted = tl_expr_rewrite(graph, step->wanted, put_parameter, &names);
+
+    const tl_recurrence *recurrence = names.recurrence;
+    tl_kernel_use use = {.tensor_count = tensors->count,
+                         .threads = threads,
+                         .choice = choice,
+                         .region_loops = region ? region->loop_count : 0,
+                         .step_direction = !recurrence               ? 0
+                                           : recurrence->is_backward ? -1
+                                                                     : 1,
+                         .runs = count_blocks(region),
+                         .may_stream =
+                             set->outgrows_caches && tl_pays_to_stream(set->target, step->node)};
+    enum { FIXED_KEY = 14 };
+    intptr_t key[FIXED_KEY + TL_MAX_STEP_INDICES] = {(intptr_t)general.node,
+                                                     (intptr_t)general.body,
+                                                     (intptr_t)general.epilogue,
+                                                     (intptr_t)step->offset,
+                                                     (intptr_t)general.wanted,
+                                                     (intptr_t)step->unwanted,
+                                                     step->reducer,
+                                                     step->rank,
+                                                     use.threads,
+                                                     use.choice,
+                                                     use.region_loops,
+                                                     use.step_direction,
+                                                     use.runs,
+                                                     use.may_stream};
+    for (int index = 0; index < step->index_count; index++)
+        key[FIXED_KEY + index] = step->indices[index].extent;
+    void **known = tl_map_slot(&graph->arena, &set->known, key,
+                               (FIXED_KEY + (size_t)step->index_count) * sizeof *key);
+    if (!*known) {
+        tl_split_groups(graph, &general);
+        tl_compare_keys(graph, set->target, &general);
+        *known = tl_kernel_make(set, &general, &use);
+    }
+    return *known;
+}
+
+void tl_kernel_require(tl_kernel_set *set, tl_kernel *kernel)
+{
+    if (!kernel->is_required)
+        TL_PUSH(&set->graph->arena, set->kernels, kernel);
+    kernel->is_required = true;
+}
