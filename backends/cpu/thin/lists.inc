@@ -18,8 +18,8 @@ INLINE uint32_t TYPED(scan)(const REAL *cells, const RANGE *range)
     return found;
 }
 
-/* Lists such cells, of a line whose length is a multiple of SCANNED_CELLS. Neither loop branches on
- * the cells, since no predictor could follow them. */
+/* Lists such cells, of a line whose length is a multiple of SCANNED_CELLS. No predictor could
+ * follow a branch on each cell, so each round takes one from every group that has any left. */
 INLINE int TYPED(list_line)(const REAL *cells, int64_t length, const RANGE *range,
                             int64_t next_line, CELL *list)
 {
@@ -36,31 +36,16 @@ INLINE int TYPED(list_line)(const REAL *cells, int64_t length, const RANGE *rang
         groups += bits != 0;
     }
     int count = 0;
-    for (int64_t i = 0; i < groups;) {
-        uint32_t left = found[i].left, at = found[i].start + (uint32_t)__builtin_ctz(left);
-        list[count++] = (CELL){cells[at], at};
-        found[i].left = left &= left - 1;
-        i += left == 0;
-    }
-    return count;
-}
-
-/* Likewise where most groups have several. It may write SPARE_CELLS past the end of the list. */
-INLINE int TYPED(list_crowded_line)(const REAL *cells, int64_t length, const RANGE *range,
-                                    CELL *list)
-{
-    int count = 0;
-    for (uint32_t start = 0; start < length; start += SCANNED_CELLS) {
-        uint32_t left = TYPED(scan)(cells + start, range);
-        CELL *next = list + count;
-        count += __builtin_popcount(left);
-        do {
-            UNROLLED
-            for (int i = 0; i < SPARE_CELLS; i++, left &= left - 1) {
-                uint32_t at = start + (uint32_t)__builtin_ctz(left | 1U << (SCANNED_CELLS - 1));
-                *next++ = (CELL){cells[at], at};
-            }
-        } while (left);
+    for (int64_t kept; groups > 0; groups = kept) {
+        kept = 0;
+        for (int64_t i = 0; i < groups; i++) {
+            uint32_t left = found[i].left, start = found[i].start,
+                     at = start + (uint32_t)__builtin_ctz(left);
+            list[count++] = (CELL){cells[at], at};
+            found[kept].left = left &= left - 1;
+            found[kept].start = start;
+            kept += left != 0;
+        }
     }
     return count;
 }

@@ -12,7 +12,6 @@ enum {
     PANEL_ROW_BYTES = PANEL_VECTORS * TL_PANEL_VECTOR_BYTES,
     MAX_LINE_CELLS = 2 * TL_MAX_THIN_SIDE, /* of the thin factor: a run of terms, or all rows */
     SCANNED_CELLS = 32,
-    SPARE_CELLS = 8,
 };
 
 #define FIRST_ROOTS 3.2 /* the terms that a tropical row takes at first, in square roots of all */
@@ -28,7 +27,7 @@ tl_panel_layout tl_panel_layout_of(tl_thin_arithmetic arithmetic, int64_t rows, 
                          .run_terms = tl_even_part(terms, longest_run)};
     /* An odd number of lines keeps the rows off each other's cache sets. */
     l.results_stride = (tl_ceil_div(columns, line) | 1) * line;
-    l.list_stride = (tl_ceil_div(2 * (l.run_terms + SPARE_CELLS), line) | 1) * line / 2;
+    l.list_stride = (tl_ceil_div(2 * l.run_terms, line) | 1) * line / 2;
     if (arithmetic.kind != TL_SUM_OF_PRODUCTS)
         l.copy_stride = tl_round_up(l.run_terms, SCANNED_CELLS);
     l.panel_at = rows * l.results_stride * cell_bytes;

@@ -93,8 +93,8 @@ INLINE bool TYPED(list_least)(const BLOCK *b, const REAL *cells, tl_strided from
             }
         }
         b->cutoffs[row] = TYPED(select)(minima, rank);
-        b->counts[row] = TYPED(list_crowded_line)(
-            copy, length, &(RANGE){-INFINITY, b->cutoffs[row]}, b->lists + row * b->list_stride);
+        b->counts[row] = TYPED(list_line)(copy, length, &(RANGE){-INFINITY, b->cutoffs[row]}, 0,
+                                          b->lists + row * b->list_stride);
     }
     return TYPED(lane_bits)(faults) == 0;
 }
