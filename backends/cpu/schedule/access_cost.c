@@ -83,7 +83,8 @@ static double vector_read_cycles(const tl_priced_tile *m, const tl_expr *read)
 {
     if (tl_is_compact(m, read))
         return tl_problem_is_cached(m->problem, read) &&
-                       bytes_of(m, read) <= (double)m->problem->target->l1_bytes
+                       bytes_of(m, read) <=
+                           m->core->usable_l1_share * (double)m->problem->target->l1_bytes
                    ? m->core->near_vector_load
                    : m->core->vector_load;
     return (m->core->vector_load + m->core->far_vector_extra) *
