@@ -161,6 +161,7 @@ static bool plan_next_rows(planner *p, const tl_expr *read)
     return true;
 }
 
+/* Whether a loop around that level is long enough to prefetch along instead. */
 static bool is_moved_outside(const tl_nest *nest, int level, const tl_expr *read)
 {
     for (int i = 0; i < level; i++)

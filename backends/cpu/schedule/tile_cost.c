@@ -1,8 +1,8 @@
 /* Counts what one tile asks of the core in each turn of its reduction, and turns that into cycles.
  * For C[i, k] = A[i, j] B[j, k] with 8 lanes along k:
  *
- *     tile i:1 x k:8     1 multiply-add, 2 loads    5.0 cycles: each waits for the one before
- *     tile i:6 x k:16   12 multiply-adds, 8 loads   8.0 cycles, for 12 times the work
+ *     tile i:1 x k:8     1 multiply-add, 2 loads    4.0 cycles: each waits for the one before
+ *     tile i:6 x k:16   12 multiply-adds, 8 loads   7.6 cycles, for 12 times the work
  */
 #include "backends/cpu/schedule/tile_cost.h"
 
@@ -17,9 +17,8 @@ enum {
     MIN_GATHERED_TURNS = 4, /* of a reduction, for its gathers to be packed even without reuse */
     MAX_TEMPORARIES = 10,
     CHAIN_REGISTERS = 3,
-    LONG_CHAIN = 12, /* operations for each accumulator, as in an exponential */
-    MAX_SHARING_RUNS =
-        4, /* of a region's step; more would buy long code for gains that the model only imagines */
+    LONG_CHAIN = 12,       /* operations for each accumulator, as in an exponential */
+    MAX_SHARING_RUNS = 4,  /* of a step; counting more buys long code that gains nothing */
     BENCHMARK_RUNS = 1000, /* over which the time to compile is spread, at the most */
 };
 
