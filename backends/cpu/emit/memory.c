@@ -352,6 +352,27 @@ static void store_masked(tl_writer *w, const char *intrinsic, LLVMValueRef value
     tl_emit_intrinsic(&w->e, intrinsic, types, TL_COUNT(types), args, TL_COUNT(args));
 }
 
+/* Without AVX-512, a masked store takes far longer than a few short ones. */
+static void store_first_lanes(tl_writer *w, LLVMValueRef value, tl_point point)
+{
+    const tl_expr *result = w->nest->result;
+    if (w->e.has_avx512) {
+        store_masked(w, "llvm.masked.store", value, point, tl_write_address(w, result, point));
+        return;
+    }
+    int lanes = tl_lanes_in_use(w, point), stored = 0, picks[MAX_LANES];
+    for (int lane = 0; lane < w->nest->lanes; lane++)
+        picks[lane] = lane;
+    for (int half = w->nest->lanes / 2; stored < lanes; half /= 2) {
+        if (lanes & half)
+            tl_write_store(w, tl_write_shuffle(w, value, NULL, picks, half),
+                           address_past(w, result, point, stored));
+        stored += lanes & half;
+        if (stored < lanes)
+            value = tl_write_shuffle(w, value, NULL, picks + (lanes & half), half);
+    }
+}
+
 static void store_transposed(tl_writer *w, tl_point_fn *value_at, tl_point point, tl_access access)
 {
     const tl_expr *result = w->nest->result;
@@ -449,7 +470,7 @@ void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int 
         if (access.kind == TL_ACCESS_SCATTERED)
             store_masked(w, "llvm.masked.scatter", value, point, lane_addresses(w, result, point));
         else if (access.kind == TL_ACCESS_CONTIGUOUS && tl_lanes_in_use(w, point) < w->nest->lanes)
-            store_masked(w, "llvm.masked.store", value, point, tl_write_address(w, result, point));
+            store_first_lanes(w, value, point);
         else
             tl_write_store(w, value, tl_write_address(w, result, point));
     }
