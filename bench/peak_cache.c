@@ -9,7 +9,11 @@
 
 #include "support/file.h"
 
-enum { EAGER_MEASUREMENTS = 3, PAUSE_SECONDS = 600 };
+enum {
+    EAGER_MEASUREMENTS = 3,
+    PAUSE_SECONDS = 600,
+    METHOD = 2, /* a file keeps the best rate that it has seen, so another method needs its own */
+};
 
 static void locate(tl_peak_cache *cache, const char *model, const tl_context_options *options)
 {
@@ -21,7 +25,7 @@ static void locate(tl_peak_cache *cache, const char *model, const tl_context_opt
     else
         return;
     char key[200];
-    snprintf(key, sizeof key, "%s-%d-%.32s-%s", TL_VERSION, options->threads,
+    snprintf(key, sizeof key, "%s.%d-%d-%.32s-%s", TL_VERSION, METHOD, options->threads,
              options->cpu_name ? options->cpu_name : "native", model);
     for (char *c = key; *c; c++)
         if (!isalnum((unsigned char)*c) && *c != '.')

@@ -1,4 +1,6 @@
 /* The roofline's bounds, from the back end's own kernels on the kindest problems. */
+#include "backends/cpu/peaks.h"
+
 #include <math.h>
 
 #include "backends/backend.h"
@@ -12,25 +14,28 @@ typedef struct {
     int64_t threads, bytes;
 } trial;
 
-/* For each thread, many small products whose operands stay in L1, each summed many times over. */
-static tl_status build_products(void *context, tl_diag *diag)
+void tl_add_peak_products(tl_graph *graph, int64_t threads)
 {
-    (void)diag;
-    const trial *t = context;
-    tl_graph *graph = t->graph;
-    tl_index copy = {.extent = 16 * t->threads, .name = "copy"};
+    tl_index copy = {.extent = 16 * threads, .name = "copy"};
     tl_index again = {.extent = 64, .name = "again"}, i = {.extent = 6, .name = "i"};
     tl_index j = {.extent = 64, .name = "j"};
     tl_index k = {.extent = 256 / tl_real_size(graph), .name = "k"};
     tl_node *a = tl_graph_add_input(graph, "A", (tl_index[]){again, i, j}, 3);
-    tl_node *b = tl_graph_add_input(graph, "B", (tl_index[]){j, k}, 2);
+    tl_node *b = tl_graph_add_input(graph, "B", (tl_index[]){copy, j, k}, 3);
     tl_node *c = tl_graph_add_node(graph, "C", (tl_index[]){copy, i, k, again, j}, 3, 5);
     tl_node_define(graph, c, TL_REDUCE_SUM,
                    tl_binary(graph, TL_OP_MUL, tl_load_at(graph, a, (int[]){3, 1, 4}),
-                             tl_load_at(graph, b, (int[]){4, 2})),
+                             tl_load_at(graph, b, (int[]){0, 4, 2})),
                    NULL);
     tl_graph_add_output(graph, c);
     tl_graph_sort(graph);
+}
+
+static tl_status build_products(void *context, tl_diag *diag)
+{
+    (void)diag;
+    const trial *t = context;
+    tl_add_peak_products(t->graph, t->threads);
     return TL_OK;
 }
 
