@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/cpu/peaks.h"
 #include "backends/cpu/schedule/core_model.h"
 #include "tests/harness/programs.h"
 
@@ -224,6 +225,9 @@ static void plans_suit_the_shapes(void)
         {"index a : 10; index b : 460800; Y[a, b] = X[b, a]", "blocks b:"},
         /* Parts of l would cut B's rows short, so k is split, and one of its 20 is a block. */
         {"index i, l : 168; index j, k : 160; Y[j, i] = A[l, k, i] B[k, j, l]", "part:1 x k:1,"},
+        /* A narrow tile would go a long way down the columns. */
+        {"index b : 103; index j : 64; index k : 333; y[k] = MAX b, j. abs(x[b] - A[b, j, k])",
+         "b:1 x j:8"},
     };
     for (int i = 0; is_x86() && i < TL_COUNT(cases); i++)
         CHECK(count_steps(
@@ -232,7 +236,17 @@ static void plans_suit_the_shapes(void)
                   cases[i].detail) == 1);
 }
 
-TEST_MAIN(TEST(plans_suit_the_shapes), TEST(inputs_of_products_are_converted_when_bound),
+static void the_peak_counts_no_term_twice(void)
+{
+    tl_graph *graph = tl_graph_create(TL_F32);
+    tl_add_peak_products(graph, 2);
+    const tl_node *products = graph->outputs.items[0];
+    CHECK(products->body->indices == tl_first_indices(products->index_count));
+    tl_graph_destroy(graph);
+}
+
+TEST_MAIN(TEST(plans_suit_the_shapes), TEST(the_peak_counts_no_term_twice),
+          TEST(inputs_of_products_are_converted_when_bound),
           TEST(narrow_blas_kernels_are_not_preferred), TEST(code_follows_the_named_cpu),
           TEST(tropical_products_use_all_units), TEST(results_that_fit_are_not_streamed),
           TEST(streamed_results_may_start_anywhere), TEST(an_unknown_cpu_is_refused),

@@ -91,36 +91,6 @@ static double vector_read_cycles(const tl_priced_tile *m, const tl_expr *read)
            (2 * vector_row_bytes(m, read) <= TL_CACHE_LINE ? 2 : 1);
 }
 
-/* A line that lanes far apart only partly use has to be fetched again for the next tile. */
-static double unused_share(const tl_priced_tile *m, const tl_expr *read, tl_access access)
-{
-    if (access.kind != TL_ACCESS_TRANSPOSED && access.kind != TL_ACCESS_SCATTERED)
-        return 0;
-    double cells = access.kind == TL_ACCESS_TRANSPOSED ? m->tiling.tile.cells[access.across] : 1;
-    return fmax(0, 1 - cells * tl_cell_bytes(m->problem->graph, read) / TL_CACHE_LINE);
-}
-
-static bool has_rows_pages_apart(const tl_priced_tile *m, const tl_expr *read)
-{
-    TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
-        if (fmod(stride_bytes(m, read, index), TL_PAGE) == 0)
-            return true;
-    return false;
-}
-
-/* Lanes that fall on the same few sets of L1 evict each other before their lines are full. */
-static double scattered_lane_cycles(const tl_priced_tile *m, const tl_expr *result)
-{
-    const tl_tile *tile = &m->tiling.tile;
-    double lines = tile->cells[tile->vector], step = TL_PAGE;
-    while (step > TL_CACHE_LINE && fmod(stride_bytes(m, result, tile->vector), step) != 0)
-        step /= 2;
-    TL_EACH_INDEX (index, result->indices & tile->unrolled)
-        lines *= fmod(stride_bytes(m, result, index), step) == 0 ? tile->cells[index] : 1;
-    return lines > TL_PAGE / step * m->core->l1_ways ? m->core->conflicting_lane
-                                                     : m->core->scattered_lane;
-}
-
 /* The operations are shuffles: two to merge each piece of a spread vector, and for a transposition
  * two rounds of two, after joining its 16-byte pieces. */
 void tl_add_access(const tl_priced_tile *m, const tl_expr *read, double count, tl_demand *d)
@@ -136,8 +106,6 @@ void tl_add_access(const tl_priced_tile *m, const tl_expr *read, double count, t
         break;
     case TL_ACCESS_CONTIGUOUS:
         d->load_cycles += count * vector_read_cycles(m, read);
-        if (read == m->problem->result && m->looped && has_rows_pages_apart(m, read))
-            d->load_cycles += count * m->core->conflicting_load;
         break;
     case TL_ACCESS_SPREAD:
         d->load_cycles += count * (read == m->problem->result ? m->core->vector_load : spread);
@@ -145,34 +113,14 @@ void tl_add_access(const tl_priced_tile *m, const tl_expr *read, double count, t
             count * 2 * (fmax(1, spread - 1) + (tl_expr_is_const(read->args[1], 1) ? 0 : spread));
         break;
     case TL_ACCESS_TRANSPOSED:
-        d->load_cycles += count * lanes / 4 * (1 + unused_share(m, read, access)) *
-                          (read == m->problem->result ? m->core->transposed_store_factor : 1);
+        d->load_cycles +=
+            count * lanes / 4 * (read == m->problem->result ? m->core->transposed_store_factor : 1);
         d->operations += count * (4 + lanes / 4);
         break;
     case TL_ACCESS_SCATTERED:
         d->load_cycles +=
             count * lanes *
-            (read == m->problem->result ? scattered_lane_cycles(m, read) : m->core->gathered_lane);
+            (read == m->problem->result ? m->core->scattered_lane : m->core->gathered_lane);
         d->operations += count * lanes * m->core->lane_operations;
     }
-}
-
-/* Memory is slower for each more stream that a tile keeps going. */
-double tl_memory_cycles(const tl_priced_tile *m)
-{
-    const tl_problem *problem = m->problem;
-    double cycles = 0;
-    for (int i = -1; i < problem->reads.count; i++) {
-        const tl_expr *read = i < 0 ? problem->result : problem->reads.items[i];
-        double streams = 1;
-        if (tl_problem_is_cached(problem, read))
-            continue;
-        TL_EACH_INDEX (index, read->indices & m->tiling.tile.unrolled)
-            streams *=
-                stride_bytes(m, read, index) > TL_PAGE / 4.0 ? m->tiling.tile.cells[index] : 1;
-        cycles += bytes_of(m, read) / m->core->memory_bytes_per_cycle *
-                  (1 + m->core->stream_slowdown * fmax(0, streams - m->core->free_streams) +
-                   (m->looped ? 0 : unused_share(m, read, tl_priced_access(m, read))));
-    }
-    return cycles;
 }

@@ -48,6 +48,3 @@ bool tl_is_compact(const tl_priced_tile *m, const tl_expr *read);
 
 /* Adds that many loads or stores. */
 void tl_add_access(const tl_priced_tile *m, const tl_expr *read, double count, tl_demand *d);
-
-/* To move the large tensors once. */
-double tl_memory_cycles(const tl_priced_tile *m);

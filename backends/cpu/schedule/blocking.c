@@ -9,7 +9,7 @@
 #include <math.h>
 
 #include "backends/cpu/schedule/lookahead.h"
-#include "backends/cpu/schedule/traffic.h"
+#include "backends/cpu/schedule/misses.h"
 #include "support/integer.h"
 
 enum {
@@ -92,7 +92,9 @@ tl_blocking tl_blocking_whole(const tl_problem *problem, const tl_tiling *tiling
 {
     tl_traffic m;
     tl_traffic_describe(&m, problem, tiling);
-    return whole(&m);
+    tl_blocking b = whole(&m);
+    b.miss_cycles = tl_miss_cycles(&m, &b);
+    return b;
 }
 
 /* Moves to the best block of one index, among sizes a third or so apart. */
@@ -221,8 +223,10 @@ tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tilin
     tl_traffic_describe(&m, problem, tiling);
     tl_blocking b = whole(&m);
     b.cycles = tl_traffic_work(&m, &b);
-    if (b.cycles < 2 * m.core->thread_cycles)
+    if (b.cycles < 2 * m.core->thread_cycles) {
+        b.miss_cycles = tl_miss_cycles(&m, &b);
         return b;
+    }
     b.threads = (int)fmin(threads, b.cycles / m.core->thread_cycles);
 
     tl_blocking early = b;
@@ -233,6 +237,7 @@ tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tilin
     if (early_cycles < least)
         b = early;
     b.cycles = least * b.threads; /* the model is too unsure of that gain to pick a tile by it */
+    b.miss_cycles = tl_miss_cycles(&m, &b);
     b.threads = (int)fmin(b.threads, tl_blocks_along(&b, m.free));
     return b;
 }

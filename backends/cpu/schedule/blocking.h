@@ -9,9 +9,10 @@ typedef struct {
     int64_t tiles[TL_MAX_STEP_INDICES]; /* along each index */
     int64_t block[TL_MAX_STEP_INDICES]; /* of those, how many are in one block */
     tl_index_mask reusing;              /* tasks that differ only in these share what is packed */
-    uint64_t ahead; /* a bit for each of the reads that is fetched a block early */
-    int threads;    /* that are worth waking */
-    double cycles;  /* of all of them together, traffic included */
+    uint64_t ahead;     /* a bit for each of the reads that is fetched a block early */
+    int threads;        /* that are worth waking */
+    double cycles;      /* of all of them together, traffic included */
+    double miss_cycles; /* on top of those; see misses.h */
 } tl_blocking;
 
 /* All of the step as one block. */

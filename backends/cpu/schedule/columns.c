@@ -1,5 +1,6 @@
 #include "backends/cpu/schedule/columns.h"
 
+#include "backends/cpu/schedule/misses.h"
 #include "backends/cpu/schedule/prefetch.h"
 #include "ir/cost.h"
 #include "ir/edit.h"
@@ -7,15 +8,17 @@
 
 enum {
     MAX_REUSE = 4,
-    FAR_CACHES = 8,      /* the size of a matrix that comes from memory, in L2 caches */
-    NEAR_CACHES = 2,     /* and of one that comes from the shared cache */
+    FAR_CACHES = 8,      /* the size of a matrix that may come from memory, in L2 caches */
     MIN_ROW_VECTORS = 9, /* a tile can take a shorter row whole */
-    BLOCK_ROWS = 8,      /* twice as many of a near one */
+    BLOCK_ROWS = 8,
     BLOCK_ROW_BYTES = 8192,
     PART_ROWS = 256,
     MANY_TERMS = 128,
     WIDE_TILE_BYTES = 256,
 };
+
+/* The model of traffic does not see what long rows gain, which is at most about this. */
+#define UNSEEN_GAIN 1.3
 
 static bool is_long_row(const tl_cpu_target *target, double bytes)
 {
@@ -23,10 +26,10 @@ static bool is_long_row(const tl_cpu_target *target, double bytes)
 }
 
 static bool is_worth_it(const tl_cpu_target *target, double cells, int cell_bytes, int64_t row,
-                        double terms, double caches)
+                        double terms)
 {
     return terms <= MAX_REUSE * cells && is_long_row(target, (double)row * cell_bytes) &&
-           cells * cell_bytes > caches * (double)target->l2_bytes;
+           cells * cell_bytes > FAR_CACHES * (double)target->l2_bytes;
 }
 
 typedef struct {
@@ -44,7 +47,7 @@ static void consider_load(const tl_expr *load, void *context)
         s->is_found |=
             is_worth_it(s->target, tl_mask_volume(node, load->indices),
                         tl_type_size(load->tensor->type), node->indices[last->index].extent,
-                        tl_node_volume(node, 0, node->index_count), FAR_CACHES) &&
+                        tl_node_volume(node, 0, node->index_count)) &&
             tl_load_is_plain(load);
 }
 
@@ -60,7 +63,6 @@ int64_t tl_columns_parts(const tl_node *node, const tl_cpu_target *target)
 typedef struct {
     const tl_expr *read;
     int across, down; /* a free index along its rows, and a bound one */
-    bool is_far;
 } matrix;
 
 static bool find_matrix(const tl_problem *problem, const tl_expr *read, matrix *m)
@@ -70,31 +72,37 @@ static bool find_matrix(const tl_problem *problem, const tl_expr *read, matrix *
     int cell_bytes = tl_cell_bytes(problem->graph, read);
     double bytes = tl_problem_bytes(problem, read),
            points = (double)tl_step_volume(step, tl_first_indices(step->index_count));
-    *m = (matrix){read, TL_NO_INDEX, step->rank,
-                  bytes > FAR_CACHES * (double)problem->target->l2_bytes};
+    *m = (matrix){read, TL_NO_INDEX, step->rank};
     TL_EACH_INDEX (index, tl_bound_indices(step))
         m->down =
             tl_access_stride(offset, index) < tl_access_stride(offset, m->down) ? index : m->down;
     TL_EACH_INDEX (index, read->indices & tl_free_indices(step))
         if (tl_access_stride(offset, index) == 1 && m->across == TL_NO_INDEX &&
             is_worth_it(problem->target, bytes / cell_bytes, cell_bytes,
-                        step->indices[index].extent, points, NEAR_CACHES))
+                        step->indices[index].extent, points))
             m->across = index;
     return offset->is_position && m->across != TL_NO_INDEX &&
            step->indices[m->down].extent >= 2L * BLOCK_ROWS &&
            is_long_row(problem->target, tl_access_stride(offset, m->down) * cell_bytes);
 }
 
-/* All but one far matrix gain only if a narrow tile would go a long way down, using each cell once.
- */
+/* With several bound indices, only a narrow tile gains, that would go a long way down and use each
+ * cell once. */
 static bool gains(const tl_problem *problem, const matrix *m, const tl_tile *tile)
 {
     const tl_step *step = &problem->step;
-    if (m->is_far && step->index_count == step->rank + 1)
+    if (step->index_count == step->rank + 1)
         return true;
     return tl_step_volume(step, tl_bound_indices(step)) >= MANY_TERMS &&
            m->read->indices == tl_first_indices(step->index_count) &&
            tile->cells[m->across] * tl_cell_bytes(problem->graph, m->read) < WIDE_TILE_BYTES;
+}
+
+static double time_of(const tl_problem *problem, const tl_tiling *tiling, const tl_blocking *b)
+{
+    tl_traffic m;
+    tl_traffic_describe(&m, problem, tiling);
+    return tl_traffic_time(&m, b) + tl_miss_cycles(&m, b) / b->threads;
 }
 
 static bool plan_matrix(const tl_problem *problem, const matrix *m, tl_tiling *tiling,
@@ -112,19 +120,19 @@ static bool plan_matrix(const tl_problem *problem, const matrix *m, tl_tiling *t
     int64_t tile_bytes = (int64_t)t.tile.cells[across] * tl_cell_bytes(problem->graph, m->read),
             tasks = 1;
     TL_EACH_INDEX (index, one_stream.single) {
-        bool shares_pack = t.pack_count > 0 && !m->is_far;
-        b.block[index] =
-            shares_pack ? tl_ceil_div(b.tiles[index], tl_ceil_div(blocking->threads, tasks)) : 1;
-        tasks *= tl_ceil_div(b.tiles[index], b.block[index]);
+        b.block[index] = 1;
+        tasks *= b.tiles[index];
     }
     TL_EACH_INDEX (index, tl_bound_indices(&problem->step))
         b.block[index] = 1;
     int64_t even_share = tl_ceil_div(b.tiles[across], tl_ceil_div(blocking->threads, tasks));
     b.block[across] =
         tl_even_part(b.tiles[across], tl_min(even_share, tl_ceil_div(BLOCK_ROW_BYTES, tile_bytes)));
-    b.block[down] = tl_even_part(b.tiles[down], m->is_far ? BLOCK_ROWS : 2 * BLOCK_ROWS);
+    b.block[down] = tl_even_part(b.tiles[down], BLOCK_ROWS);
     b.threads = blocking->threads;
     b.cycles = blocking->cycles;
+    if (time_of(problem, &t, &b) > UNSEEN_GAIN * time_of(problem, tiling, blocking))
+        return false;
     *tiling = t;
     *blocking = b;
     return true;

@@ -23,9 +23,15 @@ typedef struct tl_core_model {
     /* Cycles to move one value or vector, all fitted. *Far* is from beyond L1. */
     double scalar_load, far_scalar_load, conflicting_load;
     double near_vector_load, vector_load, far_vector_extra;
-    double gathered_lane, scattered_lane, conflicting_lane;
+    double gathered_lane, scattered_lane;
     double lane_operations;         /* that each such lane keeps the arithmetic from doing */
     double transposed_store_factor; /* over a transposed load */
+
+    /* A tile's rows in the caches; see misses.c. Cycles for each row, all fitted. */
+    double near_jump_cycles, far_jump_cycles;  /* as the tensor is in L2 or beyond */
+    double stream_cycles;                      /* for each line, and each doubling of the rows */
+    double refetch_cycles, rewrite_cycles;     /* of a line that has left L1, and again if L2 */
+    double l1_share_of_rows, l2_share_of_rows; /* of which rows start to be evicted at half */
 
     /* Narrow storage */
     double vector_widening, other_widening; /* operations, by how the cells are read */
@@ -47,10 +53,8 @@ typedef struct tl_core_model {
     double cache_speedup;          /* over that, for an operand that is in L2; fitted */
     double partials_speedup;       /* likewise for accumulators, which go both ways */
     double far_partials_speedup;   /* and for those that outgrow L2; fitted */
-    double streamed_pack_share;   /* of a pack that is read in one pass, what stays in L2; fitted */
-    double overlap_speedup;       /* for an operand that is read during the arithmetic */
-    double unhidden_memory_share; /* as `unhidden_share`; fitted */
-    double free_streams, stream_slowdown; /* each further stream costs that share; fitted */
+    double streamed_pack_share; /* of a pack that is read in one pass, what stays in L2; fitted */
+    double overlap_speedup;     /* for an operand that is read during the arithmetic */
     double seek_bytes, pack_seek_bytes, result_seek_bytes; /* what a jump in memory costs; fitted */
     double followed_streams,
         lost_stream_bytes; /* past so many, each visit to one costs that; fitted */

@@ -394,7 +394,7 @@ tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kern
     b->problem.step.indices = step->indices;
     kernel->threads = b->blocking.threads;
     kernel->arithmetic_cycles = b->tiling.cycles;
-    kernel->cycles = b->blocking.cycles;
+    kernel->cycles = b->blocking.cycles + b->blocking.miss_cycles;
     kernel->task_count = add_walks(b, tl_free_indices(step) & ~b->blocking.reusing);
     kernel->task_count *= add_walks(b, b->blocking.reusing);
     kernel->task_walks = kernel->walks.count;

@@ -2,7 +2,7 @@
  * For C[i, k] = A[i, j] B[j, k] with 8 lanes along k:
  *
  *     tile i:1 x k:8     1 multiply-add, 2 loads    4.0 cycles: each waits for the one before
- *     tile i:6 x k:16   12 multiply-adds, 8 loads   7.6 cycles, for 12 times the work
+ *     tile i:6 x k:16   12 multiply-adds, 8 loads   8.1 cycles, for 12 times the work
  */
 #include "backends/cpu/schedule/tile_cost.h"
 
@@ -322,11 +322,9 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
         m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + core->loop_cycles * loop_starts);
     *tiling = m.tiling;
 
-    double total = tiling->cycles * fmax(1, size / core->max_tile_instructions),
-           memory = tl_memory_cycles(&m);
+    double total = tiling->cycles * fmax(1, size / core->max_tile_instructions);
     for (int i = 0; i < tiling->pack_count; i++)
         total += tiling->packs[i].cycles + core->pack_start;
-    total = fmax(total, memory) + core->unhidden_memory_share * fmin(total, memory);
     return total + (size + core->pack_instructions * tiling->pack_count) *
                        fmin(core->instruction_cycles / fmin(problem->runs, MAX_SHARING_RUNS),
                             total / BENCHMARK_RUNS);

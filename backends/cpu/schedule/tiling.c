@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "backends/cpu/schedule/blocking.h"
 #include "support/integer.h"
 
 enum {
@@ -17,6 +18,7 @@ enum {
     SHORT_INDEX = 32,
     LONGEST_WINDOW = 9,
     LONG_REDUCTION = 128,
+    HOPELESS = 3,        /* times the best price so far: more rows would not make that up */
     SHORT_REDUCTION = 4, /* is written out */
 };
 
@@ -41,6 +43,9 @@ static void consider(search *s, const tl_tile *tile)
         return;
     tl_tiling tiling = {.tile = *tile};
     double total = tl_tiling_price(s->problem, &tiling);
+    if (total >= s->least)
+        return;
+    total += tl_blocking_whole(s->problem, &tiling).miss_cycles;
     for (int i = 0; i < s->rejected_count; i++)
         total *= is_alike(tile, &s->rejected[i]) ? 4 : 1;
     if (total < s->least) {
@@ -156,6 +161,16 @@ static tl_index_mask vector_candidates(const tl_problem *problem, double terms)
     return step->index_count ? candidates | tl_index_bit(longest) : 0;
 }
 
+static void refine(search *s, tl_tile scalar)
+{
+    if (s->best.tile.vector < s->problem->step.rank)
+        consider_windows(s, scalar, s->best.tile.vector);
+    for (int more = 0; more < 2; more++) {
+        tl_tile tile = s->best.tile;
+        consider_rows(s, &tile);
+    }
+}
+
 static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int rejected_count)
 {
     const tl_step *step = &problem->step;
@@ -173,13 +188,15 @@ static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int 
 
     search s = {problem, rejected, rejected_count, .best.tile = scalar, .least = INFINITY};
     consider(&s, &scalar);
-    TL_EACH_INDEX (index, vector_candidates(problem, terms) & ~problem->not_in_lanes)
-        consider_vector(&s, scalar, index);
-    if (s.best.tile.vector != TL_NO_INDEX && s.best.tile.vector < step->rank)
-        consider_windows(&s, scalar, s.best.tile.vector);
-    for (int more = 0; more < 2 && s.best.tile.vector != TL_NO_INDEX; more++) {
-        tl_tile tile = s.best.tile;
-        consider_rows(&s, &tile);
+    TL_EACH_INDEX (index, vector_candidates(problem, terms) & ~problem->not_in_lanes) {
+        search own = s;
+        own.least = INFINITY;
+        own.best.tile = scalar;
+        consider_vector(&own, scalar, index);
+        if (own.best.tile.vector == index && own.least < HOPELESS * s.least)
+            refine(&own, scalar);
+        if (own.least < s.least)
+            s = own;
     }
     return s.best;
 }

@@ -1,0 +1,82 @@
+/* A tile touches a tensor in *rows*: runs of cells that lie together. The innermost loop either
+ * goes on along those rows, or jumps to new ones. For T[i, j], with an inner loop over i:
+ *
+ *     tile j:64         one jump for four lines
+ *     tile i:4 x j:4    four jumps, each for a quarter of a line. The rest is wanted only after
+ *                       the loop, and must be fetched again if the loop has crowded it out
+ */
+#include "backends/cpu/schedule/misses.h"
+
+#include <math.h>
+
+#include "support/integer.h"
+
+typedef struct {
+    double count, bytes; /* the second is of each */
+    int64_t strides;     /* between them, all ORed together */
+} rows;
+
+static rows rows_of(const tl_tile *tile, const tl_operand *o)
+{
+    rows r = {1, o->cell_bytes, 0};
+    tl_index_mask apart = o->indices & (tile->unrolled | tl_index_bit(tile->vector));
+    for (int round = 0; round < 2; round++)
+        TL_EACH_INDEX (index, apart)
+            if (o->stride[index] <= fmax(r.bytes, TL_CACHE_LINE / 2.0)) {
+                r.bytes += o->stride[index] * (tile->cells[index] - 1);
+                apart &= ~tl_index_bit(index);
+            }
+    TL_EACH_INDEX (index, apart) {
+        r.count *= tile->cells[index];
+        r.strides |= (int64_t)o->stride[index];
+    }
+    return r;
+}
+
+/* Rows that are a power of two apart reach only some of a cache's sets. */
+static double evicted_share(const tl_traffic *m, rows r, int64_t cache_bytes, double usable)
+{
+    int64_t strides = r.strides | cache_bytes / m->core->l1_ways;
+    double taken = r.count * (double)tl_max(strides & -strides, TL_CACHE_LINE);
+    return fmin(1, fmax(0, taken / (usable * (double)cache_bytes) - 0.5));
+}
+
+/* In each turn of that loop. */
+static double cycles_of_rows(const tl_traffic *m, const tl_blocking *b, const tl_operand *o,
+                             int loop)
+{
+    const tl_core_model *core = m->core;
+    const tl_cpu_target *target = m->problem->target;
+    rows r = rows_of(&m->tiling->tile, o), visited = r;
+    double move = o->stride[loop] * m->tiling->tile.cells[loop], cycles = 0;
+    if (move > TL_CACHE_LINE && o->stride[loop] > r.bytes) {
+        visited.count *= (double)b->block[loop];
+        visited.strides |= (int64_t)move;
+        cycles = o->is_cached ? core->near_jump_cycles : core->far_jump_cycles;
+    } else if (!o->is_cached) {
+        cycles = fmin(r.bytes, move) / TL_CACHE_LINE * core->stream_cycles * log2(r.count);
+    }
+    double misses = evicted_share(m, visited, target->l1_bytes, core->l1_share_of_rows) +
+                    evicted_share(m, visited, target->l2_bytes, core->l2_share_of_rows);
+    cycles += misses * fmax(0, 1 - r.bytes / TL_CACHE_LINE) *
+              (o == m->operands ? core->rewrite_cycles : core->refetch_cycles);
+    return r.count * cycles;
+}
+
+double tl_miss_cycles(const tl_traffic *m, const tl_blocking *b)
+{
+    double cycles = 0;
+    for (const tl_operand *o = m->operands; o < m->operands + m->count; o++) {
+        int loops = b->loop_count;
+        while (loops > 0 && !(m->free & tl_index_bit(b->order[loops - 1])) &&
+               !(o->indices & tl_index_bit(b->order[loops - 1])))
+            loops--;
+        if (loops == 0 || o->pack_cycles > 0 || !(o->indices & tl_index_bit(b->order[loops - 1])))
+            continue;
+        double turns = 1;
+        for (int i = 0; i < loops; i++)
+            turns *= (double)b->tiles[b->order[i]];
+        cycles += turns * cycles_of_rows(m, b, o, b->order[loops - 1]);
+    }
+    return cycles;
+}
