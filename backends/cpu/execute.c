@@ -32,7 +32,7 @@ typedef struct {
     const tl_cpu_run *run;
     const tl_stage *stage;
     int step;
-    int64_t block;
+    int64_t block, task_groups;
     double *step_seconds;
     int64_t packed_run;     /* 1 + the run of blocks that the lasting packs are for */
     const int64_t *origins; /* of the block, for the threads that share a step */
@@ -220,26 +220,52 @@ static void run_block(job *j, int thread)
     j->origins = NULL;
 }
 
+static void run_group(job *j, int thread, int64_t group)
+{
+    for (int64_t i = 0; (j->block = tl_stage_group_block(j->stage, group, i)) >= 0; i++)
+        run_block(j, thread);
+}
+
 /* A thread gets the part of the tensors that it has in other steps, which its cache may hold. It
  * goes backwards, since the last groups are the largest, by an overlap or under a causal mask. */
-static void run_groups(const void *context, tl_tasks *tasks)
+static void run_few_groups(const void *context, tl_tasks *tasks)
 {
     job j = *(const job *)context;
-    for (int64_t task; tl_tasks_take(tasks, &task) && !tl_cancelled(j.run->cancel);) {
-        int64_t group = tl_tasks_mirror(tasks, j.stage->group_count, task);
-        for (int64_t i = 0; (j.block = tl_stage_group_block(j.stage, group, i)) >= 0; i++)
-            run_block(&j, tasks->thread);
+    for (int64_t task; tl_tasks_take(tasks, &task) && !tl_cancelled(j.run->cancel);)
+        run_group(&j, tasks->thread, tl_tasks_mirror(tasks, j.stage->group_count, task));
+}
+
+/* Small ones go forwards, and several to a task, which keeps the hardware's streams going. */
+static void run_many_groups(const void *context, tl_tasks *tasks)
+{
+    job j = *(const job *)context;
+    for (int64_t task; tl_tasks_take(tasks, &task);) {
+        int64_t first = task * j.task_groups,
+                end = tl_min(first + j.task_groups, j.stage->group_count);
+        for (int64_t group = first; group < end; group++) {
+            if (tl_cancelled(j.run->cancel))
+                return;
+            run_group(&j, tasks->thread, group);
+        }
     }
 }
 
 static void run_stage(const tl_cpu_run *run, int number, double *step_seconds)
 {
+    enum { TASKS_PER_THREAD = 32 };
     job j = {run, &run->program->plan.stages.items[number], .step_seconds = step_seconds};
-    if (j.stage->region)
-        tl_pool_run(run->pool, run->program->stage_threads[number], j.stage->group_count,
-                    run_groups, &j);
-    else
+    int threads = run->program->stage_threads[number];
+    int64_t groups = j.stage->group_count;
+    if (!j.stage->region)
         run_block(&j, 0);
+    else if ((j.task_groups = groups / threads / TASKS_PER_THREAD) > 0)
+        tl_pool_run(run->pool, threads, tl_ceil_div(groups, j.task_groups), run_many_groups, &j);
+    else
+        tl_pool_run(run->pool, threads, groups, run_few_groups, &j);
+    /* Other threads could see later stores before streamed ones. A worker's share of a job ends in
+     * a locked instruction, which orders them too. */
+    if (run->program->kernels.outgrows_caches)
+        atomic_thread_fence(memory_order_seq_cst);
 }
 
 void tl_cpu_run_once(const tl_cpu_run *run, double *step_seconds)

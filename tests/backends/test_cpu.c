@@ -226,8 +226,7 @@ static void plans_suit_the_shapes(void)
         /* Parts of l would cut B's rows short, so k is split, and one of its 20 is a block. */
         {"index i, l : 168; index j, k : 160; Y[j, i] = A[l, k, i] B[k, j, l]", "part:1 x k:1,"},
         /* A narrow tile would go a long way down the columns. */
-        {"index b : 103; index j : 64; index k : 333; y[k] = MAX b, j. abs(x[b] - A[b, j, k])",
-         "b:1 x j:8"},
+        {"index b : 103; index j : 64; index k : 333; y[k] = MAX b, j. A[b, j, k]", "b.j:8"},
     };
     for (int i = 0; is_x86() && i < TL_COUNT(cases); i++)
         CHECK(count_steps(

@@ -400,8 +400,6 @@ LLVMValueRef tl_write_function(const tl_emitter *e, tl_arena *arena, const tl_ne
     tl_llvm_add_attribute(w.function, LLVMAttributeFunctionIndex, "nounwind", 0);
     LLVMPositionBuilderAtEnd(e->builder, tl_writer_new_block(&w));
     write_free_loops(&w, 0);
-    if (nest->streaming_alignment) /* or other threads could see later stores first */
-        tl_emit_intrinsic(e, "llvm.x86.sse.sfence", NULL, 0, NULL, 0);
     LLVMBuildRetVoid(e->builder);
     return w.function;
 }

@@ -60,7 +60,6 @@ enum {
     X86_SET = 0x90 | X86_0F | X86_W | X86_TO_RM | X86_IMPLICIT, /* these two plus a condition */
     X86_CMOV = 0x40 | X86_0F | X86_W | X86_IMPLICIT,
     X86_PREFETCH = 0x18 | X86_0F,
-    X86_SFENCE = 0xae | X86_0F | 7 * X86_DIGIT,
 };
 
 /* Flipping the lowest bit negates one. */

@@ -15,13 +15,6 @@ static tl_x86_value *select_smax(tl_x86_selector *s, LLVMValueRef ir)
     return tl_x86_select_extreme(s, ir, true);
 }
 
-static tl_x86_value *select_sfence(tl_x86_selector *s, LLVMValueRef ir)
-{
-    (void)ir;
-    tl_x86_do(s, (tl_x86_instruction){.op = X86_SFENCE});
-    return NULL;
-}
-
 static tl_x86_value *select_call(tl_x86_selector *s, LLVMValueRef ir)
 {
     static const struct {
@@ -37,7 +30,6 @@ static tl_x86_value *select_call(tl_x86_selector *s, LLVMValueRef ir)
                       {"llvm.fabs.", tl_x86_select_fabs},
                       {"llvm.copysign.", tl_x86_select_copysign},
                       {"llvm.vector.reduce.or.", tl_x86_select_any},
-                      {"llvm.x86.sse.sfence", select_sfence},
                       {"llvm.x86.avx512.mask.scalef.", tl_x86_select_scalef},
                       {"llvm.x86.avx512bf16.dpbf16ps.", tl_x86_select_dot2}};
     const char *name = LLVMGetValueName2(LLVMGetCalledValue(ir), &(size_t){0});
