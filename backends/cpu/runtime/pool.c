@@ -21,6 +21,9 @@
 /* How often a waiting caller looks for a worker that has lost its CPU. */
 #define WATCH_SECONDS 30e-6
 
+/* A worker that has not come for its tasks by then may be queued behind the caller. */
+#define LATE_SECONDS 100e-6
+
 enum { APART = 128, SPINS_PER_LOOK = 256 };
 
 /* The first stands for the caller. */
@@ -29,6 +32,7 @@ typedef struct {
     _Atomic int64_t back;
     int64_t front;
     atomic_bool is_working, is_asleep;
+    _Atomic double late_at; /* 0 until the caller has to do its tasks */
     alignas(APART) sem_t alarm;
     tl_pool *pool;
     tl_migrant place;
@@ -82,6 +86,17 @@ static bool claim(worker *owner)
     return left > 0;
 }
 
+/* Linux may wake a worker on the caller's CPU, and leave it waiting there for milliseconds. */
+static void note_absence(const tl_pool *pool, worker *absent)
+{
+    double now = tl_now(), late_at = atomic_load_explicit(&absent->late_at, memory_order_relaxed);
+    if (now < late_at)
+        return;
+    if (late_at > 0)
+        tl_migrant_leave(&absent->place, sched_getcpu(), pool->size);
+    atomic_store_explicit(&absent->late_at, now + LATE_SECONDS, memory_order_relaxed);
+}
+
 bool tl_tasks_take(tl_tasks *tasks, int64_t *task)
 {
     tl_pool *pool = tasks->pool;
@@ -92,6 +107,9 @@ bool tl_tasks_take(tl_tasks *tasks, int64_t *task)
     for (; pool && tasks->emptied < pool->threads; tasks->emptied++) {
         worker *owner = &pool->workers[(tasks->thread + tasks->emptied) % pool->threads];
         if (claim(owner)) {
+            if (tasks->thread == 0 && tasks->emptied > 0 && tasks->emptied <= pool->started &&
+                !atomic_load(&owner->is_working))
+                note_absence(pool, owner);
             *task = tasks->emptied == 0 ? owner->front++ : atomic_fetch_sub(&owner->back, 1) - 1;
             tasks->taken++;
             return true;
@@ -163,6 +181,7 @@ static void *serve(void *argument)
         if (!claim(self))
             continue;
         atomic_store_explicit(&self->is_working, true, memory_order_relaxed);
+        atomic_store_explicit(&self->late_at, 0, memory_order_relaxed);
         do_share(pool, (int)(self - pool->workers));
         atomic_store(&self->is_working, false);
         wake(&pool->workers[0]);
