@@ -225,6 +225,10 @@ static void plans_suit_the_shapes(void)
         {"index a : 10; index b : 460800; Y[a, b] = X[b, a]", "blocks b:"},
         /* Parts of l would cut B's rows short, so k is split, and one of its 20 is a block. */
         {"index i, l : 168; index j, k : 160; Y[j, i] = A[l, k, i] B[k, j, l]", "part:1 x k:1,"},
+        /* Both factors lie along a, so only rows of both b and c share any loads. */
+        {"index a : 40; index b : 512; index c : 33; index d : 24\n"
+         "Y[b, c, a] = A[b, d, a] B[c, d, a]",
+         "b:4 x c:3 x a:8"},
         /* A narrow tile would go a long way down the columns. */
         {"index b : 103; index j : 64; index k : 333; y[k] = MAX b, j. A[b, j, k]", "b.j:8"},
     };

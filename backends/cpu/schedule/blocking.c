@@ -35,7 +35,7 @@ static const tl_operand *leader(const tl_traffic *m)
     double heaviest = 0;
     for (int i = 0; i < m->count; i++) {
         const tl_operand *o = &m->operands[i];
-        bool is_near = o->pack_cycles > 0 || (i == 0 && m->problem->result->tensor->is_local);
+        bool is_near = o->is_packed || (i == 0 && m->problem->result->tensor->is_local);
         double weight = o->bytes / (is_near ? NEAR_OPERAND_DISCOUNT : 1);
         if (weight > heaviest) {
             best = o;

@@ -29,6 +29,7 @@ const tl_core_model tl_x86_core = {
     .stream_cycles = 0.25,
     .refetch_cycles = 1.8,
     .rewrite_cycles = 9,
+    .crowded_store_cycles = 2.7,
     .l1_share_of_rows = 1.3,
     .l2_share_of_rows = 0.2,
 

@@ -28,9 +28,10 @@ typedef struct tl_core_model {
     double transposed_store_factor; /* over a transposed load */
 
     /* A tile's rows in the caches; see misses.c. Cycles for each row, all fitted. */
-    double near_jump_cycles, far_jump_cycles;  /* as the tensor is in L2 or beyond */
-    double stream_cycles;                      /* for each line, and each doubling of the rows */
-    double refetch_cycles, rewrite_cycles;     /* of a line that has left L1, and again if L2 */
+    double near_jump_cycles, far_jump_cycles; /* as the tensor is in L2 or beyond */
+    double stream_cycles;                     /* for each line, and each doubling of the rows */
+    double refetch_cycles, rewrite_cycles;    /* of a line that has left L1, and again if L2 */
+    double crowded_store_cycles; /* the least that a result pays, though it fills its lines */
     double l1_share_of_rows, l2_share_of_rows; /* of which rows start to be evicted at half */
 
     /* Narrow storage */

@@ -58,8 +58,10 @@ static double cycles_of_rows(const tl_traffic *m, const tl_blocking *b, const tl
     }
     double misses = evicted_share(m, visited, target->l1_bytes, core->l1_share_of_rows) +
                     evicted_share(m, visited, target->l2_bytes, core->l2_share_of_rows);
-    cycles += misses * fmax(0, 1 - r.bytes / TL_CACHE_LINE) *
-              (o == m->operands ? core->rewrite_cycles : core->refetch_cycles);
+    double unused = fmax(0, 1 - r.bytes / TL_CACHE_LINE);
+    cycles +=
+        misses * (o == m->operands ? fmax(unused * core->rewrite_cycles, core->crowded_store_cycles)
+                                   : unused * core->refetch_cycles);
     return r.count * cycles;
 }
 
@@ -71,7 +73,7 @@ double tl_miss_cycles(const tl_traffic *m, const tl_blocking *b)
         while (loops > 0 && !(m->free & tl_index_bit(b->order[loops - 1])) &&
                !(o->indices & tl_index_bit(b->order[loops - 1])))
             loops--;
-        if (loops == 0 || o->pack_cycles > 0 || !(o->indices & tl_index_bit(b->order[loops - 1])))
+        if (loops == 0 || o->is_packed || !(o->indices & tl_index_bit(b->order[loops - 1])))
             continue;
         double turns = 1;
         for (int i = 0; i < loops; i++)

@@ -94,6 +94,27 @@ static void consider_short_rows(search *s, const tl_tile *base)
     }
 }
 
+/* Where all factors lie across the lanes, as along a batch, a tile shares their loads
+ * only if it has rows of two indices. */
+static void consider_squares(search *s, const tl_tile *base)
+{
+    const tl_problem *problem = s->problem;
+    tl_index_mask bound = tl_bound_indices(&problem->step), lacked = 0;
+    for (int i = 0; i < problem->reads.count; i++) {
+        tl_index_mask indices = problem->reads.items[i]->indices;
+        if ((indices & bound) && !(indices & tl_index_bit(base->vector)))
+            return;
+        lacked |= indices & bound ? ~indices : 0;
+    }
+    int64_t side = (int64_t)sqrt(problem->target->registers - 1);
+    TL_EACH_INDEX (index, lacked & tl_free_indices(&problem->step)) {
+        tl_tile tile = *base;
+        tile.unrolled |= tl_index_bit(index);
+        tile.cells[index] = (int)tl_even_part(problem->step.indices[index].extent, side);
+        consider_rows(s, &tile);
+    }
+}
+
 static void consider_vector(search *s, tl_tile tile, int index)
 {
     const tl_problem *problem = s->problem;
@@ -110,6 +131,8 @@ static void consider_vector(search *s, tl_tile tile, int index)
         consider(s, &tile);
         consider_rows(s, &tile);
         consider_short_rows(s, &tile);
+        if (vectors == 1 && index < problem->step.rank)
+            consider_squares(s, &tile);
         /* Short rows leave room for a second index, which a wider tile would hide. */
         if (vectors == 1 && s->best.tile.vector == index) {
             tl_tile narrow = s->best.tile;

@@ -35,8 +35,10 @@ static void add_operand(tl_traffic *m, const tl_expr *read)
     o->bytes = tl_problem_bytes(m->problem, read);
     o->is_cached = tl_problem_is_cached(m->problem, read);
     for (int i = 0; i < m->tiling->pack_count; i++)
-        if (contains(m->tiling->packs[i].part, read))
+        if (contains(m->tiling->packs[i].part, read)) {
+            o->is_packed = true;
             o->pack_cycles = m->tiling->packs[i].cycles;
+        }
 }
 
 void tl_traffic_describe(tl_traffic *m, const tl_problem *problem, const tl_tiling *tiling)

@@ -10,8 +10,9 @@ typedef struct {
     tl_index_mask indices;
     double stride[TL_MAX_STEP_INDICES]; /* bytes */
     double cell_bytes, bytes;
-    bool is_cached;     /* between steps too */
-    double pack_cycles; /* 0 if it is read where it lies */
+    bool is_cached; /* between steps too */
+    bool is_packed;
+    double pack_cycles; /* 0 unless that is done for each block */
 } tl_operand;
 
 typedef struct {
