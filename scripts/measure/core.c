@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "backends/cpu/schedule/target.h"
 #include "driver/runner.h"
@@ -220,7 +219,6 @@ static void show_core(const cpu *c)
     double lanes = c->target.vector_bytes / (double)sizeof(float);
     double unit_flops = lanes * (c->target.has_fma ? 2 : 1) / c->cycle;
     double units = round(peaks->f32_flops / unit_flops);
-    long ways = sysconf(_SC_LEVEL1_DCACHE_ASSOC);
     printf("\n/* tl_x86_core, in backends/cpu/schedule/core_model.c */\n");
     SHOW(now, vector_operations_per_cycle, units);
     SHOW(now, result_cycles, time_loop(multiply_and_add, TL_PAGE) / c->cycle);
@@ -228,8 +226,6 @@ static void show_core(const cpu *c)
     SHOW(now, far_scalar_load, time_loop(load_one_of_each_line, c->host.l2_bytes / 2) / c->cycle);
     SHOW(now, vector_load, c->target.vector_bytes / (peaks->cache_bytes_per_second * c->cycle));
     show_packing(c, lanes);
-    if (ways > 0)
-        SHOW(now, l1_ways, (double)ways);
     SHOW(now, memory_bytes_per_cycle, peaks->bytes_per_second * c->cycle);
     SHOW(now, cache_speedup, peaks->cache_bytes_per_second / peaks->bytes_per_second);
     show_other_ways(c, units * unit_flops);

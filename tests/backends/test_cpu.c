@@ -229,6 +229,8 @@ static void plans_suit_the_shapes(void)
         {"index a : 40; index b : 512; index c : 33; index d : 24\n"
          "Y[b, c, a] = A[b, d, a] B[c, d, a]",
          "b:4 x c:3 x a:8"},
+        /* Lanes along d would fetch both factors from L2 for each few terms. */
+        {"index t : 32; index d, o : 2048; Y[t, o] = X[t, d] W[o, d]", "1 packed"},
         /* A narrow tile would go a long way down the columns. */
         {"index b : 103; index j : 64; index k : 333; y[k] = MAX b, j. A[b, j, k]", "b.j:8"},
     };

@@ -54,11 +54,12 @@ bool tl_is_compact(const tl_priced_tile *m, const tl_expr *read)
         return true;
     double lines =
         tl_tile_copies(tile, read->indices) * tl_tiles_along(m, read->indices & m->looped);
-    double room = is_scalar ? sets_reached(m, read) * m->core->l1_ways / 2 : INFINITY;
+    double room = is_scalar ? sets_reached(m, read) * tl_l1_ways(m->problem->target) / 2 : INFINITY;
     if (bytes_of(m, read) <= m->core->usable_l1_share * l1_bytes)
         return lines / sharing <= room;
     bool is_crowded =
-        (fmod(stride, TL_PAGE / 4.0) == 0 && lines > m->core->l1_ways) || lines > room;
+        (fmod(stride, TL_PAGE / 4.0) == 0 && lines > tl_l1_ways(m->problem->target)) ||
+        lines > room;
     bool is_used_once = is_scalar && sharing == 1 &&
                         tl_tiles_along(m, tl_free_indices(&m->problem->step) & ~read->indices) == 1;
     return lines * TL_CACHE_LINE <= l1_bytes / 4 && !is_crowded && !is_used_once;
@@ -72,7 +73,8 @@ static double scalar_read_cycles(const tl_priced_tile *m, const tl_expr *read)
         double stride = stride_bytes(m, read, index);
         if (stride <= NEIGHBOUR_BYTES)
             cycles = m->core->scalar_load + (cycles - m->core->scalar_load) / tile->cells[index];
-        else if (fmod(stride, TL_PAGE / 2.0) == 0 && tile->cells[index] >= m->core->l1_ways - 1)
+        else if (fmod(stride, TL_PAGE / 2.0) == 0 &&
+                 tile->cells[index] >= tl_l1_ways(m->problem->target) - 1)
             cycles += m->core->conflicting_load; /* the rows evict each other */
     }
     return cycles;

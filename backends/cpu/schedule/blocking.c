@@ -28,7 +28,8 @@ enum { FREE_KEY = 1000, LEADER_KEY = 100 };
 #define SLIGHT_GAIN 1.08
 #define WORTH_A_SECOND_SEARCH 1e6 /* cycles */
 
-/* The tensor whose memory order the loops follow: the largest that is not in cache by then. */
+/* The tensor whose memory order the loops follow: the largest that is not in cache by then. A
+ * small input counts half, since its lines need not be written back. */
 static const tl_operand *leader(const tl_traffic *m)
 {
     const tl_operand *best = &m->operands[0];
@@ -36,7 +37,7 @@ static const tl_operand *leader(const tl_traffic *m)
     for (int i = 0; i < m->count; i++) {
         const tl_operand *o = &m->operands[i];
         bool is_near = o->is_packed || (i == 0 && m->problem->result->tensor->is_local);
-        double weight = o->bytes / (is_near ? NEAR_OPERAND_DISCOUNT : 1);
+        double weight = o->bytes / (is_near ? NEAR_OPERAND_DISCOUNT : 1 + o->is_cached);
         if (weight > heaviest) {
             best = o;
             heaviest = weight;
@@ -266,8 +267,8 @@ void tl_reconsider_lanes(const tl_problem *problem, int threads, tl_tiling *tili
         if (last.cycles >= wanted || scatters_to_memory(problem, &last.tile))
             continue;
         tl_blocking other_blocking = tl_blocking_choose(&other, &last, threads);
-        if (other_blocking.cycles < wanted) {
-            wanted = other_blocking.cycles;
+        if (other_blocking.cycles + other_blocking.miss_cycles < wanted) {
+            wanted = other_blocking.cycles + other_blocking.miss_cycles;
             *tiling = last;
             *blocking = other_blocking;
         }

@@ -32,6 +32,7 @@ typedef struct tl_core_model {
     double stream_cycles;                     /* for each line, and each doubling of the rows */
     double refetch_cycles, rewrite_cycles;    /* of a line that has left L1, and again if L2 */
     double crowded_store_cycles; /* the least that a result pays, though it fills its lines */
+    double l2_line_cycles;       /* at the most that L2 can supply */
     double l1_share_of_rows, l2_share_of_rows; /* of which rows start to be evicted at half */
 
     /* Narrow storage */
@@ -45,7 +46,6 @@ typedef struct tl_core_model {
         reuse_of_far_vector, reuse_of_shuffled;
 
     /* Caches and memory */
-    int l1_ways;
     double usable_l1_share, usable_l2_share; /* the rest is lost to conflicts; fitted */
     double l2_slowdown_power,
         l3_slowdown_power;     /* of a block's size over L1, and over L2; fitted */

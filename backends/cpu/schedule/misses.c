@@ -11,6 +11,8 @@
 
 #include "support/integer.h"
 
+enum { L2_WAYS = 8 };
+
 typedef struct {
     double count, bytes; /* the second is of each */
     int64_t strides;     /* between them, all ORed together */
@@ -34,9 +36,9 @@ static rows rows_of(const tl_tile *tile, const tl_operand *o)
 }
 
 /* Rows that are a power of two apart reach only some of a cache's sets. */
-static double evicted_share(const tl_traffic *m, rows r, int64_t cache_bytes, double usable)
+static double evicted_share(rows r, int64_t cache_bytes, int ways, double usable)
 {
-    int64_t strides = r.strides | cache_bytes / m->core->l1_ways;
+    int64_t strides = r.strides | cache_bytes / ways;
     double taken = r.count * (double)tl_max(strides & -strides, TL_CACHE_LINE);
     return fmin(1, fmax(0, taken / (usable * (double)cache_bytes) - 0.5));
 }
@@ -56,8 +58,9 @@ static double cycles_of_rows(const tl_traffic *m, const tl_blocking *b, const tl
     } else if (!o->is_cached) {
         cycles = fmin(r.bytes, move) / TL_CACHE_LINE * core->stream_cycles * log2(r.count);
     }
-    double misses = evicted_share(m, visited, target->l1_bytes, core->l1_share_of_rows) +
-                    evicted_share(m, visited, target->l2_bytes, core->l2_share_of_rows);
+    double misses =
+        evicted_share(visited, target->l1_bytes, tl_l1_ways(target), core->l1_share_of_rows) +
+        evicted_share(visited, target->l2_bytes, L2_WAYS, core->l2_share_of_rows);
     double unused = fmax(0, 1 - r.bytes / TL_CACHE_LINE);
     cycles +=
         misses * (o == m->operands ? fmax(unused * core->rewrite_cycles, core->crowded_store_cycles)
@@ -65,9 +68,48 @@ static double cycles_of_rows(const tl_traffic *m, const tl_blocking *b, const tl
     return r.count * cycles;
 }
 
+/* What one tile reads of an operand in a block, or all the tiles along `swept`. */
+static double panel_bytes(const tl_traffic *m, const tl_blocking *b, const tl_operand *o,
+                          tl_index_mask swept)
+{
+    double bytes = o->cell_bytes;
+    TL_EACH_INDEX (index, o->indices)
+        bytes *= m->tiling->tile.cells[index] *
+                 ((m->bound | swept) & tl_index_bit(index) ? (double)b->block[index] : 1);
+    return bytes;
+}
+
+/* A window's cells, which its tile reads several times, are left out. */
+static bool has_panel(const tl_traffic *m, const tl_operand *o)
+{
+    return (o->indices & m->bound) &&
+           o->bytes >= o->cell_bytes * (double)tl_step_volume(&m->problem->step, o->indices);
+}
+
+/* The arithmetic waits for L2 if the tiles fetch their panels again faster than it can supply. */
+static double supply_cycles(const tl_traffic *m, const tl_blocking *b)
+{
+    tl_index_mask inner = 0;
+    for (int i = 0; i < b->loop_count; i++)
+        if ((m->free & tl_index_bit(b->order[i])) && b->block[b->order[i]] > 1)
+            inner = tl_index_bit(b->order[i]);
+    double room = (double)m->problem->target->l1_bytes, tiles = tl_blocks_along(b, m->bound),
+           bytes = 0;
+    TL_EACH_INDEX (index, m->free)
+        tiles *= (double)b->tiles[index];
+    for (const tl_operand *o = m->operands; o < m->operands + m->count; o++)
+        room -= has_panel(m, o) ? panel_bytes(m, b, o, 0) : 0;
+    for (const tl_operand *o = m->operands; o < m->operands + m->count; o++) {
+        double panel = panel_bytes(m, b, o, 0);
+        if (has_panel(m, o) && panel_bytes(m, b, o, inner) - panel > room)
+            bytes += tiles * panel - o->bytes;
+    }
+    return fmax(0, bytes / TL_CACHE_LINE * m->core->l2_line_cycles - m->tiling->cycles);
+}
+
 double tl_miss_cycles(const tl_traffic *m, const tl_blocking *b)
 {
-    double cycles = 0;
+    double cycles = supply_cycles(m, b);
     for (const tl_operand *o = m->operands; o < m->operands + m->count; o++) {
         int loops = b->loop_count;
         while (loops > 0 && !(m->free & tl_index_bit(b->order[loops - 1])) &&

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/schedule/core_model.h"
 #include "support/diag.h"
+#include "support/integer.h"
 
 typedef struct {
     char name[64];
@@ -21,6 +22,12 @@ typedef struct {
     int64_t l1_bytes, l2_bytes, l3_bytes;
     const tl_core_model *core;
 } tl_cpu_target;
+
+/* Each way of an x86 core's L1 is a page. */
+static inline int tl_l1_ways(const tl_cpu_target *target)
+{
+    return (int)tl_clamp(target->l1_bytes / TL_PAGE, 8, 12);
+}
 
 /* A NULL name, or "native", is this machine's CPU. The caches are left at typical sizes. */
 tl_status tl_cpu_target_find(const char *name, tl_cpu_target *target, tl_diag *diag);
