@@ -75,7 +75,7 @@ static const char continued_rows[] =
 static run_settings settings_for(const char *cpu_name, bool streams)
 {
     tl_context_options context = {
-        .threads = 3, .cpu_name = cpu_name, .l3_bytes = streams ? 1 << 16 : 0};
+        .threads = 3, .cpu_name = cpu_name, .l3_bytes = streams ? 1 << 16 : 8 << 20};
     return (run_settings){.pipeline = "standard",
                           .backend = &tl_backend_cpu,
                           .context = fixed_host(context),

@@ -241,6 +241,15 @@ static void plans_suit_the_shapes(void)
                   cases[i].detail) == 1);
 }
 
+static void ragged_rows_are_not_streamed(void)
+{
+    tl_context_options options = {.cpu_name = "znver4", .l3_bytes = 1 << 16};
+    CHECK(!is_x86() || count_steps("index i, j : 60; index k : 128; Y[i, j, k] = X[j, i, k]",
+                                   options, "streamed") == 1);
+    CHECK(!is_x86() || count_steps("index i, j : 60; index k : 100; Y[i, j, k] = X[j, i, k]",
+                                   options, "streamed") == 0);
+}
+
 static void the_peak_counts_no_term_twice(void)
 {
     tl_graph *graph = tl_graph_create(TL_F32);
@@ -251,7 +260,7 @@ static void the_peak_counts_no_term_twice(void)
 }
 
 TEST_MAIN(TEST(plans_suit_the_shapes), TEST(the_peak_counts_no_term_twice),
-          TEST(inputs_of_products_are_converted_when_bound),
+          TEST(ragged_rows_are_not_streamed), TEST(inputs_of_products_are_converted_when_bound),
           TEST(narrow_blas_kernels_are_not_preferred), TEST(code_follows_the_named_cpu),
           TEST(tropical_products_use_all_units), TEST(results_that_fit_are_not_streamed),
           TEST(streamed_results_may_start_anywhere), TEST(an_unknown_cpu_is_refused),

@@ -28,6 +28,22 @@ static void regions_are_right_on_any_number_of_threads(void)
         }
 }
 
+/* Several blocks make a task, and the last task is short. */
+static void many_small_blocks_are_all_run(void)
+{
+    for (int threads = 1; threads <= 3; threads++) {
+        coverage seen = {0};
+        run_settings way = {.pipeline = "standard",
+                            .backend = &tl_backend_cpu,
+                            .context = {.threads = threads, .l3_bytes = 1 << 16},
+                            .optimizer.machine = tl_nominal_core,
+                            .seen = &seen};
+        way.optimizer.machine.cache_bytes = 1 << 12;
+        check_agrees("index t : 2003; index d : 128\nY[t,d] = SOFTMAX d. X[t,d]", way);
+        CHECK(seen.blocks == 1 && seen.verified == 1);
+    }
+}
+
 static bool overlap(const tl_stage *stage, int64_t a, int64_t b)
 {
     int64_t first[2], second[2];
@@ -167,7 +183,8 @@ static void results_do_not_depend_on_who_takes_a_task(void)
     subject_free(&program);
 }
 
-TEST_MAIN(TEST(regions_are_right_on_any_number_of_threads), TEST(blocks_that_overlap_share_a_group),
+TEST_MAIN(TEST(many_small_blocks_are_all_run), TEST(regions_are_right_on_any_number_of_threads),
+          TEST(blocks_that_overlap_share_a_group),
           TEST(callers_share_a_pool_and_each_task_runs_once),
           TEST(others_take_the_tasks_of_a_thread_that_is_held_up),
           TEST(work_that_gives_up_leaves_no_task_for_the_next),

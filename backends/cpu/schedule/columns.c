@@ -86,16 +86,17 @@ static bool find_matrix(const tl_problem *problem, const tl_expr *read, matrix *
            is_long_row(problem->target, tl_access_stride(offset, m->down) * cell_bytes);
 }
 
-/* With several bound indices, only a narrow tile gains, that would go a long way down and use each
- * cell once. */
+/* A very wide tile does as well in the shared cache. With several bound indices, only a narrow one
+ * gains, that would go a long way down and use each cell once. */
 static bool gains(const tl_problem *problem, const matrix *m, const tl_tile *tile)
 {
     const tl_step *step = &problem->step;
+    int tile_bytes = tile->cells[m->across] * tl_cell_bytes(problem->graph, m->read);
     if (step->index_count == step->rank + 1)
-        return true;
+        return tile_bytes <= WIDE_TILE_BYTES ||
+               tl_problem_bytes(problem, m->read) > (double)problem->target->l3_bytes;
     return tl_step_volume(step, tl_bound_indices(step)) >= MANY_TERMS &&
-           m->read->indices == tl_first_indices(step->index_count) &&
-           tile->cells[m->across] * tl_cell_bytes(problem->graph, m->read) < WIDE_TILE_BYTES;
+           m->read->indices == tl_first_indices(step->index_count) && tile_bytes < WIDE_TILE_BYTES;
 }
 
 static double time_of(const tl_problem *problem, const tl_tiling *tiling, const tl_blocking *b)

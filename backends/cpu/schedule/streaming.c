@@ -7,6 +7,7 @@
 enum {
     MAX_TERMS = 64, /* with more for each cell, arithmetic hides the traffic anyway */
     MAX_OPEN_LINES = 4,
+    LONG_ROW = 1 << 14, /* cells */
 };
 
 bool tl_pays_to_stream(const tl_cpu_target *target, const tl_node *node)
@@ -34,9 +35,22 @@ static bool has_continued_rows(const tl_nest *nest)
            stride == nest->step.indices[nest->vector].extent;
 }
 
+/* Rows that end within a vector would share lines between streamed and plain stores, and each such
+ * line goes to memory and back. */
+static bool has_ragged_rows(const tl_problem *problem, int lanes)
+{
+    int64_t stride;
+    TL_EACH_INDEX (index, tl_free_indices(&problem->step))
+        if (tl_offset_stride(problem->result->args[0], index, &stride) && stride > 1 &&
+            stride < LONG_ROW && stride % lanes != 0)
+            return true;
+    return false;
+}
+
 int tl_streaming_alignment(const tl_problem *problem, const tl_nest *nest)
 {
-    if (nest->vector == TL_NO_INDEX || (nest->bound & tl_index_bit(nest->vector)))
+    if (nest->vector == TL_NO_INDEX || (nest->bound & tl_index_bit(nest->vector)) ||
+        has_ragged_rows(problem, nest->lanes))
         return 0;
     const tl_expr *offset = nest->result->args[0];
     int cell_bytes = tl_cell_bytes(problem->graph, nest->result);
