@@ -17,6 +17,7 @@ enum {
     MAX_REPEATS = 16, /* of one request, inside a reduction */
     LONGEST_STRETCH = 1 << 18,
     MAX_LINES_A_TURN = 3,
+    MAX_WINDOW_LINES = 12, /* likewise, for windows that overlap: their turns are longer */
 };
 
 typedef struct {
@@ -95,7 +96,10 @@ static bool plan_stretch(planner *p, const tl_expr *read)
         if (bytes < AHEAD_BYTES ||
             (level > 0 && ((inner & tl_index_bit(outer)) || stride_bytes(p, read, outer) == 0)))
             continue;
-        if (bytes > LONGEST_STRETCH || bytes / turns > MAX_LINES_A_TURN * TL_CACHE_LINE ||
+        bool overlaps =
+            (double)tl_step_volume(&nest->step, read->indices & inner) * cell_bytes > 1.5 * bytes;
+        if (bytes > LONGEST_STRETCH ||
+            bytes / turns > (overlaps ? MAX_WINDOW_LINES : MAX_LINES_A_TURN) * TL_CACHE_LINE ||
             bytes / turns < cell_bytes / 2)
             return false;
         double next = level > 0 ? stride_bytes(p, read, outer) : bytes;
