@@ -10,7 +10,7 @@
 enum {
     PANEL_VECTORS = 8,
     PANEL_ROW_BYTES = PANEL_VECTORS * TL_PANEL_VECTOR_BYTES,
-    MAX_LINE_CELLS = 2 * TL_MAX_THIN_SIDE, /* of the thin factor: a run of terms, or all rows */
+    MAX_LINE_CELLS = 4 * TL_MAX_THIN_SIDE, /* of the thin factor: a run of terms, or all rows */
     SCANNED_CELLS = 32,
 };
 
