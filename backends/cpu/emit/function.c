@@ -272,8 +272,10 @@ static void write_tile(tl_writer *w, int level)
     int bytes = nest->lanes * (1 + nest->has_wide_partials) *
                 (nest->partial ? tl_type_size(nest->partial->type) : 0);
     for (int at = 0; nest->partial && at < sums.count * bytes; at += TL_CACHE_LINE)
-        tl_write_prefetch_of(w, tl_write_advance(w, LLVMInt8TypeInContext(w->e.context),
-                                                 tl_write_address(w, nest->partial, 0), at));
+        tl_write_prefetch_of(w,
+                             tl_write_advance(w, LLVMInt8TypeInContext(w->e.context),
+                                              tl_write_address(w, nest->partial, 0), at),
+                             true);
     write_reduction(w, level, sums);
     if (nest->flush.turns)
         tl_add_totals(w, sums);

@@ -476,11 +476,12 @@ void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int 
     }
 }
 
-void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address)
+void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address, bool is_near)
 {
-    enum { FOR_READING = 0, INTO_L2 = 2, DATA = 1 };
+    enum { FOR_READING = 0, INTO_L2 = 2, INTO_L1 = 3, DATA = 1 };
     LLVMValueRef args[] = {address, tl_emit_integer(w->word, FOR_READING),
-                           tl_emit_integer(w->word, INTO_L2), tl_emit_integer(w->word, DATA)};
+                           tl_emit_integer(w->word, is_near ? INTO_L1 : INTO_L2),
+                           tl_emit_integer(w->word, DATA)};
     LLVMTypeRef type = LLVMTypeOf(address);
     tl_emit_intrinsic(&w->e, "llvm.prefetch", &type, 1, args, TL_COUNT(args));
 }
@@ -511,6 +512,6 @@ void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_coun
         if (!is_new)
             continue;
         TL_PUSH(w->arena, asked, cell);
-        tl_write_prefetch_of(w, address_past(w, read, point, across + distance));
+        tl_write_prefetch_of(w, address_past(w, read, point, across + distance), prefetch->is_near);
     }
 }

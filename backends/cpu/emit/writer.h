@@ -146,7 +146,7 @@ LLVMValueRef tl_write_cells(tl_writer *w, const tl_expr *read, int lanes, LLVMVa
 LLVMValueRef tl_write_base_address(tl_writer *w, const tl_expr *read, tl_point point);
 LLVMValueRef tl_write_address(tl_writer *w, const tl_expr *read, tl_point point);
 LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point);
-void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address);
+void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address, bool is_near);
 void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count);
 
 /* Stores what `value_at` gives for every point, `step` apart, below `point_count`. */

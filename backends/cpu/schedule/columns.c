@@ -167,7 +167,7 @@ static void prefetch_next_rows(const tl_expr *read, void *context)
     if (read->args[0]->is_position && tl_access_stride(read->args[0], nest->vector) == 1 &&
         is_long_row(p->problem->target, row * tl_cell_bytes(p->problem->graph, read)))
         TL_PUSH(&p->problem->graph->arena, nest->prefetches,
-                (tl_prefetch){read, BLOCK_ROWS * (int64_t)row});
+                (tl_prefetch){.read = read, BLOCK_ROWS * (int64_t)row});
 }
 
 void tl_columns_prefetch(const tl_problem *problem, tl_nest *nest)

@@ -89,7 +89,7 @@ const int64_t *tl_lookahead_plan(tl_graph *graph, tl_nest *nest, tl_lines lines,
         const tl_expr *at = tl_offset_add(graph, tl_const(graph, (double)i), row, width);
         const tl_expr *offset = tl_offset_add(graph, start, tl_read(graph, table, at, one), 1);
         TL_PUSH(&graph->arena, nest->prefetches,
-                (tl_prefetch){tl_read(graph, tensor, offset, one), 0});
+                (tl_prefetch){.read = tl_read(graph, tensor, offset, one)});
     }
     int64_t *cells = TL_NEW(&graph->arena, int64_t, rows *width);
     for (int64_t i = 0; i < rows * width; i++)

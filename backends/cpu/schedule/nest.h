@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     const tl_expr *read;
     int64_t distance;
+    bool is_near; /* so few are on their way that they can wait in L1, and not only in L2 */
 } tl_prefetch;
 
 /* After every so many turns of one bound index's loop, the accumulators are added to totals on the

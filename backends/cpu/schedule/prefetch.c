@@ -77,7 +77,7 @@ static void walk_next_stretch(planner *p, const tl_expr *read, int level, tl_ind
     }
     const tl_expr *ahead = tl_read(graph, read->tensor, offset, tl_const(graph, 1));
     for (int64_t at = 0; at < step; at += TL_CACHE_LINE / tl_cell_bytes(graph, read))
-        TL_PUSH(&graph->arena, nest->prefetches, (tl_prefetch){ahead, cells + at});
+        TL_PUSH(&graph->arena, nest->prefetches, (tl_prefetch){ahead, .distance = cells + at});
 }
 
 static bool plan_stretch(planner *p, const tl_expr *read)
@@ -127,7 +127,8 @@ static bool plan_short_rows(planner *p, const tl_expr *read)
     if (row <= TL_CACHE_LINE || row > AHEAD_BYTES || bytes == 0 || asks_again)
         return false;
     double distance = bytes * ceil(AHEAD_BYTES / bytes) / tl_cell_bytes(p->graph, read);
-    TL_PUSH(&p->graph->arena, p->nest->prefetches, (tl_prefetch){read, (int64_t)distance});
+    TL_PUSH(&p->graph->arena, p->nest->prefetches,
+            (tl_prefetch){read, (int64_t)distance, .is_near = true});
     return true;
 }
 
@@ -161,7 +162,8 @@ static bool plan_next_rows(planner *p, const tl_expr *read)
                 tl_const(graph, 1));
     for (int i = 0; i < ceil(rows / tiles); i++)
         TL_PUSH(&graph->arena, nest->prefetches,
-                (tl_prefetch){ahead, (int64_t)((rows + i) * tl_access_stride(read->args[0], row))});
+                (tl_prefetch){ahead, .distance = (int64_t)((rows + i) *
+                                                           tl_access_stride(read->args[0], row))});
     return true;
 }
 
@@ -208,7 +210,8 @@ static void plan_rows(planner *p, const tl_expr *read)
                 repeats * fmax(1, TL_CACHE_LINE / stride) > MAX_REPEATS)
                 return;
             int64_t distance = (int64_t)(tiles * stride) / tl_cell_bytes(p->graph, read);
-            TL_PUSH(&p->graph->arena, nest->prefetches, (tl_prefetch){read, distance});
+            TL_PUSH(&p->graph->arena, nest->prefetches,
+                    (tl_prefetch){read, distance, .is_near = read != nest->result});
             return;
         }
         bytes *= extent_of(p, index);
@@ -232,7 +235,7 @@ static bool plan_later_steps(planner *p, const tl_expr *read)
         return false;
     int64_t cells = TL_CACHE_LINE / tl_cell_bytes(p->graph, read);
     TL_PUSH(&p->graph->arena, p->nest->prefetches,
-            (tl_prefetch){read, p->problem->step_direction * cells});
+            (tl_prefetch){read, .distance = p->problem->step_direction * cells});
     return true;
 }
 
@@ -273,7 +276,7 @@ static void plan_looked_up_rows(planner *p, const tl_expr *read)
             tl_const(graph, last));
         const tl_expr *offset = tl_expr_substitute(graph, read->args[0], positions);
         TL_PUSH(&graph->arena, nest->prefetches,
-                (tl_prefetch){tl_read(graph, read->tensor, offset, tl_const(graph, 1)), 0});
+                (tl_prefetch){.read = tl_read(graph, read->tensor, offset, tl_const(graph, 1))});
         return;
     }
 }
