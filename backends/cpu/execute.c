@@ -256,9 +256,10 @@ static void run_stage(const tl_cpu_run *run, int number, double *step_seconds)
     job j = {run, &run->program->plan.stages.items[number], .step_seconds = step_seconds};
     int threads = run->program->stage_threads[number];
     int64_t groups = j.stage->group_count;
+    j.task_groups = groups / threads / TASKS_PER_THREAD;
     if (!j.stage->region)
         run_block(&j, 0);
-    else if ((j.task_groups = groups / threads / TASKS_PER_THREAD) > 0)
+    else if (j.task_groups > 0)
         tl_pool_run(run->pool, threads, tl_ceil_div(groups, j.task_groups), run_many_groups, &j);
     else
         tl_pool_run(run->pool, threads, groups, run_few_groups, &j);

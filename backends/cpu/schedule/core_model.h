@@ -32,7 +32,7 @@ typedef struct tl_core_model {
     double stream_cycles;                     /* for each line, and each doubling of the rows */
     double refetch_cycles, rewrite_cycles;    /* of a line that has left L1, and again if L2 */
     double crowded_store_cycles; /* the least that a result pays, though it fills its lines */
-    double l2_line_cycles;       /* at the most that L2 can supply */
+    double l2_line_cycles;       /* when L2 supplies lines as fast as it can */
     double l1_share_of_rows, l2_share_of_rows; /* of which rows start to be evicted at half */
 
     /* Narrow storage */

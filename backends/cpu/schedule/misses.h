@@ -1,4 +1,5 @@
-/* What a tile's rows cost in the caches, given the loop that moves it on. */
+/* What a tile's rows cost in the caches, given the loop that moves it on, and how long it waits
+ * for L2. */
 #pragma once
 
 #include "backends/cpu/schedule/traffic.h"
