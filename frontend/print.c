@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "frontend/syntax/calls.h"
+#include "frontend/syntax/lexer.h"
 #include "frontend/syntax/words.h"
 
 /* From loosest to tightest. */
@@ -40,16 +41,21 @@ typedef struct {
 
 static void print_term(printer *p, const tl_term *term, level least);
 
+/* A rule may have any of these words for a variable, and a declaration or an equation may not. */
+static bool has_meaning(const char *word)
+{
+    double value;
+    tl_binder binder;
+    return tl_word_kind(word) != TL_TOKEN_NAME || tl_constant_named(word, &value) ||
+           tl_reducer_named(word, &binder);
+}
+
 /* `stem` itself if no index has it yet and nothing else can be meant by it. */
 static const char *fresh_name(printer *p, const char *stem, bool is_domain)
 {
     const tl_symbol *symbol = tl_find_symbol(p->program, stem);
     void **slot = tl_map_slot(&p->arena, &p->taken, stem, strlen(stem));
-    double value;
-    tl_binder binder;
-    bool is_free =
-        !*slot && (is_domain || !((symbol && symbol->array) || tl_constant_named(stem, &value) ||
-                                  tl_reducer_named(stem, &binder)));
+    bool is_free = !*slot && (is_domain || !((symbol && symbol->array) || has_meaning(stem)));
     int *copies = *slot = *slot ? *slot : TL_NEW(&p->arena, int, 1);
     while (!is_free) {
         const char *name =

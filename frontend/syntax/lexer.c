@@ -78,6 +78,14 @@ size_t tl_read_character(tl_ast *program, size_t at, int32_t *character)
     return at + (size_t)length;
 }
 
+tl_token_kind tl_word_kind(const char *word)
+{
+    for (int i = 0; i < TL_COUNT(keywords); i++)
+        if (tl_same_word(word, keywords[i].text))
+            return keywords[i].kind;
+    return TL_TOKEN_NAME;
+}
+
 bool tl_token_is_word(const tl_token *token, const char *word)
 {
     return token->kind == TL_TOKEN_NAME && tl_same_word(token->symbol->text, word);
@@ -232,11 +240,8 @@ static void read_name(lexer *l)
         end = next;
         next = tl_read_character(l->program, end, &character);
     }
-    tl_token token = {TL_TOKEN_NAME, .symbol = intern(l, l->at, stem_end, primes)};
-    for (int i = 0; i < TL_COUNT(keywords) && token.kind == TL_TOKEN_NAME; i++)
-        if (tl_token_is_word(&token, keywords[i].text))
-            token.kind = keywords[i].kind;
-    emit(l, token, end);
+    tl_symbol *word = intern(l, l->at, stem_end, primes);
+    emit(l, (tl_token){tl_word_kind(word->text), .symbol = word}, end);
 }
 
 static size_t skip_digits(const lexer *l, size_t at)

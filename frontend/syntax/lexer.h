@@ -57,6 +57,7 @@ const tl_token *tl_tokenize(tl_ast *program, int *count);
 /* The token after a name and any brackets that follow it. */
 const tl_token *tl_after_atom(const tl_token *name);
 
+tl_token_kind tl_word_kind(const char *word); /* TL_TOKEN_NAME unless it is a keyword */
 bool tl_token_is_word(const tl_token *token, const char *word);
 
 /* Decodes the character at a place in the text, and returns where the next one starts. */

@@ -12,6 +12,20 @@ static void check_values(const char *text, const char *values)
     release(&result);
 }
 
+static void any_word_is_a_variable_of_a_rule(void)
+{
+    static const char *const words[] = {"and",    "OR",     "not",  "implies", "exists", "Forall",
+                                        "if",     "then",   "else", "in",      "sum",    "max",
+                                        "argmax", "exp",    "pi",   "true",    "index",  "domain",
+                                        "input",  "output", "size", "grad",    "nan",    "density"};
+    for (int i = 0; i < TL_COUNT(words); i++) {
+        char text[200];
+        snprintf(text, sizeof text, "E(0, 1). E(1, 1). E(2, 0).\nP(%s) <- E(x, %s), x < %s",
+                 words[i], words[i], words[i]);
+        check_values(text, "0 1 0");
+    }
+}
+
 static void programs_as_people_type_them(void)
 {
     static const char *const cases[][2] = {
@@ -293,7 +307,8 @@ static void long_chains_are_not_nesting(void)
     }
 }
 
-TEST_MAIN(TEST(programs_as_people_type_them), TEST(meanings), TEST(mistakes), TEST(sizes),
-          TEST(ids_list_domains_and_other_indices), TEST(notes), TEST(sums_are_written_out),
-          TEST(products_are_paired_from_the_left), TEST(any_size_compiles_and_keeps_its_place),
-          TEST(columns_count_characters), TEST(limits), TEST(long_chains_are_not_nesting))
+TEST_MAIN(TEST(any_word_is_a_variable_of_a_rule), TEST(programs_as_people_type_them),
+          TEST(meanings), TEST(mistakes), TEST(sizes), TEST(ids_list_domains_and_other_indices),
+          TEST(notes), TEST(sums_are_written_out), TEST(products_are_paired_from_the_left),
+          TEST(any_size_compiles_and_keeps_its_place), TEST(columns_count_characters), TEST(limits),
+          TEST(long_chains_are_not_nesting))
