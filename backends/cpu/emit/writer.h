@@ -142,14 +142,18 @@ LLVMValueRef tl_write_narrowed(const tl_writer *w, LLVMValueRef values); /* for 
 /* The values of that many neighbours as a vector, or for 0 of one as a scalar. */
 LLVMValueRef tl_write_cells(tl_writer *w, const tl_expr *read, int lanes, LLVMValueRef address);
 
-/* memory.c */
+/* addresses.c */
 LLVMValueRef tl_write_base_address(tl_writer *w, const tl_expr *read, tl_point point);
 LLVMValueRef tl_write_address(tl_writer *w, const tl_expr *read, tl_point point);
+
+/* reads.c */
 LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point);
+
+/* prefetches.c */
 void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address, bool is_near);
 void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count);
 
-/* Stores what `value_at` gives for every point, `step` apart, below `point_count`. */
+/* stores.c: stores what `value_at` gives for every point, `step` apart, below `point_count`. */
 typedef LLVMValueRef tl_point_fn(tl_writer *w, tl_point point);
 void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int step);
 
