@@ -142,13 +142,26 @@ static void print_arguments(printer *p, const char *name, const tl_term *term, b
     fputc(is_round ? ')' : ']', p->out);
 }
 
+/* Once a tensor is declared, its name calls no function. The word in another case still does. */
+static const char *call_spelling(printer *p, const char *word)
+{
+    char *spelling = tl_arena_printf(&p->arena, "%s", word);
+    for (char *letter = spelling; *letter; letter++) {
+        const tl_symbol *symbol = tl_find_symbol(p->program, spelling);
+        if (!p->is_whole || !symbol || !symbol->array)
+            break;
+        *letter ^= *letter >= 'A' ? 'a' ^ 'A' : 0;
+    }
+    return spelling;
+}
+
 static void print_atom(printer *p, const tl_term *term);
 
 static void print_gradient(printer *p, const tl_term *term)
 {
     tl_term tensor = *term;
     tensor.loss = NULL;
-    fprintf(p->out, "GRAD(%s, ", term->loss->symbol->text);
+    fprintf(p->out, "%s(%s, ", call_spelling(p, "GRAD"), term->loss->symbol->text);
     print_atom(p, &tensor);
     fputc(')', p->out);
 }
@@ -156,7 +169,7 @@ static void print_gradient(printer *p, const tl_term *term)
 /* With a factor that no subscript may have, a call cannot be taken for a tensor of that name. */
 static void print_call(printer *p, const tl_term *call)
 {
-    const char *name = tl_function_name(call->op);
+    const char *name = call_spelling(p, tl_function_name(call->op));
     if (!p->is_whole || tl_function_named(name) ||
         !tl_could_be_subscript(call->args.items[0], true)) {
         print_arguments(p, name, call, true);

@@ -44,6 +44,8 @@ static void programs_as_people_type_them(void)
         {"input index[i] = [1, 2]\ndomain[i] = index[i]\noutput = domain[i]", "3"},
         {"input pi[s] = [1, 2]\nt = pi[s]; u = TRUE", "3 1"},
         {X "; -x[0]; -x[1]", "-1 1"},
+        {X "y[j] = 0 sign[j] Sign[j] + sign(x[j])", "1 -1 1"},
+        {X "L = x[j]^2; GRAD(L, x[2]) + 0 * GRAD", "4"},
     };
     for (int i = 0; i < TL_COUNT(cases); i++)
         check_values(cases[i][0], cases[i][1]);
