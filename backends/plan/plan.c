@@ -187,14 +187,6 @@ void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins)
     }
 }
 
-int64_t tl_region_run_count(const tl_region *region)
-{
-    int64_t runs = 1;
-    for (int i = 0; region && i < region->loop_count; i++)
-        runs *= tl_ceil_div(region->loops[i].extent, region->loops[i].block);
-    return runs;
-}
-
 int64_t tl_stage_turn_count(const tl_stage *stage)
 {
     const tl_region *region = stage->region;

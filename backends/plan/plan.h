@@ -77,9 +77,6 @@ void tl_plan_build(tl_graph *graph, tl_plan *plan);
  * twice. */
 void tl_stage_origins(const tl_stage *stage, int64_t block, int64_t *origins);
 
-/* How often each of its members runs: all its blocks, in all their turns. 1 for NULL. */
-int64_t tl_region_run_count(const tl_region *region);
-
 /* The steps of a recurrence, each of which is a *turn* of its stage. Any other stage has one. */
 int64_t tl_stage_turn_count(const tl_stage *stage);
 

@@ -93,9 +93,15 @@ tl_blocking tl_blocking_whole(const tl_problem *problem, const tl_tiling *tiling
 {
     tl_traffic m;
     tl_traffic_describe(&m, problem, tiling);
+    return whole(&m);
+}
+
+double tl_uncut_miss_cycles(const tl_problem *problem, const tl_tiling *tiling)
+{
+    tl_traffic m;
+    tl_traffic_describe(&m, problem, tiling);
     tl_blocking b = whole(&m);
-    b.miss_cycles = tl_miss_cycles(&m, &b);
-    return b;
+    return tl_miss_cycles(&m, &b);
 }
 
 /* Moves to the best block of one index, among sizes a third or so apart. */

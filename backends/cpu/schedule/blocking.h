@@ -15,8 +15,9 @@ typedef struct {
     double miss_cycles; /* on top of those; see misses.h */
 } tl_blocking;
 
-/* All of the step as one block. */
+/* All of the step as one block, with no prices; and what the misses of that cost. */
 tl_blocking tl_blocking_whole(const tl_problem *problem, const tl_tiling *tiling);
+double tl_uncut_miss_cycles(const tl_problem *problem, const tl_tiling *tiling);
 
 tl_blocking tl_blocking_choose(const tl_problem *problem, const tl_tiling *tiling, int threads);
 

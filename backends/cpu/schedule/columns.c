@@ -99,11 +99,13 @@ static bool gains(const tl_problem *problem, const matrix *m, const tl_tile *til
            m->read->indices == tl_first_indices(step->index_count) && tile_bytes < WIDE_TILE_BYTES;
 }
 
-static double time_of(const tl_problem *problem, const tl_tiling *tiling, const tl_blocking *b)
+/* Also gives the blocking the price of its misses. */
+static double time_of(const tl_problem *problem, const tl_tiling *tiling, tl_blocking *b)
 {
     tl_traffic m;
     tl_traffic_describe(&m, problem, tiling);
-    return tl_traffic_time(&m, b) + tl_miss_cycles(&m, b) / b->threads;
+    b->miss_cycles = tl_miss_cycles(&m, b);
+    return tl_traffic_time(&m, b) + b->miss_cycles / b->threads;
 }
 
 static bool plan_matrix(const tl_problem *problem, const matrix *m, tl_tiling *tiling,

@@ -45,7 +45,7 @@ static void consider(search *s, const tl_tile *tile)
     double total = tl_tiling_price(s->problem, &tiling);
     if (total >= s->least)
         return;
-    total += tl_blocking_whole(s->problem, &tiling).miss_cycles;
+    total += tl_uncut_miss_cycles(s->problem, &tiling);
     for (int i = 0; i < s->rejected_count; i++)
         total *= is_alike(tile, &s->rejected[i]) ? 4 : 1;
     if (total < s->least) {
@@ -77,6 +77,14 @@ static void consider_rows(search *s, const tl_tile *base)
     }
 }
 
+/* The same, once up to `most` rows of that index are written out. */
+static void consider_rows_beside(search *s, tl_tile tile, int index, int64_t most)
+{
+    tile.unrolled |= tl_index_bit(index);
+    tile.cells[index] = (int)tl_even_part(s->problem->step.indices[index].extent, most);
+    consider_rows(s, &tile);
+}
+
 /* A short index that is written out whole leaves room for another. So does part of one, which a
  * tile with its lanes along the reduction needs to share its loads both ways. */
 static void consider_short_rows(search *s, const tl_tile *base)
@@ -84,14 +92,9 @@ static void consider_short_rows(search *s, const tl_tile *base)
     const tl_step *step = &s->problem->step;
     int64_t most = s->problem->target->registers / 4,
             longest = base->vector < step->rank ? most : SHORT_INDEX;
-    for (int index = 0; step->reducer && step->rank <= FEW_INDICES && index < step->rank; index++) {
-        tl_tile tile = *base;
-        if (index == base->vector || step->indices[index].extent > longest)
-            continue;
-        tile.unrolled |= tl_index_bit(index);
-        tile.cells[index] = (int)tl_even_part(step->indices[index].extent, most);
-        consider_rows(s, &tile);
-    }
+    for (int index = 0; step->reducer && step->rank <= FEW_INDICES && index < step->rank; index++)
+        if (index != base->vector && step->indices[index].extent <= longest)
+            consider_rows_beside(s, *base, index, most);
 }
 
 /* Where all factors lie across the lanes, as along a batch, a tile shares their loads
@@ -107,12 +110,8 @@ static void consider_squares(search *s, const tl_tile *base)
         lacked |= indices & bound ? ~indices : 0;
     }
     int64_t side = (int64_t)sqrt(problem->target->registers - 1);
-    TL_EACH_INDEX (index, lacked & tl_free_indices(&problem->step)) {
-        tl_tile tile = *base;
-        tile.unrolled |= tl_index_bit(index);
-        tile.cells[index] = (int)tl_even_part(problem->step.indices[index].extent, side);
-        consider_rows(s, &tile);
-    }
+    TL_EACH_INDEX (index, lacked & tl_free_indices(&problem->step))
+        consider_rows_beside(s, *base, index, side);
 }
 
 static void consider_vector(search *s, tl_tile tile, int index)
