@@ -171,6 +171,14 @@ static int count_steps(const char *text, tl_context_options options, const char 
     return count;
 }
 
+static void check_one_step(const char *text, tl_context_options options, const char *detail)
+{
+    int count = count_steps(text, options, detail);
+    CHECK(count == 1);
+    if (count != 1)
+        FAIL("%d steps have \"%s\" on %s for %s", count, detail, options.cpu_name, text);
+}
+
 static void inputs_of_products_are_converted_when_bound(void)
 {
     static const struct {
@@ -222,23 +230,46 @@ static void plans_suit_the_shapes(void)
         {"index a, d, j : 24; index b, c, k : 20; Y[d, c, j, b, a] = A[c, a, b, k, d] B[k, j]",
          "1 packed"},
         /* Tiles of a overlap, so threads that took one each would write the same lines. */
-        {"index a : 10; index b : 460800; Y[a, b] = X[b, a]", "blocks b:"},
+        {"index a : 11; index b : 460800; Y[a, b] = X[b, a]", "blocks b:"},
         /* Parts of l would cut B's rows short, so k is split, and one of its 20 is a block. */
         {"index i, l : 168; index j, k : 160; Y[j, i] = A[l, k, i] B[k, j, l]", "part:1 x k:1,"},
         /* Both factors lie along a, so only rows of both b and c share any loads. */
         {"index a : 40; index b : 512; index c : 33; index d : 24\n"
          "Y[b, c, a] = A[b, d, a] B[c, d, a]",
          "b:4 x c:3 x a:8"},
-        /* Lanes along d would fetch both factors from L2 for each few terms. */
-        {"index t : 32; index d, o : 2048; Y[t, o] = X[t, d] W[o, d]", "1 packed"},
         /* A narrow tile would go a long way down the columns. */
         {"index b : 103; index j : 64; index k : 333; y[k] = MAX b, j. A[b, j, k]", "b.j:8"},
     };
+    tl_context_options haswell = {.cpu_name = "haswell", .l2_bytes = 512 << 10};
     for (int i = 0; is_x86() && i < TL_COUNT(cases); i++)
-        CHECK(count_steps(
-                  cases[i].text,
-                  (tl_context_options){.cpu_name = "haswell", .threads = 2, .l2_bytes = 512 << 10},
-                  cases[i].detail) == 1);
+        check_one_step(cases[i].text, haswell, cases[i].detail);
+}
+
+static void plans_suit_wide_vectors(void)
+{
+    static const struct {
+        const char *text, *detail;
+    } cases[] = {
+        /* Lanes along d would fetch both factors from L2 for each few terms. */
+        {"index t : 32; index d, o : 2048; Y[t, o] = X[t, d] W[o, d]", "t:32 x o:4, 16 lanes"},
+        /* A very wide tile goes down whole columns in the shared cache, but not beyond it. */
+        {"index j : 200; index k : 17001; y[k] = x[j] A[j, k]", "k:128, 16 lanes, blocks k:2176"},
+        {"index j : 200; index k : 170001; y[k] = x[j] A[j, k]", "blocks k:2048 x j:8"},
+        /* Three tiles of 112 would not go round two threads. */
+        {"index b : 103; index j : 64; index k : 333; y[k] = MAX b, j. A[b, j, k]", "k:96,"},
+        /* X is transposed once, rather than Y in each tile. */
+        {"index b : 24; index d : 256; index g : 64; Y[g, b, d] = X[d, g] w[b]", "1 packed"},
+    };
+    for (int i = 0; is_x86() && i < TL_COUNT(cases); i++)
+        check_one_step(cases[i].text, (tl_context_options){.cpu_name = "znver4"}, cases[i].detail);
+}
+
+static void a_tile_does_not_store_many_rows_into_one_set(void)
+{
+    const char *text = "index l : 24; index k : 128; index i : 5; index m : 16\n"
+                       "Y[l, k, m] = X[k, i, l] A[i, m]";
+    tl_context_options options = {.cpu_name = "znver4", .l1_bytes = 48 << 10};
+    CHECK(!is_x86() || count_steps(text, options, "l:24") == 0);
 }
 
 static void ragged_rows_are_not_streamed(void)
@@ -259,7 +290,8 @@ static void the_peak_counts_no_term_twice(void)
     tl_graph_destroy(graph);
 }
 
-TEST_MAIN(TEST(plans_suit_the_shapes), TEST(the_peak_counts_no_term_twice),
+TEST_MAIN(TEST(plans_suit_the_shapes), TEST(plans_suit_wide_vectors),
+          TEST(a_tile_does_not_store_many_rows_into_one_set), TEST(the_peak_counts_no_term_twice),
           TEST(ragged_rows_are_not_streamed), TEST(inputs_of_products_are_converted_when_bound),
           TEST(narrow_blas_kernels_are_not_preferred), TEST(code_follows_the_named_cpu),
           TEST(tropical_products_use_all_units), TEST(results_that_fit_are_not_streamed),

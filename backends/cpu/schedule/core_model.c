@@ -30,6 +30,7 @@ const tl_core_model tl_x86_core = {
     .refetch_cycles = 1.8,
     .rewrite_cycles = 9,
     .crowded_store_cycles = 2.7,
+    .thrashing_store_cycles = 14,
     .l2_line_cycles = 2.8,
     .l1_share_of_rows = 1.3,
     .l2_share_of_rows = 0.2,
@@ -47,6 +48,7 @@ const tl_core_model tl_x86_core = {
     .reuse_of_far_scalar = 3,
     .reuse_of_far_vector = 11,
     .reuse_of_shuffled = 2,
+    .reuse_without_loop = 4,
 
     .usable_l1_share = 0.6,
     .usable_l2_share = 0.55,

@@ -31,8 +31,9 @@ typedef struct tl_core_model {
     double near_jump_cycles, far_jump_cycles; /* as the tensor is in L2 or beyond */
     double stream_cycles;                     /* for each line, and each doubling of the rows */
     double refetch_cycles, rewrite_cycles;    /* of a line that has left L1, and again if L2 */
-    double crowded_store_cycles; /* the least that a result pays, though it fills its lines */
-    double l2_line_cycles;       /* when L2 supplies lines as fast as it can */
+    double crowded_store_cycles;   /* the least that a result pays, though it fills its lines */
+    double thrashing_store_cycles; /* more, where a tile's own rows overflow a set of L1 */
+    double l2_line_cycles;         /* when L2 supplies lines as fast as it can */
     double l1_share_of_rows, l2_share_of_rows; /* of which rows start to be evicted at half */
 
     /* Narrow storage */
@@ -43,7 +44,7 @@ typedef struct tl_core_model {
     double packed_plain, packed_transposed, packed_gathered, pack_start;
     /* How often a value must be reused for packing to pay. Fitted. */
     double reuse_of_scalar_formula, reuse_of_vector_formula, reuse_of_far_scalar,
-        reuse_of_far_vector, reuse_of_shuffled;
+        reuse_of_far_vector, reuse_of_shuffled, reuse_without_loop;
 
     /* Caches and memory */
     double usable_l1_share, usable_l2_share; /* the rest is lost to conflicts; fitted */

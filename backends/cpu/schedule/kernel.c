@@ -229,6 +229,7 @@ static tl_nest *build_pack(const builder *b, const tl_nest *nest, const tl_int_l
     tl_step_merge_indices(graph, &step);
     builder pack = {
         .set = b->set, .kernel = b->kernel, .problem = tl_problem_of(graph, b->set->target, &step)};
+    pack.problem.is_pack = true;
     pack.tiling = tl_tiling_choose(&pack.problem, 0);
     pack.blocking = tl_blocking_whole(&pack.problem, &pack.tiling);
     tl_nest *packing = build_nest(&pack, positions);
@@ -380,6 +381,7 @@ tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kern
     builder *b = &(builder){set, kernel, .origin_count = use->region_loops};
     int threads = use->threads, choice = use->choice;
     b->problem = tl_problem_of(graph, b->set->target, step);
+    b->problem.threads = threads;
     b->problem.runs = (double)use->runs;
     b->problem.step_loop = b->origin_count - 1;
     b->problem.step_direction = use->step_direction;

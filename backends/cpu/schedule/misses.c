@@ -43,6 +43,11 @@ static double evicted_share(rows r, int64_t cache_bytes, int ways, double usable
     return fmin(1, fmax(0, taken / (usable * (double)cache_bytes) - 0.5));
 }
 
+static double share_out_of_l1(const tl_cpu_target *target, rows r)
+{
+    return evicted_share(r, target->l1_bytes, tl_l1_ways(target), target->core->l1_share_of_rows);
+}
+
 /* In each turn of that loop. */
 static double cycles_of_rows(const tl_traffic *m, const tl_blocking *b, const tl_operand *o,
                              int loop)
@@ -58,13 +63,13 @@ static double cycles_of_rows(const tl_traffic *m, const tl_blocking *b, const tl
     } else if (!o->is_cached) {
         cycles = fmin(r.bytes, move) / TL_CACHE_LINE * core->stream_cycles * log2(r.count);
     }
-    double misses =
-        evicted_share(visited, target->l1_bytes, tl_l1_ways(target), core->l1_share_of_rows) +
-        evicted_share(visited, target->l2_bytes, L2_WAYS, core->l2_share_of_rows);
+    double misses = share_out_of_l1(target, visited) +
+                    evicted_share(visited, target->l2_bytes, L2_WAYS, core->l2_share_of_rows);
     double unused = fmax(0, 1 - r.bytes / TL_CACHE_LINE);
-    cycles +=
-        misses * (o == m->operands ? fmax(unused * core->rewrite_cycles, core->crowded_store_cycles)
-                                   : unused * core->refetch_cycles);
+    if (o != m->operands)
+        return r.count * (cycles + misses * unused * core->refetch_cycles);
+    cycles += misses * fmax(unused * core->rewrite_cycles, core->crowded_store_cycles) +
+              pow(share_out_of_l1(target, r), 2) * core->thrashing_store_cycles;
     return r.count * cycles;
 }
 

@@ -28,8 +28,12 @@ static void describe_gather(tl_problem *problem)
 
 tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step)
 {
-    tl_problem problem = {
-        .graph = graph, .target = target, .step = *step, .runs = 1, .sorted = TL_NO_INDEX};
+    tl_problem problem = {.graph = graph,
+                          .target = target,
+                          .step = *step,
+                          .threads = 1,
+                          .runs = 1,
+                          .sorted = TL_NO_INDEX};
     if (step->wanted && step->wanted->uses_tensors)
         problem.single = step->wanted->indices & tl_free_indices(step);
     if (step->wanted && step->wanted->uses_tensors && !step->unwanted)

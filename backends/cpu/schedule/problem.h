@@ -13,8 +13,10 @@ typedef struct {
     tl_expr_list reads;    /* the distinct ones */
     int step_loop;         /* the origin of its region's last loop */
     int step_direction;    /* 1 or -1 in a recurrence, and else 0 */
+    int threads;           /* that may share one run */
     double runs;           /* of the step in one execution: its region's blocks and turns */
     int sorted;            /* the bound index of a gather, whose extent here is a typical run's */
+    bool is_pack;          /* of another step, so it has no packs of its own */
     tl_index_mask not_in_lanes; /* an index that has been tried there */
     tl_index_mask single; /* indices of which a tile takes one position: its work depends on them */
 } tl_problem;

@@ -67,11 +67,14 @@ static double pack_cycles(const tl_priced_tile *m, const tl_expr *part)
 static bool is_worth_packing(const tl_priced_tile *m, const tl_expr *part)
 {
     const tl_step *step = &m->problem->step;
-    if (!(part->indices & m->looped) || !(part->uses_tensors || part->count > 0) ||
-        part->type == TL_I64 || m->tiling.pack_count == TL_MAX_PACKS || part == step->body ||
-        m->problem->sorted != TL_NO_INDEX)
+    if (!(part->uses_tensors || part->count > 0) || part->type == TL_I64 ||
+        m->tiling.pack_count == TL_MAX_PACKS || part == step->body ||
+        m->problem->sorted != TL_NO_INDEX || m->problem->is_pack)
         return false;
     double reuse = tl_tiles_along(m, tl_free_indices(step) & ~part->indices);
+    if (!m->looped) /* only to put a read in the order of the lanes */
+        return part->op == TL_OP_READ && reuse >= m->core->reuse_without_loop &&
+               tl_priced_access(m, part).kind >= TL_ACCESS_SPREAD;
     if (tl_problem_is_lasting(m->problem, part))
         reuse = INFINITY;
     if (part->op != TL_OP_READ || !tl_expr_is_const(part->args[1], 1))
@@ -123,30 +126,29 @@ static double unshared_loads(const tl_priced_tile *m, const tl_expr *read)
     return (rows + window - 1) / (rows * window);
 }
 
-/* Adds what one evaluation of `expr` over the tile takes. `all` stands in for the indices of what
- * depends on the reduction's result. */
-static void add_demand(tl_priced_tile *m, const tl_expr *expr, bool in_loop, tl_demand *d)
+/* Adds what one evaluation of `expr` over the tile takes. */
+static void add_demand(tl_priced_tile *m, const tl_expr *expr, bool in_body, tl_demand *d)
 {
     const tl_tile *tile = &m->tiling.tile;
     tl_index_mask indices = expr->uses_reduced ? tl_free_indices(&m->problem->step) : expr->indices;
     double count = tl_tile_copies(tile, indices);
     if (expr->count == 0)
         return;
-    if (in_loop && !(indices & tl_index_bit(m->tiling.innermost))) {
+    if (in_body && m->looped && !(indices & tl_index_bit(m->tiling.innermost))) {
         d->held += count;
-    } else if (in_loop && try_packing(m, expr)) {
+    } else if (in_body && try_packing(m, expr)) {
         d->load_cycles +=
             count * (tl_tile_spans(tile, indices) ? m->core->vector_load : m->core->scalar_load);
     } else if (expr->op == TL_OP_READ) {
         tl_add_access(m, expr, count * unshared_loads(m, expr), d);
-        add_demand(m, expr->args[1], in_loop, d);
+        add_demand(m, expr->args[1], in_body, d);
     } else if (expr->is_position) {
         d->operations += tl_tile_spans(tile, indices) ? count : 0;
     } else {
         d->operations += count * tl_op_describe(expr->op)->latency * fmax(1, expr->count - 1);
         for (int i = 0; i < expr->count; i++)
             if (i == 0 || expr->args[i] != expr->args[i - 1])
-                add_demand(m, expr->args[i], in_loop, d);
+                add_demand(m, expr->args[i], in_body, d);
     }
 }
 
@@ -281,7 +283,7 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
     tl_demand turn = {0}, ending = {0};
     double accumulators = tl_tile_copies(tile, free | m.looped),
            results = tl_tile_copies(tile, free);
-    add_demand(&m, step->body, m.looped != 0, m.looped ? &turn : &ending);
+    add_demand(&m, step->body, true, m.looped ? &turn : &ending);
     if (m.tiling.run && !is_packed_but_for_run(&m, step->body))
         return INFINITY;
     bool has_positions = tl_reducer_finds_position(step->reducer);

@@ -20,6 +20,7 @@ enum {
     LONG_REDUCTION = 128,
     HOPELESS = 3,        /* times the best price so far: more rows would not make that up */
     SHORT_REDUCTION = 4, /* is written out */
+    WELL_THREADED = 4,   /* times the least work that is worth a thread */
 };
 
 typedef struct {
@@ -36,6 +37,19 @@ static bool is_alike(const tl_tile *a, const tl_tile *b)
            (a->vector == TL_NO_INDEX || a->cells[a->vector] == b->cells[b->vector]);
 }
 
+/* Threads take whole tiles, so a few large ones leave some threads waiting. */
+static double imbalance(const tl_problem *problem, const tl_tiling *tiling)
+{
+    double tiles = 1,
+           threads =
+               fmin(problem->threads,
+                    floor(tiling->cycles / problem->target->core->thread_cycles / WELL_THREADED));
+    TL_EACH_INDEX (index, tl_free_indices(&problem->step))
+        tiles *=
+            (double)tl_ceil_div(problem->step.indices[index].extent, tiling->tile.cells[index]);
+    return threads > 1 ? ceil(tiles / threads) * threads / tiles : 1;
+}
+
 static void consider(search *s, const tl_tile *tile)
 {
     tl_index_mask looped = s->problem->single | tl_index_bit(s->problem->sorted);
@@ -45,7 +59,7 @@ static void consider(search *s, const tl_tile *tile)
     double total = tl_tiling_price(s->problem, &tiling);
     if (total >= s->least)
         return;
-    total += tl_uncut_miss_cycles(s->problem, &tiling);
+    total = (total + tl_uncut_miss_cycles(s->problem, &tiling)) * imbalance(s->problem, &tiling);
     for (int i = 0; i < s->rejected_count; i++)
         total *= is_alike(tile, &s->rejected[i]) ? 4 : 1;
     if (total < s->least) {
