@@ -23,8 +23,8 @@ static const tl_pass passes[] = {
      .run_whole = tl_pass_seminaive},
     {"boolean", "packs truth values into bits, so that AND and OR work on whole words",
      .run = tl_pass_boolean},
-    {"layout", "chooses the axis order of intermediate tensors", .run = tl_pass_layout},
     {"fuse", "merges elementwise steps into their neighbours", .run = tl_pass_fuse},
+    {"layout", "chooses the axis order of intermediate tensors", .run = tl_pass_layout},
     {"recompute", "makes a vast tensor anew, block by block, for each group of its readers",
      .run = tl_pass_recompute},
     {"block", "runs chains of steps block by block, so that they stay in cache",
@@ -35,7 +35,7 @@ static const tl_pass passes[] = {
 
 /* `factor` judges whole products, and leaves new ones: hence `flatten` on both sides of it. */
 static const char standard[] =
-    "simplify,cse,dce,flatten,sparse,factor,flatten,order,seminaive,cse,boolean,layout,fuse,"
+    "simplify,cse,dce,flatten,sparse,factor,flatten,order,seminaive,cse,boolean,fuse,layout,"
     "recompute,block,checkpoint";
 
 typedef struct {

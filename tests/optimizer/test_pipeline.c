@@ -35,7 +35,7 @@ static void parses_levels_and_lists(void)
     CHECK(!check_parses("basic,block", "simplify cse dce fuse block").aggressive);
     tl_pipeline pipeline =
         check_parses("aggressive,-cse,-flatten", "simplify dce sparse factor order seminaive "
-                                                 "boolean layout fuse recompute block checkpoint");
+                                                 "boolean fuse layout recompute block checkpoint");
     CHECK(pipeline.aggressive && !pipeline.level);
 }
 

@@ -32,6 +32,29 @@ static void layout_follows_memory(void)
     stays("layout", "S[i,j] = exp(A[i,j]); Y[j,i] = S[i,j] + 1");
 }
 
+static void layout_needs_a_clear_gain(void)
+{
+    /* Either order has whole rows of c. */
+    stays("layout", "index c : 64; S[j,i,c] = exp(A[i,j,c]); y[c] = MAX i, j. S[j,i,c]");
+    /* A's order would leave the exponentials two lanes. */
+    stays("layout",
+          "index c : 2; S[c,j] = exp(A[j,c]); y[c] = MAX j. S[c,j]; z[j] = MAX c. S[c,j]");
+    /* Orders that do not meet are judged apart. */
+    becomes("layout",
+            "index c : 64; S[j,i,c] = exp(A[i,j,c]); y[c] = MAX i, j. S[j,i,c]\n"
+            "T[j,i] = exp(B[i,j]); z[i] = MAX j. T[j,i]",
+            "S[j, i, c] = exp(A[i, j, c]); y[c] = MAX i, j. S[j, i, c]; "
+            "T[i, j] = exp(B[i, j]); z[i] = MAX j. T[i, j]");
+}
+
+/* With c last, as in A, the product would have rows of five cells. */
+static void layout_moves_a_long_axis_last(void)
+{
+    becomes("layout",
+            "index c : 5; index f : 16; S[b,f,c] = W[a,f] A[b,a,c]; y[f] = MAX b, c. S[b,f,c]",
+            "S[b, c, f] = SUM a. W[a, f] * A[b, a, c]; y[f] = MAX b, c. S[b, c, f]");
+}
+
 /* A cache this small makes tensors of a few thousand cells large, and those over 64 KiB huge. */
 static tl_optimizer_options with_small_cache(void)
 {
@@ -90,5 +113,6 @@ static void block_does_not_cut_rows_short_for_little(void)
 
 TEST_MAIN(TEST(block_does_not_cut_rows_short_for_little), TEST(fuse_merges),
           TEST(fuse_does_not_repeat_costly_work), TEST(layout_follows_memory),
+          TEST(layout_needs_a_clear_gain), TEST(layout_moves_a_long_axis_last),
           TEST(block_keeps_large_intermediates_local), TEST(block_stops_where_it_must),
           TEST(block_does_not_reread_a_huge_operand))
