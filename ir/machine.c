@@ -26,6 +26,13 @@ tl_prices tl_machine_prices(const tl_machine *machine, tl_dtype dtype)
     };
 }
 
+double tl_shared_cache_speedup(const tl_machine *machine, double bytes)
+{
+    bool is_in_shared_cache =
+        bytes > machine->cache_bytes && bytes <= machine->shared_caches * machine->cache_bytes;
+    return is_in_shared_cache ? sqrt(machine->cache_speedup) : 1;
+}
+
 bool tl_machine_equal(const tl_machine *a, const tl_machine *b)
 {
     return a->operations_per_second == b->operations_per_second &&

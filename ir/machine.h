@@ -27,4 +27,7 @@ enum { TL_HUGE_IN_CACHES = 64 }; /* a tensor past this is avoided even at some c
 /* In seconds, for values of that type. Every estimate of a step's time goes through these. */
 tl_prices tl_machine_prices(const tl_machine *machine, tl_dtype dtype);
 
+/* Over main memory, for a tensor of that size that only the shared cache holds; else 1. */
+double tl_shared_cache_speedup(const tl_machine *machine, double bytes);
+
 bool tl_machine_equal(const tl_machine *a, const tl_machine *b);

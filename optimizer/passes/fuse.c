@@ -55,11 +55,8 @@ static int formula_size(const tl_node *node)
 
 static double seconds_to_move(const fuser *f, double bytes)
 {
-    const tl_machine *machine = &f->graph->machine;
-    bool is_in_shared_cache =
-        bytes > machine->cache_bytes && bytes <= machine->shared_caches * machine->cache_bytes;
     return tl_price_of_reading(&f->prices, bytes / tl_dtype_describe(f->graph->dtype)->value_size) /
-           (is_in_shared_cache ? sqrt(machine->cache_speedup) : 1);
+           tl_shared_cache_speedup(&f->graph->machine, bytes);
 }
 
 /* How often the producer's formula would be evaluated in this reader; infinite if it cannot be. */

@@ -77,7 +77,10 @@ static bool pays(const tl_graph *graph, const family *f, bool must_shrink)
             if (!m->is_local)
                 continue;
             must_shrink |= bytes > TL_HUGE_IN_CACHES * graph->machine.cache_bytes;
-            saved_bytes += bytes * (1 + m->node->readers.count) / copies;
+            /* Room in the shared cache is worth no time, and its traffic is quick. */
+            double speedup = tl_shared_cache_speedup(&graph->machine, bytes);
+            saved_bytes += bytes * (1 + m->node->readers.count) / copies /
+                           (speedup > 1 ? speedup * TIME_FOR_MEMORY : 1);
             added_seconds += tl_node_work(graph, m->node).flops /
                              graph->machine.operations_per_second * (copies - 1) / copies;
         }

@@ -28,7 +28,7 @@ static const struct {
     {"index j : 1003; index k : 2111\ny[k] = tanh(x[j] A[j,k])", "tile", "j:8"},
     {"index b : 3; index j : 43; index k : 17001\ny[b,k] = MAX j. A[b,j,k] + x[j]", "tile", "j:8"},
     {"index b : 103; index j : 64; index k : 333\ny[k] = MAX b, j. abs(x[b] - A[b,j,k])", "tile",
-     "k:"},
+     ""},
     {"index b : 23; index d : 133; index g : 37\nY[g,b,d] = X[d,g] w[b]", "map", "1 packed"},
     {"index a : 3; index b : 23; index d : 133; index g : 37\nY[g,b,d] = X[a,d,g] W[a,b]", "tile",
      "1 packed"},

@@ -95,6 +95,33 @@ static void block_stops_where_it_must(void)
            "");
 }
 
+static int region_members(const char *text)
+{
+    tl_optimizer_options options = {.machine = tl_nominal_core, .threads = 2};
+    tl_module *module = compile_program(text);
+    tl_graph *graph = optimize_copy(module->graph, "standard", &options);
+    int count = 0;
+    for (int i = 0; i < graph->nodes.count; i++)
+        count += graph->nodes.items[i]->region != NULL;
+    tl_graph_destroy(graph);
+    tl_module_destroy(module);
+    return count;
+}
+
+#define READ_TWICE "index q : 1024; s[p] = MAX q. X[p,q]; y[p] = SUM q. exp(X[p,q] - s[p])"
+#define READ_BOTH_WAYS                                                                             \
+    "S[p,q] = A[p,d] B[d,q]; u[p] = MAX q. S[p,q]; v[q] = MAX p. "                                 \
+    "S[p,q]"
+
+/* It holds 16 MiB. */
+static void the_shared_cache_makes_regions_needless(void)
+{
+    CHECK(region_members("index p : 1024;" READ_TWICE) == 0);
+    CHECK(region_members("index p : 8192;" READ_TWICE) == 2);
+    CHECK(region_members("index p : 2048; index q : 640; index d : 64;" READ_BOTH_WAYS) == 0);
+    CHECK(region_members("index p, q : 3000; index d : 32;" READ_BOTH_WAYS) == 4);
+}
+
 /* Every block of r would read all of G, which is as large as the tensor saved. */
 static void block_does_not_reread_a_huge_operand(void)
 {
@@ -115,4 +142,4 @@ TEST_MAIN(TEST(block_does_not_cut_rows_short_for_little), TEST(fuse_merges),
           TEST(fuse_does_not_repeat_costly_work), TEST(layout_follows_memory),
           TEST(layout_needs_a_clear_gain), TEST(layout_moves_a_long_axis_last),
           TEST(block_keeps_large_intermediates_local), TEST(block_stops_where_it_must),
-          TEST(block_does_not_reread_a_huge_operand))
+          TEST(the_shared_cache_makes_regions_needless), TEST(block_does_not_reread_a_huge_operand))

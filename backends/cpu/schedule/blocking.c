@@ -16,6 +16,7 @@ enum {
     NEAR_OPERAND_DISCOUNT =
         16, /* on the size of one that is in cache, when choosing whose order to follow */
     SEARCH_ROUNDS = 3,
+    FAR_LARGER = 8,  /* a read than the result */
     OTHER_LANES = 2, /* indices that are tried in the lanes, after the first */
 };
 
@@ -256,6 +257,15 @@ static bool scatters_to_memory(const tl_problem *problem, const tl_tile *tile)
            tl_access_classify(problem->result, tile, cell_bytes, true).kind == TL_ACCESS_SCATTERED;
 }
 
+static bool has_slight_result(const tl_problem *problem)
+{
+    double largest = 0;
+    for (int i = 0; i < problem->reads.count; i++)
+        largest = fmax(largest, tl_problem_bytes(problem, problem->reads.items[i]));
+    return problem->result->tensor->is_local ||
+           FAR_LARGER * tl_problem_bytes(problem, problem->result) <= largest;
+}
+
 void tl_reconsider_lanes(const tl_problem *problem, int threads, tl_tiling *tiling,
                          tl_blocking *blocking)
 {
@@ -263,7 +273,7 @@ void tl_reconsider_lanes(const tl_problem *problem, int threads, tl_tiling *tili
         return;
     tl_problem other = *problem;
     /* The model errs most on how a result reaches memory. */
-    bool is_sure = problem->result->tensor->is_local && tiling->pack_count > 0;
+    bool is_sure = has_slight_result(problem) && tiling->pack_count > 0;
     double wanted = blocking->cycles / (is_sure ? SLIGHT_GAIN : CLEAR_GAIN);
     tl_tiling last = *tiling;
     for (int i = 0; i < OTHER_LANES && tiling->cycles < wanted && last.tile.vector != TL_NO_INDEX;
