@@ -10,12 +10,22 @@ static tl_index index_for(const tl_variable *index)
                       .name = index->name ? index->name->text : "_"};
 }
 
+/* So that a mask or a bias that is written first does not transpose what it applies to. */
+static const tl_expr *leading_operand(const tl_expr *expr)
+{
+    for (int i = 0; !expr->tensor && i < expr->count; i++)
+        if (expr->args[i]->indices == expr->indices)
+            return expr->args[i];
+    return expr;
+}
+
 /* The indices of an expression that are not among `skipped`. The list lasts until the next call. */
 static tl_int_list indices_in(tl_lowerer *l, const tl_expr *expr, tl_variable_list skipped)
 {
     l->found.count = 0;
     for (int i = 0; i < skipped.count; i++)
         l->is_seen[skipped.items[i]->number] = true;
+    tl_expr_list_indices(l->work, leading_operand(expr), l->is_seen, &l->found);
     tl_expr_list_indices(l->work, expr, l->is_seen, &l->found);
     for (int i = 0; i < skipped.count; i++)
         l->is_seen[skipped.items[i]->number] = false;

@@ -32,6 +32,13 @@ static void layout_follows_memory(void)
     stays("layout", "S[i,j] = exp(A[i,j]); Y[j,i] = S[i,j] + 1");
 }
 
+static void a_mask_keeps_the_order_of_what_it_hides(void)
+{
+    becomes(
+        "none", "y[h,t] = MAX s. IF s <= t THEN S[h,t,s] ELSE 0",
+        "%[s, t] = s <= t; %[h, t, s] = if(%[s, t], S[h, t, s], 0); y[h, t] = MAX s. %[h, t, s]");
+}
+
 static void layout_needs_a_clear_gain(void)
 {
     /* Either order has whole rows of c. */
@@ -140,6 +147,7 @@ static void block_does_not_cut_rows_short_for_little(void)
 
 TEST_MAIN(TEST(block_does_not_cut_rows_short_for_little), TEST(fuse_merges),
           TEST(fuse_does_not_repeat_costly_work), TEST(layout_follows_memory),
-          TEST(layout_needs_a_clear_gain), TEST(layout_moves_a_long_axis_last),
-          TEST(block_keeps_large_intermediates_local), TEST(block_stops_where_it_must),
-          TEST(the_shared_cache_makes_regions_needless), TEST(block_does_not_reread_a_huge_operand))
+          TEST(a_mask_keeps_the_order_of_what_it_hides), TEST(layout_needs_a_clear_gain),
+          TEST(layout_moves_a_long_axis_last), TEST(block_keeps_large_intermediates_local),
+          TEST(block_stops_where_it_must), TEST(the_shared_cache_makes_regions_needless),
+          TEST(block_does_not_reread_a_huge_operand))
