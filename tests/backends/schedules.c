@@ -30,6 +30,7 @@ static const struct {
     {"index b : 103; index j : 64; index k : 333\ny[k] = MAX b, j. abs(x[b] - A[b,j,k])", "tile",
      ""},
     {"index b : 23; index d : 133; index g : 37\nY[g,b,d] = X[d,g] w[b]", "map", "1 packed"},
+    {"index k : 8; index l : 2; index i : 3001\nY[k,i] = exp(X[k,l]) A[l,i]", "tile", "1 packed"},
     {"index a : 3; index b : 23; index d : 133; index g : 37\nY[g,b,d] = X[a,d,g] W[a,b]", "tile",
      "1 packed"},
     {"index i : 1200007\ns = x[i] y[i]", "dot", ""},

@@ -72,9 +72,10 @@ static bool is_worth_packing(const tl_priced_tile *m, const tl_expr *part)
         m->problem->sorted != TL_NO_INDEX || m->problem->is_pack)
         return false;
     double reuse = tl_tiles_along(m, tl_free_indices(step) & ~part->indices);
-    if (!m->looped) /* only to put a read in the order of the lanes */
-        return part->op == TL_OP_READ && reuse >= m->core->reuse_without_loop &&
-               tl_priced_access(m, part).kind >= TL_ACCESS_SPREAD;
+    if (!m->looped) /* only a read that must be shuffled, or a long formula */
+        return reuse >= m->core->reuse_without_loop &&
+               (part->op == TL_OP_READ ? tl_priced_access(m, part).kind >= TL_ACCESS_SPREAD
+                                       : !part->is_position && tl_expr_latency(part) >= LONG_CHAIN);
     if (tl_problem_is_lasting(m->problem, part))
         reuse = INFINITY;
     if (part->op != TL_OP_READ || !tl_expr_is_const(part->args[1], 1))
