@@ -3,8 +3,7 @@
  * 1. Going forwards, a node follows its largest operand, so that both are walked in memory order.
  *    Going backwards, a node whose reader touches each of its cells just once follows that reader:
  *    a contraction can change the order for little, while packing, but a step bound by memory
- *    cannot. So only what comes from a contraction does. The others then follow their operands
- * again.
+ *    cannot. So only what comes from a contraction does. The rest then follow their operands.
  * 2. Those orders are undone unless algebra/order_cost.h sees a clear gain in them.
  * 3. Each node may move one axis to its end, by the same costs. */
 #include <math.h>
@@ -18,7 +17,7 @@
 
 enum { MIN_REUSE = 3 };
 
-/* The most that a change may leave of the old cost. Nearer 1, it loses as often as it wins. */
+/* The most that a change may leave of the old cost. The margin covers the model's errors. */
 #define WORTH_MANY_ORDERS 0.95
 #define WORTH_ONE_AXIS 0.92
 
