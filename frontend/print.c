@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frontend/spellings.h"
 #include "frontend/syntax/calls.h"
-#include "frontend/syntax/lexer.h"
 #include "frontend/syntax/words.h"
 
 /* From loosest to tightest. */
@@ -26,81 +26,18 @@ typedef enum {
 } level;
 
 typedef struct {
-    const char *name;
-    const tl_dimension *dimension;
-} declaration;
-
-typedef struct {
     const tl_ast *program;
     FILE *out;
-    bool is_whole; /* declares everything, so one name must serve one size */
+    bool is_whole; /* declares everything */
     tl_arena arena;
-    tl_map aliases, taken, domain_names;
-    TL_LIST(declaration) domains, indices;
+    tl_spellings names;
 } printer;
 
 static void print_term(printer *p, const tl_term *term, level least);
 
-/* A rule may have any of these words for a variable, and a declaration or an equation may not. */
-static bool has_meaning(const char *word)
-{
-    double value;
-    tl_binder binder;
-    return tl_word_kind(word) != TL_TOKEN_NAME || tl_constant_named(word, &value) ||
-           tl_reducer_named(word, &binder);
-}
-
-/* `stem` itself if no index has it yet and nothing else can be meant by it. */
-static const char *fresh_name(printer *p, const char *stem, bool is_domain)
-{
-    const tl_symbol *symbol = tl_find_symbol(p->program, stem);
-    void **slot = tl_map_slot(&p->arena, &p->taken, stem, strlen(stem));
-    bool is_free = !*slot && (is_domain || !((symbol && symbol->array) || has_meaning(stem)));
-    int *copies = *slot = *slot ? *slot : TL_NEW(&p->arena, int, 1);
-    while (!is_free) {
-        const char *name =
-            tl_arena_printf(&p->arena, "%.*s_%d", (int)strcspn(stem, "'"), stem, ++*copies + 1);
-        slot = tl_map_slot(&p->arena, &p->taken, name, strlen(name));
-        if (!*slot && !tl_find_symbol(p->program, name)) {
-            *slot = TL_NEW(&p->arena, int, 1);
-            return name;
-        }
-    }
-    return stem;
-}
-
-/* Axes with members must stay joined, and apart from all others; a domain does both. */
-static const void *domain_key(const tl_dimension *root)
-{
-    return root->members ? (const void *)root->members : root->domain;
-}
-
-static const char *domain_name(printer *p, const tl_dimension *root)
-{
-    const void *key = domain_key(root);
-    void **slot = tl_map_slot(&p->arena, &p->domain_names, &key, sizeof key);
-    if (!*slot) {
-        *slot = (void *)fresh_name(p, root->domain ? root->domain->text : "Members", true);
-        TL_PUSH(&p->arena, p->domains, (declaration){*slot, root});
-    }
-    return *slot;
-}
-
 static const char *index_name(printer *p, const tl_symbol *symbol, tl_dimension *dimension)
 {
-    if (!p->is_whole)
-        return symbol->text;
-    const tl_dimension *root = tl_dimension_root(dimension);
-    const uintptr_t key[] = {(uintptr_t)symbol, (uintptr_t)domain_key(root), (uintptr_t)root->size};
-    void **slot = tl_map_slot(&p->arena, &p->aliases, key, sizeof key);
-    if (!*slot) {
-        bool is_nameless = !symbol || tl_is_wildcard(symbol);
-        *slot = (void *)fresh_name(p, is_nameless ? "axis" : symbol->text, false);
-        TL_PUSH(&p->arena, p->indices, (declaration){*slot, root});
-        if (domain_key(root))
-            domain_name(p, root);
-    }
-    return *slot;
+    return p->is_whole ? tl_spell_index(&p->names, symbol, dimension) : symbol->text;
 }
 
 static const char *variable_name(printer *p, const tl_variable *index)
@@ -142,17 +79,9 @@ static void print_arguments(printer *p, const char *name, const tl_term *term, b
     fputc(is_round ? ')' : ']', p->out);
 }
 
-/* Once a tensor is declared, its name calls no function. The word in another case still does. */
-static const char *call_spelling(printer *p, const char *word)
+static const char *call_name(printer *p, const char *word)
 {
-    char *spelling = tl_arena_printf(&p->arena, "%s", word);
-    for (char *letter = spelling; *letter; letter++) {
-        const tl_symbol *symbol = tl_find_symbol(p->program, spelling);
-        if (!p->is_whole || !symbol || !symbol->array)
-            break;
-        *letter ^= *letter >= 'A' ? 'a' ^ 'A' : 0;
-    }
-    return spelling;
+    return p->is_whole ? tl_spell_call(&p->names, word) : word;
 }
 
 static void print_atom(printer *p, const tl_term *term);
@@ -161,7 +90,7 @@ static void print_gradient(printer *p, const tl_term *term)
 {
     tl_term tensor = *term;
     tensor.loss = NULL;
-    fprintf(p->out, "%s(%s, ", call_spelling(p, "GRAD"), term->loss->symbol->text);
+    fprintf(p->out, "%s(%s, ", call_name(p, "GRAD"), term->loss->symbol->text);
     print_atom(p, &tensor);
     fputc(')', p->out);
 }
@@ -169,7 +98,7 @@ static void print_gradient(printer *p, const tl_term *term)
 /* With a factor that no subscript may have, a call cannot be taken for a tensor of that name. */
 static void print_call(printer *p, const tl_term *call)
 {
-    const char *name = call_spelling(p, tl_function_name(call->op));
+    const char *name = call_name(p, tl_function_name(call->op));
     if (!p->is_whole || tl_function_named(name) ||
         !tl_could_be_subscript(call->args.items[0], true)) {
         print_arguments(p, name, call, true);
@@ -413,7 +342,7 @@ static bool must_list_members(const tl_dimension *root)
     return (root->has_stated_members || members->is_numbered) && can_be_listed;
 }
 
-static void print_domain(printer *p, declaration domain)
+static void print_domain(printer *p, tl_spelled_axis domain)
 {
     const tl_members *members = domain.dimension->members;
     fprintf(p->out, "domain %s : ", domain.name);
@@ -429,20 +358,20 @@ static void print_domain(printer *p, declaration domain)
 
 static bool have_one_sizing(const tl_dimension *a, const tl_dimension *b)
 {
-    return a->size == b->size && domain_key(a) == domain_key(b);
+    return a->size == b->size && tl_domain_key(a) == tl_domain_key(b);
 }
 
 static void print_index_declarations(printer *p)
 {
     enum { MAX_IN_A_LINE = 16 };
-    for (int i = 0, in_line = 0; i < p->indices.count; i++) {
-        const declaration *index = &p->indices.items[i];
+    for (int i = 0, in_line = 0; i < p->names.indices.count; i++) {
+        const tl_spelled_axis *index = &p->names.indices.items[i];
         fprintf(p->out, "%s%s", in_line++ ? ", " : "index ", index->name);
-        if (i + 1 < p->indices.count && in_line < MAX_IN_A_LINE &&
+        if (i + 1 < p->names.indices.count && in_line < MAX_IN_A_LINE &&
             have_one_sizing(index->dimension, index[1].dimension))
             continue;
-        if (domain_key(index->dimension))
-            fprintf(p->out, " : %s\n", domain_name(p, index->dimension));
+        if (tl_domain_key(index->dimension))
+            fprintf(p->out, " : %s\n", tl_spell_domain(&p->names, index->dimension));
         else
             fprintf(p->out, " : %" PRId64 "\n", index->dimension->size);
         in_line = 0;
@@ -459,7 +388,7 @@ static void name_indices(printer *p)
                 variable_name(p, statement->variables.items[j]);
         for (int axis = 0; statement->left->is_piece && axis < statement->left->args.count; axis++)
             if (tl_has_declared_members(tl_axis_of(statement->left, axis)))
-                domain_name(p, tl_axis_of(statement->left, axis));
+                tl_spell_domain(&p->names, tl_axis_of(statement->left, axis));
     }
     for (int i = 0; i < program->inputs.count; i++)
         for (int axis = 0; axis < program->inputs.items[i]->rank; axis++)
@@ -473,8 +402,8 @@ static tl_status print_program(void *context, tl_diag *diag)
     name_indices(p);
     fprintf(p->out, "strategy %s\ndtype %s\n", program->strategy->name,
             tl_dtype_describe(program->module.graph->dtype)->name);
-    for (int i = 0; i < p->domains.count; i++)
-        print_domain(p, p->domains.items[i]);
+    for (int i = 0; i < p->names.domains.count; i++)
+        print_domain(p, p->names.domains.items[i]);
     print_index_declarations(p);
     for (int i = 0; i < program->inputs.count; i++)
         if (!must_stay_undeclared(program->inputs.items[i]) && !program->inputs.items[i]->primal)
@@ -494,6 +423,7 @@ static tl_status print_program(void *context, tl_diag *diag)
 static tl_status print(const tl_module *module, FILE *out, bool is_whole, tl_diag *diag)
 {
     printer p = {.program = module->details, .out = out, .is_whole = is_whole};
+    p.names = (tl_spellings){.program = p.program, .arena = &p.arena};
     tl_status status =
         tl_arena_guard(&p.arena, is_whole ? print_program : print_equations, &p, diag);
     tl_arena_release(&p.arena);
