@@ -33,7 +33,10 @@ static double traffic_avoided(const tl_group *g)
             if (!is_read_again || tl_group_find(g, operand) || !tl_is_large(g->graph, operand))
                 continue;
             double own = tl_node_bytes(operand);
-            *(tl_shared_cache_speedup(machine, own) > 1 ? &near_bytes : &bytes) += own;
+            if (tl_shared_cache_speedup(machine, own) > 1)
+                near_bytes += own;
+            else
+                bytes += own;
         }
     }
     return bytes > 0 ? bytes + near_bytes : 0;

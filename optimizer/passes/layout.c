@@ -87,7 +87,7 @@ static bool may_permute(const tl_node *node)
 
 static bool is_identity(const int *order, int rank)
 {
-    for (int axis = 0; order && axis < rank; axis++)
+    for (int axis = 0; axis < rank; axis++)
         if (order[axis] != axis)
             return false;
     return true;
@@ -133,7 +133,7 @@ static void follow_readers(tl_graph *graph, choice *choices)
         if (!c->is_adaptable)
             continue;
         tl_order_like_reader(graph, node, &order);
-        c->is_settled = order.count > 0 && order.count == node->rank;
+        c->is_settled = order.count == node->rank;
         if (c->is_settled)
             adopt(graph, node, order, c);
     }
