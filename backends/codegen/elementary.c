@@ -36,22 +36,33 @@ static LLVMValueRef evaluate(const tl_emitter *e, const polynomial series[2], do
     return sum;
 }
 
-/* x = n ln(2) + rest, with n whole. */
+/* x = n ln(2) + rest. */
 typedef struct {
     LLVMValueRef n, rest;
-    LLVMValueRef half_power; /* 2^(n-1), which is finite for the highest n and 0 for the lowest */
+    LLVMValueRef biased; /* its lowest bits count n's steps */
 } exponent_split;
+
+/* With n a multiple of `step`, which is a power of two. */
+static exponent_split split_in_steps(const tl_emitter *e, LLVMValueRef x, double step, int bias)
+{
+    double rounder = step * (rounder_for(x) + bias);
+    exponent_split split = {.rest = x, .biased = offset_by(e, scaled(e, x, M_LOG2E), rounder)};
+    split.n = offset_by(e, split.biased, -rounder);
+    for (int i = 0; i < 2; i++)
+        split.rest = plus(e, split.rest, scaled(e, split.n, -LN2_PARTS[is_double(x)][i]));
+    return split;
+}
 
 static exponent_split split_exponent(const tl_emitter *e, LLVMValueRef x)
 {
-    const format *f = format_of(x);
-    double rounder = rounder_for(x) + f->bias - 1;
-    LLVMValueRef biased = offset_by(e, scaled(e, x, M_LOG2E), rounder);
-    exponent_split split = {.n = offset_by(e, biased, -rounder), .rest = x};
-    for (int i = 0; i < 2; i++)
-        split.rest = plus(e, split.rest, scaled(e, split.n, -LN2_PARTS[is_double(x)][i]));
-    split.half_power = from_bits(e, bitwise(e, bits_of(e, biased), LLVMShl, f->fraction_bits));
-    return split;
+    return split_in_steps(e, x, 1, format_of(x)->bias - 1);
+}
+
+/* 2^(n-1), which is finite for the highest n and 0 for the lowest. */
+static LLVMValueRef half_power_of_two(const tl_emitter *e, exponent_split split)
+{
+    return from_bits(
+        e, bitwise(e, bits_of(e, split.biased), LLVMShl, format_of(split.n)->fraction_bits));
 }
 
 /* scale * exp(rest) */
@@ -60,18 +71,37 @@ static LLVMValueRef exp_near_zero(const tl_emitter *e, LLVMValueRef rest, double
     return offset_by(e, times(e, evaluate(e, EXP_SERIES, scale, rest), rest), scale);
 }
 
-static LLVMValueRef exp_by_scalef(const tl_emitter *e, LLVMValueRef x)
+/* value * 2^floor(n) on AVX-512; or 0 for an x whose exponential is, which avoids subnormals. */
+static LLVMValueRef scale_by_power(const tl_emitter *e, LLVMValueRef value, LLVMValueRef n,
+                                   LLVMValueRef x)
 {
     enum { CURRENT_ROUNDING = 4 };
     LLVMTypeRef mask = LLVMIntTypeInContext(e->context, lane_count(LLVMTypeOf(x)));
     LLVMValueRef is_kept = holds(e, x, LLVMRealUGT, format_of(x)->exp_lowest);
-    exponent_split split = split_exponent(e, x);
-    LLVMValueRef args[] = {exp_near_zero(e, split.rest, 1), split.n, real_like(x, 0),
+    LLVMValueRef args[] = {value, n, real_like(x, 0),
                            LLVMBuildBitCast(e->builder, is_kept, mask, ""),
                            tl_emit_integer(LLVMInt32TypeInContext(e->context), CURRENT_ROUNDING)};
     const char *name =
         is_double(x) ? "llvm.x86.avx512.mask.scalef.pd.512" : "llvm.x86.avx512.mask.scalef.ps.512";
     return tl_emit_intrinsic(e, name, NULL, 0, args, 5);
+}
+
+/* Of 16 floats. Two registers hold 2 to the power of n's fraction, so a quadratic is enough for the
+ * rest. That is never negative, and scalef by infinity gives infinity, so x needs no upper limit. */
+static LLVMValueRef exp_by_table(const tl_emitter *e, LLVMValueRef x)
+{
+    enum { LANES = 16, STEPS = 2 * LANES };
+    LLVMValueRef powers[STEPS];
+    for (int i = 0; i < STEPS; i++)
+        powers[i] = tl_emit_real(element_type(LLVMTypeOf(x)), exp2((double)i / STEPS));
+    exponent_split split = split_in_steps(e, x, 1.0 / STEPS, 0);
+    LLVMValueRef args[] = {LLVMConstVector(powers, LANES), bits_of(e, split.biased),
+                           LLVMConstVector(powers + LANES, LANES)};
+    LLVMValueRef power = tl_emit_intrinsic(e, "llvm.x86.avx512.vpermi2var.ps.512", NULL, 0, args, 3);
+    double widest = M_LN2 / STEPS / 2; /* this slope evens out the error of the missing cube */
+    LLVMValueRef slope = offset_by(e, scaled(e, split.rest, 0.5), 1 + widest * widest / 8);
+    return scale_by_power(e, plus(e, times(e, slope, times(e, split.rest, power)), power), split.n,
+                          x);
 }
 
 /* The GPU's own 2^t, corrected for the rounding of t. */
@@ -90,13 +120,17 @@ LLVMValueRef tl_emit_exp(const tl_emitter *e, LLVMValueRef x)
 {
     const format *f = format_of(x);
     unsigned lanes = lane_count(LLVMTypeOf(x));
+    if (e->has_avx512 && lanes == 16 && !is_double(x))
+        return exp_by_table(e, x);
     x = at_most(e, x, f->exp_highest);
-    if (e->has_avx512 && lanes == (is_double(x) ? 8 : 16))
-        return exp_by_scalef(e, x);
+    if (e->has_avx512 && lanes == 8 && is_double(x)) {
+        exponent_split split = split_exponent(e, x);
+        return scale_by_power(e, exp_near_zero(e, split.rest, 1), split.n, x);
+    }
     if (e->is_gpu && LLVMGetTypeKind(LLVMTypeOf(x)) == LLVMFloatTypeKind)
         return exp_by_ex2(e, at_least(e, x, f->exp_lowest - 1));
     exponent_split split = split_exponent(e, at_least(e, x, f->exp_lowest));
-    return times(e, exp_near_zero(e, split.rest, 2), split.half_power);
+    return times(e, exp_near_zero(e, split.rest, 2), half_power_of_two(e, split));
 }
 
 /* (exp(x) - 1) / 2, for an x whose exponential is neither 0 nor far past the largest number. */
@@ -105,7 +139,8 @@ static LLVMValueRef half_expm1(const tl_emitter *e, LLVMValueRef x)
     exponent_split split = split_exponent(e, x);
     LLVMValueRef r = split.rest;
     LLVMValueRef near = times(e, r, offset_by(e, times(e, r, evaluate(e, EXPM1_SERIES, 1, r)), 1));
-    return plus(e, times(e, split.half_power, near), offset_by(e, split.half_power, -0.5));
+    LLVMValueRef half = half_power_of_two(e, split);
+    return plus(e, times(e, half, near), offset_by(e, half, -0.5));
 }
 
 LLVMValueRef tl_emit_expm1(const tl_emitter *e, LLVMValueRef x)

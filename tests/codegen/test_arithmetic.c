@@ -202,7 +202,7 @@ static void functions_are_accurate(void)
                     check_value(&f, op, specials[j], 0, op == TL_OP_GELU ? 64 : cases[i].epsilons);
             if (op == TL_OP_EXP)
                 CHECK(call(&f, 0, 0) == 1 && call(&f, -1e30, 0) == 0 &&
-                      call(&f, -INFINITY, 0) == 0);
+                      call(&f, -INFINITY, 0) == 0 && call(&f, FLT_MAX, 0) == INFINITY);
             LLVMOrcDisposeLLJIT(f.jit);
         }
 }

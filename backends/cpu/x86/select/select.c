@@ -31,6 +31,7 @@ static tl_x86_value *select_call(tl_x86_selector *s, LLVMValueRef ir)
                       {"llvm.copysign.", tl_x86_select_copysign},
                       {"llvm.vector.reduce.or.", tl_x86_select_any},
                       {"llvm.x86.avx512.mask.scalef.", tl_x86_select_scalef},
+                      {"llvm.x86.avx512.vpermi2var.ps.", tl_x86_select_look_up},
                       {"llvm.x86.avx512bf16.dpbf16ps.", tl_x86_select_dot2}};
     const char *name = LLVMGetValueName2(LLVMGetCalledValue(ir), &(size_t){0});
     for (int i = 0; i < TL_COUNT(intrinsics); i++)

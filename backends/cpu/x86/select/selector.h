@@ -102,6 +102,7 @@ tl_x86_value *tl_x86_select_choice(tl_x86_selector *s, LLVMValueRef ir);
 tl_x86_value *tl_x86_select_any(tl_x86_selector *s, LLVMValueRef ir);
 
 /* shuffles.c */
+tl_x86_value *tl_x86_select_look_up(tl_x86_selector *s, LLVMValueRef ir);
 tl_x86_value *tl_x86_select_shuffle(tl_x86_selector *s, LLVMValueRef ir);
 tl_x86_value *tl_x86_select_lane(tl_x86_selector *s, LLVMValueRef ir); /* to insert or extract */
 

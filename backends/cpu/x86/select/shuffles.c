@@ -212,6 +212,15 @@ static tl_x86_value *permute_two(tl_x86_selector *s, const shuffle *h)
     return tl_x86_make(s, X86_VECTORS, in);
 }
 
+/* In a table of two vectors, at places that are not constant. */
+tl_x86_value *tl_x86_select_look_up(tl_x86_selector *s, LLVMValueRef ir)
+{
+    tl_x86_instruction in = tl_x86_on_vectors(X86_VPERMT2, tl_x86_shape_of(s, ir).bytes,
+                                              tl_x86_operand(s, ir, 1), tl_x86_operand(s, ir, 2));
+    in.inputs[X86_REG] = tl_x86_operand(s, ir, 0);
+    return tl_x86_make(s, X86_VECTORS, in);
+}
+
 tl_x86_value *tl_x86_select_shuffle(tl_x86_selector *s, LLVMValueRef ir)
 {
     tl_x86_shape from = tl_x86_shape_of(s, LLVMGetOperand(ir, 0)), to = tl_x86_shape_of(s, ir);
