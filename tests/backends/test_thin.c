@@ -8,14 +8,27 @@
 #include "tests/harness/programs.h"
 #include "tests/harness/random_programs.h"
 
-static bool can_skip(void)
+static tl_cpu_target target_named(const char *name)
 {
     tl_cpu_target target;
     tl_diag diag;
-    REQUIRE_OK(tl_cpu_target_find(NULL, &target, &diag), &diag);
-    if (!target.has_avx2)
+    REQUIRE_OK(tl_cpu_target_find(name, &target, &diag), &diag);
+    return target;
+}
+
+static bool can_skip(void)
+{
+    bool has_avx2 = target_named(NULL).has_avx2;
+    if (!has_avx2)
         skip_test("needs AVX2");
-    return target.has_avx2;
+    return has_avx2;
+}
+
+/* Each width of vector has its own code. */
+static run_settings with_narrower_vectors(run_settings way)
+{
+    way.context.cpu_name = target_named(NULL).has_avx512 ? "haswell" : NULL;
+    return way;
 }
 
 /* Whatever the sizes and the density. */
@@ -55,10 +68,11 @@ static void products_agree(void)
                          2 + (int)(seed * 37 % 211), 2 + (int)(seed * 13 % 149),
                          0.03 + 0.15 * (double)(seed % 7), forms[seed % TL_COUNT(forms)]) > 0);
         tl_core_model cores[2];
-        run_settings ways[2] = {always_skipping(&cores[0], 1 << 14, &seen)};
+        run_settings ways[3] = {always_skipping(&cores[0], 1 << 14, &seen)};
         ways[1] = on_tiny_machine(ways[0], &cores[1], seed);
         cores[1].min_thin_work = cores[1].thin_slowdown = 0;
-        check_agrees_each(text, ways, 2);
+        ways[2] = with_narrower_vectors(ways[0]);
+        check_agrees_each(text, ways, TL_COUNT(ways));
         free(text);
     }
     check_coverage(&seen);
@@ -124,7 +138,8 @@ static void tropical_products_agree(void)
                          2 + (int)(seed * 37 % 211), 2 + (int)(seed * 13 % 149),
                          values[seed % TL_COUNT(values)], forms[seed % TL_COUNT(forms)]) > 0);
         tl_core_model core;
-        check_agrees(text, always_skipping(&core, seed % 2 ? 1 << 14 : 1 << 19, &seen));
+        run_settings way = always_skipping(&core, seed % 2 ? 1 << 14 : 1 << 19, &seen);
+        check_agrees_each(text, (run_settings[]){way, with_narrower_vectors(way)}, 2);
         free(text);
     }
     check_coverage(&seen);
@@ -134,10 +149,11 @@ static void tropical_products_agree(void)
 enum { SIDE = 70, MANY_TERMS = 400 };
 
 /* Gives the share of the terms that were taken, and checks every bit of a result. */
-static double check_min_plus(const float *a, const float *b, int64_t cache_bytes)
+static double check_min_plus(const float *a, const float *b, int64_t cache_bytes, bool has_avx512)
 {
-    tl_panel_layout layout = tl_panel_layout_of((tl_thin_arithmetic){.kind = TL_MIN_OF_SUMS}, SIDE,
-                                                SIDE, MANY_TERMS, cache_bytes);
+    tl_panel_layout layout =
+        tl_panel_layout_of((tl_thin_arithmetic){.kind = TL_MIN_OF_SUMS, .has_avx512 = has_avx512},
+                           SIDE, SIDE, MANY_TERMS, cache_bytes);
     float *results = aligned_alloc(TL_CACHE_LINE, (size_t)layout.bytes);
     REQUIRE(results);
     double share = tl_multiply_thin(&layout, (tl_strided){a, MANY_TERMS, 1},
@@ -171,16 +187,19 @@ static void minima_are_exact_from_few_terms(void)
         {0, 1 << 20, 0}, {1e5F, 1 << 20, 0}, {-3e4F, 1 << 20, 0}, {1, 12, 0}, {0, 1000, 97}};
     static float a[SIDE * MANY_TERMS], b[SIDE * MANY_TERMS];
     tl_random random = {0};
-    for (int i = 0; can_skip() && i < TL_COUNT(cases); i++) {
+    int widths = can_skip() + target_named(NULL).has_avx512;
+    for (int n = 0; n < widths * TL_COUNT(cases); n++) {
+        int i = n % TL_COUNT(cases);
+        bool is_wide = n >= TL_COUNT(cases);
         fill(a, &random, 0, cases[i].levels, cases[i].percent_infinite);
         fill(b, &random, cases[i].offset, cases[i].levels, cases[i].percent_infinite);
-        CHECK(check_min_plus(a, b, 1 << 19) < 0.25);
-        CHECK(check_min_plus(a, b, 1 << 15) < 0.6);
+        CHECK(check_min_plus(a, b, 1 << 19, is_wide) < 0.25);
+        CHECK(check_min_plus(a, b, 1 << 15, is_wide) < 0.6);
         b[SIDE] = -INFINITY;
-        CHECK(isinf(check_min_plus(a, b, 1 << 19)));
+        CHECK(isinf(check_min_plus(a, b, 1 << 19, is_wide)));
         b[SIDE] = 0;
         a[MANY_TERMS - 1] = NAN;
-        CHECK(isinf(check_min_plus(a, b, 1 << 19)));
+        CHECK(isinf(check_min_plus(a, b, 1 << 19, is_wide)));
     }
 }
 

@@ -12,8 +12,10 @@ INLINE uint32_t TYPED(scan)(const REAL *cells, const RANGE *range)
     UNROLLED
     for (int at = 0; at < SCANNED_CELLS; at += LANES) {
         VECTOR v = *(const VECTOR *)(cells + at);
-        VECTOR truths = range ? (VECTOR)((v >= range->low) & (v < range->high)) : (VECTOR)(v != 0);
-        found |= TYPED(lane_bits)(truths) << at;
+        found |= (range ? COMPARED(v, _CMP_GE_OQ, AVX(set1)(range->low)) &
+                              COMPARED(v, _CMP_LT_OQ, AVX(set1)(range->high))
+                        : COMPARED(v, _CMP_NEQ_UQ, AVX(set1)(0)))
+                 << at;
     }
     return found;
 }

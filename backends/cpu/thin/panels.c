@@ -8,8 +8,7 @@
 #include "support/integer.h"
 
 enum {
-    PANEL_VECTORS = 8,
-    PANEL_ROW_BYTES = PANEL_VECTORS * TL_PANEL_VECTOR_BYTES,
+    PANEL_ROW_BYTES = 4 * TL_CACHE_LINE,
     MAX_LINE_CELLS = 4 * TL_MAX_THIN_SIDE, /* of the thin factor: a run of terms, or all rows */
     SCANNED_CELLS = 32,
 };
@@ -44,28 +43,26 @@ tl_panel_layout tl_panel_layout_of(tl_thin_arithmetic arithmetic, int64_t rows, 
 #include <float.h>
 #include <immintrin.h>
 
-#define WIDE __attribute__((target("avx2")))
-#define INLINE static inline __attribute__((always_inline)) WIDE
+#define INLINE static inline __attribute__((always_inline, target(FEATURES)))
 #define UNROLLED _Pragma("GCC unroll 8")
+#define PASTED(a, b, c, d, e) a##b##c##d##e
+#define JOINED(...) PASTED(__VA_ARGS__)
 
-#define REAL float
-#define WHOLE uint32_t
-#define TYPED(name) name##_f32
-#define AVX(name) _mm256_##name##_ps
-#define REAL_LIMIT(name) FLT_##name
-#include "backends/cpu/thin/panels.inc"
+#define FEATURES "avx2"
+#define VECTOR_BITS 256
+#include "backends/cpu/thin/types.inc"
 
-#define REAL double
-#define WHOLE uint64_t
-#define TYPED(name) name##_f64
-#define AVX(name) _mm256_##name##_pd
-#define REAL_LIMIT(name) DBL_##name
-#include "backends/cpu/thin/panels.inc"
+#define FEATURES "avx512f,avx512dq"
+#define VECTOR_BITS 512
+#include "backends/cpu/thin/types.inc"
 
 double tl_multiply_thin(const tl_panel_layout *layout, tl_strided thin, tl_strided other,
                         char *scratch)
 {
-    return (layout->arithmetic.is_f64 ? multiply_f64 : multiply_f32)(layout, thin, other, scratch);
+    bool is_f64 = layout->arithmetic.is_f64;
+    if (layout->arithmetic.has_avx512)
+        return (is_f64 ? multiply_double_512 : multiply_float_512)(layout, thin, other, scratch);
+    return (is_f64 ? multiply_double_256 : multiply_float_256)(layout, thin, other, scratch);
 }
 
 #else

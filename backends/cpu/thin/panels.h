@@ -1,12 +1,12 @@
 /* Multiplies one block of a matrix in which few cells matter by a dense one, in a thread's scratch.
  * The dense one is packed into *panels* of a few vectors by a run of terms, which stay in the
- * core's cache. All this needs AVX2, and gives up elsewhere. */
+ * core's cache. All this needs AVX2 or AVX-512, and gives up elsewhere. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { TL_PANEL_VECTOR_BYTES = 32, TL_MAX_THIN_SIDE = 512 };
+enum { TL_MAX_THIN_SIDE = 512 };
 
 /* All but the first are *tropical*. Changes of sign make each of those a minimum of terms that grow
  * with both factors. */
@@ -19,7 +19,7 @@ typedef enum {
 
 typedef struct {
     tl_thin_kind kind;
-    bool is_f64, negates_thin, negates_other, negates_result;
+    bool is_f64, has_avx512, negates_thin, negates_other, negates_result;
 } tl_thin_arithmetic;
 
 /* The scratch starts with the results. */

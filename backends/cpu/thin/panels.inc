@@ -1,12 +1,18 @@
-/* The part of panels.c that depends on the type REAL. WHOLE is an integer of its size. */
+/* The part of panels.c that depends on the vectors and on the type REAL. WHOLE is an integer of its size. */
 
-#define LANES (TL_PANEL_VECTOR_BYTES / (int)sizeof(REAL))
+#define TYPED(name) JOINED(name, _, REAL, _, VECTOR_BITS)
+#define AVX(name) JOINED(_mm, VECTOR_BITS, _##name, _, SUFFIX)
+#define VECTOR_BYTES (VECTOR_BITS / 8)
+#define LANES (VECTOR_BYTES / (int)sizeof(REAL))
+#define PANEL_VECTORS (PANEL_ROW_BYTES / VECTOR_BYTES)
+#define TRUTHS TYPED(truths)
 #define VECTOR TYPED(vector)
 #define CELL TYPED(cell)
 #define BLOCK TYPED(block)
 #define RANGE TYPED(range)
 
-typedef REAL VECTOR __attribute__((vector_size(TL_PANEL_VECTOR_BYTES), aligned(4), may_alias));
+typedef REAL VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
+typedef WHOLE TRUTHS __attribute__((vector_size(VECTOR_BYTES)));
 
 typedef struct {
     REAL value;
@@ -24,9 +30,17 @@ typedef struct {
     bool is_first_run, is_last_run;
 } BLOCK;
 
-INLINE unsigned TYPED(lane_bits)(VECTOR truths)
+/* A bit for each lane in which a and b have that relation. */
+#if VECTOR_BITS == 512
+#define COMPARED(a, relation, b) ((unsigned)JOINED(_mm512_cmp_, SUFFIX, _mask, , )(a, b, relation))
+#else
+#define COMPARED(a, relation, b) ((unsigned)AVX(movemask)(AVX(cmp)(a, b, relation)))
+#endif
+
+/* A true lane has every bit set, which makes it a NaN. */
+INLINE bool TYPED(is_any)(VECTOR truths)
 {
-    return (unsigned)AVX(movemask)(truths);
+    return COMPARED(truths, _CMP_UNORD_Q, truths) != 0;
 }
 
 #include "backends/cpu/thin/lists.inc"
@@ -89,20 +103,22 @@ INLINE double TYPED(multiply_panel)(const BLOCK *b, const REAL *cells, tl_stride
 INLINE double TYPED(multiply_run)(const BLOCK *b, const REAL *cells, tl_strided from, REAL *results)
 {
     const int64_t width = (int64_t)PANEL_VECTORS * LANES;
+    const int line = TL_CACHE_LINE / VECTOR_BYTES;
     double all = 0;
     for (int64_t at = 0; all < INFINITY && at < b->columns; at += width) {
         const REAL *first = cells + at * from.column_stride;
-        int64_t left = b->columns - at, vectors = tl_ceil_div(left, LANES);
-        double terms = vectors > 6   ? TYPED(multiply_panel)(b, first, from, left, results + at, 8)
-                       : vectors > 4 ? TYPED(multiply_panel)(b, first, from, left, results + at, 6)
-                       : vectors > 2 ? TYPED(multiply_panel)(b, first, from, left, results + at, 4)
-                                     : TYPED(multiply_panel)(b, first, from, left, results + at, 2);
+        int64_t left = b->columns - at, lines = tl_ceil_div(left, (int64_t)line * LANES);
+        REAL *part = results + at;
+        double terms = lines > 3   ? TYPED(multiply_panel)(b, first, from, left, part, 4 * line)
+                       : lines > 2 ? TYPED(multiply_panel)(b, first, from, left, part, 3 * line)
+                       : lines > 1 ? TYPED(multiply_panel)(b, first, from, left, part, 2 * line)
+                                   : TYPED(multiply_panel)(b, first, from, left, part, line);
         all += terms * (double)tl_min(left, width);
     }
     return all;
 }
 
-static WIDE double TYPED(multiply)(const tl_panel_layout *layout, tl_strided thin, tl_strided other,
+static __attribute__((target(FEATURES))) double TYPED(multiply)(const tl_panel_layout *layout, tl_strided thin, tl_strided other,
                                    char *scratch)
 {
     BLOCK b = {.arithmetic = layout->arithmetic,
@@ -136,9 +152,14 @@ static WIDE double TYPED(multiply)(const tl_panel_layout *layout, tl_strided thi
 #undef BLOCK
 #undef CELL
 #undef VECTOR
+#undef TRUTHS
+#undef COMPARED
+#undef PANEL_VECTORS
 #undef LANES
-#undef REAL_LIMIT
+#undef VECTOR_BYTES
 #undef AVX
 #undef TYPED
+#undef REAL_LIMIT
+#undef SUFFIX
 #undef WHOLE
 #undef REAL

@@ -90,7 +90,7 @@ static void estimate_time(const product *p, tl_thin_product *t)
     const tl_core_model *core = target->core;
     double rows = (double)t->loops[t->row].block, columns = (double)t->loops[t->column].block,
            terms = (double)t->terms, cell_bytes = tl_real_size(p->set->graph),
-           lanes = TL_PANEL_VECTOR_BYTES / cell_bytes;
+           lanes = target->vector_bytes / cell_bytes;
     double operations = is_tropical(p) && !target->has_separate_adders ? 2 : 1;
     double plain = rows * columns * terms * operations * cell_bytes /
                    (core->vector_operations_per_cycle * target->vector_bytes);
@@ -234,7 +234,8 @@ tl_thin_products tl_plan_thin_products(tl_kernel_set *set, const tl_step *step, 
 {
     tl_thin_products found = {0};
     tl_type real = tl_real_type(set->graph);
-    product p = {set, step, .scale = 1, .arithmetic.is_f64 = real == TL_F64};
+    product p = {set, step, .scale = 1,
+                 .arithmetic = {.is_f64 = real == TL_F64, .has_avx512 = set->target->has_avx512}};
     if (!is_candidate(set, step, threads) ||
         !(step->reducer == TL_REDUCE_SUM ? match_sum(&p) : match_tropical(&p)) ||
         p.thin->tensor->type != real || p.other->tensor->type != real)

@@ -33,17 +33,22 @@ INLINE void TYPED(list_nonzeros)(const BLOCK *b, const REAL *cells, tl_strided f
     }
 }
 
-INLINE bool TYPED(is_finite)(const VECTOR *vectors, int64_t count)
+INLINE bool TYPED(is_finite)(const BLOCK *b, int vectors)
 {
-    VECTOR faults = {0};
-    for (int64_t i = 0; i < count; i += 2)
-        faults = AVX(or)(faults, (VECTOR)(vectors[i] * 0 != vectors[i + 1] * 0));
-    return TYPED(lane_bits)(faults) == 0;
+    VECTOR zeros[PANEL_VECTORS] = {{0}};
+    for (const VECTOR *term = b->panel; term < b->panel + b->terms * vectors; term += vectors) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            zeros[v] = AVX(or)(zeros[v], term[v] * 0);
+    }
+    for (int v = 1; v < vectors; v++)
+        zeros[0] = AVX(or)(zeros[0], zeros[v]);
+    return !TYPED(is_any)(zeros[0]);
 }
 
 INLINE double TYPED(add_terms)(const BLOCK *b, REAL *sums, int vectors)
 {
-    if (!TYPED(is_finite)(b->panel, b->terms * vectors))
+    if (!TYPED(is_finite)(b, vectors))
         return INFINITY;
     int64_t taken = 0;
     for (int64_t row = 0; row < b->rows; row++, sums += b->results_stride) {

@@ -35,8 +35,8 @@ INLINE VECTOR TYPED(bound)(tl_thin_kind kind, VECTOR best, VECTOR least)
     VECTOR bound = kind == TL_MIN_OF_SUMS ? best - least : best / AVX(andnot)(minus_zero, least);
     VECTOR next = bound + (AVX(andnot)(minus_zero, bound) * REAL_LIMIT(EPSILON) + REAL_LIMIT(MIN));
     /* An infinite bound is too low only if it has overflowed, and then no fit cell is under it. */
-    return AVX(blendv)(bound, AVX(max)(next, bound),
-                       (VECTOR)(TYPED(term)(kind, bound, least) < best));
+    VECTOR is_low = (VECTOR)(TYPED(term)(kind, bound, least) < best);
+    return AVX(or)(AVX(and)(is_low, AVX(max)(next, bound)), AVX(andnot)(is_low, bound));
 }
 
 INLINE REAL TYPED(greatest_lane)(VECTOR v)
@@ -53,10 +53,10 @@ INLINE REAL TYPED(select)(const VECTOR *values, int rank)
 {
     VECTOR greatest = AVX(set1)(-INFINITY);
     for (int v = 0; v < SCANNED_CELLS / LANES; v++) {
-        WHOLE under __attribute__((vector_size(TL_PANEL_VECTOR_BYTES))) = {0};
+        TRUTHS under = {0};
         UNROLLED
         for (int i = 0; i < SCANNED_CELLS; i++)
-            under -= (__typeof__(under))(((const REAL *)values)[i] < values[v]);
+            under -= (TRUTHS)(((const REAL *)values)[i] < values[v]);
         greatest = AVX(max)(AVX(or)(values[v], (VECTOR)(under > (WHOLE)rank)), greatest);
     }
     return TYPED(greatest_lane)(greatest);
@@ -96,7 +96,7 @@ INLINE bool TYPED(list_least)(const BLOCK *b, const REAL *cells, tl_strided from
         b->counts[row] = TYPED(list_line)(copy, length, &(RANGE){-INFINITY, b->cutoffs[row]}, 0,
                                           b->lists + row * b->list_stride);
     }
-    return TYPED(lane_bits)(faults) == 0;
+    return !TYPED(is_any)(faults);
 }
 
 /* Gives the panel its sign, and finds the least value of each column. */
@@ -114,7 +114,7 @@ INLINE bool TYPED(survey)(const BLOCK *b, tl_thin_kind kind, VECTOR *least, int 
             faults = AVX(or)(faults, TYPED(is_unfit)(kind, term[v]));
         }
     }
-    return TYPED(lane_bits)(faults) == 0;
+    return !TYPED(is_any)(faults);
 }
 
 INLINE void TYPED(take)(const BLOCK *b, tl_thin_kind kind, const CELL *list, int count,
@@ -145,7 +145,7 @@ INLINE double TYPED(minimize)(const BLOCK *b, tl_thin_kind kind, REAL *minima, i
         UNROLLED
         for (int v = 0; v < vectors; v++)
             bound = AVX(max)(TYPED(bound)(kind, best[v], least[v]), bound);
-        if (TYPED(lane_bits)((VECTOR)(bound > b->cutoffs[row]))) {
+        if (COMPARED(bound, _CMP_GT_OQ, AVX(set1)(b->cutoffs[row]))) {
             CELL others[MAX_LINE_CELLS];
             RANGE range = {b->cutoffs[row],
                            TYPED(greatest_lane)(AVX(min)(bound, AVX(set1)(TYPED(ceiling)(kind))))};
