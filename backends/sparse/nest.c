@@ -1,8 +1,11 @@
 #include "backends/sparse/nest.h"
 
+#include <math.h>
+
 #include "ir/join_order.h"
 
 #define FULL_SHARE (1.0 / 32) /* an input with more of its cells listed is read as bit rows */
+#define EXACT_IN_F32 0x1p24   /* whole numbers are, up to here */
 
 enum { LARGEST_COPY = 1 << 16, VISITS_PER_COPIED_CELL = 16 };
 
@@ -361,17 +364,28 @@ static tl_join_nest plan_nest(tl_arena *arena, const tl_node *join, const tl_nod
     return nest;
 }
 
+/* The most that it adds to a cell, if it only counts; else infinity. */
+static double highest_count(const tl_join_nest *nest)
+{
+    const tl_expr *value = nest->value;
+    return value->op == TL_OP_CONST && value->value == floor(value->value)
+               ? fabs(value->value) * tl_node_volume(nest->node, nest->node->rank, nest->depth)
+               : INFINITY;
+}
+
 tl_join_nest *tl_nest_joins(tl_arena *arena, const tl_node *target)
 {
     tl_join_nest *nests = TL_NEW(arena, tl_join_nest, target->operands.count);
     bool scatters = false;
+    double highest = 0;
     for (int i = 0; i < target->operands.count; i++) {
         nests[i] = plan_nest(arena, target->operands.items[i], target);
         scatters |= nests[i].cell_level > target->rank;
+        highest += highest_count(&nests[i]);
     }
     for (int i = 0; i < target->operands.count; i++)
         nests[i].has_wide_cells = scatters && !target->is_sparse && target->type == TL_F32 &&
-                                  nests[i].reducer == TL_REDUCE_SUM;
+                                  nests[i].reducer == TL_REDUCE_SUM && highest > EXACT_IN_F32;
     return nests;
 }
 

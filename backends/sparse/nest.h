@@ -76,7 +76,7 @@ typedef struct {
     bool has_distinct_keys; /* in such a row */
     bool copies_rows;       /* the last loop only adds its driver's row to it */
     bool writes_every_cell; /* of a dense result, once */
-    bool has_wide_cells;    /* a dense f32 sum that is added up in f64 */
+    bool has_wide_cells;    /* a dense f32 sum is added up in f64, unless it is an exact count */
 
     tl_threading threading;
     int divided_level, owned_level; /* 0 for none */

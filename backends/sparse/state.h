@@ -76,6 +76,10 @@ void tl_extend_views(tl_joins *joins, const tl_node *node);
 /* tasks.c. Runs a join whose operands are set, on as many threads as its work is worth. */
 void tl_run_join(tl_joins *joins, const tl_join_nest *nest, void *const *operands);
 
+/* dense_cells.c. Before and after a dense union's joins; the second only if it has wide cells. */
+void tl_clear_cells(const tl_joins *joins, const tl_node *node);
+void tl_narrow_cells(const tl_joins *joins, const tl_node *node);
+
 /* update.c. These need the heap's guard. */
 void tl_start_union(tl_joins *joins, const tl_node *node);
 tl_update tl_update_union(tl_joins *joins, const tl_node *node, int64_t round, double *seconds);

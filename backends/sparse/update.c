@@ -44,7 +44,7 @@ void tl_start_union(tl_joins *joins, const tl_node *node)
         return;
     }
     const tl_tensor *cells = &joins->dense[node->id];
-    tl_tensor_set_all(cells, node->background);
+    tl_clear_cells(joins, node);
     empty_list(joins, cells->cells, &held->changes);
     empty_list(joins, cells->cells, &held->next_changes);
     if (!held->is_changed) {
@@ -68,9 +68,8 @@ static void clear_union(tl_joins *joins, const tl_node *node, const tl_planned_n
     if (has_joins && planned->nests->has_wide_cells && !held->wide_cells)
         held->wide_cells = tl_join_heap_alloc(
             &joins->working, (size_t)joins->dense[node->id].cells * sizeof(double), true);
-    tl_tensor cells = tl_cells_for(joins, node);
     if (!has_joins || !planned->nests->writes_every_cell || !planned->is_due[0])
-        tl_tensor_set_all(&cells, node->background);
+        tl_clear_cells(joins, node);
 }
 
 /* False if the join has no point this time. */
@@ -164,9 +163,8 @@ tl_update tl_update_union(tl_joins *joins, const tl_node *node, int64_t round, d
     }
     if (node->is_sparse)
         tl_trie_settle(held->trie);
-    const tl_tensor *cells = &joins->dense[node->id];
-    for (int64_t cell = 0; held->wide_cells && cell < cells->cells; cell++)
-        ((float *)cells->data)[cell] = (float)held->wide_cells[cell];
+    if (held->wide_cells)
+        tl_narrow_cells(joins, node);
     tl_update update = node->recursion ? finish_round(joins, node) : (tl_update){0};
     charge(seconds, count, &since);
     return update;

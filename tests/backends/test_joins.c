@@ -2,6 +2,7 @@
  * threads, to turn rows into hash tables and bits, and to pass a memory limit. */
 #include <string.h>
 
+#include "backends/sparse/nest.h"
 #include "tests/harness/command.h"
 #include "tests/harness/programs.h"
 
@@ -61,6 +62,33 @@ static void a_sum_is_the_same_in_every_run(void)
     subject_free(&program);
 }
 
+static void dense_results_may_have_many_cells(void)
+{
+    check_agrees(GRAPH(307, 0.02) "Y[x, z] = cos(E[x, y] E[y, z]) + cos(W[x, y] W[y, z]) + X[x, z]",
+                 with_joins(on_threads));
+}
+
+static bool adds_in_f64(const char *term)
+{
+    char text[256];
+    snprintf(text, sizeof text,
+             GRAPH(2000, 0.03) "N[x, z] = SUM y. IF E(x, y) AND E(y, z) THEN %s ELSE 0", term);
+    tl_module *module = compile_program(text);
+    tl_graph *graph = optimize_copy(module->graph, "standard", NULL);
+    const tl_node *sum = graph->outputs.items[0];
+    REQUIRE(sum->role == TL_UNION && !sum->is_sparse);
+    bool is_wide = tl_nest_joins(&graph->arena, sum)->has_wide_cells;
+    tl_graph_destroy(graph);
+    tl_module_destroy(module);
+    return is_wide;
+}
+
+static void only_exact_counts_are_added_in_f32(void)
+{
+    CHECK(!adds_in_f64("1") && !adds_in_f64("-8000"));
+    CHECK(adds_in_f64("9001") && adds_in_f64("0.1") && adds_in_f64("v[y]"));
+}
+
 static void dense_factors_may_have_any_width(void)
 {
     static const int widths[] = {3, 7, 17, 70, 301};
@@ -95,5 +123,6 @@ static void passing_the_memory_limit_names_the_relation_and_the_round(void)
 
 TEST_MAIN(TEST(threads_share_joins_of_every_kind), TEST(threads_share_rounds),
           TEST(a_table_of_three_axes_is_read_in_any_order), TEST(a_sum_is_the_same_in_every_run),
+          TEST(dense_results_may_have_many_cells), TEST(only_exact_counts_are_added_in_f32),
           TEST(dense_factors_may_have_any_width), TEST(memory_does_not_grow_with_the_domain),
           TEST(passing_the_memory_limit_names_the_relation_and_the_round))
