@@ -4,6 +4,11 @@
 #include "backends/cpu/schedule/tile_cost.h"
 #include "support/integer.h"
 
+typedef struct {
+    double operations, load_cycles;
+    double held; /* registers of values that do not change in the reduction */
+} tl_demand;
+
 /* One candidate being priced. */
 typedef struct {
     const tl_problem *problem;
@@ -11,12 +16,8 @@ typedef struct {
     tl_tiling tiling;
     tl_index_mask looped; /* the bound indices that are loops */
     double turns;         /* of those loops, for one tile */
+    tl_demand loop_start; /* to make the held values anew, before each run of the innermost */
 } tl_priced_tile;
-
-typedef struct {
-    double operations, load_cycles;
-    double held; /* registers of values that do not change in the reduction */
-} tl_demand;
 
 static inline int64_t tl_priced_extent(const tl_priced_tile *m, int index)
 {

@@ -187,7 +187,8 @@ static double choose_blocks(const tl_traffic *m, tl_blocking *b)
     /* Cutting the reduction has a price of its own that a search would not cross in small steps. */
     static const int64_t cut_terms[] = {1024, 256, 32};
     const tl_tile *tile = &m->tiling->tile;
-    tl_index_mask cuttable = m->bound & ~tile->unrolled & ~tl_index_bit(tile->vector);
+    tl_index_mask cuttable =
+        tl_looped_indices(&m->problem->step, tile) & ~tl_index_bit(tile->vector);
     if (tl_reducer_finds_position(m->problem->step.reducer) || m->problem->sorted != TL_NO_INDEX)
         cuttable = 0;
     tl_index_mask batch = batch_indices(m);

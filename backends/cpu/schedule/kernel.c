@@ -71,6 +71,7 @@ static const tl_expr *split_index(const builder *b, tl_nest *nest, int index)
 
     int inner = step->index_count++;
     step->indices[inner] = (tl_index){.extent = cells};
+    nest->bound |= nest->bound & tl_index_bit(index) ? tl_index_bit(inner) : 0;
     if (is_vector)
         nest->vector = inner;
     else

@@ -44,7 +44,7 @@ typedef struct {
     tl_step step;            /* its `rank` means nothing here */
     const tl_expr *result;   /* a READ of the cell that is written */
     tl_index_mask bound;     /* the indices that are reduced */
-    tl_index_mask unrolled;  /* written out in full */
+    tl_index_mask unrolled;  /* written out in full; a bound one adds terms, but no accumulators */
     const tl_expr *searched; /* the bound index, of a reducer that finds a position */
 
     /* The index across the lanes, if any. A free one is written out in full too, its last vector

@@ -54,13 +54,14 @@ void tl_summation_plan(const tl_problem *problem, int64_t blocks, tl_nest *nest)
         nest->has_wide_partials |= nest->has_wide_accumulators;
         return;
     }
-    int64_t run = is_matrix_product(problem) ? MATRIX_RUN : SHORT_RUN, terms = 1;
+    int64_t run = is_matrix_product(problem) ? MATRIX_RUN : SHORT_RUN,
+            terms = tl_step_volume(&nest->step, nest->bound & nest->unrolled);
     tl_flush flush = {0};
     for (int level = nest->loop_count - 1;
          level >= 0 && (nest->bound & tl_index_bit(nest->loops[level].index)); level--) {
         int index = nest->loops[level].index;
         if (!flush.turns && terms * turns_of(nest, index) > run)
-            flush = (tl_flush){.index = index, .turns = run / terms};
+            flush = (tl_flush){.index = index, .turns = tl_max(1, run / terms)};
         terms *= turns_of(nest, index);
     }
     flush.is_wide = is_f32 && terms > MAX_NARROW_FLUSHES * run / (run == SHORT_RUN ? MIN_RUNS : 1);

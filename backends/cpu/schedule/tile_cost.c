@@ -32,6 +32,15 @@ double tl_tile_copies(const tl_tile *tile, tl_index_mask indices)
                : count;
 }
 
+tl_index_mask tl_looped_indices(const tl_step *step, const tl_tile *tile)
+{
+    tl_index_mask looped = tl_bound_indices(step);
+    TL_EACH_INDEX (index, looped & tile->unrolled)
+        if (tile->cells[index] == step->indices[index].extent)
+            looped &= ~tl_index_bit(index);
+    return looped;
+}
+
 typedef struct {
     const tl_priced_tile *m;
     double cycles;
@@ -137,6 +146,8 @@ static void add_demand(tl_priced_tile *m, const tl_expr *expr, bool in_body, tl_
         return;
     if (in_body && m->looped && !(indices & tl_index_bit(m->tiling.innermost))) {
         d->held += count;
+        if (indices & m->looped)
+            add_demand(m, expr, false, &m->loop_start);
     } else if (in_body && try_packing(m, expr)) {
         d->load_cycles +=
             count * (tl_tile_spans(tile, indices) ? m->core->vector_load : m->core->scalar_load);
@@ -185,7 +196,7 @@ static int choose_innermost(const tl_priced_tile *m)
         return m->tiling.tile.vector;
     int best = TL_NO_INDEX;
     double best_score = 0;
-    TL_EACH_INDEX (index, m->looped) {
+    TL_EACH_INDEX (index, m->looped & ~m->tiling.tile.unrolled) {
         double score = (double)tl_priced_extent(m, index);
         for (int i = 0; score >= LONG_LOOP && i < m->problem->reads.count; i++) {
             const tl_expr *read = m->problem->reads.items[i];
@@ -205,8 +216,8 @@ static int choose_innermost(const tl_priced_tile *m)
 static int start_of_run(const tl_priced_tile *m, const tl_expr *read)
 {
     if (tl_tile_spans(&m->tiling.tile, read->indices) || (m->looped & ~read->indices) ||
-        !(m->looped & (m->looped - 1)) || m->problem->step.wanted ||
-        !tl_expr_is_const(read->args[1], 1))
+        !(m->looped & (m->looped - 1)) || (m->looped & m->tiling.tile.unrolled) ||
+        m->problem->step.wanted || !tl_expr_is_const(read->args[1], 1))
         return TL_NO_INDEX;
     int first = TL_NO_INDEX;
     int64_t cells = 1, stride;
@@ -275,14 +286,14 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
         .problem = problem, .core = core, .tiling = {.tile = tiling->tile, .run = tiling->run}};
     const tl_tile *tile = &m.tiling.tile;
     tl_index_mask free = tl_free_indices(step), bound = tl_bound_indices(step);
-    m.looped = bound & ~tile->unrolled;
+    m.looped = tl_looped_indices(step, tile);
     m.turns = tl_tiles_along(&m, m.looped);
     m.tiling.innermost = m.tiling.run ? start_of_run(&m, m.tiling.run) : choose_innermost(&m);
     if (m.tiling.run && m.tiling.innermost == TL_NO_INDEX)
         return INFINITY;
 
     tl_demand turn = {0}, ending = {0};
-    double accumulators = tl_tile_copies(tile, free | m.looped),
+    double accumulators = tl_tile_copies(tile, free | (bound & ~tile->unrolled)),
            results = tl_tile_copies(tile, free);
     add_demand(&m, step->body, true, m.looped ? &turn : &ending);
     if (m.tiling.run && !is_packed_but_for_run(&m, step->body))
@@ -304,12 +315,14 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
         return INFINITY;
     turn.load_cycles += fmax(0, turn.held - spare);
     ending.load_cycles += turn.held;
-    double turn_cycles = m.looped ? fmax(cycles_of(core, turn), core->result_cycles) : 0;
+    double terms = tl_tile_copies(tile, m.looped & tile->unrolled), /* of each accumulator */
+        turn_cycles = m.looped ? fmax(cycles_of(core, turn), terms * core->result_cycles) : 0,
+           start_cycles = core->loop_cycles + cycles_of(core, m.loop_start) - core->turn_cycles;
     bool is_overlapped = problem->target->overlaps_loads && m.looped && fuses_with_reducer(step) &&
                          turn.operations == accumulators && tl_tile_spans(tile, free);
     if (is_overlapped && tile->cells[tile->vector] > tile->lanes)
         turn_cycles = overlapped_cycles(core, turn);
-    if (turn.operations >= LONG_CHAIN * accumulators)
+    if (turn.operations >= LONG_CHAIN * accumulators * terms)
         turn_cycles *= 1 + core->lone_chain_slowdown / chains_at_once(&m, accumulators, turn.held);
     double loop_starts =
         m.looped ? m.turns / tl_tiles_along(&m, m.tiling.run ? m.looped
@@ -322,7 +335,7 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
         tiles * (cycles_of(core, ending) +
                  (m.looped ? core->reduction_cycles + accumulators / 4 : 1) + stall);
     m.tiling.cycles =
-        m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + core->loop_cycles * loop_starts);
+        m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + start_cycles * loop_starts);
     *tiling = m.tiling;
 
     double total = tiling->cycles * fmax(1, size / core->max_tile_instructions);

@@ -25,5 +25,8 @@ typedef struct {
 /* How many values, scalar or vector, a tile has of something that uses these indices. */
 double tl_tile_copies(const tl_tile *tile, tl_index_mask indices);
 
+/* The bound indices that the tile does not write out whole. */
+tl_index_mask tl_looped_indices(const tl_step *step, const tl_tile *tile);
+
 /* Fills in the tiling's cycles, and returns them with packing's and a little for code size. */
 double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling);

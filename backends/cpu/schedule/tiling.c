@@ -18,6 +18,7 @@ enum {
     SHORT_INDEX = 32,
     LONGEST_WINDOW = 9,
     LONG_REDUCTION = 128,
+    MAX_SHARING_TERMS = 5,
     HOPELESS = 3,        /* times the best price so far: more rows would not make that up */
     SHORT_REDUCTION = 4, /* is written out */
     WELL_THREADED = 4,   /* times the least work that is worth a thread */
@@ -172,6 +173,31 @@ static void consider_windows(search *s, tl_tile tile, int vector)
     }
 }
 
+/* In SUM y, z. f(A[x, y], B[y, z], C[x, z]), several positions of y share each load of C. A last
+ * tile would take some of them twice, which only an extreme can bear. */
+static void consider_shared_terms(search *s, const tl_tile *scalar, int vector)
+{
+    const tl_step *step = &s->problem->step;
+    tl_index_mask looped = tl_looped_indices(step, scalar), lacked = 0;
+    if (!tl_reducer_is_plain(step->reducer) || step->wanted)
+        return;
+    for (int i = 0; i < s->problem->reads.count; i++) {
+        tl_index_mask indices = s->problem->reads.items[i]->indices;
+        lacked |= indices & looped ? looped & ~indices : 0;
+    }
+    bool may_overlap = step->reducer == TL_REDUCE_MAX || step->reducer == TL_REDUCE_MIN;
+    TL_EACH_INDEX (index, lacked & ~tl_index_bit(vector)) {
+        int64_t extent = step->indices[index].extent;
+        tl_tile tile = *scalar;
+        tile.unrolled |= tl_index_bit(index);
+        for (int terms = 2; terms <= tl_min(extent, MAX_SHARING_TERMS); terms++) {
+            tile.cells[index] = terms;
+            if (may_overlap || extent % terms == 0)
+                consider_vector(s, tile, vector);
+        }
+    }
+}
+
 /* Lanes pay only along an index that some tensor keeps close together, or else the longest
  * of all and of the free ones. A long reduction repays packing for any free one. */
 static tl_index_mask vector_candidates(const tl_problem *problem, double terms)
@@ -229,6 +255,7 @@ static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int 
         own.least = INFINITY;
         own.best.tile = scalar;
         consider_vector(&own, scalar, index);
+        consider_shared_terms(&own, &scalar, index);
         if (own.best.tile.vector == index && own.least < HOPELESS * s.least)
             refine(&own, scalar);
         if (own.least < s.least)
