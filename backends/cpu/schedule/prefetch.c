@@ -103,6 +103,10 @@ static bool plan_stretch(planner *p, const tl_expr *read)
             bytes / turns < cell_bytes / 2)
             return false;
         double next = level > 0 ? stride_bytes(p, read, outer) : bytes;
+        double tile = stride_bytes(p, read, nest->loops[level].index);
+        if (!(nest->bound & tl_index_bit(nest->loops[level].index)) && next <= bytes &&
+            tile * extent_of(p, nest->loops[level].index) >= bytes)
+            next = fmin(next, tile * ceil(TL_PAGE / tile)); /* it is read in order */
         walk_next_stretch(p, read, level, inner, (int64_t)(next / cell_bytes),
                           (int64_t)ceil(bytes / turns / cell_bytes));
         return true;
@@ -177,6 +181,31 @@ static bool is_moved_outside(const tl_nest *nest, int level, const tl_expr *read
     return false;
 }
 
+/* Where that loop's tiles read the same rows, each asks for a part of the later ones. Else the
+ * first would wait for them all. */
+static bool share_requests(planner *p, tl_prefetch prefetch, int reusing)
+{
+    tl_graph *graph = p->graph;
+    tl_nest *nest = p->nest;
+    const tl_expr *read = prefetch.read;
+    int64_t cell_bytes = tl_cell_bytes(graph, read), line = TL_CACHE_LINE / cell_bytes;
+    if (reusing == TL_NO_INDEX || nest->vector == TL_NO_INDEX || !(read->indices & nest->bound) ||
+        (nest->bound & tl_index_bit(nest->vector)) ||
+        stride_bytes(p, read, nest->vector) != (double)cell_bytes ||
+        extent_of(p, nest->vector) <= (double)line)
+        return false;
+    int64_t part = (int64_t)ceil(extent_of(p, nest->vector) / extent_of(p, reusing));
+    const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
+    positions[nest->vector] =
+        tl_offset_add(graph, tl_const(graph, 0), tl_index_of(graph, reusing), part);
+    prefetch.read = tl_read(graph, read->tensor,
+                            tl_expr_substitute(graph, read->args[0], positions), tl_const(graph, 1));
+    for (int64_t at = part - 1; at >= 0; at -= line)
+        TL_PUSH(&graph->arena, nest->prefetches,
+                (tl_prefetch){prefetch.read, prefetch.distance + at, prefetch.is_near});
+    return true;
+}
+
 static void plan_rows(planner *p, const tl_expr *read)
 {
     tl_nest *nest = p->nest;
@@ -195,10 +224,13 @@ static void plan_rows(planner *p, const tl_expr *read)
         return;
 
     double repeats = 1;
+    int reusing = TL_NO_INDEX;
     for (int i = nest->loop_count - 1; i >= 0; i--) {
         int index = nest->loops[i].index;
-        if (!((read->indices | nest->bound) & tl_index_bit(index)))
+        if (!((read->indices | nest->bound) & tl_index_bit(index))) {
             repeats *= extent_of(p, index);
+            reusing = index;
+        }
         if (!(read->indices & ~nest->bound & tl_index_bit(index)))
             continue;
         double stride = stride_bytes(p, read, index);
@@ -210,8 +242,9 @@ static void plan_rows(planner *p, const tl_expr *read)
                 repeats * fmax(1, TL_CACHE_LINE / stride) > MAX_REPEATS)
                 return;
             int64_t distance = (int64_t)(tiles * stride) / tl_cell_bytes(p->graph, read);
-            TL_PUSH(&p->graph->arena, nest->prefetches,
-                    (tl_prefetch){read, distance, .is_near = read != nest->result});
+            tl_prefetch prefetch = {read, distance, .is_near = read != nest->result};
+            if (!share_requests(p, prefetch, reusing))
+                TL_PUSH(&p->graph->arena, nest->prefetches, prefetch);
             return;
         }
         bytes *= extent_of(p, index);
