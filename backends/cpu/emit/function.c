@@ -1,19 +1,8 @@
 /* A nest's loops, and the life of its accumulators. */
 #include "backends/cpu/emit/function.h"
 
-#include <math.h>
-
 #include "backends/codegen/machine.h"
 #include "backends/cpu/emit/writer.h"
-#include "ir/edit.h"
-
-static int point_count(const tl_writer *w, tl_index_mask indices)
-{
-    int count = 1;
-    TL_EACH_INDEX (index, indices & w->in_tile)
-        count *= w->digit_count[index];
-    return count;
-}
 
 LLVMValueRef tl_write_in_lanes(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form)
 {
@@ -58,7 +47,7 @@ static void write_prefetches(tl_writer *w, bool in_reduction)
     for (int i = 0; i < w->nest->prefetches.count; i++) {
         const tl_prefetch *prefetch = &w->nest->prefetches.items[i];
         if (in_reduction == ((prefetch->read->indices & w->nest->bound) != 0))
-            tl_write_prefetch(w, prefetch, point_count(w, w->in_tile));
+            tl_write_prefetch(w, prefetch, tl_point_count(w, w->in_tile));
     }
 }
 
@@ -83,7 +72,7 @@ static void write_points(tl_writer *w, tl_carried sums, int count)
 
 static void write_turn(tl_writer *w, tl_carried sums)
 {
-    write_points(w, sums, point_count(w, w->in_tile));
+    write_points(w, sums, tl_point_count(w, w->in_tile));
     write_prefetches(w, true);
 }
 
@@ -202,22 +191,6 @@ static void write_reduction(tl_writer *w, int level, tl_carried sums)
     }
 }
 
-LLVMValueRef tl_combine_lanes(tl_writer *w, tl_reducer reducer, const LLVMValueRef *vectors)
-{
-    LLVMValueRef total = vectors[0];
-    for (int i = 1; i < w->nest->vectors; i++)
-        total = tl_emit_combine(&w->e, reducer, total, vectors[i]);
-    int *picks = TL_NEW(w->arena, int, w->nest->lanes);
-    for (int lane = 0; lane < w->nest->lanes; lane++)
-        picks[lane] = lane;
-    for (int half = w->nest->lanes / 2; half >= 1; half /= 2) {
-        LLVMValueRef low = tl_write_shuffle(w, total, NULL, picks, half);
-        total = tl_emit_combine(&w->e, reducer, low,
-                                tl_write_shuffle(w, total, NULL, picks + half, half));
-    }
-    return LLVMBuildExtractElement(w->e.builder, total, LLVMConstNull(w->word), "");
-}
-
 static LLVMValueRef final_value(tl_writer *w, tl_point point)
 {
     const tl_expr *epilogue = w->nest->step.epilogue;
@@ -227,8 +200,38 @@ static LLVMValueRef final_value(tl_writer *w, tl_point point)
                                        : write_in_lanes(w, epilogue, point);
 }
 
+/* The epilogue and the stores take a row of results as one vector, as they do in other nests. */
+static void write_rows_of_results(tl_writer *w, tl_carried sums)
+{
+    int row = w->nest->row_of_results;
+    tl_nest nest = *w->nest;
+    nest.vector = row;
+    nest.vectors = 1;
+    while (nest.lanes / 2 >= w->digit_count[row])
+        nest.lanes /= 2;
+    nest.unrolled &= ~(nest.bound | tl_index_bit(row));
+    tl_writer across = *w;
+    across.nest = &nest;
+    across.made = (tl_map){0};
+    tl_number_points(&across);
+    int count = tl_point_count(&across, across.in_tile);
+    LLVMValueRef *rows = TL_NEW(w->arena, LLVMValueRef, count);
+    for (tl_point point = 0; point < count; point++) {
+        tl_point first = 0;
+        TL_EACH_INDEX (index, nest.unrolled)
+            first = tl_with_digit(w, first, index, tl_digit(&across, point, index));
+        rows[point] = tl_combine_rows(w, sums.values + first, nest.lanes);
+    }
+    across.reduced = rows;
+    tl_write_results(&across, final_value, count, 1);
+}
+
 static void write_ending(tl_writer *w, tl_carried sums)
 {
+    if (w->nest->row_of_results != TL_NO_INDEX) {
+        write_rows_of_results(w, sums);
+        return;
+    }
     int step = tl_vector_is_bound(w->nest) ? w->nest->vectors : 1;
     if (finds_position(w)) {
         tl_settle_positions(w, sums);
@@ -263,10 +266,10 @@ static void write_tile(tl_writer *w, int level)
     write_prefetches(w, false);
     if (nest->step.reducer == TL_REDUCE_NONE) {
         w->hoists = true;
-        tl_write_results(w, body_value, point_count(w, w->in_tile), 1);
+        tl_write_results(w, body_value, tl_point_count(w, w->in_tile), 1);
         return;
     }
-    tl_carried sums = {.count = point_count(w, ~(nest->unrolled & nest->bound)) *
+    tl_carried sums = {.count = tl_point_count(w, ~(nest->unrolled & nest->bound)) *
                                 (1 + finds_position(w))};
     sums.values = TL_NEW(w->arena, LLVMValueRef, sums.count);
     int bytes = nest->lanes * (1 + nest->has_wide_partials) *
@@ -307,7 +310,7 @@ static void write_tile_if_wanted(tl_writer *w, int level)
     tl_close_scope(w, before);
     tl_open_scope(w, skip);
     w->hoists = false;
-    tl_write_results(w, unwanted_value, point_count(w, ~(nest->unrolled & nest->bound)),
+    tl_write_results(w, unwanted_value, tl_point_count(w, ~(nest->unrolled & nest->bound)),
                      tl_vector_is_bound(nest) ? nest->vectors : 1);
     LLVMBuildBr(builder, after);
     tl_close_scope(w, after);
@@ -325,60 +328,6 @@ static void write_free_loops(tl_writer *w, int level)
     tl_end_loop(w, &loop);
 }
 
-static void add_digit(tl_writer *w, int index, int count)
-{
-    w->digit_unit[index] = point_count(w, w->in_tile);
-    w->digit_count[index] = count;
-    w->in_tile |= tl_index_bit(index);
-}
-
-/* The last index counts fastest, or else the shortest: what varies along that one stays in
- * registers while the others count. */
-static void add_digits(tl_writer *w, tl_index_mask indices, bool shortest_first)
-{
-    const tl_index *all = w->nest->step.indices;
-    while (indices) {
-        int next = TL_NO_INDEX;
-        TL_EACH_INDEX (index, indices)
-            if (next == TL_NO_INDEX || !shortest_first || all[index].extent <= all[next].extent)
-                next = index;
-        w->tile.cells[next] = (int)all[next].extent;
-        add_digit(w, next, w->tile.cells[next]);
-        indices &= ~tl_index_bit(next);
-    }
-}
-
-/* The vector counts fastest and the bound indices slowest, so a point's accumulator is its number
- * modulo how many there are. */
-static void number_points(tl_writer *w)
-{
-    const tl_nest *nest = w->nest;
-    w->tile = (tl_tile){.vector = nest->vector, .lanes = nest->lanes, .unrolled = nest->unrolled};
-    if (nest->vector != TL_NO_INDEX) {
-        w->cells_left = nest->step.indices[nest->vector].extent;
-        w->tile.cells[nest->vector] = (int)fmin((double)w->cells_left, nest->vectors * nest->lanes);
-        add_digit(w, nest->vector, nest->vectors);
-    }
-    add_digits(w, nest->unrolled & ~nest->bound, nest->step.reducer != TL_REDUCE_NONE);
-    add_digits(w, nest->unrolled & nest->bound, false);
-}
-
-/* Whether some position that differs across the lanes may not fit 32 bits. */
-static bool needs_long_lanes(const tl_writer *w, const tl_expr *expr)
-{
-    if (!expr)
-        return false;
-    if (expr->type == TL_I64) {
-        tl_range range = tl_position_range(expr, w->nest->step.indices);
-        if (range.low < INT32_MIN || range.high > INT32_MAX)
-            return true;
-    }
-    for (int i = 0; tl_spans_lanes(w, expr) && i < expr->count; i++)
-        if (needs_long_lanes(w, expr->args[i]))
-            return true;
-    return false;
-}
-
 LLVMValueRef tl_write_function(const tl_emitter *e, tl_arena *arena, const tl_nest *nest,
                                const char *name)
 {
@@ -386,13 +335,7 @@ LLVMValueRef tl_write_function(const tl_emitter *e, tl_arena *arena, const tl_ne
     w.real = tl_emit_type(e, tl_widened(e->dtype));
     w.word = LLVMInt32TypeInContext(e->context);
     w.integer = LLVMInt64TypeInContext(e->context);
-    bool is_long = needs_long_lanes(&w, nest->step.body) ||
-                   needs_long_lanes(&w, nest->step.epilogue) ||
-                   needs_long_lanes(&w, nest->result->args[0]);
-    if (finds_position(&w))
-        is_long |= nest->step.indices[nest->searched->index].extent > INT32_MAX / 2;
-    w.lane_integer = is_long ? w.integer : w.word;
-    number_points(&w);
+    tl_number_points(&w);
     tl_find_sliding_read(&w);
 
     LLVMTypeRef pointer = LLVMPointerTypeInContext(e->context, 0),

@@ -118,7 +118,14 @@ bool tl_share_sliding_row(tl_writer *w, tl_point point, int row);
 
 /* function.c */
 LLVMValueRef tl_write_in_lanes(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form);
+
+/* points.c */
+void tl_number_points(tl_writer *w);
+int tl_point_count(const tl_writer *w, tl_index_mask indices);
+
+/* lanes.c: one result from its vectors; and a row of results, as a vector of that many lanes. */
 LLVMValueRef tl_combine_lanes(tl_writer *w, tl_reducer reducer, const LLVMValueRef *vectors);
+LLVMValueRef tl_combine_rows(tl_writer *w, const LLVMValueRef *sums, int lanes);
 
 /* totals.c */
 void tl_clear_totals(tl_writer *w, tl_carried sums);

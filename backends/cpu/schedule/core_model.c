@@ -9,6 +9,9 @@ const tl_core_model tl_x86_core = {
     .lone_chain_slowdown = 0.6,
     .unhidden_share = 0.2,
 
+    .halving_operations = 4,
+    .row_merge_operations = 14,
+
     .overlapped_load_share = 0.08,
     .unstalled_accumulators = 9,
     .stall_cycles = 28,

@@ -16,6 +16,10 @@ typedef struct tl_core_model {
     double unhidden_share; /* of loads or arithmetic, whichever is less, that the other does not
                               hide */
 
+    /* To reduce across the lanes, both fitted: for each halving of a vector, and to merge two rows.
+     * The second is far more than its three instructions, as tiles of many rows lose in memory. */
+    double halving_operations, row_merge_operations;
+
     /* Products on a core that `overlaps_loads`, all fitted. A tile with more than so many
      * accumulators stalls it when it ends. */
     double overlapped_load_share, unstalled_accumulators, stall_cycles;

@@ -72,6 +72,8 @@ static const tl_expr *split_index(const builder *b, tl_nest *nest, int index)
     int inner = step->index_count++;
     step->indices[inner] = (tl_index){.extent = cells};
     nest->bound |= nest->bound & tl_index_bit(index) ? tl_index_bit(inner) : 0;
+    if (index == nest->row_of_results)
+        nest->row_of_results = inner;
     if (is_vector)
         nest->vector = inner;
     else
@@ -105,7 +107,8 @@ static tl_nest *build_nest(const builder *b, const tl_expr **positions)
                       .unrolled = tile->unrolled,
                       .vector = tile->vector,
                       .lanes = tile->lanes,
-                      .vectors = 1};
+                      .vectors = 1,
+                      .row_of_results = tl_row_of_results(&b->problem, tile)};
     if (tile->vector != TL_NO_INDEX)
         nest->vectors = (int)tl_ceil_div(tile->cells[tile->vector], tile->lanes);
     nest->step.indices = TL_NEW(&graph->arena, tl_index, 2 * step->index_count + 1);

@@ -51,6 +51,9 @@ typedef struct {
      * moved back to end at its extent; a bound one is the innermost loop, `vectors` at a time. */
     int vector, lanes, vectors;
 
+    /* If that is bound, perhaps an unrolled index that takes the lanes once they are reduced. */
+    int row_of_results;
+
     int loop_count; /* outermost first, the free ones before the bound */
     tl_nest_loop loops[TL_MAX_STEP_INDICES];
 

@@ -41,6 +41,35 @@ tl_index_mask tl_looped_indices(const tl_step *step, const tl_tile *tile)
     return looped;
 }
 
+static bool is_read_in_rows(const tl_expr *expr, int index)
+{
+    int64_t stride;
+    if (!expr)
+        return true;
+    if (expr->op == TL_OP_READ && (expr->indices & tl_index_bit(index)))
+        return tl_offset_stride(expr->args[0], index, &stride) && stride == 1 &&
+               tl_expr_is_const(expr->args[1], 1) &&
+               (expr->tensor->type == TL_F32 || expr->tensor->type == TL_F64);
+    for (int i = 0; i < expr->count; i++)
+        if (!is_read_in_rows(expr->args[i], index))
+            return false;
+    return true;
+}
+
+int tl_row_of_results(const tl_problem *problem, const tl_tile *tile)
+{
+    const tl_step *step = &problem->step;
+    if (tile->vector < step->rank || !tl_reducer_is_plain(step->reducer) ||
+        step->reducer == TL_REDUCE_PROD)
+        return TL_NO_INDEX;
+    TL_EACH_INDEX (index, tile->unrolled & tl_free_indices(step))
+        if (2 * tile->cells[index] * tl_real_size(problem->graph) > TL_TRANSPOSED_BYTES &&
+            tile->cells[index] <= tile->lanes && is_read_in_rows(problem->result, index) &&
+            is_read_in_rows(step->epilogue, index))
+            return index;
+    return TL_NO_INDEX;
+}
+
 typedef struct {
     const tl_priced_tile *m;
     double cycles;
@@ -278,6 +307,28 @@ static double chains_at_once(const tl_priced_tile *m, double accumulators, doubl
     return fmax(1, fmin(accumulators, room / CHAIN_REGISTERS));
 }
 
+/* The reduction across the lanes if there is one, the epilogue and the stores. */
+static void add_results(tl_priced_tile *m, double accumulators, tl_demand *d)
+{
+    const tl_step *step = &m->problem->step;
+    const tl_tile *tile = &m->tiling.tile;
+    double results = tl_tile_copies(tile, tl_free_indices(step));
+    int row = tl_row_of_results(m->problem, tile);
+    double together = row == TL_NO_INDEX ? 1 : tile->cells[row];
+    tl_demand each = {0};
+    if (step->epilogue)
+        add_demand(m, step->epilogue, false, &each);
+    tl_add_access(m, m->problem->result, results, &each);
+    d->operations += each.operations / together;
+    d->load_cycles += each.load_cycles / together;
+    if (!tl_tile_spans(tile, tl_bound_indices(step)))
+        return;
+    double merging = (together - 1) * m->core->row_merge_operations +
+                     log2(tile->lanes / together) * m->core->halving_operations;
+    d->operations += accumulators +
+                     results / together * merging * (1 + tl_reducer_finds_position(step->reducer));
+}
+
 static double price(const tl_problem *problem, tl_tiling *tiling)
 {
     const tl_step *step = &problem->step;
@@ -293,8 +344,7 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
         return INFINITY;
 
     tl_demand turn = {0}, ending = {0};
-    double accumulators = tl_tile_copies(tile, free | (bound & ~tile->unrolled)),
-           results = tl_tile_copies(tile, free);
+    double accumulators = tl_tile_copies(tile, free | (bound & ~tile->unrolled));
     add_demand(&m, step->body, true, m.looped ? &turn : &ending);
     if (m.tiling.run && !is_packed_but_for_run(&m, step->body))
         return INFINITY;
@@ -303,11 +353,7 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
     if (bound && !fuses_with_reducer(step)) /* for a position, a comparison and two choices */
         (m.looped ? &turn : &ending)->operations +=
             tl_tile_copies(tile, free | bound) * (has_positions ? 3 : 1);
-    if (step->epilogue)
-        add_demand(&m, step->epilogue, false, &ending);
-    tl_add_access(&m, problem->result, results, &ending);
-    if (tl_tile_spans(tile, bound))
-        ending.operations += accumulators + results * 4 * (1 + has_positions) * log2(tile->lanes);
+    add_results(&m, accumulators, &ending);
 
     double spare = m.looped ? spare_registers(&m, accumulators) : 0;
     double size = turn.operations + turn.load_cycles + ending.operations + ending.load_cycles;

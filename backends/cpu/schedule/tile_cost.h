@@ -28,5 +28,8 @@ double tl_tile_copies(const tl_tile *tile, tl_index_mask indices);
 /* The bound indices that the tile does not write out whole. */
 tl_index_mask tl_looped_indices(const tl_step *step, const tl_tile *tile);
 
+/* See tl_nest. */
+int tl_row_of_results(const tl_problem *problem, const tl_tile *tile);
+
 /* Fills in the tiling's cycles, and returns them with packing's and a little for code size. */
 double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling);

@@ -81,6 +81,13 @@ static void consider_rows(search *s, const tl_tile *base)
     int64_t room = (int64_t)((step->reducer ? registers - 2 : 16) / tl_tile_copies(base, ~window));
     TL_EACH_INDEX (index, free & ~base->unrolled) {
         int64_t extent = step->indices[index].extent, rows = tl_min(room, extent);
+        for (int lanes = base->lanes; base->vector >= step->rank && lanes > 2; lanes /= 2) {
+            tl_tile tile = *base; /* these results fill a vector */
+            tile.unrolled |= tl_index_bit(index);
+            tile.cells[index] = lanes;
+            if (lanes <= rows && tl_row_of_results(s->problem, &tile) == index)
+                consider(s, &tile);
+        }
         for (int tried = 0; index != base->vector && rows > 1; tried++) {
             tl_tile tile = *base;
             tile.unrolled |= tl_index_bit(index);
