@@ -13,12 +13,11 @@ const tl_member *tl_group_find(const tl_group *g, const tl_node *node)
     return NULL;
 }
 
-/* Writing and reading large members, and reading a large operand a second time. The latter alone
- * does not repay a region if the shared cache would have held the operand. */
+/* Writing and reading large members, and reading large operands again. The latter alone does not
+ * repay a region if it comes to no more than the shared cache holds. */
 static double traffic_avoided(const tl_group *g)
 {
-    const tl_machine *machine = &g->graph->machine;
-    double bytes = 0, near_bytes = 0;
+    double bytes = 0, reread = 0;
     for (int i = 0; i < g->count; i++) {
         const tl_node *node = g->members[i].node;
         if (g->members[i].is_local && tl_is_large(g->graph, node))
@@ -30,16 +29,12 @@ static double traffic_avoided(const tl_group *g)
                 const tl_member *other = tl_group_find(g, operand->readers.items[k]);
                 is_read_again |= other && other < &g->members[i];
             }
-            if (!is_read_again || tl_group_find(g, operand) || !tl_is_large(g->graph, operand))
-                continue;
-            double own = tl_node_bytes(operand);
-            if (tl_shared_cache_speedup(machine, own) > 1)
-                near_bytes += own;
-            else
-                bytes += own;
+            if (is_read_again && !tl_group_find(g, operand) && tl_is_large(g->graph, operand))
+                reread += tl_node_bytes(operand);
         }
     }
-    return bytes > 0 ? bytes + near_bytes : 0;
+    return bytes == 0 && tl_shared_cache_speedup(&g->graph->machine, reread) > 1 ? 0
+                                                                                 : bytes + reread;
 }
 
 typedef struct {
