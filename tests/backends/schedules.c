@@ -80,6 +80,15 @@ static const struct {
     {"index i : 384; index k : 256; index j : 9\nC[i,k] = relu(A[i,j] B[j,k])", "tile"},
 };
 
+/* Several short rows share a vector. */
+static const struct {
+    const char *text, *kind, *lanes;
+} folded[] = {
+    {"index b : 301; index i, j, k : 4\nC[b,i,k] = tanh(A[b,i,j] B[b,j,k] + c[k])", "tile", "i/k:"},
+    {"index b : 1003; index i, j, k : 2\nC[b,i,k] = MIN j. A[b,i,j] + B[b,k,j]", "tile", "i/k:"},
+    {"index n : 999; index i, k : 3\nP[n,i,k] = a[n,i] b[n,k] + T[n,k,i]", "map", "i/k:"},
+};
+
 /* Each row of a tile ends mid-line, where the next tile goes on. */
 static const char continued_rows[] =
     "index j : 32; index b : 400; index a : 24; index k : 12\nC[j,b,a] = A[b,k,a] W[k,j]";
@@ -121,6 +130,9 @@ static void plans_take_each_schedule(void)
         for (int i = 0; i < TL_COUNT(schedules); i++)
             check_plan(settings_for(cpu_names[c], false), schedules[i].text, schedules[i].kind,
                        schedules[i].detail);
+        for (int i = 0; i < TL_COUNT(folded); i++)
+            check_plan(settings_for(cpu_names[c], false), folded[i].text, folded[i].kind,
+                       folded[i].lanes);
         for (int i = 0; i < TL_COUNT(streamed); i++)
             check_plan(settings_for(cpu_names[c], true), streamed[i].text, streamed[i].kind,
                        "streamed");
@@ -128,6 +140,13 @@ static void plans_take_each_schedule(void)
     check_plan(settings_for("znver3", true), continued_rows, "tile", "a:24, 8 lanes");
     check_plan(settings_for("znver3", true), continued_rows, "tile", "streamed");
     check_plan(settings_for("x86-64", true), streamed[0].text, streamed[0].kind, "streamed");
+}
+
+static void check_in_type(const char *program, const char *cpu_name, const char *dtype)
+{
+    char text[512];
+    snprintf(text, sizeof text, "dtype %s\n%s", dtype, program);
+    check_agrees(text, settings_for(cpu_name, false));
 }
 
 static void check_values(const char *cpu_name, const char *dtype)
@@ -139,11 +158,10 @@ static void check_values(const char *cpu_name, const char *dtype)
         skip_test(why_not.text);
         return;
     }
-    for (int i = 0; i < TL_COUNT(schedules); i++) {
-        char text[512];
-        snprintf(text, sizeof text, "dtype %s\n%s", dtype, schedules[i].text);
-        check_agrees(text, settings_for(cpu_name, false));
-    }
+    for (int i = 0; i < TL_COUNT(schedules); i++)
+        check_in_type(schedules[i].text, cpu_name, dtype);
+    for (int i = 0; i < TL_COUNT(folded); i++)
+        check_in_type(folded[i].text, cpu_name, dtype);
     for (int i = 0; cpu_name && i < TL_COUNT(streamed); i++)
         check_agrees(streamed[i].text, settings_for(cpu_name, true));
     check_agrees(continued_rows, settings_for(cpu_name, true));

@@ -16,6 +16,13 @@ LLVMValueRef tl_write_address_past(tl_writer *w, const tl_expr *read, tl_point p
                                    int64_t cells);
 LLVMValueRef tl_write_lane_addresses(tl_writer *w, const tl_expr *read, tl_point point);
 
+/* reads.c: a vector with that many cells, and zeros after them. */
+LLVMValueRef tl_write_first_cells(tl_writer *w, const tl_expr *read, int count,
+                                  LLVMValueRef address);
+
+/* folded.c */
+LLVMValueRef tl_write_folded_read(tl_writer *w, const tl_expr *read, tl_point point);
+
 /* squares.c */
 int tl_square_side(const tl_expr *read); /* narrow cells are widened first */
 

@@ -62,7 +62,10 @@ void tl_number_points(tl_writer *w)
         (nest->searched && nest->step.indices[nest->searched->index].extent > INT32_MAX / 2);
     w->lane_integer = is_long ? w->integer : w->word;
     w->in_tile = 0;
-    w->tile = (tl_tile){.vector = nest->vector, .lanes = nest->lanes, .unrolled = nest->unrolled};
+    w->tile = (tl_tile){.vector = nest->vector,
+                        .lanes = nest->lanes,
+                        .unrolled = nest->unrolled,
+                        .is_folded = nest->is_folded};
     if (nest->vector != TL_NO_INDEX) {
         w->cells_left = nest->step.indices[nest->vector].extent;
         w->tile.cells[nest->vector] = (int)fmin((double)w->cells_left, nest->vectors * nest->lanes);

@@ -19,8 +19,7 @@ void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_coun
 {
     const tl_expr *read = prefetch->read;
     tl_access access = tl_access_classify(read, &w->tile, tl_type_size(read->type), false);
-    int lanes =
-        access.kind == TL_ACCESS_SCALAR || access.kind == TL_ACCESS_CONTIGUOUS ? 1 : w->nest->lanes;
+    int lanes = access.kind < TL_ACCESS_SPREAD ? 1 : w->nest->lanes;
     int64_t line = TL_CACHE_LINE / tl_stored_bytes(read);
     int64_t distance = prefetch->distance;
     if (access.kind == TL_ACCESS_CONTIGUOUS)

@@ -73,6 +73,12 @@ static LLVMValueRef read_masked(tl_writer *w, const char *intrinsic, const tl_ex
         w, read, tl_emit_intrinsic(&w->e, intrinsic, types, TL_COUNT(types), args, TL_COUNT(args)));
 }
 
+LLVMValueRef tl_write_first_cells(tl_writer *w, const tl_expr *read, int count,
+                                  LLVMValueRef address)
+{
+    return read_masked(w, "llvm.masked.load", read, address, tl_first_lanes(w, count));
+}
+
 /* The vector that starts that many cells into a spread read. Each cell has its lane's guard. */
 static LLVMValueRef read_guarded_piece(tl_writer *w, const tl_expr *read, tl_point point,
                                        int64_t stride, int64_t start)
@@ -156,6 +162,8 @@ LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point)
                                mapped_address(w, read, read->args[1], point),
                                lanes_to_read(w, read, point));
         return read_together(w, read, point, w->nest->lanes);
+    case TL_ACCESS_FOLDED:
+        return tl_write_folded_read(w, read, point);
     case TL_ACCESS_SPREAD:
         return read_spread(w, read, point, access.stride);
     case TL_ACCESS_TRANSPOSED:

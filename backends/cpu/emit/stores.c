@@ -31,6 +31,17 @@ static void store_first_lanes(tl_writer *w, LLVMValueRef value, tl_point point)
     }
 }
 
+/* Whether the tile's later rows will overwrite what the idle lanes of a whole vector would leave.
+ */
+static bool is_covered_later(const tl_writer *w, tl_point point)
+{
+    int64_t used = tl_lanes_in_use(w, point), stride;
+    TL_EACH_INDEX (index, w->nest->unrolled & ~w->nest->bound)
+        if (tl_offset_stride(w->nest->result->args[0], index, &stride) && stride == used)
+            return (w->digit_count[index] - tl_digit(w, point, index)) * used >= w->nest->lanes;
+    return false;
+}
+
 static void store_transposed(tl_writer *w, tl_point_fn *value_at, tl_point point, tl_access access)
 {
     const tl_expr *result = w->nest->result;
@@ -128,7 +139,8 @@ void tl_write_results(tl_writer *w, tl_point_fn *value_at, int point_count, int 
         if (access.kind == TL_ACCESS_SCATTERED)
             store_masked(w, "llvm.masked.scatter", value, point,
                          tl_write_lane_addresses(w, result, point));
-        else if (access.kind == TL_ACCESS_CONTIGUOUS && tl_lanes_in_use(w, point) < w->nest->lanes)
+        else if (access.kind == TL_ACCESS_CONTIGUOUS &&
+                 tl_lanes_in_use(w, point) < w->nest->lanes && !is_covered_later(w, point))
             store_first_lanes(w, value, point);
         else
             tl_write_store(w, value, tl_write_address(w, result, point));

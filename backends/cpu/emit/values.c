@@ -97,12 +97,11 @@ LLVMValueRef tl_lane_multiples(const tl_writer *w, LLVMTypeRef integer, int64_t 
     return LLVMConstVector(lanes, (unsigned)w->nest->lanes);
 }
 
-LLVMValueRef tl_lane_mask(const tl_writer *w, tl_point point)
+LLVMValueRef tl_first_lanes(const tl_writer *w, int count)
 {
     LLVMValueRef lanes[MAX_LANES];
     for (int lane = 0; lane < w->nest->lanes; lane++)
-        lanes[lane] = LLVMConstInt(LLVMInt1TypeInContext(w->e.context),
-                                   lane < tl_lanes_in_use(w, point), false);
+        lanes[lane] = LLVMConstInt(LLVMInt1TypeInContext(w->e.context), lane < count, false);
     return LLVMConstVector(lanes, (unsigned)w->nest->lanes);
 }
 
@@ -158,6 +157,8 @@ static LLVMValueRef write_form(tl_writer *w, const tl_expr *expr, tl_point point
 {
     if (form == TL_FORM_ADDRESS)
         return tl_write_base_address(w, expr, point);
+    if (form >= TL_FORM_PIECE)
+        return tl_write_piece(w, expr, point, (int)form - TL_FORM_PIECE);
     unsigned lanes = (unsigned)w->nest->lanes;
     place at = {{.e = &w->e,
                  .indices = w->nest->step.indices,

@@ -55,6 +55,7 @@ typedef enum {
     TL_FORM_TRUTH = TL_AS_TRUTH,
     TL_FORM_FIRST_POSITION, /* in the first lane */
     TL_FORM_ADDRESS,        /* of a READ, but for the constant offset of a point */
+    TL_FORM_PIECE,          /* of a folded READ, plus its number; see folded.c */
 } tl_form;
 
 /* values.c */
@@ -68,6 +69,7 @@ LLVMValueRef tl_write_splat(tl_writer *w, LLVMValueRef scalar);
 LLVMValueRef tl_write_shuffle(tl_writer *w, LLVMValueRef a, LLVMValueRef b, const int *picks,
                               int count);
 LLVMValueRef tl_lane_multiples(const tl_writer *w, LLVMTypeRef integer, int64_t stride);
+LLVMValueRef tl_first_lanes(const tl_writer *w, int count); /* as a mask */
 
 /* Writing goes on at the end of an outer scope, until tl_writer_return. */
 typedef struct {
@@ -156,6 +158,9 @@ LLVMValueRef tl_write_address(tl_writer *w, const tl_expr *read, tl_point point)
 /* reads.c */
 LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point);
 
+/* folded.c */
+LLVMValueRef tl_write_piece(tl_writer *w, const tl_expr *read, tl_point base, int piece);
+
 /* prefetches.c */
 void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address, bool is_near);
 void tl_write_prefetch(tl_writer *w, const tl_prefetch *prefetch, int point_count);
@@ -226,4 +231,7 @@ static inline int tl_lanes_in_use(const tl_writer *w, tl_point point)
     return left < w->nest->lanes ? (int)left : w->nest->lanes;
 }
 
-LLVMValueRef tl_lane_mask(const tl_writer *w, tl_point point);
+static inline LLVMValueRef tl_lane_mask(const tl_writer *w, tl_point point)
+{
+    return tl_first_lanes(w, tl_lanes_in_use(w, point));
+}

@@ -6,6 +6,7 @@
 typedef enum {
     TL_ACCESS_SCALAR,     /* one cell for all lanes */
     TL_ACCESS_CONTIGUOUS, /* one vector */
+    TL_ACCESS_FOLDED,     /* several short rows, from vectors that the whole tile shares */
     TL_ACCESS_SPREAD,     /* a few vectors, shuffled; to write, an unrolled index fills the gaps */
     TL_ACCESS_TRANSPOSED, /* 16 bytes for each lane, along an unrolled index */
     TL_ACCESS_SCATTERED,  /* cell by cell */
@@ -22,12 +23,19 @@ typedef struct {
     int vector, lanes;
     int cells[TL_MAX_STEP_INDICES];
     tl_index_mask unrolled; /* the other indices of which it spans several */
+    bool is_folded;         /* see folding.c */
 } tl_tile;
 
 enum { TL_TRANSPOSED_BYTES = 16, TL_WIDEST_SPREAD = 8 };
 
 tl_access tl_access_classify(const tl_expr *read, const tl_tile *tile, int cell_bytes,
                              bool is_write);
+
+/* How far that lane's cell is from the first lane's, where the index is folded. */
+int64_t tl_folded_place(const tl_expr *offset, int index, int64_t lane);
+
+/* The cells from the first lane's to the furthest, among that many lanes. */
+int64_t tl_folded_span(const tl_expr *offset, int index, int lanes);
 
 /* About how many cells one step of the index moves the offset; never negative. */
 double tl_access_stride(const tl_expr *offset, int index);

@@ -93,6 +93,25 @@ static double vector_read_cycles(const tl_priced_tile *m, const tl_expr *read)
            (2 * vector_row_bytes(m, read) <= TL_CACHE_LINE ? 2 : 1);
 }
 
+/* What is the same in every tile is shuffled beforehand. */
+static void add_folded_read(const tl_priced_tile *m, const tl_expr *read, double count,
+                            tl_demand *d)
+{
+    const tl_tile *tile = &m->tiling.tile;
+    if (tl_tiles_along(m, read->indices) == 1) {
+        d->load_cycles += count * m->core->scalar_load;
+        return;
+    }
+    double own = (double)tl_folded_span(read->args[0], tile->vector, tile->cells[tile->vector]),
+           all = own;
+    TL_EACH_INDEX (index, read->indices & tile->unrolled)
+        all += tl_access_stride(read->args[0], index) * (tile->cells[index] - 1);
+    double pieces = ceil(own / tile->lanes);
+    d->load_cycles += fmin(count * pieces, ceil(all / tile->lanes)) * m->core->vector_load +
+                      count * m->core->scalar_load;
+    d->operations += count * fmax(1, pieces - 1);
+}
+
 /* The operations are shuffles: two to merge each piece of a spread vector, and for a transposition
  * two rounds of two, after joining its 16-byte pieces. */
 void tl_add_access(const tl_priced_tile *m, const tl_expr *read, double count, tl_demand *d)
@@ -102,12 +121,20 @@ void tl_add_access(const tl_priced_tile *m, const tl_expr *read, double count, t
     if (tl_reads_narrow(read))
         d->operations += count * (access.kind == TL_ACCESS_CONTIGUOUS ? m->core->vector_widening
                                                                       : m->core->other_widening);
+    TL_EACH_INDEX (index, m->tiling.tile.is_folded ? m->tiling.tile.unrolled : 0)
+        if (!tl_offset_stride(read->args[0], index, &(int64_t){0}))
+            d->load_cycles += m->tiling.tile.cells[index] * m->core->folded_address;
     switch (access.kind) {
     case TL_ACCESS_SCALAR:
         d->load_cycles += count * scalar_read_cycles(m, read);
         break;
     case TL_ACCESS_CONTIGUOUS:
         d->load_cycles += count * vector_read_cycles(m, read);
+        if (m->tiling.tile.is_folded && m->tiling.tile.cells[m->tiling.tile.vector] < lanes)
+            d->load_cycles += count * m->core->folded_mask;
+        break;
+    case TL_ACCESS_FOLDED:
+        add_folded_read(m, read, count, d);
         break;
     case TL_ACCESS_SPREAD:
         d->load_cycles += count * (read == m->problem->result ? m->core->vector_load : spread);

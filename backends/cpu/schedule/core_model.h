@@ -27,6 +27,8 @@ typedef struct tl_core_model {
     /* Cycles to move one value or vector, all fitted. *Far* is from beyond L1. */
     double scalar_load, far_scalar_load, conflicting_load;
     double near_vector_load, vector_load, far_vector_extra;
+    double folded_mask;    /* more, where folded rows do not fill a vector */
+    double folded_address; /* for each vector of them, if the last one moves back */
     double gathered_lane, scattered_lane;
     double lane_operations;         /* that each such lane keeps the arithmetic from doing */
     double transposed_store_factor; /* over a transposed load */

@@ -11,6 +11,7 @@
 
 #include "backends/cpu/schedule/blocking.h"
 #include "backends/cpu/schedule/columns.h"
+#include "backends/cpu/schedule/folding.h"
 #include "backends/cpu/schedule/lookahead.h"
 #include "backends/cpu/schedule/prefetch.h"
 #include "backends/cpu/schedule/skipping.h"
@@ -28,21 +29,6 @@ typedef struct {
     int origin_count;
     int walk_of[TL_MAX_STEP_INDICES]; /* 1 + its place in kernel->walks, or 0 */
 } builder;
-
-/* Where tile number `tile` starts. The last one moves back to end at the extent, so that every tile
- * is whole; the cells that it shares with the one before get the same value twice. */
-static const tl_expr *tile_start(tl_graph *graph, const tl_expr *tile, int64_t cells,
-                                 int64_t extent)
-{
-    int64_t count = tl_ceil_div(extent, cells), overlap = count * cells - extent;
-    const tl_expr *start = tl_offset_add(graph, tl_const(graph, 0), tile, cells);
-    if (overlap == 0)
-        return start;
-    const tl_expr *next = tl_binary(graph, TL_OP_ADD, tile, tl_const(graph, 1));
-    const tl_expr *is_last =
-        tl_binary(graph, TL_OP_FLOOR_DIV, next, tl_const(graph, (double)count));
-    return tl_offset_add(graph, start, is_last, -overlap);
-}
 
 static const tl_walk *walk_of(const builder *b, int index)
 {
@@ -78,7 +64,7 @@ static const tl_expr *split_index(const builder *b, tl_nest *nest, int index)
         nest->vector = inner;
     else
         nest->unrolled ^= tl_index_bit(index) | tl_index_bit(inner);
-    const tl_expr *start = tile_start(graph, tile, cells, extent);
+    const tl_expr *start = tl_tile_start(graph, tile, cells, extent);
     return tl_offset_normalize(graph, tl_offset_add(graph, start, tl_index_of(graph, inner), 1));
 }
 
@@ -108,6 +94,7 @@ static tl_nest *build_nest(const builder *b, const tl_expr **positions)
                       .vector = tile->vector,
                       .lanes = tile->lanes,
                       .vectors = 1,
+                      .is_folded = tile->is_folded,
                       .row_of_results = tl_row_of_results(&b->problem, tile)};
     if (tile->vector != TL_NO_INDEX)
         nest->vectors = (int)tl_ceil_div(tile->cells[tile->vector], tile->lanes);
@@ -390,14 +377,18 @@ tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kern
     b->problem.step_loop = b->origin_count - 1;
     b->problem.step_direction = use->step_direction;
     b->tiling = tl_tiling_choose(&b->problem, choice);
+    if (choice == 0)
+        tl_consider_folding(&b->problem, &b->tiling);
+    bool may_change = choice == 0 && !b->tiling.tile.is_folded;
     b->blocking = tl_blocking_choose(&b->problem, &b->tiling, threads);
-    bool has_columns = choice == 0 && tl_columns_plan(&b->problem, &b->tiling, &b->blocking);
-    if (choice == 0 && !has_columns)
+    bool has_columns = may_change && tl_columns_plan(&b->problem, &b->tiling, &b->blocking);
+    if (may_change && !has_columns)
         tl_reconsider_lanes(&b->problem, threads, &b->tiling, &b->blocking);
     int sorted = b->problem.sorted;
     if (sorted != TL_NO_INDEX && b->tiling.tile.cells[sorted] == 1)
         b->blocking.block[sorted] = b->blocking.tiles[sorted] = step->indices[sorted].extent;
-    b->problem.step.indices = step->indices;
+    if (sorted != TL_NO_INDEX)
+        b->problem.step.indices = step->indices;
     kernel->threads = b->blocking.threads;
     kernel->arithmetic_cycles = b->tiling.cycles;
     kernel->cycles = b->blocking.cycles + b->blocking.miss_cycles;

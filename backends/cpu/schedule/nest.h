@@ -50,6 +50,7 @@ typedef struct {
     /* The index across the lanes, if any. A free one is written out in full too, its last vector
      * moved back to end at its extent; a bound one is the innermost loop, `vectors` at a time. */
     int vector, lanes, vectors;
+    bool is_folded; /* see folding.c */
 
     /* If that is bound, perhaps an unrolled index that takes the lanes once they are reduced. */
     int row_of_results;

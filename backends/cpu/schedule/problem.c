@@ -33,7 +33,8 @@ tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_
                           .step = *step,
                           .threads = 1,
                           .runs = 1,
-                          .sorted = TL_NO_INDEX};
+                          .sorted = TL_NO_INDEX,
+                          .folded = TL_NO_INDEX};
     if (step->wanted && step->wanted->uses_tensors)
         problem.single = step->wanted->indices & tl_free_indices(step);
     if (step->wanted && step->wanted->uses_tensors && !step->unwanted)
@@ -42,6 +43,15 @@ tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_
     tl_expr_visit_loads(step->body, note_read, &problem);
     tl_expr_visit_loads(step->epilogue, note_read, &problem);
     return problem;
+}
+
+tl_problem tl_problem_like(const tl_problem *problem, const tl_step *step)
+{
+    tl_problem like = *problem, own = tl_problem_of(problem->graph, problem->target, step);
+    like.step = own.step;
+    like.result = own.result;
+    like.reads = own.reads;
+    return like;
 }
 
 double tl_problem_bytes(const tl_problem *problem, const tl_expr *read)

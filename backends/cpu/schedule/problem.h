@@ -16,12 +16,16 @@ typedef struct {
     int threads;           /* that may share one run */
     double runs;           /* of the step in one execution: its region's blocks and turns */
     int sorted;            /* the bound index of a gather, whose extent here is a typical run's */
+    int folded;            /* the index whose rows share the lanes, if any; see folding.c */
     bool is_pack;          /* of another step, so it has no packs of its own */
     tl_index_mask not_in_lanes; /* an index that has been tried there */
     tl_index_mask single; /* indices of which a tile takes one position: its work depends on them */
 } tl_problem;
 
 tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_step *step);
+
+/* Another form of its step, to run in the same place. */
+tl_problem tl_problem_like(const tl_problem *problem, const tl_step *step);
 
 /* How much of its tensor a read touches, and whether that is in the core's cache beforehand. */
 double tl_problem_bytes(const tl_problem *problem, const tl_expr *read);

@@ -107,7 +107,7 @@ static bool is_worth_packing(const tl_priced_tile *m, const tl_expr *part)
     const tl_step *step = &m->problem->step;
     if (!(part->uses_tensors || part->count > 0) || part->type == TL_I64 ||
         m->tiling.pack_count == TL_MAX_PACKS || part == step->body ||
-        m->problem->sorted != TL_NO_INDEX || m->problem->is_pack)
+        m->problem->sorted != TL_NO_INDEX || m->problem->is_pack || m->tiling.tile.is_folded)
         return false;
     double reuse = tl_tiles_along(m, tl_free_indices(step) & ~part->indices);
     if (!m->looped) /* only a read that must be shuffled, or a long formula */

@@ -18,6 +18,7 @@ enum {
     SHORT_INDEX = 32,
     LONGEST_WINDOW = 9,
     LONG_REDUCTION = 128,
+    FOLDED_TERMS = 16,
     MAX_SHARING_TERMS = 5,
     HOPELESS = 3,        /* times the best price so far: more rows would not make that up */
     SHORT_REDUCTION = 4, /* is written out */
@@ -240,6 +241,23 @@ static void refine(search *s, tl_tile scalar)
     }
 }
 
+/* Terms that lie close together in a folded read are written out, to share its loads. */
+static tl_tiling choose_folded(const tl_problem *problem, tl_tile scalar)
+{
+    const tl_step *step = &problem->step;
+    search s = {problem, .best.tile = scalar, .least = INFINITY};
+    scalar.is_folded = true;
+    consider_vector(&s, scalar, problem->folded);
+    for (int index = step->index_count - 1; index >= step->rank; index--) {
+        scalar.unrolled |= tl_index_bit(index);
+        scalar.cells[index] = (int)step->indices[index].extent;
+        if (tl_step_volume(step, scalar.unrolled) > FOLDED_TERMS)
+            break;
+        consider_vector(&s, scalar, problem->folded);
+    }
+    return s.best;
+}
+
 static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int rejected_count)
 {
     const tl_step *step = &problem->step;
@@ -255,6 +273,8 @@ static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int 
             scalar.cells[index] = (int)step->indices[index].extent;
         }
 
+    if (problem->folded != TL_NO_INDEX)
+        return choose_folded(problem, scalar);
     search s = {problem, rejected, rejected_count, .best.tile = scalar, .least = INFINITY};
     consider(&s, &scalar);
     TL_EACH_INDEX (index, vector_candidates(problem, terms) & ~problem->not_in_lanes) {
@@ -277,4 +297,16 @@ tl_tiling tl_tiling_choose(const tl_problem *problem, int choice)
     for (int i = 0; i < choice; i++)
         rejected[i] = choose(problem, rejected, i).tile;
     return choose(problem, choice ? rejected : NULL, choice);
+}
+
+const tl_expr *tl_tile_start(tl_graph *graph, const tl_expr *tile, int64_t cells, int64_t extent)
+{
+    int64_t count = tl_ceil_div(extent, cells), overlap = count * cells - extent;
+    const tl_expr *start = tl_offset_add(graph, tl_const(graph, 0), tile, cells);
+    if (overlap == 0)
+        return start;
+    const tl_expr *next = tl_binary(graph, TL_OP_ADD, tile, tl_const(graph, 1));
+    const tl_expr *is_last =
+        tl_binary(graph, TL_OP_FLOOR_DIV, next, tl_const(graph, (double)count));
+    return tl_offset_add(graph, start, is_last, -overlap);
 }

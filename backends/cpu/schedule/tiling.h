@@ -5,3 +5,7 @@
 
 /* Choice 0 is the best by the model; each further one is the best of another shape. */
 tl_tiling tl_tiling_choose(const tl_problem *problem, int choice);
+
+/* Where tile number `tile` starts. The last one moves back to end at the extent, so that every tile
+ * is whole; the cells that it shares with the one before get the same value twice. */
+const tl_expr *tl_tile_start(tl_graph *graph, const tl_expr *tile, int64_t cells, int64_t extent);

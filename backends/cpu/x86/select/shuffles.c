@@ -205,9 +205,11 @@ static tl_x86_value *permute_two(tl_x86_selector *s, const shuffle *h)
     for (int i = 0; i < h->count; i++)
         words[i] =
             h->picks[i] == ANY ? 0 : h->picks[i] / MAX_WORDS * width + h->picks[i] % MAX_WORDS;
-    tl_x86_instruction in = tl_x86_on_vectors(
-        X86_VPERMT2, 4 * width, tl_x86_constant(s, X86_VECTORS, words, sizeof words), NULL);
-    in.inputs[X86_REG] = tl_x86_value_of(s, h->sources[0]);
+    bool keeps_source = !h->has_two_sources && width > QUAD;
+    tl_x86_instruction in =
+        tl_x86_on_vectors(keeps_source ? X86_VPERM : X86_VPERMT2, 4 * width,
+                          tl_x86_constant(s, X86_VECTORS, words, sizeof words), NULL);
+    in.inputs[X86_REG] = keeps_source ? NULL : tl_x86_value_of(s, h->sources[0]);
     tl_x86_set_operand(s, &in, h->sources[1]);
     return tl_x86_make(s, X86_VECTORS, in);
 }
