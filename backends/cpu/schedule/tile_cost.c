@@ -16,7 +16,7 @@ enum {
     MIN_PACKED_ROW = 4,     /* cells, to be transposed rather than gathered */
     MIN_GATHERED_TURNS = 4, /* of a reduction, for its gathers to be packed even without reuse */
     MAX_TEMPORARIES = 10,
-    CHAIN_REGISTERS = 3,
+    CHAIN_REGISTERS = 4,
     LONG_CHAIN = 12,       /* operations for each accumulator, as in an exponential */
     MAX_SHARING_RUNS = 4,  /* of a step; counting more buys long code that gains nothing */
     BENCHMARK_RUNS = 1000, /* over which the time to compile is spread, at the most */
