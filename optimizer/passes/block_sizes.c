@@ -4,7 +4,8 @@
 
 #include "support/integer.h"
 
-#define USABLE_SHARE 0.6 /* of the cache */
+#define USABLE_SHARE 0.6       /* of the cache */
+#define MAX_ADDED_OVERLAP 1.05 /* every member pays for it, and not only a product */
 
 enum {
     BLOCKS_PER_THREAD = 4,
@@ -98,7 +99,9 @@ static void fit_tiles(const tl_block_problem *p, tl_blocks *blocks)
             3 * size >= 2 * (int64_t)TILES_AND_VECTORS ? TILES_AND_VECTORS : TILES_AND_VECTORS / 2;
         int64_t fitted = (size + unit / 2) / unit * unit;
         if ((blocks->rows >> loop & 1) && !p->group[loop] && size < extent && fitted > 0 &&
-            fitted < extent && rows_covered(extent, fitted) < rows_covered(extent, size))
+            fitted < extent && rows_covered(extent, fitted) < rows_covered(extent, size) &&
+            (double)tl_round_up(extent, fitted) <=
+                MAX_ADDED_OVERLAP * (double)tl_round_up(extent, size))
             blocks->size[loop] = fitted;
     }
 }

@@ -22,7 +22,6 @@ enum {
     MAX_SHARING_TERMS = 5,
     HOPELESS = 3,        /* times the best price so far: more rows would not make that up */
     SHORT_REDUCTION = 4, /* is written out */
-    WELL_THREADED = 4,   /* times the least work that is worth a thread */
 };
 
 typedef struct {
@@ -42,10 +41,8 @@ static bool is_alike(const tl_tile *a, const tl_tile *b)
 /* Threads take whole tiles, so a few large ones leave some threads waiting. */
 static double imbalance(const tl_problem *problem, const tl_tiling *tiling)
 {
-    double tiles = 1,
-           threads =
-               fmin(problem->threads,
-                    floor(tiling->cycles / problem->target->core->thread_cycles / WELL_THREADED));
+    double tiles = 1, threads = fmin(problem->threads,
+                                     floor(tiling->cycles / problem->target->core->thread_cycles));
     TL_EACH_INDEX (index, tl_free_indices(&problem->step))
         tiles *=
             (double)tl_ceil_div(problem->step.indices[index].extent, tiling->tile.cells[index]);
