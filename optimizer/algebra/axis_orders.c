@@ -15,8 +15,7 @@ static void consider_load(const tl_expr *load, void *context)
 {
     largest_load *largest = context;
     double cells = tl_mask_volume(largest->reader, load->indices);
-    bool is_mask = load->tensor->is_constant && load->tensor->is_boolean; /* `fuse` merges it */
-    if ((largest->only ? load->tensor != largest->only : is_mask) ||
+    if ((largest->only && load->tensor != largest->only) ||
         (largest->inputs_only && !tl_node_is_input(load->tensor)) ||
         (largest->load && cells <= largest->cells))
         return;

@@ -65,6 +65,7 @@ static bool is_read_with_guard(const tl_node *node, const tl_node *reader)
 {
     guard_search s = {reader, node, false};
     tl_expr_visit_loads(reader->body, find_guard, &s);
+    tl_expr_visit_loads(reader->epilogue, find_guard, &s);
     return s.is_guarded;
 }
 
