@@ -51,6 +51,26 @@ static tl_search_options standard_search(const tl_graph *graph, const tl_optimiz
     return search;
 }
 
+/* Where a free index runs through every factor that outgrows the cache, `block` can cut the whole
+ * product along it. Intermediates up to that many times the cache then stay in it. */
+static double block_count(const tl_node *node, double cache_cells)
+{
+    enum { HELD_AT_ONCE = 2, MAX_INDICES = 63 /* that a mask tells apart */ };
+    if (node->index_count > MAX_INDICES)
+        return 1;
+    tl_index_mask shared = tl_first_indices(node->rank);
+    double largest = 0, longest = 1;
+    for (int i = 0; i < node->body->count; i++) {
+        tl_index_mask indices = node->body->args[i]->indices;
+        double cells = tl_mask_volume(node, indices);
+        shared &= cells > cache_cells ? indices : shared;
+        largest = fmax(largest, cells);
+    }
+    TL_EACH_INDEX (index, largest > cache_cells ? shared : 0)
+        longest = fmax(longest, (double)node->indices[index].extent);
+    return fmax(1, fmin(longest / HELD_AT_ONCE, HELD_AT_ONCE * largest / cache_cells));
+}
+
 /* All that could change in such a pair is that one factor is reduced before it is scaled. */
 static bool only_scales(const tl_expr *pair, int side)
 {
@@ -127,7 +147,10 @@ static tl_status order_product(orderer *o, tl_node *node, double cell_limit, boo
     tl_network network = tl_product_network(o->arena, node);
     o->standard.has_twins = node->operands.count < node->body->count;
     tl_search_options search = o->standard;
-    tl_slicing plan = {.tree = tl_search(o->arena, &network, &search)};
+    tl_search_options in_blocks = search;
+    if (o->options->objective == TL_MINIMIZE_TIME)
+        in_blocks.prices.cache_cells *= block_count(node, search.prices.cache_cells);
+    tl_slicing plan = {.tree = tl_search(o->arena, &network, &in_blocks)};
     if (claim_of(o, node)) {
         search = longer_search(o, claim_of(o, node));
         tl_search_options first = search;

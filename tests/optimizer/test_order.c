@@ -269,6 +269,15 @@ static void a_second_run_changes_nothing(void)
     CHECK(once.members > 0 && twice.members == once.members && twice.steps == once.steps);
 }
 
+/* One matrix of 64 x 64 would spare the intermediates, at five times the arithmetic. */
+static void intermediates_of_a_batch_count_as_cached(void)
+{
+    CHECK(optimize("index e : 32000; index a, b, c, i, j, k : 4\n"
+                   "V[e,a,b,c] = D[a,i] D[b,j] D[c,k] U[e,i,j,k]",
+                   "flatten,order", NULL)
+              .cost.log2_multiply_adds < log2(32000 * 64 * 21));
+}
+
 TEST_MAIN(TEST(picks_the_textbook_orders), TEST(a_power_of_a_matrix_is_taken_by_squaring),
           TEST(takes_an_outer_product_where_it_pays),
           TEST(reduces_a_private_index_first_only_if_it_pays), TEST(objectives_differ),
@@ -277,4 +286,5 @@ TEST_MAIN(TEST(picks_the_textbook_orders), TEST(a_power_of_a_matrix_is_taken_by_
           TEST(an_order_that_fits_comes_before_slicing), TEST(slicing_meets_the_limit),
           TEST(many_partial_results_are_folded),
           TEST(sliced_random_products_fit_and_keep_their_values),
-          TEST(what_cannot_fit_keeps_its_best_order), TEST(a_second_run_changes_nothing))
+          TEST(what_cannot_fit_keeps_its_best_order), TEST(a_second_run_changes_nothing),
+          TEST(intermediates_of_a_batch_count_as_cached))
