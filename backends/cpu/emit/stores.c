@@ -31,8 +31,7 @@ static void store_first_lanes(tl_writer *w, LLVMValueRef value, tl_point point)
     }
 }
 
-/* Whether the tile's later rows will overwrite what the idle lanes of a whole vector would leave.
- */
+/* Whether the tile's later rows will overwrite what a whole vector's idle lanes would leave. */
 static bool is_covered_later(const tl_writer *w, tl_point point)
 {
     int64_t used = tl_lanes_in_use(w, point), stride;

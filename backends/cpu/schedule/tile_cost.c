@@ -361,9 +361,9 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
         return INFINITY;
     turn.load_cycles += fmax(0, turn.held - spare);
     ending.load_cycles += turn.held;
-    double terms = tl_tile_copies(tile, m.looped & tile->unrolled), /* of each accumulator */
-        turn_cycles = m.looped ? fmax(cycles_of(core, turn), terms * core->result_cycles) : 0,
-           start_cycles = core->loop_cycles + cycles_of(core, m.loop_start) - core->turn_cycles;
+    double terms = tl_tile_copies(tile, m.looped & tile->unrolled); /* of each accumulator */
+    double turn_cycles = m.looped ? fmax(cycles_of(core, turn), terms * core->result_cycles) : 0;
+    double start_cycles = core->loop_cycles + cycles_of(core, m.loop_start) - core->turn_cycles;
     bool is_overlapped = problem->target->overlaps_loads && m.looped && fuses_with_reducer(step) &&
                          turn.operations == accumulators && tl_tile_spans(tile, free);
     if (is_overlapped && tile->cells[tile->vector] > tile->lanes)

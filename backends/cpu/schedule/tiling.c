@@ -18,10 +18,10 @@ enum {
     SHORT_INDEX = 32,
     LONGEST_WINDOW = 9,
     LONG_REDUCTION = 128,
-    FOLDED_TERMS = 16,
-    MAX_SHARING_TERMS = 5,
-    HOPELESS = 3,        /* times the best price so far: more rows would not make that up */
-    SHORT_REDUCTION = 4, /* is written out */
+    FOLDED_TERMS = 16,     /* that a folded tile may write out */
+    MAX_SHARING_TERMS = 5, /* see consider_shared_terms */
+    HOPELESS = 3,          /* times the best price so far: more rows would not make that up */
+    SHORT_REDUCTION = 4,   /* is written out */
 };
 
 typedef struct {
@@ -67,6 +67,17 @@ static void consider(search *s, const tl_tile *tile)
     }
 }
 
+/* With its lanes along the reduction: as many rows as fill a vector of results, up to `most`. */
+static void consider_full_rows(search *s, tl_tile tile, int index, int64_t most)
+{
+    tile.unrolled |= tl_index_bit(index);
+    for (int rows = tile.lanes; rows > 2; rows /= 2) {
+        tile.cells[index] = rows;
+        if (rows <= most && tl_row_of_results(s->problem, &tile) == index)
+            consider(s, &tile);
+    }
+}
+
 /* Tries the tile with one more free index written out, at the few most promising sizes. */
 static void consider_rows(search *s, const tl_tile *base)
 {
@@ -79,13 +90,7 @@ static void consider_rows(search *s, const tl_tile *base)
     int64_t room = (int64_t)((step->reducer ? registers - 2 : 16) / tl_tile_copies(base, ~window));
     TL_EACH_INDEX (index, free & ~base->unrolled) {
         int64_t extent = step->indices[index].extent, rows = tl_min(room, extent);
-        for (int lanes = base->lanes; base->vector >= step->rank && lanes > 2; lanes /= 2) {
-            tl_tile tile = *base; /* these results fill a vector */
-            tile.unrolled |= tl_index_bit(index);
-            tile.cells[index] = lanes;
-            if (lanes <= rows && tl_row_of_results(s->problem, &tile) == index)
-                consider(s, &tile);
-        }
+        consider_full_rows(s, *base, index, rows);
         for (int tried = 0; index != base->vector && rows > 1; tried++) {
             tl_tile tile = *base;
             tile.unrolled |= tl_index_bit(index);
@@ -184,7 +189,8 @@ static void consider_shared_terms(search *s, const tl_tile *scalar, int vector)
 {
     const tl_step *step = &s->problem->step;
     tl_index_mask looped = tl_looped_indices(step, scalar), lacked = 0;
-    if (!tl_reducer_is_plain(step->reducer) || step->wanted)
+    if (!tl_reducer_is_plain(step->reducer) || step->wanted ||
+        __builtin_popcountll(looped) > FEW_INDICES)
         return;
     for (int i = 0; i < s->problem->reads.count; i++) {
         tl_index_mask indices = s->problem->reads.items[i]->indices;
@@ -238,7 +244,7 @@ static void refine(search *s, tl_tile scalar)
     }
 }
 
-/* Terms that lie close together in a folded read are written out, to share its loads. */
+/* Also tries writing out the last bound indices, whose terms then share a folded read's loads. */
 static tl_tiling choose_folded(const tl_problem *problem, tl_tile scalar)
 {
     const tl_step *step = &problem->step;
