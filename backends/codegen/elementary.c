@@ -87,7 +87,7 @@ static LLVMValueRef scale_by_power(const tl_emitter *e, LLVMValueRef value, LLVM
 }
 
 /* Of 16 floats. Two registers hold 2 to the power of n's fraction, so a quadratic is enough for the
- * rest. That is never negative, and scalef by infinity gives infinity, so x needs no upper limit. */
+ * rest. That is never negative, and scalef by infinity is infinite, so x needs no upper limit. */
 static LLVMValueRef exp_by_table(const tl_emitter *e, LLVMValueRef x)
 {
     enum { LANES = 16, STEPS = 2 * LANES };
@@ -97,7 +97,8 @@ static LLVMValueRef exp_by_table(const tl_emitter *e, LLVMValueRef x)
     exponent_split split = split_in_steps(e, x, 1.0 / STEPS, 0);
     LLVMValueRef args[] = {LLVMConstVector(powers, LANES), bits_of(e, split.biased),
                            LLVMConstVector(powers + LANES, LANES)};
-    LLVMValueRef power = tl_emit_intrinsic(e, "llvm.x86.avx512.vpermi2var.ps.512", NULL, 0, args, 3);
+    LLVMValueRef power =
+        tl_emit_intrinsic(e, "llvm.x86.avx512.vpermi2var.ps.512", NULL, 0, args, 3);
     double widest = M_LN2 / STEPS / 2; /* this slope evens out the error of the missing cube */
     LLVMValueRef slope = offset_by(e, scaled(e, split.rest, 0.5), 1 + widest * widest / 8);
     return scale_by_power(e, plus(e, times(e, slope, times(e, split.rest, power)), power), split.n,

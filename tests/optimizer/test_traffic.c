@@ -126,7 +126,8 @@ static void the_shared_cache_makes_regions_needless(void)
     CHECK(region_members("index p : 1024;" READ_TWICE) == 0);
     CHECK(region_members("index p : 8192;" READ_TWICE) == 2);
     CHECK(region_members("index n : 100000; index d : 32\n"
-                         "c[n] = (SUM d. A[n,d] B[n,d]) / (SUM d. A[n,d]^2) / (SUM d. B[n,d]^2)") == 3);
+                         "c[n] = (SUM d. A[n,d] B[n,d]) / (SUM d. A[n,d]^2) / (SUM d. B[n,d]^2)") ==
+          3);
     CHECK(region_members("index p : 2048; index q : 640; index d : 64;" READ_BOTH_WAYS) == 0);
     CHECK(region_members("index p, q : 3000; index d : 32;" READ_BOTH_WAYS) == 4);
 }

@@ -26,7 +26,7 @@ static int64_t start_of_piece(const tl_writer *w, cells c, int piece)
     return c.first + tl_clamp(c.count - lanes, 0, piece * lanes);
 }
 
-LLVMValueRef tl_write_piece(tl_writer *w, const tl_expr *read, tl_point base, int piece)
+static LLVMValueRef load_piece(tl_writer *w, const tl_expr *read, tl_point base, int piece)
 {
     cells c = cells_of_tile(w, read);
     LLVMValueRef address = tl_write_address_past(w, read, base, start_of_piece(w, c, piece));
@@ -57,7 +57,7 @@ LLVMValueRef tl_write_folded_read(tl_writer *w, const tl_expr *read, tl_point po
             filled |= (uint64_t)is_here << lane;
         }
         LLVMValueRef source =
-            tl_write(w, read, tl_base_point(w, offset, point), TL_FORM_PIECE + piece);
+            tl_write_piece(w, read, tl_base_point(w, offset, point), piece, load_piece);
         result = tl_write_shuffle(w, result, source, picks, lanes);
     }
     return result;

@@ -54,10 +54,11 @@ typedef struct {
     int depth, scope;
 } made_value;
 
+/* A value's variant is 1 as a splat, and negative for a piece. */
 static made_value *find_made(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form,
-                             bool is_splat)
+                             int variant)
 {
-    intptr_t key[] = {(intptr_t)expr, tl_project(w, point, indices_of(w, expr)), form, is_splat};
+    intptr_t key[] = {(intptr_t)expr, tl_project(w, point, indices_of(w, expr)), form, variant};
     void **slot = tl_map_slot(w->arena, &w->made, key, sizeof key);
     if (!*slot)
         *slot = TL_NEW(w->arena, made_value, 1);
@@ -157,8 +158,6 @@ static LLVMValueRef write_form(tl_writer *w, const tl_expr *expr, tl_point point
 {
     if (form == TL_FORM_ADDRESS)
         return tl_write_base_address(w, expr, point);
-    if (form >= TL_FORM_PIECE)
-        return tl_write_piece(w, expr, point, (int)form - TL_FORM_PIECE);
     unsigned lanes = (unsigned)w->nest->lanes;
     place at = {{.e = &w->e,
                  .indices = w->nest->step.indices,
@@ -193,11 +192,25 @@ static LLVMValueRef write_splat_of(tl_writer *w, const tl_expr *expr, tl_point p
     return tl_write_splat(w, scalar);
 }
 
+static bool is_in_scope(const tl_writer *w, const made_value *made)
+{
+    return made->value && made->depth <= w->depth && w->scopes[made->depth].id == made->scope;
+}
+
+LLVMValueRef tl_write_piece(tl_writer *w, const tl_expr *read, tl_point point, int piece,
+                            tl_piece_fn *make)
+{
+    made_value *made = find_made(w, read, point, TL_FORM_VALUE, -1 - piece);
+    if (!is_in_scope(w, made))
+        *made = (made_value){make(w, read, point, piece), w->depth, w->scopes[w->depth].id};
+    return made->value;
+}
+
 static LLVMValueRef write_once(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form,
                                bool is_splat)
 {
     made_value *made = find_made(w, expr, point, form, is_splat);
-    if (made->value && made->depth <= w->depth && w->scopes[made->depth].id == made->scope)
+    if (is_in_scope(w, made))
         return made->value;
     tl_bookmark mark = tl_writer_go_out(w, tl_writer_depth(w, expr));
     LLVMValueRef value =

@@ -55,7 +55,6 @@ typedef enum {
     TL_FORM_TRUTH = TL_AS_TRUTH,
     TL_FORM_FIRST_POSITION, /* in the first lane */
     TL_FORM_ADDRESS,        /* of a READ, but for the constant offset of a point */
-    TL_FORM_PIECE,          /* of a folded READ, plus its number; see folded.c */
 } tl_form;
 
 /* values.c */
@@ -64,6 +63,12 @@ LLVMValueRef tl_write_vector(tl_writer *w, const tl_expr *expr, tl_point point,
                              tl_form form); /* even if it is the same in each lane */
 void tl_writer_remember(tl_writer *w, const tl_expr *expr, tl_point point, tl_form form,
                         LLVMValueRef value);
+
+/* A numbered part of a read, which `make` writes once. */
+typedef LLVMValueRef tl_piece_fn(tl_writer *w, const tl_expr *read, tl_point point, int piece);
+LLVMValueRef tl_write_piece(tl_writer *w, const tl_expr *read, tl_point point, int piece,
+                            tl_piece_fn *make);
+
 bool tl_spans_lanes(const tl_writer *w, const tl_expr *expr);
 LLVMValueRef tl_write_splat(tl_writer *w, LLVMValueRef scalar);
 LLVMValueRef tl_write_shuffle(tl_writer *w, LLVMValueRef a, LLVMValueRef b, const int *picks,
@@ -157,9 +162,6 @@ LLVMValueRef tl_write_address(tl_writer *w, const tl_expr *read, tl_point point)
 
 /* reads.c */
 LLVMValueRef tl_write_read(tl_writer *w, const tl_expr *read, tl_point point);
-
-/* folded.c */
-LLVMValueRef tl_write_piece(tl_writer *w, const tl_expr *read, tl_point base, int piece);
 
 /* prefetches.c */
 void tl_write_prefetch_of(tl_writer *w, LLVMValueRef address, bool is_near);

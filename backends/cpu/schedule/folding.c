@@ -86,7 +86,8 @@ static tl_problem folded(const tl_problem *problem, const fold *f)
                 tl_tile_start(graph, tl_index_of(graph, index), f->cells[i], axis->extent), 1);
         axis->extent = tl_ceil_div(axis->extent, f->cells[i]);
         merged->extent *= f->cells[i];
-        merged->name = tl_arena_printf(&graph->arena, "%s/%s", axis->name, merged->name);
+        if (axis->name && merged->name)
+            merged->name = tl_arena_printf(&graph->arena, "%s/%s", axis->name, merged->name);
     }
     tl_step_substitute(graph, &step, positions);
     tl_problem other = tl_problem_like(problem, &step);

@@ -198,8 +198,9 @@ static bool share_requests(planner *p, tl_prefetch prefetch, int reusing)
     const tl_expr *positions[TL_MAX_STEP_INDICES] = {0};
     positions[nest->vector] =
         tl_offset_add(graph, tl_const(graph, 0), tl_index_of(graph, reusing), part);
-    prefetch.read = tl_read(graph, read->tensor,
-                            tl_expr_substitute(graph, read->args[0], positions), tl_const(graph, 1));
+    prefetch.read =
+        tl_read(graph, read->tensor, tl_expr_substitute(graph, read->args[0], positions),
+                tl_const(graph, 1));
     for (int64_t at = part - 1; at >= 0; at -= line)
         TL_PUSH(&graph->arena, nest->prefetches,
                 (tl_prefetch){prefetch.read, prefetch.distance + at, prefetch.is_near});

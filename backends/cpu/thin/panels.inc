@@ -1,4 +1,4 @@
-/* The part of panels.c that depends on the vectors and on the type REAL. WHOLE is an integer of its size. */
+/* The part of panels.c for one width of vector and one REAL. WHOLE is an integer of its size. */
 
 #define TYPED(name) JOINED(name, _, REAL, _, VECTOR_BITS)
 #define AVX(name) JOINED(_mm, VECTOR_BITS, _##name, _, SUFFIX)
@@ -118,8 +118,8 @@ INLINE double TYPED(multiply_run)(const BLOCK *b, const REAL *cells, tl_strided 
     return all;
 }
 
-static __attribute__((target(FEATURES))) double TYPED(multiply)(const tl_panel_layout *layout, tl_strided thin, tl_strided other,
-                                   char *scratch)
+static __attribute__((target(FEATURES))) double
+TYPED(multiply)(const tl_panel_layout *layout, tl_strided thin, tl_strided other, char *scratch)
 {
     BLOCK b = {.arithmetic = layout->arithmetic,
                .rows = layout->rows,
