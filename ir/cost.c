@@ -17,8 +17,10 @@ static double finite_or_largest(double value)
 
 double tl_mask_volume(const tl_node *node, tl_index_mask indices)
 {
-    double volume = indices >> 63 ? tl_node_volume(node, 63, node->index_count) : 1;
-    for (int i = 0; i < 63 && indices >> i; i++)
+    double volume = indices >> TL_DISTINCT_INDICES
+                        ? tl_node_volume(node, TL_DISTINCT_INDICES, node->index_count)
+                        : 1;
+    for (int i = 0; i < TL_DISTINCT_INDICES && indices >> i; i++)
         if (indices >> i & 1)
             volume = finite_or_largest(volume) * (double)node->indices[i].extent;
     return finite_or_largest(volume);

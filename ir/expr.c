@@ -233,7 +233,7 @@ bool tl_expr_is_const(const tl_expr *expr, double value)
 bool tl_expr_uses_index(const tl_expr *expr, int index)
 {
     bool may_use = expr->indices & tl_index_bit(index);
-    if (index < 63 || !may_use)
+    if (index < TL_DISTINCT_INDICES || !may_use)
         return may_use;
     for (int i = 0; i < expr->count; i++)
         if (tl_expr_uses_index(expr->args[i], index))

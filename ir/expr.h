@@ -14,8 +14,10 @@ typedef struct tl_node tl_node;
 
 enum { TL_EXPR_SIZE_LIMIT = 400 };
 
-/* Bit i stands for index i, and the last bit for every index from 63 on. */
+/* Bit i stands for index i, and the last bit for every index from TL_DISTINCT_INDICES on. */
 typedef uint64_t tl_index_mask;
+
+enum { TL_DISTINCT_INDICES = 63 };
 
 typedef struct tl_expr {
     tl_index_mask indices; /* those it uses */
@@ -41,13 +43,15 @@ typedef TL_LIST(int) tl_int_list;
 /* A negative index stands for none, and has no bit. */
 static inline tl_index_mask tl_index_bit(int index)
 {
-    return index < 0 ? 0 : (tl_index_mask)1 << (index < 63 ? index : 63);
+    return index < 0
+               ? 0
+               : (tl_index_mask)1 << (index < TL_DISTINCT_INDICES ? index : TL_DISTINCT_INDICES);
 }
 
 /* The mask of indices 0..count-1. */
 static inline tl_index_mask tl_first_indices(int count)
 {
-    return count > 63 ? ~(tl_index_mask)0 : tl_index_bit(count) - 1;
+    return count > TL_DISTINCT_INDICES ? ~(tl_index_mask)0 : tl_index_bit(count) - 1;
 }
 
 enum { TL_NO_INDEX = -1 };

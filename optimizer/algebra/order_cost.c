@@ -13,7 +13,7 @@
 #include "ir/edit.h"
 #include "ir/linear.h"
 
-enum { LANES = 16, SQUARE_SIDE = 4, MAX_INDICES = 63 };
+enum { LANES = 16, SQUARE_SIDE = 4 };
 
 /* Vector operations for each cell, fitted to the times of random programs under random orders. */
 typedef struct {
@@ -128,7 +128,7 @@ static double cost_along(const step *s, int vector)
 
 double tl_order_cost(tl_graph *graph, tl_node *node, const tl_node *tensor, int last)
 {
-    if (node->index_count == 0 || node->index_count > MAX_INDICES ||
+    if (node->index_count == 0 || node->index_count > TL_DISTINCT_INDICES ||
         tl_node_volume(node, 0, node->index_count) == 0)
         return 0;
     step s = {tl_arena_scratch(&graph->arena), node, tensor, .last = last};

@@ -281,7 +281,7 @@ double tl_contraction_seconds(const tl_graph *graph, const tl_node *scope,
                               const tl_expr *const *factors, int count, tl_index_mask free)
 {
     sketch s = {.prices = tl_graph_prices(graph), .scope = scope, .free = free, .count = count};
-    if (count > TL_COUNT(s.tensors) || scope->index_count > 63)
+    if (count > TL_COUNT(s.tensors) || scope->index_count > TL_DISTINCT_INDICES)
         return INFINITY;
     s.prices.step = 0; /* `fuse` decides how many kernels there will be */
     for (int i = 0; i < count; i++)

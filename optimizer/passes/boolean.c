@@ -187,8 +187,8 @@ static bool pack_node(packer *p)
 {
     const tl_node *node = p->node;
     bool is_and = node->reducer == TL_REDUCE_MIN || node->reducer == TL_REDUCE_PROD;
-    if ((!is_and && node->reducer != TL_REDUCE_MAX) || node->region || node->index_count > 63 ||
-        tl_node_volume(node, 0, node->index_count) == 0)
+    if ((!is_and && node->reducer != TL_REDUCE_MAX) || node->region ||
+        node->index_count > TL_DISTINCT_INDICES || tl_node_volume(node, 0, node->index_count) == 0)
         return false;
     const tl_expr *conjuncts[2];
     if (!find_conjuncts(p, is_and, conjuncts))

@@ -64,7 +64,7 @@ const tl_expr *tl_reduce(tl_factoring *f, tl_reduction reduction)
 static bool factor_node(tl_factoring *f, tl_node *node)
 {
     if (node->region || node->type == TL_I64 || tl_type_is_complex(node->type) ||
-        tl_type_is_word(node->body->type) || node->index_count > 63 ||
+        tl_type_is_word(node->body->type) || node->index_count > TL_DISTINCT_INDICES ||
         (tl_is_product(node->body) && node->body->count > TL_FEW_FACTORS) ||
         tl_node_volume(node, 0, node->index_count) == 0)
         return false;

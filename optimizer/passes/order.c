@@ -32,31 +32,12 @@ static tl_prices prices_of(const tl_graph *graph, bool is_complex)
     return prices;
 }
 
-static tl_search_options standard_search(const tl_graph *graph, const tl_optimizer_options *options,
-                                         bool is_complex)
-{
-    tl_search_options search = {
-        .prices = {.multiply_add = 1, .ceiling = INFINITY},
-        .seconds = prices_of(graph, is_complex),
-        .max_seconds = TL_STANDARD_SEARCH_SECONDS,
-        .share = TL_STANDARD_SEARCH_SHARE,
-        .threads = options->threads,
-        .cancel = options->cancel,
-        .seed = tl_ranks_own(options->ranks),
-    };
-    if (options->objective == TL_MINIMIZE_TIME)
-        search.prices = search.seconds;
-    if (options->objective == TL_MINIMIZE_SIZE)
-        search.prices.ceiling = 1;
-    return search;
-}
-
 /* Where a free index runs through every factor that outgrows the cache, `block` can cut the whole
  * product along it. Intermediates up to that many times the cache then stay in it. */
 static double block_count(const tl_node *node, double cache_cells)
 {
-    enum { HELD_AT_ONCE = 2, MAX_INDICES = 63 /* that a mask tells apart */ };
-    if (node->index_count > MAX_INDICES)
+    enum { HELD_AT_ONCE = 2 };
+    if (node->index_count > TL_DISTINCT_INDICES)
         return 1;
     tl_index_mask shared = tl_first_indices(node->rank);
     double largest = 0, longest = 1;
@@ -69,6 +50,27 @@ static double block_count(const tl_node *node, double cache_cells)
     TL_EACH_INDEX (index, largest > cache_cells ? shared : 0)
         longest = fmax(longest, (double)node->indices[index].extent);
     return fmax(1, fmin(longest / HELD_AT_ONCE, HELD_AT_ONCE * largest / cache_cells));
+}
+
+static tl_search_options standard_search(const tl_graph *graph, const tl_optimizer_options *options,
+                                         const tl_node *node)
+{
+    tl_search_options search = {
+        .prices = {.multiply_add = 1, .ceiling = INFINITY},
+        .seconds = prices_of(graph, tl_type_is_complex(node->type)),
+        .max_seconds = TL_STANDARD_SEARCH_SECONDS,
+        .share = TL_STANDARD_SEARCH_SHARE,
+        .threads = options->threads,
+        .cancel = options->cancel,
+        .seed = tl_ranks_own(options->ranks),
+    };
+    if (options->objective == TL_MINIMIZE_TIME) {
+        search.prices = search.seconds;
+        search.prices.cache_cells *= block_count(node, search.seconds.cache_cells);
+    }
+    if (options->objective == TL_MINIMIZE_SIZE)
+        search.prices.ceiling = 1;
+    return search;
 }
 
 /* All that could change in such a pair is that one factor is reduced before it is scaled. */
@@ -147,10 +149,7 @@ static tl_status order_product(orderer *o, tl_node *node, double cell_limit, boo
     tl_network network = tl_product_network(o->arena, node);
     o->standard.has_twins = node->operands.count < node->body->count;
     tl_search_options search = o->standard;
-    tl_search_options in_blocks = search;
-    if (o->options->objective == TL_MINIMIZE_TIME)
-        in_blocks.prices.cache_cells *= block_count(node, search.prices.cache_cells);
-    tl_slicing plan = {.tree = tl_search(o->arena, &network, &in_blocks)};
+    tl_slicing plan = {.tree = tl_search(o->arena, &network, &search)};
     if (claim_of(o, node)) {
         search = longer_search(o, claim_of(o, node));
         tl_search_options first = search;
@@ -194,7 +193,7 @@ static tl_status order_products(tl_graph *graph, const tl_optimizer_options *opt
         if (!is_product(node) || (only_complex && !tl_type_is_complex(node->type)))
             continue;
         double room = node->recurrence ? INFINITY : limit - taken[i]; /* a step is not sliced */
-        o.standard = standard_search(graph, options, tl_type_is_complex(node->type));
+        o.standard = standard_search(graph, options, node);
         TL_TRY(order_product(&o, node, room / tl_type_size(node->type), changed, diag));
         tl_arena_release(o.arena);
         TL_TRY(tl_pass_poll(options, diag));

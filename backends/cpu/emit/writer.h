@@ -208,11 +208,6 @@ static inline tl_point tl_project(const tl_writer *w, tl_point point, tl_index_m
     return projected;
 }
 
-static inline bool tl_vector_is_bound(const tl_nest *nest)
-{
-    return nest->bound & tl_index_bit(nest->vector);
-}
-
 /* Where in the tile a point stands along one of its indices; for the vector, its first lane. */
 static inline int64_t tl_coordinate(const tl_writer *w, tl_point point, int index)
 {

@@ -90,14 +90,7 @@ static tl_problem folded(const tl_problem *problem, const fold *f)
             merged->name = tl_arena_printf(&graph->arena, "%s/%s", axis->name, merged->name);
     }
     tl_step_substitute(graph, &step, positions);
-    tl_problem other = tl_problem_like(problem, &step);
-    other.folded = f->indices[0];
-    return other;
-}
-
-static double price_of(const tl_problem *problem, tl_tiling tiling)
-{
-    return tl_tiling_price(problem, &tiling);
+    return tl_problem_like(problem, &step);
 }
 
 void tl_consider_folding(tl_problem *problem, tl_tiling *tiling)
@@ -111,8 +104,8 @@ void tl_consider_folding(tl_problem *problem, tl_tiling *tiling)
         !can_shuffle(problem, step->body, &f) || !can_shuffle(problem, step->epilogue, &f))
         return;
     tl_problem other = folded(problem, &f);
-    tl_tiling its = tl_tiling_choose(&other, 0);
-    if (its.tile.is_folded && price_of(&other, its) < CLEAR_GAIN * price_of(problem, *tiling)) {
+    tl_tiling its = tl_tiling_choose_folded(&other, f.indices[0]);
+    if (its.price < CLEAR_GAIN * tiling->price) {
         *problem = other;
         *tiling = its;
     }

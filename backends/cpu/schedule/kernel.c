@@ -385,10 +385,11 @@ tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kern
     if (may_change && !has_columns)
         tl_reconsider_lanes(&b->problem, threads, &b->tiling, &b->blocking);
     int sorted = b->problem.sorted;
-    if (sorted != TL_NO_INDEX && b->tiling.tile.cells[sorted] == 1)
-        b->blocking.block[sorted] = b->blocking.tiles[sorted] = step->indices[sorted].extent;
-    if (sorted != TL_NO_INDEX)
+    if (sorted != TL_NO_INDEX) { /* a typical run stood in for its extent until now */
         b->problem.step.indices = step->indices;
+        if (b->tiling.tile.cells[sorted] == 1)
+            b->blocking.block[sorted] = b->blocking.tiles[sorted] = step->indices[sorted].extent;
+    }
     kernel->threads = b->blocking.threads;
     kernel->arithmetic_cycles = b->tiling.cycles;
     kernel->cycles = b->blocking.cycles + b->blocking.miss_cycles;

@@ -75,3 +75,8 @@ typedef struct {
      * bytes. 0 is never. */
     int streaming_alignment;
 } tl_nest;
+
+static inline bool tl_vector_is_bound(const tl_nest *nest)
+{
+    return nest->bound & tl_index_bit(nest->vector);
+}

@@ -190,8 +190,7 @@ static bool share_requests(planner *p, tl_prefetch prefetch, int reusing)
     const tl_expr *read = prefetch.read;
     int64_t cell_bytes = tl_cell_bytes(graph, read), line = TL_CACHE_LINE / cell_bytes;
     if (reusing == TL_NO_INDEX || nest->vector == TL_NO_INDEX || !(read->indices & nest->bound) ||
-        (nest->bound & tl_index_bit(nest->vector)) ||
-        stride_bytes(p, read, nest->vector) != (double)cell_bytes ||
+        tl_vector_is_bound(nest) || stride_bytes(p, read, nest->vector) != (double)cell_bytes ||
         extent_of(p, nest->vector) <= (double)line)
         return false;
     int64_t part = (int64_t)ceil(extent_of(p, nest->vector) / extent_of(p, reusing));

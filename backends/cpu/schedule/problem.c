@@ -33,8 +33,7 @@ tl_problem tl_problem_of(tl_graph *graph, const tl_cpu_target *target, const tl_
                           .step = *step,
                           .threads = 1,
                           .runs = 1,
-                          .sorted = TL_NO_INDEX,
-                          .folded = TL_NO_INDEX};
+                          .sorted = TL_NO_INDEX};
     if (step->wanted && step->wanted->uses_tensors)
         problem.single = step->wanted->indices & tl_free_indices(step);
     if (step->wanted && step->wanted->uses_tensors && !step->unwanted)

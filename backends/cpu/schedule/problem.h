@@ -16,7 +16,6 @@ typedef struct {
     int threads;           /* that may share one run */
     double runs;           /* of the step in one execution: its region's blocks and turns */
     int sorted;            /* the bound index of a gather, whose extent here is a typical run's */
-    int folded;            /* the index whose rows share the lanes, if any; see folding.c */
     bool is_pack;          /* of another step, so it has no packs of its own */
     tl_index_mask not_in_lanes; /* an index that has been tried there */
     tl_index_mask single; /* indices of which a tile takes one position: its work depends on them */

@@ -49,7 +49,7 @@ static bool has_ragged_rows(const tl_problem *problem, int lanes)
 
 int tl_streaming_alignment(const tl_problem *problem, const tl_nest *nest)
 {
-    if (nest->vector == TL_NO_INDEX || (nest->bound & tl_index_bit(nest->vector)) ||
+    if (nest->vector == TL_NO_INDEX || tl_vector_is_bound(nest) ||
         has_ragged_rows(problem, nest->lanes))
         return 0;
     const tl_expr *offset = nest->result->args[0];

@@ -329,25 +329,36 @@ static void add_results(tl_priced_tile *m, double accumulators, tl_demand *d)
                      results / together * merging * (1 + tl_reducer_finds_position(step->reducer));
 }
 
-static double price(const tl_problem *problem, tl_tiling *tiling)
+static double price_of(const tl_priced_tile *m, double instructions)
+{
+    const tl_core_model *core = m->core;
+    const tl_tiling *tiling = &m->tiling;
+    double total = tiling->cycles * fmax(1, instructions / core->max_tile_instructions);
+    for (int i = 0; i < tiling->pack_count; i++)
+        total += tiling->packs[i].cycles + core->pack_start;
+    return total + (instructions + core->pack_instructions * tiling->pack_count) *
+                       fmin(core->instruction_cycles / fmin(m->problem->runs, MAX_SHARING_RUNS),
+                            total / BENCHMARK_RUNS);
+}
+
+static tl_tiling tiling_of(const tl_problem *problem, const tl_tile *tile, const tl_expr *run)
 {
     const tl_step *step = &problem->step;
     const tl_core_model *core = problem->target->core;
     tl_priced_tile m = {
-        .problem = problem, .core = core, .tiling = {.tile = tiling->tile, .run = tiling->run}};
-    const tl_tile *tile = &m.tiling.tile;
+        .problem = problem, .core = core, .tiling = {.tile = *tile, .run = run, .price = INFINITY}};
     tl_index_mask free = tl_free_indices(step), bound = tl_bound_indices(step);
     m.looped = tl_looped_indices(step, tile);
     m.turns = tl_tiles_along(&m, m.looped);
-    m.tiling.innermost = m.tiling.run ? start_of_run(&m, m.tiling.run) : choose_innermost(&m);
-    if (m.tiling.run && m.tiling.innermost == TL_NO_INDEX)
-        return INFINITY;
+    m.tiling.innermost = run ? start_of_run(&m, run) : choose_innermost(&m);
+    if (run && m.tiling.innermost == TL_NO_INDEX)
+        return m.tiling;
 
     tl_demand turn = {0}, ending = {0};
     double accumulators = tl_tile_copies(tile, free | (bound & ~tile->unrolled));
     add_demand(&m, step->body, true, m.looped ? &turn : &ending);
-    if (m.tiling.run && !is_packed_but_for_run(&m, step->body))
-        return INFINITY;
+    if (run && !is_packed_but_for_run(&m, step->body))
+        return m.tiling;
     bool has_positions = tl_reducer_finds_position(step->reducer);
     accumulators *= 1 + has_positions;
     if (bound && !fuses_with_reducer(step)) /* for a position, a comparison and two choices */
@@ -358,7 +369,7 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
     double spare = m.looped ? spare_registers(&m, accumulators) : 0;
     double size = turn.operations + turn.load_cycles + ending.operations + ending.load_cycles;
     if (spare < 0 && accumulators > 1 + has_positions)
-        return INFINITY;
+        return m.tiling;
     turn.load_cycles += fmax(0, turn.held - spare);
     ending.load_cycles += turn.held;
     double terms = tl_tile_copies(tile, m.looped & tile->unrolled); /* of each accumulator */
@@ -371,8 +382,7 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
     if (turn.operations >= LONG_CHAIN * accumulators * terms)
         turn_cycles *= 1 + core->lone_chain_slowdown / chains_at_once(&m, accumulators, turn.held);
     double loop_starts =
-        m.looped ? m.turns / tl_tiles_along(&m, m.tiling.run ? m.looped
-                                                             : tl_index_bit(m.tiling.innermost))
+        m.looped ? m.turns / tl_tiles_along(&m, run ? m.looped : tl_index_bit(m.tiling.innermost))
                  : 0;
     double tiles = tl_tiles_along(&m, free);
     double stall =
@@ -382,26 +392,17 @@ static double price(const tl_problem *problem, tl_tiling *tiling)
                  (m.looped ? core->reduction_cycles + accumulators / 4 : 1) + stall);
     m.tiling.cycles =
         m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + start_cycles * loop_starts);
-    *tiling = m.tiling;
-
-    double total = tiling->cycles * fmax(1, size / core->max_tile_instructions);
-    for (int i = 0; i < tiling->pack_count; i++)
-        total += tiling->packs[i].cycles + core->pack_start;
-    return total + (size + core->pack_instructions * tiling->pack_count) *
-                       fmin(core->instruction_cycles / fmin(problem->runs, MAX_SHARING_RUNS),
-                            total / BENCHMARK_RUNS);
+    m.tiling.price = price_of(&m, size);
+    return m.tiling;
 }
 
-double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling)
+tl_tiling tl_tiling_of(const tl_problem *problem, const tl_tile *tile)
 {
-    double least = price(problem, tiling);
-    for (int i = 0; isfinite(least) && i < problem->reads.count; i++) {
-        tl_tiling other = {.tile = tiling->tile, .run = problem->reads.items[i]};
-        double total = price(problem, &other);
-        if (total < least) {
-            least = total;
-            *tiling = other;
-        }
+    tl_tiling best = tiling_of(problem, tile, NULL);
+    for (int i = 0; isfinite(best.price) && i < problem->reads.count; i++) {
+        tl_tiling other = tiling_of(problem, tile, problem->reads.items[i]);
+        if (other.price < best.price)
+            best = other;
     }
-    return least;
+    return best;
 }

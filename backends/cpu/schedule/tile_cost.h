@@ -20,6 +20,7 @@ typedef struct {
     tl_packing packs[TL_MAX_PACKS];
     double cycles;      /* with everything in cache, packing apart */
     double tile_cycles; /* to start and finish the reductions of all tiles once */
+    double price;       /* the cycles, with packing's and a little for code size */
 } tl_tiling;
 
 /* How many values, scalar or vector, a tile has of something that uses these indices. */
@@ -31,5 +32,5 @@ tl_index_mask tl_looped_indices(const tl_step *step, const tl_tile *tile);
 /* See tl_nest. */
 int tl_row_of_results(const tl_problem *problem, const tl_tile *tile);
 
-/* Fills in the tiling's cycles, and returns them with packing's and a little for code size. */
-double tl_tiling_price(const tl_problem *problem, tl_tiling *tiling);
+/* The cheapest way to run that tile. Its price is infinite if it does not fit the registers. */
+tl_tiling tl_tiling_of(const tl_problem *problem, const tl_tile *tile);

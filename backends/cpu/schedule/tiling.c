@@ -54,11 +54,11 @@ static void consider(search *s, const tl_tile *tile)
     tl_index_mask looped = s->problem->single | tl_index_bit(s->problem->sorted);
     if ((tile->unrolled & s->problem->single) || (looped & tl_index_bit(tile->vector)))
         return;
-    tl_tiling tiling = {.tile = *tile};
-    double total = tl_tiling_price(s->problem, &tiling);
-    if (total >= s->least)
+    tl_tiling tiling = tl_tiling_of(s->problem, tile);
+    if (tiling.price >= s->least)
         return;
-    total = (total + tl_uncut_miss_cycles(s->problem, &tiling)) * imbalance(s->problem, &tiling);
+    double total =
+        (tiling.price + tl_uncut_miss_cycles(s->problem, &tiling)) * imbalance(s->problem, &tiling);
     for (int i = 0; i < s->rejected_count; i++)
         total *= is_alike(tile, &s->rejected[i]) ? 4 : 1;
     if (total < s->least) {
@@ -209,9 +209,14 @@ static void consider_shared_terms(search *s, const tl_tile *scalar, int vector)
     }
 }
 
+static int64_t terms_of(const tl_step *step)
+{
+    return tl_step_volume(step, tl_bound_indices(step));
+}
+
 /* Lanes pay only along an index that some tensor keeps close together, or else the longest
  * of all and of the free ones. A long reduction repays packing for any free one. */
-static tl_index_mask vector_candidates(const tl_problem *problem, double terms)
+static tl_index_mask vector_candidates(const tl_problem *problem)
 {
     const tl_step *step = &problem->step;
     tl_index_mask candidates = 0;
@@ -227,7 +232,7 @@ static tl_index_mask vector_candidates(const tl_problem *problem, double terms)
             longest = index;
         if (index == step->rank - 1 && step->reducer)
             candidates |= tl_index_bit(longest);
-        if (index < step->rank && terms >= LONG_REDUCTION &&
+        if (index < step->rank && terms_of(step) >= LONG_REDUCTION &&
             step->indices[index].extent >= SHORT_INDEX / 4 && step->rank <= FEW_INDICES)
             candidates |= tl_index_bit(index);
     }
@@ -244,43 +249,42 @@ static void refine(search *s, tl_tile scalar)
     }
 }
 
+/* With a short reduction written out. */
+static tl_tile scalar_tile(const tl_step *step)
+{
+    tl_tile tile = {.vector = TL_NO_INDEX, .lanes = 1};
+    if (terms_of(step) <= SHORT_REDUCTION)
+        tile.unrolled = tl_bound_indices(step);
+    for (int index = 0; index < step->index_count; index++)
+        tile.cells[index] =
+            tile.unrolled & tl_index_bit(index) ? (int)step->indices[index].extent : 1;
+    return tile;
+}
+
 /* Also tries writing out the last bound indices, whose terms then share a folded read's loads. */
-static tl_tiling choose_folded(const tl_problem *problem, tl_tile scalar)
+tl_tiling tl_tiling_choose_folded(const tl_problem *problem, int vector)
 {
     const tl_step *step = &problem->step;
-    search s = {problem, .best.tile = scalar, .least = INFINITY};
+    tl_tile scalar = scalar_tile(step);
+    search s = {problem, .best = {.tile = scalar, .price = INFINITY}, .least = INFINITY};
     scalar.is_folded = true;
-    consider_vector(&s, scalar, problem->folded);
+    consider_vector(&s, scalar, vector);
     for (int index = step->index_count - 1; index >= step->rank; index--) {
         scalar.unrolled |= tl_index_bit(index);
         scalar.cells[index] = (int)step->indices[index].extent;
         if (tl_step_volume(step, scalar.unrolled) > FOLDED_TERMS)
             break;
-        consider_vector(&s, scalar, problem->folded);
+        consider_vector(&s, scalar, vector);
     }
     return s.best;
 }
 
 static tl_tiling choose(const tl_problem *problem, const tl_tile *rejected, int rejected_count)
 {
-    const tl_step *step = &problem->step;
-    tl_tile scalar = {.vector = TL_NO_INDEX, .lanes = 1};
-    double terms = 1;
-    for (int index = 0; index < step->index_count; index++) {
-        scalar.cells[index] = 1;
-        terms *= index < step->rank ? 1 : (double)step->indices[index].extent;
-    }
-    if (terms <= SHORT_REDUCTION)
-        TL_EACH_INDEX (index, tl_bound_indices(step)) {
-            scalar.unrolled |= tl_index_bit(index);
-            scalar.cells[index] = (int)step->indices[index].extent;
-        }
-
-    if (problem->folded != TL_NO_INDEX)
-        return choose_folded(problem, scalar);
+    tl_tile scalar = scalar_tile(&problem->step);
     search s = {problem, rejected, rejected_count, .best.tile = scalar, .least = INFINITY};
     consider(&s, &scalar);
-    TL_EACH_INDEX (index, vector_candidates(problem, terms) & ~problem->not_in_lanes) {
+    TL_EACH_INDEX (index, vector_candidates(problem) & ~problem->not_in_lanes) {
         search own = s;
         own.least = INFINITY;
         own.best.tile = scalar;
