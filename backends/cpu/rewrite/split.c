@@ -26,6 +26,29 @@ static double smaller_factor(const tl_node *node)
                 tl_mask_volume(node, body->args[1]->indices));
 }
 
+typedef struct {
+    tl_index_mask free, leading;
+} batch;
+
+static void narrow_batch(const tl_expr *load, void *context)
+{
+    batch *b = context;
+    tl_index_mask outer = 0;
+    for (int axis = 0; axis < load->count && !(load->args[axis]->indices & ~b->free); axis++)
+        outer |= load->args[axis]->indices;
+    if (load->indices & ~b->free)
+        b->leading &= outer;
+}
+
+/* The positions of the free indices that every reduced load has ahead of its bound ones. Threads
+ * that share those out read nothing twice. */
+static double batch_size(const tl_node *node)
+{
+    batch b = {tl_first_indices(node->rank), tl_first_indices(node->rank)};
+    tl_expr_visit_loads(node->body, narrow_batch, &b);
+    return tl_mask_volume(node, b.leading);
+}
+
 static int64_t wanted_parts(const tl_node *node, const tl_cpu_program *program)
 {
     const tl_core_model *core = program->target.core;
@@ -33,10 +56,9 @@ static int64_t wanted_parts(const tl_node *node, const tl_cpu_program *program)
     bool for_blas = program->always_blas;
     double terms = tl_node_volume(node, node->rank, node->index_count), cells = tl_node_cells(node);
     double parts = ceil(terms / (for_blas && cells < MAX_BLAS_TERMS ? MAX_BLAS_TERMS : MAX_TERMS));
-    bool is_short_of_results =
-        cells < FEW_RESULTS * threads ||
-        (cells < FEW_TILES * threads && smaller_factor(node) > LOPSIDED * cells);
-    if (threads > 1 && !node->region && is_short_of_results) {
+    bool is_lopsided = cells < FEW_TILES * threads && smaller_factor(node) > LOPSIDED * cells &&
+                       batch_size(node) < PARTS_PER_THREAD * threads;
+    if (threads > 1 && !node->region && (cells < FEW_RESULTS * threads || is_lopsided)) {
         double most = fmin(terms * cells / core->min_part_work, terms / core->min_part_terms);
         parts = fmax(parts, fmin(PARTS_PER_THREAD * threads, most));
     }
