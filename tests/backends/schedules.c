@@ -41,6 +41,8 @@ static const struct {
     {"index k : 8; index l : 2; index i : 3001\nY[k,i] = exp(X[k,l]) A[l,i]", "tile", "1 packed"},
     {"index a : 3; index b : 23; index d : 133; index g : 37\nY[g,b,d] = X[a,d,g] W[a,b]", "tile",
      "1 packed"},
+    {"index i : 1030; index m : 333\ny[m] = w[i] A[i,m]", "tile", "part:"},
+    {"index j : 47; index m : 8192\ny[j] = MAX m. A[j, m / 2] - B[j,m]", "dot", "group:"},
     {"index i : 1200007\ns = x[i] y[i]", "dot", ""},
     {"index i : 133; index j : 259\nT[j,i] = A[i,j] + B[j,i]", "map", " x "},
     {"index n : 1001; index c : 2\ny[n] = A[n,c] B[n,c]", "tile", "n:"},

@@ -256,12 +256,20 @@ static void plans_suit_wide_vectors(void)
         {"index j : 200; index k : 17001; y[k] = x[j] A[j, k]", "k:128, 16 lanes, blocks k:2176"},
         {"index j : 200; index k : 170001; y[k] = x[j] A[j, k]", "blocks k:2048 x j:8"},
         /* Three tiles of 112 would not go round two threads. */
-        {"index b : 103; index j : 64; index k : 333; y[k] = MAX b, j. A[b, j, k]", "k:96,"},
+        {"index j : 6000; index k : 333; y[k] = ARGMAX j. A[j, k]", "k:96,"},
+        /* Threads take whole rows of A, rather than a short piece of each. */
+        {"index j : 1024; index k : 333; y[k] = x[j] A[j, k]", "blocks part:"},
         /* X is transposed once, rather than Y in each tile. */
         {"index b : 24; index d : 256; index g : 64; Y[g, b, d] = X[d, g] w[b]", "1 packed"},
     };
     for (int i = 0; is_x86() && i < TL_COUNT(cases); i++)
         check_one_step(cases[i].text, (tl_context_options){.cpu_name = "znver4"}, cases[i].detail);
+}
+
+static void a_batch_that_goes_round_the_threads_is_not_split(void)
+{
+    const char *text = "index b : 691; index k : 3; index j : 1000; Y[b, k] = X[b, j] A[b, k, j]";
+    CHECK(!is_x86() || count_steps(text, (tl_context_options){.cpu_name = "znver4"}, "lanes") == 1);
 }
 
 static void a_tile_does_not_store_many_rows_into_one_set(void)
@@ -291,6 +299,7 @@ static void the_peak_counts_no_term_twice(void)
 }
 
 TEST_MAIN(TEST(plans_suit_the_shapes), TEST(plans_suit_wide_vectors),
+          TEST(a_batch_that_goes_round_the_threads_is_not_split),
           TEST(a_tile_does_not_store_many_rows_into_one_set), TEST(the_peak_counts_no_term_twice),
           TEST(ragged_rows_are_not_streamed), TEST(inputs_of_products_are_converted_when_bound),
           TEST(narrow_blas_kernels_are_not_preferred), TEST(code_follows_the_named_cpu),

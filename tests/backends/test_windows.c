@@ -61,6 +61,8 @@ static void grouped_reads_agree(void)
         "Y[s, o] = SUM h, c. K[h / 4, s, c] W[h, o] X[c, h % 4, s]",
         "Y[s] = ARGMAX h. K[h / 4, s, 0] + B[h]",
         "Y[h, s] = SUM c. K[(h + 4) / 4, s, c] K[(h + 1) / 4, s, c]",
+        "Y[i, h, s] = SUM c, j. K[(8 * i + h - 4 * j) / 4, s, c] K[(2 * i + h) / 4, s, c]",
+        "Y[h, i, c] = X[c, (h + 12 * i) % 4, (12 * i + h) / 2] + (h * i + h) / 2",
     };
     coverage seen = {0};
     check_random(forms, TL_COUNT(forms), &seen);

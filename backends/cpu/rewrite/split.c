@@ -10,43 +10,55 @@ enum {
     MAX_TERMS = 1 << 20,
     MAX_BLAS_TERMS = 1 << 13, /* OpenBLAS adds a matrix-vector product's terms one by one */
     FEW_RESULTS = 64,         /* for each thread */
-    FEW_TILES = 1 << 16,      /* results for each thread, likewise, in a lopsided product */
-    LOPSIDED = 32,
+    FEW_TILES = 1 << 16,      /* results for each thread, likewise, in a lopsided reduction */
+    LOPSIDED = 16,            /* repeated cells for each result */
+    SHORT_RUN = 4096,         /* cells; threads that take turns at so few also fetch each other's */
+    MAX_REUSE = 4,            /* of a load for which that matters */
     PARTS_PER_THREAD = 4,
 };
 
-/* The cells of the smaller of two factors. Threads that share out the results all read one of the
- * two whole, while threads that share out the terms read a part of each. */
-static double smaller_factor(const tl_node *node)
-{
-    const tl_expr *body = node->body;
-    if (body->tensor || body->count != 2)
-        return 0;
-    return fmin(tl_mask_volume(node, body->args[0]->indices),
-                tl_mask_volume(node, body->args[1]->indices));
-}
-
+/* Threads that share out the results along one index. */
 typedef struct {
-    tl_index_mask free, leading;
-} batch;
+    const tl_node *node;
+    int index, threads;
+    double repeated; /* the cells that each of them fetches, rather than one */
+} sharing;
 
-static void narrow_batch(const tl_expr *load, void *context)
+static void count_repeated(const tl_expr *load, void *context)
 {
-    batch *b = context;
-    tl_index_mask outer = 0;
-    for (int axis = 0; axis < load->count && !(load->args[axis]->indices & ~b->free); axis++)
-        outer |= load->args[axis]->indices;
-    if (load->indices & ~b->free)
-        b->leading &= outer;
+    sharing *s = context;
+    double run = 0, cells = 1;
+    for (int axis = load->count - 1; axis >= 0; axis--) {
+        cells *= (double)load->tensor->indices[axis].extent;
+        run = tl_expr_uses_index(load->args[axis], s->index) ? cells / s->threads : run;
+    }
+    double volume = tl_mask_volume(s->node, load->indices);
+    bool is_streamed = MAX_REUSE * volume >= tl_node_volume(s->node, 0, s->node->index_count);
+    if (run == 0 || (is_streamed && run < SHORT_RUN))
+        s->repeated += volume;
 }
 
-/* The positions of the free indices that every reduced load has ahead of its bound ones. Threads
- * that share those out read nothing twice. */
-static double batch_size(const tl_node *node)
+/* For each result, along the best index. */
+static double least_repeated(const tl_node *node, int threads)
 {
-    batch b = {tl_first_indices(node->rank), tl_first_indices(node->rank)};
-    tl_expr_visit_loads(node->body, narrow_batch, &b);
-    return tl_mask_volume(node, b.leading);
+    double least = INFINITY;
+    for (int index = 0; index < node->rank; index++) {
+        sharing s = {node, index, threads, 0};
+        tl_expr_visit_loads(node->body, count_repeated, &s);
+        if (node->indices[index].extent >= threads)
+            least = fmin(least, s.repeated);
+    }
+    return least / tl_node_cells(node);
+}
+
+/* Threads that share out the terms repeat no read, but each part writes all the results. */
+static double parts_for_threads(const tl_node *node, int threads)
+{
+    double each = tl_node_cells(node) / threads, most = PARTS_PER_THREAD * threads;
+    if (each < FEW_RESULTS)
+        return most;
+    double repeated = each < FEW_TILES ? least_repeated(node, threads) : 0;
+    return repeated > LOPSIDED ? fmin(most, repeated) : 1;
 }
 
 static int64_t wanted_parts(const tl_node *node, const tl_cpu_program *program)
@@ -56,11 +68,10 @@ static int64_t wanted_parts(const tl_node *node, const tl_cpu_program *program)
     bool for_blas = program->always_blas;
     double terms = tl_node_volume(node, node->rank, node->index_count), cells = tl_node_cells(node);
     double parts = ceil(terms / (for_blas && cells < MAX_BLAS_TERMS ? MAX_BLAS_TERMS : MAX_TERMS));
-    bool is_lopsided = cells < FEW_TILES * threads && smaller_factor(node) > LOPSIDED * cells &&
-                       batch_size(node) < PARTS_PER_THREAD * threads;
-    if (threads > 1 && !node->region && (cells < FEW_RESULTS * threads || is_lopsided)) {
+    if (threads > 1 && !node->region) {
         double most = fmin(terms * cells / core->min_part_work, terms / core->min_part_terms);
-        parts = fmax(parts, fmin(PARTS_PER_THREAD * threads, most));
+        most = fmin(most, parts_for_threads(node, threads));
+        parts = fmax(parts, most > threads ? most - fmod(most, threads) : most);
     }
     if (!for_blas)
         parts = fmax(parts, (double)tl_columns_parts(node, &program->target));
