@@ -12,7 +12,7 @@ typedef struct {
     LLVMModuleRef module;
     LLVMBuilderRef builder;
     tl_dtype dtype;
-    bool is_gpu;
+    bool is_gpu, has_fma;
     bool has_avx512, has_bf16_dot; /* x86 instructions that may be named */
     bool has_f16_casts;            /* one instruction converts to or from f16 */
     bool has_min_max;              /* llvm.minnum is one instruction, as on Arm and GPUs */

@@ -86,3 +86,6 @@ static const double LN2_PARTS[2][2] = {{0x1.62e4000000000p-1, 0x1.7f7d1cf79abcap
                                        {0x1.62e42fefa2000p-1, 0x1.9ef35793c7673p-41}};
 static const double HALF_PI_PARTS[4] = {0x1.921fb50000000p+0, 0x1.110b440000000p-26,
                                         0x1.08d3120000000p-49, 0x1.198a2e0370734p-73};
+
+/* Each is a float, for multiply-adds that round only once. */
+static const double HALF_PI_FLOATS[3] = {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50};

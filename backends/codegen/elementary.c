@@ -5,7 +5,9 @@
 
 #include "backends/codegen/coefficients.h"
 #include "backends/codegen/far_angles.h"
+#include "backends/codegen/helpers.h"
 #include "backends/codegen/shorthand.h"
+#include "support/arena.h"
 
 typedef struct {
     int fraction_bits, bias;
@@ -108,10 +110,7 @@ static LLVMValueRef exp_by_table(const tl_emitter *e, LLVMValueRef x)
 /* The GPU's own 2^t, corrected for the rounding of t. */
 static LLVMValueRef exp_by_ex2(const tl_emitter *e, LLVMValueRef x)
 {
-    LLVMTypeRef type = LLVMTypeOf(x);
-    LLVMValueRef t = scaled(e, x, M_LOG2E);
-    LLVMValueRef terms[] = {t, real_like(x, -M_LN2), x};
-    LLVMValueRef rest = tl_emit_intrinsic(e, "llvm.fma", &type, 1, terms, 3);
+    LLVMValueRef t = scaled(e, x, M_LOG2E), rest = fused(e, t, -M_LN2, x);
     rest = plus(e, rest, scaled(e, t, (float)M_LN2 - M_LN2));
     LLVMValueRef power = tl_emit_intrinsic(e, "llvm.nvvm.ex2.approx.ftz.f", NULL, 0, &t, 1);
     return times(e, power, offset_by(e, rest, 1));
@@ -380,9 +379,14 @@ LLVMValueRef tl_emit_pow(const tl_emitter *e, LLVMValueRef x, LLVMValueRef y)
     return choose(e, LLVMBuildAnd(b, is_negative, is_fraction, ""), real_like(x, NAN), power);
 }
 
-/* The angle less a whole number of quarter turns, whose lowest bits go to `turns`. That number is
- * taken in two halves, so that each product with a part of pi/2 is exact. */
-static LLVMValueRef reduce_angle(const tl_emitter *e, LLVMValueRef x, LLVMValueRef *turns)
+/* x = turns pi/2 + rest. Only the lowest bits of `turns` count. */
+typedef struct {
+    LLVMValueRef turns, rest;
+} angle_split;
+
+/* In doubles. The turns are taken in two halves, so that each product with a part of pi/2 is exact.
+ */
+static angle_split split_angle(const tl_emitter *e, LLVMValueRef x)
 {
     LLVMValueRef rest =
         tl_emit_near_angles(e, LLVMBuildFPCast(e->builder, x, reals_like(e, x, true), ""));
@@ -395,8 +399,21 @@ static LLVMValueRef reduce_angle(const tl_emitter *e, LLVMValueRef x, LLVMValueR
         rest = plus(e, rest, scaled(e, many, -HALF_PI_PARTS[i]));
         rest = plus(e, rest, scaled(e, few, -HALF_PI_PARTS[i]));
     }
-    *turns = LLVMBuildTrunc(e->builder, bits_of(e, biased), integers_like(e, x, 32), "");
-    return LLVMBuildFPCast(e->builder, rest, LLVMTypeOf(x), "");
+    return (angle_split){
+        LLVMBuildTrunc(e->builder, bits_of(e, biased), integers_like(e, x, 32), ""),
+        LLVMBuildFPCast(e->builder, rest, LLVMTypeOf(x), "")};
+}
+
+/* From here on, a float's count of turns could leave a rest beyond the polynomials' range. */
+#define LARGE_FLOAT_ANGLE 0x1p17
+
+static angle_split split_small_float_angle(const tl_emitter *e, LLVMValueRef x)
+{
+    LLVMValueRef biased = offset_by(e, scaled(e, x, M_2_PI), rounder_for(x));
+    LLVMValueRef turns = offset_by(e, biased, -rounder_for(x));
+    for (int i = 0; i < TL_COUNT(HALF_PI_FLOATS); i++)
+        x = fused(e, turns, -HALF_PI_FLOATS[i], x);
+    return (angle_split){bits_of(e, biased), x};
 }
 
 static LLVMValueRef has_bit(const tl_emitter *e, LLVMValueRef integer, int bit)
@@ -404,13 +421,33 @@ static LLVMValueRef has_bit(const tl_emitter *e, LLVMValueRef integer, int bit)
     return LLVMBuildIsNotNull(e->builder, bitwise(e, integer, LLVMAnd, bit), "");
 }
 
-LLVMValueRef tl_emit_sine(const tl_emitter *e, LLVMValueRef x, int quarter_turns)
+static LLVMValueRef sine_of(const tl_emitter *e, angle_split angle, int quarter_turns)
 {
-    LLVMValueRef turns, r = reduce_angle(e, x, &turns), square = times(e, r, r);
-    turns = bitwise(e, turns, LLVMAdd, quarter_turns);
+    LLVMValueRef r = angle.rest, square = times(e, r, r),
+                 turns = bitwise(e, angle.turns, LLVMAdd, quarter_turns);
     LLVMValueRef sine =
         plus(e, r, times(e, times(e, r, square), evaluate(e, SIN_SERIES, 1, square)));
     LLVMValueRef cosine = offset_by(e, times(e, square, evaluate(e, COS_SERIES, 1, square)), 1);
     LLVMValueRef value = choose(e, has_bit(e, turns, 1), cosine, sine);
     return choose(e, has_bit(e, turns, 2), LLVMBuildFNeg(e->builder, value, ""), value);
+}
+
+static LLVMValueRef any_sine(const tl_emitter *e, LLVMValueRef x)
+{
+    return sine_of(e, split_angle(e, x), 0);
+}
+
+static LLVMValueRef any_cosine(const tl_emitter *e, LLVMValueRef x)
+{
+    return sine_of(e, split_angle(e, x), 1);
+}
+
+LLVMValueRef tl_emit_sine(const tl_emitter *e, LLVMValueRef x, int quarter_turns)
+{
+    static const tl_far_case large[] = {{"sine", LARGE_FLOAT_ANGLE, any_sine},
+                                        {"cosine", LARGE_FLOAT_ANGLE, any_cosine}};
+    if (is_double(x) || !e->has_fma)
+        return large[quarter_turns].formula(e, x);
+    return tl_emit_unless_far(e, &large[quarter_turns], x,
+                              sine_of(e, split_small_float_angle(e, x), quarter_turns));
 }

@@ -22,5 +22,5 @@ LLVMValueRef tl_emit_nearest_whole(const tl_emitter *e, LLVMValueRef x);
 /* With the sign of b. It is exact while a / b is under 2^26. */
 LLVMValueRef tl_emit_remainder(const tl_emitter *e, LLVMValueRef a, LLVMValueRef b);
 
-/* sin(x + quarter_turns * pi/2). An angle past 2^50 counts as 0. */
+/* sin(x + quarter_turns * pi/2), for 0 or 1 of those. */
 LLVMValueRef tl_emit_sine(const tl_emitter *e, LLVMValueRef x, int quarter_turns);

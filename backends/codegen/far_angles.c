@@ -1,13 +1,10 @@
 #include "backends/codegen/far_angles.h"
 
 #include <math.h>
-#include <stdio.h>
 
-#include "backends/codegen/machine.h"
+#include "backends/codegen/helpers.h"
 #include "backends/codegen/shorthand.h"
 #include "support/arena.h"
-
-#define FAR_ANGLE 0x1p50
 
 /* The bits of 1 / (2 pi), from 64 places before the point. */
 static const uint64_t turns_per_radian[] = {0,
@@ -29,31 +26,6 @@ static const uint64_t turns_per_radian[] = {0,
                                             0x5d49eeb1faf97c5e,
                                             0xcf41ce7de294a4ba,
                                             0x9afed7ec47e35742};
-
-/* Starts an internal function of one value, with a builder of its own. */
-static LLVMValueRef begin_function(tl_emitter *e, const char *name, LLVMTypeRef type,
-                                   const char *attribute)
-{
-    LLVMValueRef function =
-        LLVMAddFunction(e->module, name, LLVMFunctionType(type, &type, 1, false));
-    LLVMSetLinkage(function, LLVMInternalLinkage);
-    tl_llvm_add_attribute(function, LLVMAttributeFunctionIndex, "nounwind", 0);
-    tl_llvm_add_attribute(function, LLVMAttributeFunctionIndex, attribute, 0);
-    e->builder = LLVMCreateBuilderInContext(e->context);
-    LLVMPositionBuilderAtEnd(e->builder, LLVMAppendBasicBlockInContext(e->context, function, ""));
-    return function;
-}
-
-static LLVMValueRef call(const tl_emitter *e, LLVMValueRef function, LLVMValueRef argument)
-{
-    return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, &argument, 1, "");
-}
-
-static LLVMValueRef is_far(const tl_emitter *e, LLVMValueRef x)
-{
-    return LLVMBuildAnd(e->builder, holds(e, magnitude(e, x), LLVMRealOGE, FAR_ANGLE),
-                        holds(e, magnitude(e, x), LLVMRealOLT, INFINITY), "");
-}
 
 /* The 128 bits of the table from that place on. Selecting them needs no memory of any kind. */
 static LLVMValueRef window_at(const tl_emitter *e, LLVMValueRef place)
@@ -78,16 +50,11 @@ static LLVMValueRef window_at(const tl_emitter *e, LLVMValueRef place)
 
 /* With x = m 2^n, the bits of the table before place n only make whole turns, so they are skipped.
  */
-static LLVMValueRef reducing_function(const tl_emitter *caller)
+static LLVMValueRef reduce_far_angle(const tl_emitter *e, LLVMValueRef x)
 {
     enum { FRACTION_BITS = 52, EXPONENT_OF_UNITS = 1075 };
-    LLVMValueRef function = LLVMGetNamedFunction(caller->module, "reduce_far_angle");
-    if (function)
-        return function;
-    tl_emitter own = *caller, *e = &own;
-    function = begin_function(e, "reduce_far_angle", LLVMDoubleTypeInContext(e->context), "cold");
     LLVMBuilderRef b = e->builder;
-    LLVMValueRef x = LLVMGetParam(function, 0), bits = bits_of(e, magnitude(e, x));
+    LLVMValueRef bits = bits_of(e, magnitude(e, x));
     int64_t hidden_bit = INT64_C(1) << FRACTION_BITS;
     LLVMValueRef m = bitwise(e, bitwise(e, bits, LLVMAnd, hidden_bit - 1), LLVMOr, hidden_bit);
     LLVMValueRef window = window_at(
@@ -97,54 +64,23 @@ static LLVMValueRef reducing_function(const tl_emitter *caller)
     LLVMValueRef angle =
         times(e, LLVMBuildSIToFP(b, turns, LLVMTypeOf(x), ""),
               call_binary(e, "llvm.copysign", real_like(x, 2 * M_PI * 0x1p-64), x));
-    LLVMBuildRet(b, choose(e, is_far(e, x), angle, x));
-    LLVMDisposeBuilder(b);
-    return function;
+    return choose(e, holds(e, magnitude(e, x), LLVMRealOLT, INFINITY), angle, x);
 }
 
 static LLVMValueRef reduce_each_lane(const tl_emitter *e, LLVMValueRef x)
 {
-    LLVMValueRef reduce = reducing_function(e), result = x;
     if (LLVMTypeOf(x) == element_type(LLVMTypeOf(x)))
-        return call(e, reduce, x);
+        return reduce_far_angle(e, x);
     for (unsigned i = 0; i < lane_count(LLVMTypeOf(x)); i++) {
         LLVMValueRef lane = tl_emit_integer(LLVMInt32TypeInContext(e->context), i);
-        result = LLVMBuildInsertElement(
-            e->builder, result, call(e, reduce, LLVMBuildExtractElement(e->builder, x, lane, "")),
-            lane, "");
+        LLVMValueRef angle = tl_emit_cold_call(e, "far_angle", reduce_far_angle,
+                                               LLVMBuildExtractElement(e->builder, x, lane, ""));
+        x = LLVMBuildInsertElement(e->builder, x, angle, lane, "");
     }
-    return result;
-}
-
-/* The branch stands in a function to be inlined, since the caller may be writing into the middle of
- * a block. */
-static LLVMValueRef testing_function(const tl_emitter *caller, LLVMTypeRef type)
-{
-    char name[32];
-    bool is_vector = type != element_type(type);
-    snprintf(name, sizeof name, "near_angles_%u", is_vector ? lane_count(type) : 0);
-    LLVMValueRef function = LLVMGetNamedFunction(caller->module, name);
-    if (function)
-        return function;
-    tl_emitter own = *caller, *e = &own;
-    function = begin_function(e, name, type, "alwaysinline");
-    LLVMValueRef x = LLVMGetParam(function, 0),
-                 any = holds(e, magnitude(e, x), LLVMRealOGE, FAR_ANGLE);
-    if (is_vector)
-        any = tl_emit_intrinsic(e, "llvm.vector.reduce.or", (LLVMTypeRef[]){LLVMTypeOf(any)}, 1,
-                                &any, 1);
-    LLVMBasicBlockRef far = LLVMAppendBasicBlockInContext(e->context, function, ""),
-                      near = LLVMAppendBasicBlockInContext(e->context, function, "");
-    LLVMBuildCondBr(e->builder, any, far, near);
-    LLVMPositionBuilderAtEnd(e->builder, far);
-    LLVMBuildRet(e->builder, reduce_each_lane(e, x));
-    LLVMPositionBuilderAtEnd(e->builder, near);
-    LLVMBuildRet(e->builder, x);
-    LLVMDisposeBuilder(e->builder);
-    return function;
+    return x;
 }
 
 LLVMValueRef tl_emit_near_angles(const tl_emitter *e, LLVMValueRef x)
 {
-    return call(e, testing_function(e, LLVMTypeOf(x)), x);
+    return tl_emit_unless_far(e, &(tl_far_case){"far_angles", 0x1p50, reduce_each_lane}, x, x);
 }

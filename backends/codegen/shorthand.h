@@ -76,6 +76,13 @@ static inline LLVMValueRef offset_by(const tl_emitter *e, LLVMValueRef a, double
     return plus(e, a, real_like(a, term));
 }
 
+/* a * factor + b, rounded once. */
+static inline LLVMValueRef fused(const tl_emitter *e, LLVMValueRef a, double factor, LLVMValueRef b)
+{
+    return tl_emit_intrinsic(e, "llvm.fma", (LLVMTypeRef[]){LLVMTypeOf(a)}, 1,
+                             (LLVMValueRef[]){a, real_like(a, factor), b}, 3);
+}
+
 static inline LLVMValueRef choose(const tl_emitter *e, LLVMValueRef condition, LLVMValueRef a,
                                   LLVMValueRef b)
 {

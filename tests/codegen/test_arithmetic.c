@@ -61,6 +61,7 @@ static function compile(int op, tl_dtype dtype, bool is_vector, const double *co
                &diag);
     tl_emitter e = {.context = LLVMContextCreate(),
                     .dtype = dtype,
+                    .has_fma = is_vector && strstr(features, "+fma"),
                     .has_f16_casts = is_vector && strstr(features, "+f16c"),
                     .has_avx512 = is_vector && strstr(features, "+avx512f")};
     e.module = LLVMModuleCreateWithNameInContext("", e.context);
@@ -223,6 +224,29 @@ static void huge_angles_are_reduced(void)
     }
 }
 
+/* The floats next to a multiple of pi/2 lose the most digits as they are reduced. */
+static void sines_are_accurate_near_their_zeros(void)
+{
+    for (int form = 0; form < 4; form++) {
+        tl_op op = form & 1 ? TL_OP_COS : TL_OP_SIN;
+        function f = compile(op, TL_F32, form & 2, NULL);
+        for (int turns = 0; turns < 100000; turns++)
+            check_value(&f, op, (float)(turns * M_PI_2), 0, 2);
+        LLVMOrcDisposeLLJIT(f.jit);
+    }
+}
+
+static void a_large_angle_leaves_the_other_lanes_alone(void)
+{
+    function f = compile(TL_OP_SIN, TL_F32, true, NULL);
+    lanes x = {.floats = {0.3F, 1e20F, -1000.7F, 3e6F, INFINITY}}, given = x;
+    f.run(&x, &(lanes){0});
+    for (int i = 0; i < 4; i++)
+        CHECK(x.floats[i] == call(&f, given.floats[i], 0));
+    CHECK(isnan(x.floats[4]));
+    LLVMOrcDisposeLLJIT(f.jit);
+}
+
 static void remainders_are_exact(void)
 {
     tl_random random = {4};
@@ -318,6 +342,8 @@ static void simple_operations_are_exact(void)
     }
 }
 
-TEST_MAIN(TEST(functions_are_accurate), TEST(huge_angles_are_reduced), TEST(remainders_are_exact),
+TEST_MAIN(TEST(functions_are_accurate), TEST(huge_angles_are_reduced),
+          TEST(sines_are_accurate_near_their_zeros),
+          TEST(a_large_angle_leaves_the_other_lanes_alone), TEST(remainders_are_exact),
           TEST(polar_forms_are_accurate), TEST(powers_follow_libm),
           TEST(narrow_types_round_to_even), TEST(simple_operations_are_exact))

@@ -75,6 +75,7 @@ static tl_status write_module(job *j, tl_diag *diag)
                         .module = LLVMModuleCreateWithNameInContext("tlbench", context),
                         .builder = LLVMCreateBuilderInContext(context),
                         .dtype = j->set->dtype,
+                        .has_fma = target->has_fma,
                         .has_avx512 = target->has_avx512,
                         .has_bf16_dot = target->has_bf16_dot,
                         .has_f16_casts = target->has_f16_casts,

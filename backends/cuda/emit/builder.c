@@ -16,7 +16,8 @@ tl_status tl_ptx_module_create(tl_ptx_module *m, int capability, tl_dtype dtype,
 {
     char target[16];
     snprintf(target, sizeof target, "sm_%d", target_for(capability));
-    *m = (tl_ptx_module){.emitter = {.dtype = dtype, .is_gpu = true, .has_min_max = true}};
+    *m = (tl_ptx_module){
+        .emitter = {.dtype = dtype, .is_gpu = true, .has_fma = true, .has_min_max = true}};
     TL_TRY(tl_llvm_create_machine("nvptx64-nvidia-cuda", target, "", &m->machine, diag));
     m->emitter.context = LLVMContextCreate();
     m->emitter.module = LLVMModuleCreateWithNameInContext("tlbench", m->emitter.context);
