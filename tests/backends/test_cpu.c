@@ -272,6 +272,14 @@ static void a_batch_that_goes_round_the_threads_is_not_split(void)
     CHECK(!is_x86() || count_steps(text, (tl_context_options){.cpu_name = "znver4"}, "lanes") == 1);
 }
 
+static void two_filters_share_a_padded_copy(void)
+{
+    const char *text =
+        "index c, o : 96; index t : 3000; index k : 3; input X[c, t]\n"
+        "A[o, t] = W[o, c, k] X[c, t - k]; B[o, t] = V[o, c, k] X[c, t - k]; output A, B";
+    CHECK(!is_x86() || count_steps(text, (tl_context_options){.cpu_name = "znver4"}, "lanes") == 3);
+}
+
 static void a_tile_does_not_store_many_rows_into_one_set(void)
 {
     const char *text = "index l : 24; index k : 128; index i : 5; index m : 16\n"
@@ -300,8 +308,9 @@ static void the_peak_counts_no_term_twice(void)
 
 TEST_MAIN(TEST(plans_suit_the_shapes), TEST(plans_suit_wide_vectors),
           TEST(a_batch_that_goes_round_the_threads_is_not_split),
-          TEST(a_tile_does_not_store_many_rows_into_one_set), TEST(the_peak_counts_no_term_twice),
-          TEST(ragged_rows_are_not_streamed), TEST(inputs_of_products_are_converted_when_bound),
+          TEST(two_filters_share_a_padded_copy), TEST(a_tile_does_not_store_many_rows_into_one_set),
+          TEST(the_peak_counts_no_term_twice), TEST(ragged_rows_are_not_streamed),
+          TEST(inputs_of_products_are_converted_when_bound),
           TEST(narrow_blas_kernels_are_not_preferred), TEST(code_follows_the_named_cpu),
           TEST(tropical_products_use_all_units), TEST(results_that_fit_are_not_streamed),
           TEST(streamed_results_may_start_anywhere), TEST(an_unknown_cpu_is_refused),

@@ -37,6 +37,9 @@ static void convolutions_agree(void)
         "Y[o, y, x] = W[o, c, i, j] X[c, (y + i - 1) % size(y), (x - j) % size(x)]",
         ("H[h, o, y, x] = relu(W[h, o, c, i, j] X[c, y + i - 1, x + j - 1])\n"
          "Y[h, c, y, x] = V[c, o, i, j] H[h, o, y + i - 1, x - j]"),
+        ("A[o, y, x] = W[o, c, i, j] X[c, y + i - 1, x + j - 1]\n"
+         "B[o, y, x] = V[o, c, i, j] X[c, y + i - 1, x + j - 1]\n"
+         "Y[o, y, x] = tanh(A[o, y, x]) sig(B[o, y, x]) + U[o, c, i] X[c, y + 2 * i - 1, x - 1]"),
         "Y[c, y, x] = MAX i, j. X[c, y + i - 1, x + j - 1] - 0.5",
         "Y[y, c, x] = relu(W[c, i, j] X[c, y + i - 1, x - j] + b[c])",
         "Y[c, y, x] = MAX i, j. X[c, 2 * y + i - 1, 2 * x + j - 1] - 0.5",

@@ -161,7 +161,26 @@ static void block_planes(tl_graph *graph, tl_node *node, const tl_expr *window,
         copy->region = node->region = region;
 }
 
-static bool copy_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *node)
+static bool is_same_copy(const tl_node *a, const tl_node *b)
+{
+    bool is_same = a->body == b->body && a->region == b->region;
+    for (int axis = 0; is_same && axis < a->rank; axis++)
+        is_same = a->indices[axis].extent == b->indices[axis].extent;
+    return is_same;
+}
+
+/* Several filters of one image read one copy of it. */
+static const tl_expr *share_copy(tl_graph *graph, const tl_expr *window, tl_node_list *copies)
+{
+    for (int i = 0; i < copies->count; i++)
+        if (is_same_copy(copies->items[i], window->tensor))
+            return tl_load(graph, copies->items[i], window->args);
+    TL_PUSH(&graph->arena, *copies, window->tensor);
+    return window;
+}
+
+static bool copy_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *node,
+                           tl_node_list *copies)
 {
     window_search s = {node, .least_reuse = program->target.core->min_window_reuse,
                        .least_bytes = (double)program->target.l1_bytes / 4,
@@ -183,6 +202,8 @@ static bool copy_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *no
         }
         best = ways[cycles[1] < cycles[0]];
     }
+    if (best != s.load && s.plane_axes == 0)
+        best = share_copy(graph, best, copies);
     read_instead(graph, node, body, s.load, best);
     if (best != s.load && s.plane_axes > 0)
         block_planes(graph, node, best, &s);
@@ -221,11 +242,12 @@ tl_status tl_pass_windows(tl_graph *graph, const tl_optimizer_options *options, 
                           tl_diag *diag)
 {
     (void)diag;
+    tl_node_list copies = {0};
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
         if (node->reducer != TL_REDUCE_NONE && !node->wanted && !node->sorting &&
             node->index_count < TL_MAX_STEP_INDICES / 2)
-            *changed |= copy_if_faster(options->backend_state, graph, node);
+            *changed |= copy_if_faster(options->backend_state, graph, node, &copies);
     }
     if (*changed)
         tl_graph_sort(graph);
