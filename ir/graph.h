@@ -221,6 +221,12 @@ static inline double tl_node_cells(const tl_node *node)
     return tl_node_volume(node, 0, node->rank);
 }
 
+/* If all its cells were stored. */
+static inline double tl_node_whole_bytes(const tl_node *node)
+{
+    return tl_node_cells(node) * tl_type_size(node->type);
+}
+
 /* Its axes as the program has them. */
 static inline int tl_node_own_rank(const tl_node *node)
 {

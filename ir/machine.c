@@ -6,10 +6,12 @@ const tl_machine tl_nominal_core = {
     .operations_per_second = 80e9, /* two 8-lane multiply-adds a cycle, at 2.5 GHz */
     .bytes_per_second = 10e9,
     .cache_bytes = 1 << 20,
+    .near_cache_bytes = 32 << 10,
     .cache_speedup = 5,
     .shared_caches = 16,
     .step_seconds = 50e-9,
     .min_row_cells = 64,
+    .open_rows = 4,
     .runs_joins = true,
 };
 
@@ -37,8 +39,9 @@ bool tl_machine_equal(const tl_machine *a, const tl_machine *b)
 {
     return a->operations_per_second == b->operations_per_second &&
            a->bytes_per_second == b->bytes_per_second && a->cache_bytes == b->cache_bytes &&
-           a->cache_speedup == b->cache_speedup && a->shared_caches == b->shared_caches &&
-           a->step_seconds == b->step_seconds && a->min_row_cells == b->min_row_cells &&
+           a->near_cache_bytes == b->near_cache_bytes && a->cache_speedup == b->cache_speedup &&
+           a->shared_caches == b->shared_caches && a->step_seconds == b->step_seconds &&
+           a->min_row_cells == b->min_row_cells && a->open_rows == b->open_rows &&
            a->runs_joins == b->runs_joins && a->runs_sparse_products == b->runs_sparse_products &&
            a->sorts_scatters == b->sorts_scatters;
 }

@@ -10,11 +10,14 @@ typedef struct {
     double operations_per_second; /* simple ones in f32; a multiply-add is two */
     double bytes_per_second;      /* from main memory */
     double cache_bytes;           /* that the worker has to itself */
+    double near_cache_bytes;      /* of a smaller and faster one, if any */
     double cache_speedup;         /* over main memory */
     double shared_caches; /* a tensor of up to that many is in a cache between the two, if any */
     double step_seconds;  /* to start a kernel */
     double min_row_cells; /* a block with shorter rows wastes most of each vector */
-    bool runs_joins;      /* see ir/join.h */
+    double
+        open_rows;   /* that it can walk far along in step, fetching each ahead; 0 for any number */
+    bool runs_joins; /* see ir/join.h */
     bool runs_sparse_products; /* of all joins, those of tl_is_sparse_product */
     bool sorts_scatters;       /* so that they cost their terms alone; see ir/scatter.h */
 } tl_machine;

@@ -10,22 +10,14 @@
 
 #include "ir/cost.h"
 #include "ir/recurrence.h"
+#include "optimizer/passes/chain_sizes.h"
 #include "support/integer.h"
 
-#define MIN_CHAIN_STARTS 400.0 /* the time of a chain that is worth a thread, in kernel starts */
-#define MIN_ADOPTED_BYTES                                                                          \
-    256.0                     /* in a step; a smaller one is better done for all steps at once     \
-                               */
+/* In a step. A smaller tensor is better done for all steps at once. */
+#define MIN_ADOPTED_BYTES 256.0
 #define MAX_ADOPTED_REUSE 4.0 /* terms for each cell, past which a product wants all the steps */
-#define CACHED_SHARE 0.6      /* of the cache, for what a step works on */
 
-enum {
-    MAX_LOOPS = 4,
-    MAX_ADOPTED = 32,
-    READY_DEPTH = 4,
-    MAX_OPEN_ROWS = 128,
-    BUSY_ROWS = 16, /* that keep a product busy while its weights come from afar */
-};
+enum { MAX_LOOPS = 4, MAX_ADOPTED = 32, READY_DEPTH = 4 };
 
 typedef struct {
     tl_graph *graph;
@@ -44,16 +36,6 @@ typedef struct {
 static bool is_member(const builder *b, const tl_node *node)
 {
     return node->id < b->id_count && b->is_member[node->id];
-}
-
-static double whole_bytes(const tl_node *node)
-{
-    return tl_node_cells(node) * tl_type_size(node->type);
-}
-
-static double step_bytes(const tl_node *member)
-{
-    return whole_bytes(member) / fmax(1, (double)member->indices[member->steps.axis].extent);
 }
 
 static void visit_loads(builder *b, const tl_node *reader, tl_visit_fn *visit)
@@ -120,7 +102,7 @@ static bool is_free_to_join(const builder *b, const tl_node *node)
 /* Whether it is worth running `node` step by step, so that `large` need not be stored. */
 static bool pays(const builder *b, const tl_node *node, const tl_node *large)
 {
-    double cache = b->graph->machine.cache_bytes, bytes = whole_bytes(large);
+    double cache = b->graph->machine.cache_bytes, bytes = tl_node_whole_bytes(large);
     if (large->is_output || bytes <= cache)
         return false;
     return bytes > TL_HUGE_IN_CACHES * TL_HUGE_IN_CACHES * cache ||
@@ -245,95 +227,22 @@ bool tl_mark_chain_axis(tl_graph *graph, const tl_recurrence *recurrence, int ax
     return is_found;
 }
 
-typedef struct {
-    const builder *b;
-    const tl_node *reader;
-    double bytes;
-} weight_count;
-
-static void count_weight(const tl_expr *load, void *context)
-{
-    weight_count *w = context;
-    if (!is_member(w->b, tl_storage_of(load)) &&
-        !tl_expr_uses_index(load, w->b->axes[w->reader->id] - 1))
-        w->bytes += tl_type_size(load->tensor->type) *
-                    tl_mask_volume(w->reader, load->indices & ~tl_index_bit(w->reader->steps.axis));
-}
-
-/* What one step of one chain comes to, as the loops so far have left it. */
-typedef struct {
-    double chains, seconds, state_bytes;
-} share;
-
-/* The fewest positions of the found axis that a chain should have. */
-static int64_t smallest_block(const builder *b, const share *so_far, int64_t extent)
-{
-    const tl_machine *machine = &b->graph->machine;
-    weight_count weights = {.b = b};
-    double row = INFINITY;
-    for (int i = 0; i < b->loop.members.count; i++) {
-        const tl_node *member = weights.reader = b->loop.members.items[i];
-        int axis = b->axes[member->id] - 1;
-        tl_expr_visit_loads(member->body, count_weight, &weights);
-        if (axis > member->steps.axis)
-            row = fmin(row, tl_node_volume(member, axis + 1, member->rank));
-    }
-    double least = machine->step_seconds * fmax(1, MIN_CHAIN_STARTS / (double)b->loop.steps);
-    double block = fmax((double)extent * least / so_far->seconds, machine->min_row_cells / row);
-    if (weights.bytes > CACHED_SHARE * machine->cache_bytes)
-        block = fmax(block, BUSY_ROWS);
-    return (int64_t)ceil(fmin(fmax(block, 1), (double)extent));
-}
-
-static bool steps_along_rows(const builder *b)
-{
-    for (int i = 0; i < b->loop.members.count; i++) {
-        const tl_node *member = b->loop.members.items[i];
-        if (member->is_output && member->steps.axis == member->rank - 1)
-            return true;
-    }
-    return false;
-}
-
-/* Enough chains for the threads and the cache. Where they do not divide the axis, the last two
- * overlap and so share a thread; there are then twice as many, to even that out. */
-static int64_t choose_block(const builder *b, const share *so_far, int64_t extent)
-{
-    double by_cache = so_far->state_bytes / (CACHED_SHARE * b->graph->machine.cache_bytes);
-    if (steps_along_rows(b)) /* each cell of a step then has a line and a page of its own */
-        by_cache = fmax(by_cache, so_far->state_bytes / (MAX_OPEN_ROWS * tl_real_size(b->graph)));
-    int64_t threads = (int64_t)ceil(b->threads / so_far->chains);
-    int64_t count = threads * (int64_t)ceil(fmin(by_cache, (double)extent) / (double)threads);
-    int64_t most = extent / smallest_block(b, so_far, extent);
-    count = tl_max(count, 1);
-    count = tl_min(extent % count == 0 ? count : 2 * count, most);
-    for (; count > 1 && extent % count != 0 && count < 2 * threads; count--)
-        continue;
-    return tl_ceil_div(extent, tl_max(count, 1));
-}
-
 static void make_region(builder *b)
 {
     const tl_node_list *members = &b->loop.members;
-    share so_far = {.chains = 1};
-    for (int i = 0; i < members->count; i++) {
-        so_far.seconds += tl_node_work(b->graph, members->items[i]).seconds / (double)b->loop.steps;
-        so_far.state_bytes += step_bytes(members->items[i]);
-    }
+    tl_chain_cut cut = {b->graph, &b->loop, b->is_member, b->axes, b->threads, .chains = 1};
     tl_loop loops[MAX_LOOPS];
     int count = 0;
     assert(members->count > 0);
     const tl_node *first = members->items[0];
     for (int axis = 0; axis < first->rank && count < MAX_LOOPS; axis++) {
         int64_t extent = first->indices[axis].extent;
-        int64_t block = find_chain_axes(b, axis) ? choose_block(b, &so_far, extent) : extent;
+        int64_t block = find_chain_axes(b, axis) ? tl_chain_block(&cut, extent) : extent;
         if (block == extent)
             continue;
         loops[count++] = (tl_loop){extent, block};
         mark_chain_axes(b, count);
-        double chains = (double)tl_ceil_div(extent, block);
-        so_far =
-            (share){so_far.chains * chains, so_far.seconds / chains, so_far.state_bytes / chains};
+        cut.chains *= (double)tl_ceil_div(extent, block);
     }
     tl_enclose_recurrence(b->graph, &b->loop, loops, count);
 }

@@ -179,9 +179,23 @@ static bool drop_unit_axes(tl_graph *graph, tl_node *node)
     return true;
 }
 
+/* A carry's source is stored even if it is a copy. Readers that went past it would have its formula
+ * stored a second time, or computed again. */
+static bool settle_states(tl_graph *graph)
+{
+    bool changed = false;
+    for (int i = 0; i < graph->carries.count; i++)
+        while (tl_node_take_over(graph, graph->carries.items[i]->source))
+            changed = true;
+    if (changed)
+        tl_graph_sort(graph);
+    return changed;
+}
+
 tl_status tl_pass_simplify(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
                            tl_diag *diag)
 {
+    *changed |= settle_states(graph);
     const bool *is_compared = find_compared(graph);
     for (int i = 0; i < graph->nodes.count; i++) {
         TL_TRY(tl_pass_poll(options, diag));

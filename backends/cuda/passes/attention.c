@@ -237,7 +237,7 @@ static bool may_dissolve(const attention *a, const tl_cuda_planning *planning, d
             return false;
         for (int j = 0; region && j < region->members.count; j++) {
             const tl_node *node = region->members.items[j];
-            if (!is_part(a, node) && tl_node_cells(node) * tl_type_size(node->type) > huge_bytes)
+            if (!is_part(a, node) && tl_node_whole_bytes(node) > huge_bytes)
                 return false;
         }
     }

@@ -131,13 +131,13 @@ static void size_blocks(tl_graph *graph, group *g)
 static double seconds_saved(const group *g)
 {
     const tl_node *node = g->members[g->count - 1].node;
-    double bytes = tl_node_cells(node) * tl_type_size(node->type) * (1 + stays_on_chip(g, node));
+    double bytes = tl_node_whole_bytes(node) * (1 + stays_on_chip(g, node));
     for (int i = 0; i < node->operands.count; i++) {
         const tl_node *operand = node->operands.items[i];
         for (int j = 0; j < g->count - 1; j++)
             for (int k = 0; k < g->members[j].node->operands.count; k++)
                 if (g->members[j].node->operands.items[k] == operand)
-                    bytes += tl_node_cells(operand) * tl_type_size(operand->type);
+                    bytes += tl_node_whole_bytes(operand);
     }
     return LAUNCH + BYTE * bytes;
 }
@@ -158,7 +158,7 @@ static bool is_worth_it(const group *g)
         most_terms = fmax(most_terms, volume);
         operands += node->operands.count;
         if (stays_on_chip(g, node))
-            local_bytes += share * tl_node_cells(node) * tl_type_size(node->type);
+            local_bytes += share * tl_node_whole_bytes(node);
     }
     return operands <= MAX_OPERANDS && local_bytes <= TL_ROW_SHARED_BYTES && blocks <= INT32_MAX &&
            (blocks >= ENOUGH_ROWS || share * most_terms <= SHORT_ROW) &&
