@@ -26,8 +26,9 @@ void tl_node_permute(tl_graph *graph, tl_node *node, const int *order, tl_node_l
         node->indices[axis] = old[order[axis]];
         renamed[order[axis]] = tl_index_of(graph, axis);
     }
-    tl_node_define(graph, node, node->reducer, tl_expr_substitute(graph, node->body, renamed),
-                   tl_expr_substitute(graph, node->epilogue, renamed));
+    if (node->body)
+        tl_node_define(graph, node, node->reducer, tl_expr_substitute(graph, node->body, renamed),
+                       tl_expr_substitute(graph, node->epilogue, renamed));
     for (int i = 0; i < readers.count; i++)
         tl_node_rewrite(graph, readers.items[i], permute_load, &(permutation){node, order});
 }

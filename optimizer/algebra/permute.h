@@ -1,4 +1,4 @@
-/* Changes the order of an intermediate's axes. */
+/* Changes the order of the axes of an intermediate or a carry. */
 #pragma once
 
 #include "ir/graph.h"

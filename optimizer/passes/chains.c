@@ -11,6 +11,7 @@
 #include "ir/cost.h"
 #include "ir/recurrence.h"
 #include "optimizer/passes/chain_sizes.h"
+#include "optimizer/passes/steps_first.h"
 #include "support/integer.h"
 
 /* In a step. A smaller tensor is better done for all steps at once. */
@@ -110,6 +111,15 @@ static bool pays(const builder *b, const tl_node *node, const tl_node *large)
             tl_node_volume(node, 0, node->index_count) <= MAX_ADOPTED_REUSE * tl_node_cells(large));
 }
 
+/* Step by step, it would take one cell from each row. */
+static bool is_better_whole(builder *b, tl_node *node, int axis)
+{
+    const tl_expr *load = node->body;
+    return tl_node_is_elementwise(node) && tl_is_cheap_to_transpose(b->graph, node) &&
+           (tl_walks_rows(tl_load_at(b->graph, node, NULL), axis) ||
+            (load->op == TL_OP_LOAD && tl_walks_rows(load, axis)));
+}
+
 static void adopt(builder *b, tl_node *node, int axis)
 {
     node->steps = (tl_steps){.axis = axis};
@@ -132,7 +142,7 @@ static void adopt_readers(builder *b, const tl_node *member)
         for (int i = 0; i < read->readers.count; i++) {
             tl_node *reader = read->readers.items[i];
             int axis = pays(b, reader, member) ? step_axis_as_reader(b, reader) : TL_NO_INDEX;
-            if (axis != TL_NO_INDEX)
+            if (axis != TL_NO_INDEX && !is_better_whole(b, reader, axis))
                 adopt(b, reader, axis);
         }
 }
@@ -150,7 +160,7 @@ static void adopt_operands(builder *b, const tl_node *member)
             b->fails = !is_member(b, operand->readers.items[k]);
             visit_loads(b, operand->readers.items[k], match_operand);
         }
-        if (!b->fails)
+        if (!b->fails && !is_better_whole(b, operand, b->found))
             adopt(b, operand, b->found);
     }
 }

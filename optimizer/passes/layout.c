@@ -14,6 +14,7 @@
 #include "optimizer/algebra/order_cost.h"
 #include "optimizer/algebra/permute.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/passes/steps_first.h"
 
 enum { MIN_REUSE = 3 };
 
@@ -224,5 +225,6 @@ tl_status tl_pass_layout(tl_graph *graph, const tl_optimizer_options *options, b
             choose_last_axis(graph, node, &choices[node->id]);
         *changed |= choices[node->id].places != NULL;
     }
+    *changed |= tl_put_steps_first(graph);
     return TL_OK;
 }

@@ -62,6 +62,21 @@ static void layout_moves_a_long_axis_last(void)
             "S[b, c, f] = SUM a. W[a, f] * A[b, a, c]; y[f] = MAX b, c. S[b, c, f]");
 }
 
+static void layout_puts_the_steps_of_a_recurrence_first(void)
+{
+    becomes("simplify,fuse,layout", "index b, t : 40; H[b,t] = H[b,t - 1] + X[b,t]",
+            "%[t, b] = X[b, t]; %[t, b] = %[t - 1, b] + %[t, b]; H[b, t] = %[t, b]");
+    stays("layout", "index b : 3; index t : 40; H[b,t] = H[b,t - 1] + X[b,t]");
+    stays("layout", "index b, t : 4000; H[b,t] = H[b,t - 1] + X[b,t]");
+}
+
+static void a_state_is_computed_once(void)
+{
+    becomes("simplify,fuse",
+            "index t, d : 900; H[t,d] = a[d] H[t - 1,d] + X[t,d]; y[t] = H[t,d] c[d]",
+            "H[t, d] = a[d] * H[t - 1, d] + X[t, d]; y[t] = SUM d. H[t, d] * c[d]");
+}
+
 /* A cache this small makes tensors of a few thousand cells large, and those over 64 KiB huge. */
 static tl_optimizer_options with_small_cache(void)
 {
@@ -115,6 +130,28 @@ static int region_members(const char *text)
     return count;
 }
 
+static int64_t chain_block(const char *text)
+{
+    tl_optimizer_options options = {.machine = tl_nominal_core, .threads = 2};
+    tl_module *module = compile_program(text);
+    tl_graph *graph = optimize_copy(module->graph, "standard", &options);
+    int64_t block = graph->outputs.items[0]->region->loops[0].block;
+    tl_graph_destroy(graph);
+    tl_module_destroy(module);
+    return block;
+}
+
+static void a_chain_walks_few_rows_at_once(void)
+{
+    CHECK(chain_block("index b, d : 64; index t : 999; H[b,t,d] = H[b,t - 1,d] + X[b,t,d]") == 4);
+    CHECK(chain_block("index b, d : 64; index t : 999; H[t,b,d] = H[t - 1,b,d] + X[t,b,d]") == 32);
+    CHECK(chain_block("index b : 1024; index t : 4096; H[b,t] = H[b,t - 1] + X[b,t]") == 8);
+    CHECK(chain_block("index b : 1024; index t : 4001; H[b,t] = H[b,t - 1] + X[b,t]") == 64);
+    /* Such weights are not in the cache, and must serve many rows. */
+    CHECK(chain_block("index b, t : 64; index d, e : 512\n"
+                      "H[b,t,d] = tanh(W[d,e] H[b,t - 1,e] + X[b,t,d])") == 16);
+}
+
 #define READ_TWICE "index q : 1024; s[p] = MAX q. X[p,q]; y[p] = SUM q. exp(X[p,q] - s[p])"
 #define READ_BOTH_WAYS                                                                             \
     "S[p,q] = A[p,d] B[d,q]; u[p] = MAX q. S[p,q]; v[q] = MAX p. "                                 \
@@ -151,6 +188,7 @@ static void block_does_not_cut_rows_short_for_little(void)
 TEST_MAIN(TEST(block_does_not_cut_rows_short_for_little), TEST(fuse_merges),
           TEST(fuse_does_not_repeat_costly_work), TEST(layout_follows_memory),
           TEST(a_mask_keeps_the_order_of_what_it_hides), TEST(layout_needs_a_clear_gain),
-          TEST(layout_moves_a_long_axis_last), TEST(block_keeps_large_intermediates_local),
-          TEST(block_stops_where_it_must), TEST(the_shared_cache_makes_regions_needless),
-          TEST(block_does_not_reread_a_huge_operand))
+          TEST(layout_moves_a_long_axis_last), TEST(layout_puts_the_steps_of_a_recurrence_first),
+          TEST(a_state_is_computed_once), TEST(a_chain_walks_few_rows_at_once),
+          TEST(block_keeps_large_intermediates_local), TEST(block_stops_where_it_must),
+          TEST(the_shared_cache_makes_regions_needless), TEST(block_does_not_reread_a_huge_operand))
