@@ -36,6 +36,7 @@ typedef struct {
     tl_arena *arena;
     const tl_node *node, *tensor;
     int last;
+    tl_index_mask stepped;    /* a recurrence takes one position of it at a time */
     TL_LIST(access) accesses; /* the result first */
 } step;
 
@@ -79,7 +80,8 @@ static int merging_index(const step *s, int index)
 static double row_cells(const step *s, int index)
 {
     tl_index_mask row = 0;
-    for (; index != TL_NO_INDEX && !(row & tl_index_bit(index)); index = merging_index(s, index))
+    for (; index != TL_NO_INDEX && !((row | s->stepped) & tl_index_bit(index));
+         index = merging_index(s, index))
         row |= tl_index_bit(index);
     return tl_mask_volume(s->node, row);
 }
@@ -131,7 +133,8 @@ double tl_order_cost(tl_graph *graph, tl_node *node, const tl_node *tensor, int 
     if (node->index_count == 0 || node->index_count > TL_DISTINCT_INDICES ||
         tl_node_volume(node, 0, node->index_count) == 0)
         return 0;
-    step s = {tl_arena_scratch(&graph->arena), node, tensor, .last = last};
+    step s = {tl_arena_scratch(&graph->arena), node, tensor, .last = last,
+              .stepped = node->recurrence ? tl_index_bit(node->steps.axis) : 0};
     add_access(tl_load_at(graph, node, NULL), &s);
     tl_expr_visit_loads(node->body, add_access, &s);
     tl_expr_visit_loads(node->epilogue, add_access, &s);

@@ -21,7 +21,8 @@ static bool gains(const tl_graph *graph, const tl_recurrence *recurrence)
         const tl_node *member = recurrence->members.items[i];
         if (member->region || member->steps.axis != member->rank - 1 ||
             tl_node_volume(member, 0, member->rank - 1) < least ||
-            !tl_is_cheap_to_transpose(graph, member) || member->type != tl_real_type(graph))
+            (member->is_output && !tl_is_cheap_to_transpose(graph, member)) ||
+            member->type != tl_real_type(graph))
             return false;
     }
     return (double)recurrence->steps >= least;

@@ -1,6 +1,7 @@
 /* Recomputing, checkpointing and masks, on attention and on deep networks of odd sizes. */
 #include <stdlib.h>
 
+#include "backends/cpu/schedule/core_model.h"
 #include "ir/cost.h"
 #include "tests/harness/programs.h"
 #include "tests/harness/random_programs.h"
@@ -73,6 +74,42 @@ static void a_masked_value_still_brings_its_nan(void)
     CHECK(seen.masks == 1 && seen.verified == 1);
 }
 
+static void triangles_and_bands_agree(void)
+{
+    static const char *const forms[] = {
+        "Y[i, k] = SUM j. (j <= i) A[i, j] B[j, k]",
+        "Y[k, i] = SUM j. IF j > i + 2 THEN B[k, j] ELSE 0",
+        "Y[i] = SUM j. (abs(i - j) < 9) A[i, j] x[j]",
+        "Y[i, j] = (i < j) (SUM k. A[i, k] B[j, k])",
+        "Y = SUM i, j. (i < j) (x[i] > x[j])",
+        "Y[i, k] = SUM j. (j <= i) (A[i, j] > 0.5) exp(j / 9 - i / 9) B[j, k]",
+        "Y[k, i] = SUM j. (2 * j < i) (SUM d IN 5. Q[i, d] K[j, d]) B[j, k]",
+        "Y[k] = SUM i, j. (j >= i) A[i, j] B[j, k] C[i, k]",
+        "Y[i, j] = (j <= i) A[i, j] + (j > i + 3) A[j, i]",
+    };
+    coverage seen = {0};
+    seed_range seeds = random_seeds(2 * TL_COUNT(forms));
+    for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
+        char text[256];
+        snprintf(text, sizeof text, "index i, j : %d; index k : %d\n%s", 20 + (int)(seed * 7 % 131),
+                 1 + (int)(seed * 5 % 43), forms[seed % TL_COUNT(forms)]);
+        tl_core_model core;
+        run_settings way = {
+            .pipeline = seed % 2 ? "standard" : "basic", .backend = &tl_backend_cpu, .seen = &seen};
+        check_agrees(text, on_tiny_machine(way, &core, seed));
+    }
+    check_coverage(&seen);
+    CHECK(seen.masks > seen.verified / 2);
+}
+
+static void a_factor_of_zero_does_not_hide_a_domain_error(void)
+{
+    coverage seen = {0};
+    check_agrees("index i, j : 600; Y[i] = SUM j. (j < i) sqrt(500 + i - j) x[j]",
+                 (run_settings){.pipeline = "basic", .backend = &tl_backend_cpu, .seen = &seen});
+    CHECK(seen.masks == 0 && seen.verified == 1);
+}
+
 static tl_cost cost_of(const char *text, const char *pipeline, double memory_limit)
 {
     tl_module *module = compile_program(text);
@@ -124,6 +161,8 @@ static void a_deep_gradient_is_made_to_fit(void)
     free(text);
 }
 
-TEST_MAIN(TEST(masked_attention_agrees), TEST(a_masked_value_still_brings_its_nan),
+TEST_MAIN(TEST(masked_attention_agrees), TEST(triangles_and_bands_agree),
+          TEST(a_factor_of_zero_does_not_hide_a_domain_error),
+          TEST(a_masked_value_still_brings_its_nan),
           TEST(the_gradient_of_attention_never_holds_its_scores),
           TEST(a_deep_gradient_is_made_to_fit))

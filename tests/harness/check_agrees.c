@@ -45,7 +45,7 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->thread_cycles = 20;
     core->min_sorted_keys = core->min_sorted_work = 1;
     core->batch_rows = 2;
-    core->min_unrolled_cycles = 0;
+    core->min_unrolled_cycles = core->min_masked_terms = 0;
     core->run_keys = (double)(1 + seed % 3);
     core->min_window_reuse = (double)(seed % 4);
     core->min_symmetric_side = 2;

@@ -66,8 +66,13 @@ static void layout_puts_the_steps_of_a_recurrence_first(void)
 {
     becomes("simplify,fuse,layout", "index b, t : 40; H[b,t] = H[b,t - 1] + X[b,t]",
             "%[t, b] = X[b, t]; %[t, b] = %[t - 1, b] + %[t, b]; H[b, t] = %[t, b]");
+    becomes("layout",
+            "index b, t, d : 64; P[d,b,t] = W[d,i] X[b,t,i]; H[b,t,d] = H[b,t - 1,d] + P[d,b,t]",
+            "P[b, t, d] = SUM i. W[d, i] * X[b, t, i]; %[b, t, d] = H[b, t - 1, d] + P[b, t, d]; "
+            "H[b, t, d] = %[b, t, d]");
     stays("layout", "index b : 3; index t : 40; H[b,t] = H[b,t - 1] + X[b,t]");
-    stays("layout", "index b, t : 4000; H[b,t] = H[b,t - 1] + X[b,t]");
+    becomes("simplify,fuse,layout", "index b, t : 4000; H[b,t] = H[b,t - 1] + X[b,t]",
+            "H[b, t] = H[b, t - 1] + X[b, t]");
 }
 
 static void a_state_is_computed_once(void)

@@ -97,6 +97,7 @@ const tl_core_model tl_x86_core = {
     .copy_cycles = 3,
     .min_regrouped_work = 1 << 20,
     .min_regrouped_side = 16,
+    .min_masked_terms = 1 << 18,
     .min_window_reuse = 24,
     .min_symmetric_side = 96,
     .min_symmetric_operations = 24,
