@@ -168,11 +168,13 @@ static tl_status set_up_kernels(void *context, tl_diag *diag)
     (void)diag;
     tl_cpu_program *p = context;
     tl_graph *graph = p->listing.graph;
-    bool outgrows_caches = tl_graph_peak_bytes(&graph->arena, graph) > (double)p->target.l3_bytes;
+    double bytes = tl_graph_peak_bytes(&graph->arena, graph), shared = (double)p->target.l3_bytes,
+           own = p->threads * (double)p->target.l2_bytes;
     p->kernels = (tl_kernel_set){.graph = graph,
                                  .target = &p->target,
                                  .threads = p->threads,
-                                 .outgrows_caches = outgrows_caches};
+                                 .fits_own_caches = bytes <= fmin(own, shared),
+                                 .outgrows_caches = bytes > shared};
     return TL_OK;
 }
 

@@ -272,6 +272,18 @@ static void a_batch_that_goes_round_the_threads_is_not_split(void)
     CHECK(!is_x86() || count_steps(text, (tl_context_options){.cpu_name = "znver4"}, "lanes") == 1);
 }
 
+static void a_program_that_fits_the_cache_is_not_prefetched(void)
+{
+    if (!is_x86())
+        return;
+    char *small = assembly_of("index i : 2003; index j : 48; y[i] = A[i, j] x[j]", "znver4"),
+         *large = assembly_of("index i : 200003; index j : 48; y[i] = A[i, j] x[j]", "znver4");
+    CHECK(!strstr(small, "prefetch"));
+    CHECK_CONTAINS(large, "prefetch");
+    free(small);
+    free(large);
+}
+
 static void two_filters_share_a_padded_copy(void)
 {
     const char *text =
@@ -308,6 +320,7 @@ static void the_peak_counts_no_term_twice(void)
 
 TEST_MAIN(TEST(plans_suit_the_shapes), TEST(plans_suit_wide_vectors),
           TEST(a_batch_that_goes_round_the_threads_is_not_split),
+          TEST(a_program_that_fits_the_cache_is_not_prefetched),
           TEST(two_filters_share_a_padded_copy), TEST(a_tile_does_not_store_many_rows_into_one_set),
           TEST(the_peak_counts_no_term_twice), TEST(ragged_rows_are_not_streamed),
           TEST(inputs_of_products_are_converted_when_bound),

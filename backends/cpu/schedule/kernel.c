@@ -224,7 +224,8 @@ static tl_nest *build_pack(const builder *b, const tl_nest *nest, const tl_int_l
     pack.tiling = tl_tiling_choose(&pack.problem, 0);
     pack.blocking = tl_blocking_whole(&pack.problem, &pack.tiling);
     tl_nest *packing = build_nest(&pack, positions);
-    tl_prefetch_plan(&pack.problem, packing);
+    if (!b->set->fits_own_caches)
+        tl_prefetch_plan(&pack.problem, packing);
     return packing;
 }
 
@@ -411,7 +412,8 @@ tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kern
     nest->streaming_alignment = use->may_stream ? tl_streaming_alignment(&b->problem, nest) : 0;
     if (has_columns)
         tl_columns_prefetch(&b->problem, nest);
-    tl_prefetch_plan(&b->problem, nest);
+    if (!set->fits_own_caches)
+        tl_prefetch_plan(&b->problem, nest);
     tl_unrolling_plan(&b->problem, kernel->arithmetic_cycles, nest);
     TL_EACH_INDEX (i, b->blocking.ahead)
         add_lookahead(b, nest, b->problem.reads.items[i], positions);

@@ -56,6 +56,7 @@ typedef struct {
     tl_graph *graph;
     const tl_cpu_target *target;
     int threads;
+    bool fits_own_caches; /* those of its threads, so there is nothing to prefetch */
     bool outgrows_caches; /* the program as a whole */
     tl_map parameters, known;
     TL_LIST(tl_kernel *) kernels; /* those to generate */
