@@ -77,15 +77,15 @@ static void a_masked_value_still_brings_its_nan(void)
 static void triangles_and_bands_agree(void)
 {
     static const char *const forms[] = {
-        "Y[i, k] = SUM j. (j <= i) A[i, j] B[j, k]",
+        "Y[i, k] = SUM j. (IF j <= i THEN A[i, j] ELSE 0) B[j, k]",
         "Y[k, i] = SUM j. IF j > i + 2 THEN B[k, j] ELSE 0",
-        "Y[i] = SUM j. (abs(i - j) < 9) A[i, j] x[j]",
-        "Y[i, j] = (i < j) (SUM k. A[i, k] B[j, k])",
-        "Y = SUM i, j. (i < j) (x[i] > x[j])",
-        "Y[i, k] = SUM j. (j <= i) (A[i, j] > 0.5) exp(j / 9 - i / 9) B[j, k]",
-        "Y[k, i] = SUM j. (2 * j < i) (SUM d IN 5. Q[i, d] K[j, d]) B[j, k]",
-        "Y[k] = SUM i, j. (j >= i) A[i, j] B[j, k] C[i, k]",
-        "Y[i, j] = (j <= i) A[i, j] + (j > i + 3) A[j, i]",
+        "Y[i] = SUM j. IF abs(i - j) < 9 THEN A[i, j] x[j] ELSE 0",
+        "Y[i, j] = IF i < j THEN (SUM k. A[i, k] B[j, k]) ELSE 0",
+        "Y = SUM i, j. IF i < j THEN x[i] > x[j] ELSE 0",
+        "Y[i, k] = SUM j. (IF j <= i AND A[i, j] > 0.5 THEN exp(j / 9 - i / 9) ELSE 0) B[j, k]",
+        "Y[k, i] = SUM j. (IF 2 * j < i THEN (SUM d IN 5. Q[i, d] K[j, d]) ELSE 0) B[j, k]",
+        "Y[k] = SUM i, j. (IF j >= i THEN A[i, j] ELSE 0) B[j, k] C[i, k]",
+        "P[i, j] = SOFTMAX j. IF j <= i THEN A[i, j] ELSE -inf; Y[i, k] = P[i, j] B[j, k]",
     };
     coverage seen = {0};
     seed_range seeds = random_seeds(2 * TL_COUNT(forms));
@@ -102,12 +102,20 @@ static void triangles_and_bands_agree(void)
     CHECK(seen.masks > seen.verified / 2);
 }
 
-static void a_factor_of_zero_does_not_hide_a_domain_error(void)
+static void a_factor_of_zero_hides_no_nan_outside_a_region(void)
 {
-    coverage seen = {0};
-    check_agrees("index i, j : 600; Y[i] = SUM j. (j < i) sqrt(500 + i - j) x[j]",
-                 (run_settings){.pipeline = "basic", .backend = &tl_backend_cpu, .seen = &seen});
-    CHECK(seen.masks == 0 && seen.verified == 1);
+    static const char *const forms[] = {
+        "Y[i] = SUM j. (j < i) sqrt(500 + i - j) x[j]",
+        "Y[i] = SUM j. (IF j < i THEN A[i, j] ELSE 0) sqrt(500 + i - j + B[i, j])",
+        "Y[i, j] = (IF j < i THEN A[i, j] ELSE 0) sqrt(500 - j + x[j])",
+        "Y[i] = SUM j. (IF j < i THEN A[i, j] ELSE 0) sqrt(500 - j + x[j])",
+        "Y[i] = SUM j. (IF j < i THEN A[i, j] ELSE 0) sqrt(500 - j)",
+    };
+    for (int i = 0; i < TL_COUNT(forms); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "index i, j : 600; %s", forms[i]);
+        check_agrees(text, (run_settings){.pipeline = "basic", .backend = &tl_backend_cpu});
+    }
 }
 
 static tl_cost cost_of(const char *text, const char *pipeline, double memory_limit)
@@ -162,7 +170,7 @@ static void a_deep_gradient_is_made_to_fit(void)
 }
 
 TEST_MAIN(TEST(masked_attention_agrees), TEST(triangles_and_bands_agree),
-          TEST(a_factor_of_zero_does_not_hide_a_domain_error),
+          TEST(a_factor_of_zero_hides_no_nan_outside_a_region),
           TEST(a_masked_value_still_brings_its_nan),
           TEST(the_gradient_of_attention_never_holds_its_scores),
           TEST(a_deep_gradient_is_made_to_fit))

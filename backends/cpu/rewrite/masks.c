@@ -26,7 +26,6 @@ typedef struct {
     tl_graph *graph;
     int id_count;
     mask *of_cells, *of_terms; /* by id */
-    bool *leaves_domain;       /* likewise */
     const tl_node *node;
 } masker;
 
@@ -88,44 +87,6 @@ static mask mask_of_load(const masker *k, const tl_expr *load)
     return m;
 }
 
-static tl_index_mask indices_of(const mask *m)
-{
-    tl_index_mask indices = 0;
-    for (int i = 0; i < m->count; i++)
-        indices |= m->bounds[i]->indices;
-    return indices;
-}
-
-/* In a part that has all those indices, as 1 / (x[i] - x[j]) does where i = j. */
-static bool may_leave_domain(const masker *k, const tl_expr *expr, tl_index_mask indices)
-{
-    if (!expr || (!expr->uses_reduced && (indices & ~expr->indices)))
-        return false;
-    if (expr->tensor)
-        return expr->tensor->id < k->id_count && k->leaves_domain[expr->tensor->id];
-    for (int i = 0; i < expr->count; i++)
-        if (may_leave_domain(k, expr->args[i], indices))
-            return true;
-    tl_op op = expr->op;
-    return (op == TL_OP_DIV && expr->args[1]->op != TL_OP_CONST) || op == TL_OP_POW ||
-           op == TL_OP_SQRT || op == TL_OP_RSQRT || op == TL_OP_LOG || op == TL_OP_LOG1P;
-}
-
-static bool node_may_leave_domain(const masker *k, const tl_node *node, tl_index_mask indices)
-{
-    return may_leave_domain(k, node->body, indices) || may_leave_domain(k, node->epilogue, indices);
-}
-
-/* Of a masked tensor, or of a test that stands as a factor. That hides no NaN. */
-static mask mask_of_value(const masker *k, const tl_expr *expr)
-{
-    mask m = mask_of_test(k, expr, true);
-    m.outside = 0;
-    if (m.count > 0 && !node_may_leave_domain(k, k->node, indices_of(&m)))
-        return m;
-    return expr->tensor ? mask_of_load(k, expr) : (mask){0};
-}
-
 /* Whether all that is outside the first is outside the second. */
 static bool covers(const masker *k, const mask *a, const mask *b)
 {
@@ -137,6 +98,14 @@ static bool covers(const masker *k, const mask *a, const mask *b)
         shared += is_shared;
     }
     return a->count > 0 && shared == a->count;
+}
+
+static tl_index_mask indices_of(const mask *m)
+{
+    tl_index_mask indices = 0;
+    for (int i = 0; i < m->count; i++)
+        indices |= m->bounds[i]->indices;
+    return indices;
 }
 
 /* With the other indices at their ends: at the last position where `at_end` has them. */
@@ -208,14 +177,32 @@ static double value_of_choice(const masker *k, const tl_expr *choice, const mask
     return NAN;
 }
 
-/* NaN if it is not known. */
+/* Whether a factor of 0 can hide no NaN of the others, since keep_nans will bring them all. */
+static bool keeps_every_nan(const masker *k, const tl_expr *product, const mask *m)
+{
+    if (product != k->node->body || product->op != TL_OP_MUL || k->node->reducer != TL_REDUCE_SUM)
+        return false;
+    for (int i = 0; i < product->count; i++) {
+        const tl_expr *factor = product->args[i];
+        bool is_summed_apart = factor->uses_tensors && (indices_of(m) & ~factor->indices);
+        if (!is_summed_apart && isnan(value_outside(k, factor, m)))
+            return false;
+    }
+    return true;
+}
+
+/* NaN if it is not known. Only a region, whose tensors are vast, gains enough to lose a hidden NaN.
+ */
 static double value_outside(const masker *k, const tl_expr *expr, const mask *m)
 {
-    mask own = mask_of_value(k, expr);
-    if (expr->tensor || own.count > 0)
+    if (expr->tensor) {
+        mask own = mask_of_load(k, expr);
         return covers(k, m, &own) ? own.outside : NAN;
+    }
     if (expr->op == TL_OP_CONST || expr->op == TL_OP_IF)
         return expr->op == TL_OP_IF ? value_of_choice(k, expr, m) : expr->value;
+    if (!k->node->region && !keeps_every_nan(k, expr, m))
+        return NAN;
     double value = expr->count > 0 ? value_outside(k, expr->args[0], m) : NAN;
     if (expr->op == TL_OP_SUB && value <= SUNKEN && is_peak_of_masked_row(k, expr->args[1]))
         return -INFINITY;
@@ -238,9 +225,8 @@ static double value_outside(const masker *k, const tl_expr *expr, const mask *m)
 /* The first mask in `part` outside which `whole` is constant. */
 static mask find_mask(const masker *k, const tl_expr *whole, const tl_expr *part)
 {
-    for (int holds = 1; holds >= (part->op != TL_OP_IF); holds--) {
-        mask m =
-            part->op == TL_OP_IF ? mask_of_test(k, part->args[0], holds) : mask_of_value(k, part);
+    for (int holds = 1; holds >= 0 && (part->tensor || part->op == TL_OP_IF); holds--) {
+        mask m = part->tensor ? mask_of_load(k, part) : mask_of_test(k, part->args[0], holds);
         m.outside = m.count > 0 ? value_outside(k, whole, &m) : NAN;
         if (!isnan(m.outside) && __builtin_popcountll(indices_of(&m)) > 1)
             return m;
@@ -391,14 +377,10 @@ tl_status tl_pass_masks(tl_graph *graph, const tl_optimizer_options *options, bo
     (void)diag;
     const tl_cpu_program *program = options->backend_state;
     masker k = {graph, graph->id_count, TL_NEW(&graph->arena, mask, graph->id_count),
-                TL_NEW(&graph->arena, mask, graph->id_count),
-                .leaves_domain = TL_NEW(&graph->arena, bool, graph->id_count)};
-    for (int i = 0; i < graph->nodes.count; i++) {
-        tl_node *node = graph->nodes.items[i];
-        k.leaves_domain[node->id] = node_may_leave_domain(&k, node, tl_first_indices(node->rank));
-        if (can_be_masked(program->target.core, node))
-            follow_forward(&k, node);
-    }
+                .of_terms = TL_NEW(&graph->arena, mask, graph->id_count)};
+    for (int i = 0; i < graph->nodes.count; i++)
+        if (can_be_masked(program->target.core, graph->nodes.items[i]))
+            follow_forward(&k, graph->nodes.items[i]);
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
         if (can_be_masked(program->target.core, node))
