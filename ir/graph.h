@@ -100,8 +100,7 @@ struct tl_node {
     bool is_sparse;         /* only the cells that differ from the background are stored */
     double background;      /* of a recursive node, or of one with a spread */
     tl_spread *spread;      /* NULL if nothing is known; a sparse node has one */
-    const tl_expr
-        *wanted;   /* a back end's hint: where it fails, a cell or a term is the background */
+    const tl_expr *wanted;  /* a back end's: where it fails, a cell or term is the background */
     double visits; /* of a join, a sorting or a node with `wanted`: about how many points */
     bool is_output;
     bool stays_listed;  /* a sparse input, of about `visits` cells, that a GPU reads as a list */

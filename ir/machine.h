@@ -15,9 +15,8 @@ typedef struct {
     double shared_caches; /* a tensor of up to that many is in a cache between the two, if any */
     double step_seconds;  /* to start a kernel */
     double min_row_cells; /* a block with shorter rows wastes most of each vector */
-    double
-        open_rows;   /* that it can walk far along in step, fetching each ahead; 0 for any number */
-    bool runs_joins; /* see ir/join.h */
+    double open_rows;     /* that it can fetch ahead along at once; 0 for any number */
+    bool runs_joins;      /* see ir/join.h */
     bool runs_sparse_products; /* of all joins, those of tl_is_sparse_product */
     bool sorts_scatters;       /* so that they cost their terms alone; see ir/scatter.h */
 } tl_machine;

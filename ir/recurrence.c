@@ -179,13 +179,13 @@ void tl_describe_recurrences(tl_graph *graph, const tl_node_lists *cycles)
 /* Rewrites */
 
 typedef struct {
-    tl_node *carry, *copy;
+    tl_node *tensor, *copy;
 } substitution;
 
 static const tl_expr *read_copy(tl_graph *graph, const tl_expr *expr, void *context)
 {
     const substitution *s = context;
-    return expr->tensor == s->carry ? tl_load(graph, s->copy, expr->args) : expr;
+    return expr->tensor == s->tensor ? tl_load(graph, s->copy, expr->args) : expr;
 }
 
 /* A member of the source's region if that is ordered, and else a node that runs after it. */
@@ -217,18 +217,41 @@ bool tl_isolate_carries(tl_graph *graph)
 {
     bool changed = false;
     for (int i = 0; i < graph->carries.count; i++) {
-        substitution s = {.carry = graph->carries.items[i]};
-        for (int k = 0; k < s.carry->readers.count; k++) {
-            tl_node *reader = s.carry->readers.items[k];
-            if (reader->recurrence && reader->recurrence == s.carry->source->recurrence)
+        tl_node *carry = graph->carries.items[i];
+        substitution s = {.tensor = carry};
+        for (int k = 0; k < carry->readers.count; k++) {
+            tl_node *reader = carry->readers.items[k];
+            if (reader->recurrence && reader->recurrence == carry->source->recurrence)
                 continue;
-            s.copy = s.copy ? s.copy : copy_carry(graph, s.carry);
+            s.copy = s.copy ? s.copy : copy_carry(graph, carry);
             changed |= tl_node_rewrite(graph, reader, read_copy, &s);
         }
     }
     if (changed)
         tl_graph_sort(graph);
     return changed;
+}
+
+tl_node *tl_separate_state(tl_graph *graph, tl_node *member)
+{
+    tl_node *state = tl_node_duplicate(graph, member);
+    state->region = member->region;
+    for (int axis = 0; axis < member->rank; axis++)
+        state->indices[axis].loop = member->indices[axis].loop;
+    state->sorting = member->sorting;
+    state->wanted = member->wanted;
+    state->visits = member->visits;
+    member->sorting = TL_NO_SORTING;
+    member->wanted = NULL;
+    if (member->carry)
+        member->carry->source = state;
+    for (int i = 0; i < member->readers.count; i++)
+        if (member->readers.items[i]->region == member->region)
+            tl_node_rewrite(graph, member->readers.items[i], read_copy,
+                            &(substitution){member, state});
+    member->index_count = member->rank;
+    tl_node_define(graph, member, TL_REDUCE_NONE, tl_load_at(graph, state, NULL), NULL);
+    return state;
 }
 
 tl_region *tl_enclose_recurrence(tl_graph *graph, const tl_recurrence *recurrence,

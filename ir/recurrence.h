@@ -59,6 +59,11 @@ void tl_describe_recurrences(tl_graph *graph, const tl_node_lists *cycles);
  * and is so afterwards. True if it changed. */
 bool tl_isolate_carries(tl_graph *graph);
 
+/* Moves a member's formula to a new node, which its carry and the readers in its region then read.
+ * The member becomes a copy. Several may go between two sorts, if they go in their running order.
+ */
+tl_node *tl_separate_state(tl_graph *graph, tl_node *member);
+
 /* Gives the members a region with these loops, and after them an ordered one over the steps. */
 tl_region *tl_enclose_recurrence(tl_graph *graph, const tl_recurrence *recurrence,
                                  const tl_loop *loops, int loop_count);

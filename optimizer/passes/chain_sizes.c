@@ -25,8 +25,7 @@ typedef struct {
     const tl_chain_cut *cut;
     const tl_node *member; /* that is being counted */
     double seconds, state_bytes, weight_bytes;
-    double
-        least_row; /* the cells of a member for each position of the axis, if they lie together */
+    double least_row;   /* a member's cells for each position of the axis, if they adjoin */
     double excess_rows; /* the most that one tensor has open, over those that it may have */
 } step;
 

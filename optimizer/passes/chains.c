@@ -100,24 +100,26 @@ static bool is_free_to_join(const builder *b, const tl_node *node)
            tl_node_cells(node) > 0;
 }
 
-/* Whether it is worth running `node` step by step, so that `large` need not be stored. */
-static bool pays(const builder *b, const tl_node *node, const tl_node *large)
+static bool takes_a_cell_from_each_row(tl_graph *graph, tl_node *node, int axis)
+{
+    return tl_node_is_elementwise(node) &&
+           (tl_walks_rows(tl_load_at(graph, node, NULL), axis) ||
+            (node->body->op == TL_OP_LOAD && tl_walks_rows(node->body, axis)));
+}
+
+/* Whether it is worth running `node` in steps along that axis, so that `large` need not be stored.
+ */
+static bool pays(const builder *b, tl_node *node, int axis, const tl_node *large)
 {
     double cache = b->graph->machine.cache_bytes, bytes = tl_node_whole_bytes(large);
     if (large->is_output || bytes <= cache)
         return false;
+    if (takes_a_cell_from_each_row(b->graph, node, axis) &&
+        tl_is_cheap_to_transpose(b->graph, node))
+        return false;
     return bytes > TL_HUGE_IN_CACHES * TL_HUGE_IN_CACHES * cache ||
            (bytes >= MIN_ADOPTED_BYTES * (double)b->loop.steps &&
             tl_node_volume(node, 0, node->index_count) <= MAX_ADOPTED_REUSE * tl_node_cells(large));
-}
-
-/* Step by step, it would take one cell from each row. */
-static bool is_better_whole(builder *b, tl_node *node, int axis)
-{
-    const tl_expr *load = node->body;
-    return tl_node_is_elementwise(node) && tl_is_cheap_to_transpose(b->graph, node) &&
-           (tl_walks_rows(tl_load_at(b->graph, node, NULL), axis) ||
-            (load->op == TL_OP_LOAD && tl_walks_rows(load, axis)));
 }
 
 static void adopt(builder *b, tl_node *node, int axis)
@@ -141,8 +143,8 @@ static void adopt_readers(builder *b, const tl_node *member)
     for (const tl_node *read = member; read; read = read == member ? member->carry : NULL)
         for (int i = 0; i < read->readers.count; i++) {
             tl_node *reader = read->readers.items[i];
-            int axis = pays(b, reader, member) ? step_axis_as_reader(b, reader) : TL_NO_INDEX;
-            if (axis != TL_NO_INDEX && !is_better_whole(b, reader, axis))
+            int axis = step_axis_as_reader(b, reader);
+            if (axis != TL_NO_INDEX && pays(b, reader, axis, member))
                 adopt(b, reader, axis);
         }
 }
@@ -151,7 +153,7 @@ static void adopt_operands(builder *b, const tl_node *member)
 {
     for (int i = 0; i < member->operands.count; i++) {
         tl_node *operand = member->operands.items[i];
-        if (!is_free_to_join(b, operand) || !pays(b, operand, operand))
+        if (!is_free_to_join(b, operand))
             continue;
         b->other = operand;
         b->found = TL_NO_INDEX;
@@ -160,7 +162,7 @@ static void adopt_operands(builder *b, const tl_node *member)
             b->fails = !is_member(b, operand->readers.items[k]);
             visit_loads(b, operand->readers.items[k], match_operand);
         }
-        if (!b->fails && !is_better_whole(b, operand, b->found))
+        if (!b->fails && pays(b, operand, b->found, operand))
             adopt(b, operand, b->found);
     }
 }

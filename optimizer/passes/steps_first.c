@@ -28,22 +28,6 @@ static bool gains(const tl_graph *graph, const tl_recurrence *recurrence)
     return (double)recurrence->steps >= least;
 }
 
-/* Its formula and its readers go to a new node, whose order is free. */
-static tl_node *detach_output(tl_graph *graph, tl_node *output)
-{
-    tl_node *state = tl_node_duplicate(graph, output);
-    tl_node **stand_ins = TL_NEW(tl_arena_scratch(&graph->arena), tl_node *, graph->id_count);
-    stand_ins[output->id] = state;
-    if (output->carry)
-        output->carry->source = state;
-    for (int i = 0; i < output->readers.count; i++)
-        tl_node_redirect(graph, output->readers.items[i], stand_ins, graph->id_count);
-    output->index_count = output->rank;
-    tl_node_define(graph, output, TL_REDUCE_NONE, tl_load_at(graph, state, NULL), NULL);
-    tl_graph_sort(graph);
-    return state;
-}
-
 static void move_last_axis_first(tl_graph *graph, tl_node *member)
 {
     int *order = TL_NEW(&graph->arena, int, member->rank);
@@ -79,14 +63,16 @@ bool tl_put_steps_first(tl_graph *graph)
             for (int k = 0; k < recurrence->members.count; k++)
                 TL_PUSH(&graph->arena, members, recurrence->members.items[k]);
     }
+    if (members.count == 0)
+        return false;
     for (int i = 0; i < members.count; i++)
-        if (members.items[i]->is_output)
-            members.items[i] = detach_output(graph, members.items[i]);
+        if (members.items[i]->is_output) /* its order is fixed, but not that of its state */
+            members.items[i] = tl_separate_state(graph, members.items[i]);
+    tl_graph_sort(graph);
     for (int i = 0; i < members.count; i++)
         move_last_axis_first(graph, members.items[i]);
     for (int i = 0; i < members.count; i++)
         tl_node_rewrite(graph, members.items[i], transpose_operand, members.items[i]);
-    if (members.count > 0)
-        tl_graph_sort(graph);
-    return members.count > 0;
+    tl_graph_sort(graph);
+    return true;
 }

@@ -177,22 +177,24 @@ static double value_of_choice(const masker *k, const tl_expr *choice, const mask
     return NAN;
 }
 
+/* Whether keep_nans sums the factor by itself, as it does those that lack an index of the mask. */
+static bool is_summed_apart(const tl_expr *factor, const mask *m)
+{
+    return factor->uses_tensors && (indices_of(m) & ~factor->indices);
+}
+
 /* Whether a factor of 0 can hide no NaN of the others, since keep_nans will bring them all. */
 static bool keeps_every_nan(const masker *k, const tl_expr *product, const mask *m)
 {
     if (product != k->node->body || product->op != TL_OP_MUL || k->node->reducer != TL_REDUCE_SUM)
         return false;
-    for (int i = 0; i < product->count; i++) {
-        const tl_expr *factor = product->args[i];
-        bool is_summed_apart = factor->uses_tensors && (indices_of(m) & ~factor->indices);
-        if (!is_summed_apart && isnan(value_outside(k, factor, m)))
+    for (int i = 0; i < product->count; i++)
+        if (!is_summed_apart(product->args[i], m) && isnan(value_outside(k, product->args[i], m)))
             return false;
-    }
     return true;
 }
 
-/* NaN if it is not known. Only a region, whose tensors are vast, gains enough to lose a hidden NaN.
- */
+/* NaN if it is not known. Only the vast tensors of a region are worth losing a hidden NaN. */
 static double value_outside(const masker *k, const tl_expr *expr, const mask *m)
 {
     if (expr->tensor) {
@@ -288,7 +290,7 @@ static void keep_nans(tl_graph *graph, tl_node *node, const mask *m)
         const tl_expr *factor = node->body->args[i];
         bool is_kept_finite = factor->op == TL_OP_IF && factor->args[0]->op == TL_OP_LT &&
                               tl_expr_is_const(factor->args[0]->args[1], INFINITY);
-        if (!factor->uses_tensors || is_kept_finite || !(indices_of(m) & ~factor->indices))
+        if (!is_summed_apart(factor, m) || is_kept_finite)
             continue;
         tl_node host = *node;
         host.region = tl_expr_reads_region(factor, node->region) ? node->region : NULL;

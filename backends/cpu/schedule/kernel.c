@@ -221,11 +221,11 @@ static tl_nest *build_pack(const builder *b, const tl_nest *nest, const tl_int_l
     builder pack = {
         .set = b->set, .kernel = b->kernel, .problem = tl_problem_of(graph, b->set->target, &step)};
     pack.problem.is_pack = true;
+    pack.problem.fits_own_caches = b->problem.fits_own_caches;
     pack.tiling = tl_tiling_choose(&pack.problem, 0);
     pack.blocking = tl_blocking_whole(&pack.problem, &pack.tiling);
     tl_nest *packing = build_nest(&pack, positions);
-    if (!b->set->fits_own_caches)
-        tl_prefetch_plan(&pack.problem, packing);
+    tl_prefetch_plan(&pack.problem, packing);
     return packing;
 }
 
@@ -374,6 +374,7 @@ tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kern
     int threads = use->threads, choice = use->choice;
     b->problem = tl_problem_of(graph, b->set->target, step);
     b->problem.threads = threads;
+    b->problem.fits_own_caches = set->fits_own_caches;
     b->problem.runs = (double)use->runs;
     b->problem.step_loop = b->origin_count - 1;
     b->problem.step_direction = use->step_direction;
@@ -412,8 +413,7 @@ tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kern
     nest->streaming_alignment = use->may_stream ? tl_streaming_alignment(&b->problem, nest) : 0;
     if (has_columns)
         tl_columns_prefetch(&b->problem, nest);
-    if (!set->fits_own_caches)
-        tl_prefetch_plan(&b->problem, nest);
+    tl_prefetch_plan(&b->problem, nest);
     tl_unrolling_plan(&b->problem, kernel->arithmetic_cycles, nest);
     TL_EACH_INDEX (i, b->blocking.ahead)
         add_lookahead(b, nest, b->problem.reads.items[i], positions);

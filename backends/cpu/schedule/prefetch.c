@@ -328,6 +328,8 @@ static void consider(const tl_expr *read, void *context)
 
 void tl_prefetch_plan(const tl_problem *problem, tl_nest *nest)
 {
+    if (problem->fits_own_caches)
+        return;
     planner p = {problem->graph, nest, problem};
     tl_expr_visit_loads(nest->step.body, consider, &p);
     if (!nest->streaming_alignment)

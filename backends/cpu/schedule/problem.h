@@ -17,6 +17,7 @@ typedef struct {
     double runs;           /* of the step in one execution: its region's blocks and turns */
     int sorted;            /* the bound index of a gather, whose extent here is a typical run's */
     bool is_pack;          /* of another step, so it has no packs of its own */
+    bool fits_own_caches;  /* the whole program does, on the threads that it has */
     tl_index_mask not_in_lanes; /* an index that has been tried there */
     tl_index_mask single; /* indices of which a tile takes one position: its work depends on them */
 } tl_problem;
