@@ -1,8 +1,9 @@
 #include "ir/linear.h"
 
 #include <assert.h>
-
 #include <math.h>
+
+#include "ir/edit.h"
 
 typedef struct {
     const tl_expr *term;
@@ -117,6 +118,51 @@ bool tl_position_is_linear(const tl_expr *position)
 const tl_expr *tl_offset_shift(tl_graph *graph, const tl_expr *position, int64_t amount)
 {
     return tl_offset_normalize(graph, tl_offset_add(graph, position, tl_const(graph, 1), amount));
+}
+
+static const tl_expr *fold_division(tl_graph *graph, const tl_expr *expr, const tl_index *indices)
+{
+    const tl_expr *rest = expr->args[0], *quotient = tl_const(graph, 0);
+    int64_t size = (int64_t)expr->args[1]->value, stride;
+    TL_EACH_INDEX (index, expr->indices)
+        if (tl_offset_stride(expr->args[0], index, &stride) && stride % size == 0) {
+            quotient = tl_offset_add(graph, quotient, tl_index_of(graph, index), stride / size);
+            rest = tl_offset_add(graph, rest, tl_index_of(graph, index), -stride);
+        }
+    tl_range range = tl_position_range(tl_offset_normalize(graph, rest), indices);
+    double whole = floor(range.low / (double)size);
+    if (range.high >= (whole + 1) * (double)size)
+        return expr;
+    return expr->op == TL_OP_FLOOR_DIV ? tl_offset_shift(graph, quotient, (int64_t)whole)
+                                       : tl_offset_shift(graph, rest, -(int64_t)whole * size);
+}
+
+static const tl_expr *fold_bound(tl_graph *graph, const tl_expr *test, const tl_index *indices)
+{
+    const tl_expr *difference = tl_offset_add(graph, test->args[0], test->args[1], -1);
+    tl_range range = tl_position_range(tl_offset_normalize(graph, difference), indices);
+    if (range.low < 0 && range.high >= 0)
+        return test;
+    return tl_const(graph, (range.high < 0) == (test->op == TL_OP_LT));
+}
+
+static const tl_expr *fold_position(tl_graph *graph, const tl_expr *expr, void *context)
+{
+    const tl_index *const *indices = context;
+    if (expr->op == TL_OP_LT || expr->op == TL_OP_GE)
+        return expr->args[0]->is_position && expr->args[1]->is_position
+                   ? fold_bound(graph, expr, *indices)
+                   : expr;
+    if (!expr->is_position)
+        return expr;
+    return expr->op == TL_OP_FLOOR_DIV || expr->op == TL_OP_MOD
+               ? fold_division(graph, expr, *indices)
+               : tl_offset_normalize(graph, expr);
+}
+
+const tl_expr *tl_fold_positions(tl_graph *graph, const tl_expr *expr, const tl_index *indices)
+{
+    return tl_expr_rewrite(graph, expr, fold_position, (void *)&indices);
 }
 
 static int64_t combine_positions(tl_op op, int64_t a, int64_t b)

@@ -19,5 +19,9 @@ const tl_expr *tl_offset_add(tl_graph *graph, const tl_expr *base, const tl_expr
 /* `position + amount`, normalized. */
 const tl_expr *tl_offset_shift(tl_graph *graph, const tl_expr *position, int64_t amount);
 
+/* Normalizes the positions in an expression over these indices, and folds the quotients, remainders
+ * and comparisons that their ranges decide: (2 g + r) / 2 is g, if r is below 2. */
+const tl_expr *tl_fold_positions(tl_graph *graph, const tl_expr *expr, const tl_index *indices);
+
 /* A position's value in the block with these origins, with every index taken as 0. */
 int64_t tl_position_at_start(const tl_expr *position, const int64_t *origins);

@@ -324,6 +324,8 @@ static tl_machine machine(const tl_context_options *options)
 static const tl_pass passes_of_cpu[] = {
     TL_COMMON_BACKEND_PASSES,
     SORTING_PASSES,
+    {"whole-groups", "fills up the last group of an axis that is read in groups",
+     .run = tl_pass_whole_groups},
     {"windows", "copies what a convolution reads, with its padding written out",
      .run = tl_pass_windows},
     {"bf16-pairs", "stores bf16 factors two to a word, where the CPU multiplies those",

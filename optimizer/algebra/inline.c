@@ -1,6 +1,6 @@
 #include "optimizer/algebra/inline.h"
 
-enum { SMALL_FORMULA = 64, MAX_COPIES = 8 };
+enum { SMALL_FORMULA = 64, MAX_COPIES = 8, MAX_DEPTH = 16 };
 
 bool tl_can_inline(const tl_node *reader, const tl_expr *expr)
 {
@@ -26,6 +26,32 @@ const tl_expr *tl_formula_behind(tl_graph *graph, const tl_node *reader, const t
         if (formula->size > SMALL_FORMULA)
             break;
         expr = formula;
+    }
+    return expr;
+}
+
+typedef struct {
+    const tl_node *reader;
+    tl_index_mask indices;
+} opening;
+
+static const tl_expr *open_load(tl_graph *graph, const tl_expr *expr, void *context)
+{
+    const opening *o = context;
+    bool opens = tl_can_inline(o->reader, expr) && tl_node_is_elementwise(expr->tensor) &&
+                 tl_load_is_direct(expr) && !(o->indices & ~expr->indices);
+    return opens ? tl_load_expand(graph, expr) : expr;
+}
+
+const tl_expr *tl_open_formulas(tl_graph *graph, const tl_node *reader, const tl_expr *expr,
+                                tl_index_mask indices)
+{
+    for (int depth = 0; depth < MAX_DEPTH; depth++) {
+        const tl_expr *opened =
+            tl_expr_rewrite(graph, expr, open_load, &(opening){reader, indices});
+        if (opened == expr || opened->size > TL_EXPR_SIZE_LIMIT / 4)
+            break;
+        expr = opened;
     }
     return expr;
 }

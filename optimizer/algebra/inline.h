@@ -20,6 +20,11 @@ bool tl_load_is_direct(const tl_expr *load);
 /* The formula behind a load of a small elementwise tensor. Anything else stays as it is. */
 const tl_expr *tl_formula_behind(tl_graph *graph, const tl_node *reader, const tl_expr *expr);
 
+/* Likewise for every direct load within it that has all those indices, and so on downwards while
+ * the formula stays small. */
+const tl_expr *tl_open_formulas(tl_graph *graph, const tl_node *reader, const tl_expr *expr,
+                                tl_index_mask indices);
+
 static inline bool tl_is_complement(const tl_expr *expr)
 {
     return expr->op == TL_OP_SUB && tl_expr_is_const(expr->args[0], 1);

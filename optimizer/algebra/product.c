@@ -111,14 +111,16 @@ static bool is_vast_and_shared(const tl_graph *graph, const tl_node *node, int d
     return node->readers.count > 1 && node->body->op == TL_OP_EXP;
 }
 
-/* Summing such a tensor by columns instead would need all of it, or a second sweep over it. */
+/* Summing such a tensor by columns instead would need all of it, or a second sweep over it. That is
+ * no reason to make a still larger one. */
 static bool sums_rows_of_vast(const tl_product *p, const tl_node *reader, const tl_expr *load)
 {
     const tl_node *node = load->tensor;
     const tl_expr *body = node->body;
     for (int i = 0; node->reducer != TL_REDUCE_NONE && i < body->count && i < TL_FEW_FACTORS; i++) {
         const tl_expr *factor = body->args[i];
-        if (!factor->tensor || !is_vast_and_shared(p->graph, factor->tensor, 2))
+        if (!factor->tensor || tl_node_cells(factor->tensor) <= tl_node_cells(node) ||
+            !is_vast_and_shared(p->graph, factor->tensor, 2))
             continue;
         TL_EACH_INDEX (axis, factor->indices & tl_first_indices(node->rank))
             if ((load->args[axis]->indices & ~tl_first_indices(reader->rank)))
@@ -277,6 +279,19 @@ static double contract_cheapest_pair(sketch *s)
     return least;
 }
 
+static double contract_all(sketch *s)
+{
+    double seconds = 0;
+    for (int i = 0; i < s->count; i++)
+        if (result_of(s, i, i) != s->tensors[i]) {
+            seconds += step_seconds(s, i, i);
+            s->tensors[i] = result_of(s, i, i);
+        }
+    while (s->count > 1)
+        seconds += contract_cheapest_pair(s);
+    return seconds;
+}
+
 double tl_contraction_seconds(const tl_graph *graph, const tl_node *scope,
                               const tl_expr *const *factors, int count, tl_index_mask free)
 {
@@ -286,15 +301,16 @@ double tl_contraction_seconds(const tl_graph *graph, const tl_node *scope,
     s.prices.step = 0; /* `fuse` decides how many kernels there will be */
     for (int i = 0; i < count; i++)
         s.tensors[i] = factors[i]->indices;
-    double seconds = 0;
+    return contract_all(&s);
+}
+
+double tl_contraction_terms(const tl_node *scope, const tl_index_mask *tensors, int count,
+                            tl_index_mask free)
+{
+    sketch s = {.prices.multiply_add = 1, .scope = scope, .free = free, .count = count};
     for (int i = 0; i < count; i++)
-        if (result_of(&s, i, i) != s.tensors[i]) {
-            seconds += step_seconds(&s, i, i);
-            s.tensors[i] = result_of(&s, i, i);
-        }
-    while (s.count > 1)
-        seconds += contract_cheapest_pair(&s);
-    return seconds;
+        s.tensors[i] = tensors[i];
+    return contract_all(&s);
 }
 
 double tl_node_contraction_seconds(const tl_graph *graph, const tl_node *node)

@@ -45,5 +45,9 @@ bool tl_is_product(const tl_expr *expr);
 double tl_contraction_seconds(const tl_graph *graph, const tl_node *scope,
                               const tl_expr *const *factors, int count, tl_index_mask free);
 
-/* Likewise for a node as it stands. */
+/* Likewise in terms, with no price for memory, for a few tensors that have these indices. */
+double tl_contraction_terms(const tl_node *scope, const tl_index_mask *tensors, int count,
+                            tl_index_mask free);
+
+/* The time for a node as it stands. */
 double tl_node_contraction_seconds(const tl_graph *graph, const tl_node *node);

@@ -52,7 +52,9 @@ static const tl_expr *try_rules(tl_factoring *f, tl_reduction reduction)
     const tl_expr *result = tl_hoist(f, reduction);
     if (!result)
         result = tl_distribute(f, reduction);
-    return result ? result : tl_reduce_inside(f, reduction);
+    if (!result)
+        result = tl_reduce_inside(f, reduction);
+    return result ? result : tl_separate_windows(f, reduction);
 }
 
 const tl_expr *tl_reduce(tl_factoring *f, tl_reduction reduction)

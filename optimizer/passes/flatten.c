@@ -131,7 +131,8 @@ static bool merge_shared(tl_graph *graph, tl_arena *arena, const tl_node *node)
 {
     if (tl_node_is_exclusive(node) || !can_host(node) || node->is_opaque ||
         node->body->count > TL_FEW_FACTORS ||
-        (node->reducer == TL_REDUCE_NONE && !tl_is_product(node->body)))
+        (node->reducer == TL_REDUCE_NONE && !tl_is_product(node->body) &&
+         node->body->op != TL_OP_DIV))
         return false;
     trial *trials = TL_NEW(arena, trial, node->readers.count);
     double before = tl_node_contraction_seconds(graph, node), after = 0;

@@ -61,6 +61,7 @@ static void grouped_reads_agree(void)
         ("P[h, x, s] = SOFTMAX s. IF s <= x THEN Q[h, x, c] K[h / 4, s, c] ELSE -inf\n"
          "Y[h, x, c] = P[h, x, s] K[h / 4, s, c]"),
         "Y[c, y, h] = X[c, y / 2, h / 2] + h % 2 + h % 4",
+        "Y[c, y, x] = X[c, y / 2, x / 3] X[c, y, x] + W[o, x % 3] X[c, y % 2, x / 3 + o]",
         "Y[s, o] = SUM h, c. K[h / 4, s, c] W[h, o] X[c, h % 4, s]",
         "Y[s] = ARGMAX h. K[h / 4, s, 0] + B[h]",
         "Y[h, s] = SUM c. K[(h + 4) / 4, s, c] K[(h + 1) / 4, s, c]",

@@ -114,6 +114,22 @@ static void flatten_weighs_shared_tensors(void)
     stays("flatten",
           "T[i, k] = A[i, j] B[j, k]; Y[i, l] = T[i, k] C[k, l]; Z[i, l] = T[i, k] D[k, l]");
     stays("flatten", "T[i, k] = A[i, j] B[j, k]; y[i] = T[i, k] x[k]; output T, y");
+    becomes("flatten",
+            "index d, w : 300; P[d, w, k] = T[d, k] B[k, w] / Z[d, w]\n"
+            "U[d, k] = N[d, w] P[d, w, k]; V[k, w] = N[d, w] P[d, w, k]",
+            "U[d, k] = SUM w. N[d, w] * T[d, k] * B[k, w] * (1 / Z[d, w]); "
+            "V[k, w] = SUM d. N[d, w] * T[d, k] * B[k, w] * (1 / Z[d, w])");
+}
+
+/* Its features are large exponentials with two readers, as a softmax's terms are. */
+static void linear_attention_has_no_square(void)
+{
+    char *formulas = formulas_after(
+        "standard", "index t, s : 40000; index m : 128; index e : 64\n"
+                    "F[t, m] = exp(Q[t, m]); G[s, m] = exp(K[s, m])\n"
+                    "O[t, e] = (SUM m, s. F[t, m] G[s, m] V[s, e]) / (SUM m, s. F[t, m] G[s, m])");
+    CHECK(!strstr(formulas, "[t, s]") && !strstr(formulas, "[s, t]"));
+    free(formulas);
 }
 
 static void factor_hoists(void)
@@ -263,7 +279,8 @@ TEST_MAIN(TEST(simplify_folds), TEST(simplify_folds_as_the_reference_computes),
           TEST(simplify_keeps_what_numbers_need), TEST(simplify_reads_through_copies),
           TEST(cse_merges_equal_tensors), TEST(dce_drops_unasked_results),
           TEST(flatten_merges_each_semiring), TEST(flatten_stops_where_it_must),
-          TEST(flatten_weighs_shared_tensors), TEST(factor_hoists),
-          TEST(factor_collects_and_distributes), TEST(factor_makes_contractions_of_logic),
-          TEST(boolean_packs_words), TEST(standard_leaves_the_examples_lean),
-          TEST(scales_stay_along_a_chain), TEST(nan_reaches_its_own_cells))
+          TEST(flatten_weighs_shared_tensors), TEST(linear_attention_has_no_square),
+          TEST(factor_hoists), TEST(factor_collects_and_distributes),
+          TEST(factor_makes_contractions_of_logic), TEST(boolean_packs_words),
+          TEST(standard_leaves_the_examples_lean), TEST(scales_stay_along_a_chain),
+          TEST(nan_reaches_its_own_cells))
