@@ -149,14 +149,34 @@ tl_range tl_position_range(const tl_expr *position, const tl_index *indices)
     return tl_position_range_from(position, indices, TL_NO_INDEX);
 }
 
+bool tl_subscript_is_inside(const tl_node *reader, const tl_expr *load, int axis)
+{
+    tl_range range = tl_position_range(load->args[axis], reader->indices);
+    return range.low >= 0 && range.high < (double)load->tensor->indices[axis].extent;
+}
+
 bool tl_load_is_inside(const tl_node *reader, const tl_expr *load)
 {
-    for (int axis = 0; axis < load->count; axis++) {
-        tl_range range = tl_position_range(load->args[axis], reader->indices);
-        if (range.low < 0 || range.high >= (double)load->tensor->indices[axis].extent)
+    for (int axis = 0; axis < load->count; axis++)
+        if (!tl_subscript_is_inside(reader, load, axis))
             return false;
-    }
     return true;
+}
+
+bool tl_uses_index_as_value(const tl_expr *expr, int index)
+{
+    for (int i = 0; i < expr->count; i++)
+        if (!(expr->tensor && expr->args[i]->op == TL_OP_INDEX) &&
+            tl_uses_index_as_value(expr->args[i], index))
+            return true;
+    return expr->op == TL_OP_INDEX && expr->index == index;
+}
+
+const tl_expr *tl_look_up_is_below(tl_graph *graph, const tl_expr *look_up, int64_t extent)
+{
+    const tl_expr *real = tl_cast(graph, look_up, tl_real_type(graph));
+    return tl_binary(graph, TL_OP_MIN, tl_binary(graph, TL_OP_GE, real, tl_const(graph, 0)),
+                     tl_binary(graph, TL_OP_LT, real, tl_const(graph, (double)extent)));
 }
 
 bool tl_load_is_plain(const tl_expr *load)

@@ -50,6 +50,15 @@ tl_range tl_position_range_from(const tl_expr *position, const tl_index *indices
 
 /* Whether a load in this reader never falls outside its tensor. */
 bool tl_load_is_inside(const tl_node *reader, const tl_expr *load);
+bool tl_subscript_is_inside(const tl_node *reader, const tl_expr *load, int axis);
+
+/* Whether it has the index anywhere but as a bare subscript, where a look-up could take its place.
+ */
+bool tl_uses_index_as_value(const tl_expr *expr, int index);
+
+/* The test that a look-up is on an axis of that extent, which is at most TL_EXACT_POSITIONS. */
+enum { TL_EXACT_POSITIONS = 1 << 24 };
+const tl_expr *tl_look_up_is_below(tl_graph *graph, const tl_expr *look_up, int64_t extent);
 
 /* Whether it reads a member of that region, which may be NULL, or a carry of one. */
 bool tl_expr_reads_region(const tl_expr *expr, const tl_region *region);

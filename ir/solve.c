@@ -61,7 +61,14 @@ void tl_solver_assign(tl_solver *s, int index, const tl_expr *position)
         require(s, TL_OP_LT, real, number(s, extent));
 }
 
-/* The unknown with which a position moves evenly, and furthest. That leaves the fewest terms. */
+static bool walks_rows(const tl_expr *term, int index)
+{
+    return term->tensor && term->count > 0 &&
+           tl_expr_uses_index(term->args[term->count - 1], index);
+}
+
+/* The unknown with which a position moves evenly and furthest, since that leaves the fewest terms.
+ * One that walks the term's rows counts double: the result's rows will then follow them. */
 static int choose_unknown(const tl_solver *s, const tl_expr *position, int64_t *stride)
 {
     int best = TL_NO_INDEX;
@@ -70,7 +77,8 @@ static int choose_unknown(const tl_solver *s, const tl_expr *position, int64_t *
         int64_t own;
         if (!tl_offset_stride(position, index, &own) || own == 0)
             continue;
-        double reach = (double)s->host.indices[index].extent * (double)llabs(own);
+        double reach = (double)s->host.indices[index].extent * (double)llabs(own) *
+                       (walks_rows(s->term, index) ? 2 : 1);
         if (best == TL_NO_INDEX || reach > furthest) {
             best = index;
             furthest = reach;
@@ -106,6 +114,13 @@ static int leading_digit(const tl_solver *s, const tl_expr *position, int64_t *s
     return TL_NO_INDEX;
 }
 
+/* A multiple of the size if the range allows, since kernels split `a / 2` and not `(a - 1) / 2`. */
+static double group_start(tl_range range, double size)
+{
+    double multiple = floor(range.low / size) * size;
+    return range.high < multiple + size ? multiple : range.low;
+}
+
 void tl_solve(tl_solver *s, const tl_expr *position, const tl_expr *target)
 {
     tl_graph *graph = s->graph;
@@ -118,8 +133,9 @@ void tl_solve(tl_solver *s, const tl_expr *position, const tl_expr *target)
     if (index != TL_NO_INDEX) {
         const tl_expr *rest = tl_offset_normalize(
             graph, tl_expr_replace(graph, position, tl_index_of(graph, index), number(s, 0)));
-        const tl_expr *low = number(s, tl_position_range(rest, s->host.indices).low),
-                      *size = number(s, (double)llabs(stride));
+        const tl_expr *size = number(s, (double)llabs(stride)),
+                      *low = number(
+                          s, group_start(tl_position_range(rest, s->host.indices), size->value));
         const tl_expr *steps =
             difference(s, target, index == digit ? low : rest, stride > 0 ? 1 : -1);
         const tl_expr *left = tl_binary(graph, TL_OP_MOD, steps, size);

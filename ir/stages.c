@@ -11,6 +11,19 @@ bool tl_graph_is_dense(const tl_graph *graph)
     return true;
 }
 
+const bool *tl_find_sparse_dependents(tl_arena *arena, const tl_graph *graph)
+{
+    bool *depends = TL_NEW(arena, bool, graph->id_count);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const tl_node *node = graph->nodes.items[i];
+        depends[node->id] = node->fixpoint != NULL;
+        for (int k = 0; k < node->operands.count; k++)
+            depends[node->id] |=
+                node->operands.items[k]->is_sparse || depends[node->operands.items[k]->id];
+    }
+    return depends;
+}
+
 static bool is_within(const tl_graph_stage *stage, const tl_node *node)
 {
     int first = stage->nodes.items[0]->position;

@@ -7,6 +7,9 @@
 /* Whether it is one dense stage, with no sparse input. */
 bool tl_graph_is_dense(const tl_graph *graph);
 
+/* By id: whether a tensor comes from a sparse input or a fixpoint, and so may yet become a join. */
+const bool *tl_find_sparse_dependents(tl_arena *arena, const tl_graph *graph);
+
 static inline bool tl_node_is_dense_step(const tl_node *node)
 {
     return node->role == TL_PLAIN && !node->recursion;

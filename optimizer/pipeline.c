@@ -10,6 +10,8 @@ static const tl_pass passes[] = {
     {"cse", "computes equal tensors once, whatever their indices are called", .run = tl_pass_cse,
      .keeps_complex = true},
     {"dce", "drops tensors that no output needs", .run_whole = tl_pass_dce, .keeps_complex = true},
+    {"crop", "computes only the cells of a tensor that its readers take", .run_whole = tl_pass_crop,
+     .keeps_complex = true},
     {"phases", "turns writes through index arithmetic into reads, and splits strides into phases",
      .run_whole = tl_pass_phases, .keeps_complex = true},
     {"flatten", "merges nested products and reductions into one, across equations",
@@ -37,8 +39,8 @@ static const tl_pass passes[] = {
 
 /* `factor` judges whole products, and leaves new ones: hence `flatten` on both sides of it. */
 static const char standard[] =
-    "simplify,cse,dce,phases,flatten,sparse,factor,flatten,order,seminaive,cse,boolean,fuse,"
-    "layout,recompute,block,checkpoint";
+    "simplify,cse,dce,crop,phases,flatten,sparse,factor,flatten,order,seminaive,cse,boolean,"
+    "fuse,layout,recompute,block,checkpoint";
 
 typedef struct {
     const char *name, *digit, *passes;

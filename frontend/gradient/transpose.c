@@ -29,22 +29,13 @@ static void solve_for_step(tl_solver *s, int own_count, int axis)
         }
 }
 
-static bool is_used_as_value(const tl_expr *expr, int index)
-{
-    for (int i = 0; i < expr->count; i++)
-        if (!(expr->tensor && expr->args[i]->op == TL_OP_INDEX) &&
-            is_used_as_value(expr->args[i], index))
-            return true;
-    return expr->op == TL_OP_INDEX && expr->index == index;
-}
-
 /* A look-up can take the place only of a bare subscript. `skipped` is the condition that has it. */
 static bool is_only_subscript(const tl_solver *s, int index, int skipped)
 {
     for (int i = 0; i < s->conditions.count; i++)
-        if (i != skipped && is_used_as_value(s->conditions.items[i], index))
+        if (i != skipped && tl_uses_index_as_value(s->conditions.items[i], index))
             return false;
-    return !is_used_as_value(s->term, index);
+    return !tl_uses_index_as_value(s->term, index);
 }
 
 /* A piece that writes through `a == position` is read back from there, with no sum over a. */

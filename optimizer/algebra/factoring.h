@@ -42,6 +42,9 @@ const tl_expr *tl_reduce_inside(tl_factoring *f, tl_reduction reduction);
 /* Reduces once what overlapping windows have in common. */
 const tl_expr *tl_separate_windows(tl_factoring *f, tl_reduction reduction);
 
+/* Reduces once each row that many positions look up. */
+const tl_expr *tl_share_repeats(tl_factoring *f, tl_reduction reduction);
+
 /* Multiplies the body out, by De Morgan's laws too, and reduces term by term. */
 const tl_expr *tl_distribute(tl_factoring *f, tl_reduction reduction);
 

@@ -54,6 +54,8 @@ static const tl_expr *try_rules(tl_factoring *f, tl_reduction reduction)
         result = tl_distribute(f, reduction);
     if (!result)
         result = tl_reduce_inside(f, reduction);
+    if (!result)
+        result = tl_share_repeats(f, reduction);
     return result ? result : tl_separate_windows(f, reduction);
 }
 

@@ -57,11 +57,13 @@ typedef struct {
 static void find_guard(const tl_expr *load, void *context)
 {
     guard_search *s = context;
-    s->is_guarded |= load->tensor == s->tensor && !tl_load_is_inside(s->reader, load);
+    for (int axis = 0; load->tensor == s->tensor && axis < load->count; axis++)
+        s->is_guarded |=
+            load->args[axis]->is_position && !tl_subscript_is_inside(s->reader, load, axis);
 }
 
 /* A read that may fall outside cannot be transposed in registers, so it must not come to need that.
- */
+ * The costs know as much of a look-up. */
 static bool is_read_with_guard(const tl_node *node, const tl_node *reader)
 {
     guard_search s = {reader, node, false};

@@ -272,6 +272,9 @@ static division best_division(const orderer *o, const tl_node *join)
     if (o->reducer != TL_REDUCE_SUM || !tl_expr_is_const(parts.value, 1))
         list_factors(o->arena, parts.value, op, &whole.factors);
     double whole_seconds = join_seconds(o, join);
+    bool lists_cells = false; /* a plain scatter adds far faster than a sparse part is stored */
+    for (int i = 0; i < parts.guards.count; i++)
+        lists_cells |= tl_atom_load(parts.guards.items[i]) != NULL;
     division best = {0};
     tl_index_mask tried = 0;
     for (int index = join->rank; index < join->index_count; index++) {
@@ -286,8 +289,8 @@ static division best_division(const orderer *o, const tl_node *join)
         d.rest = join_rest(o, join, op, rest, gone);
         d.seconds = d.part_seconds + join_seconds(o, d.rest);
         bool fits = !d.part->recursion || d.part->rank == 0 || tl_node_can_be_listed(d.part);
-        if (fits && d.seconds < allowed_share(&d, &part) * whole_seconds &&
-            is_better(join, &d, &best))
+        if (fits && (lists_cells || !d.part->is_sparse) &&
+            d.seconds < allowed_share(&d, &part) * whole_seconds && is_better(join, &d, &best))
             best = d;
     }
     return best;

@@ -11,6 +11,7 @@
 #include "ir/cost.h"
 #include "ir/linear.h"
 #include "ir/solve.h"
+#include "ir/stages.h"
 #include "optimizer/algebra/axis_orders.h"
 #include "optimizer/algebra/guarded.h"
 #include "optimizer/algebra/inline.h"
@@ -229,14 +230,10 @@ tl_status tl_pass_phases(tl_graph *graph, const tl_optimizer_options *options, b
                          tl_diag *diag)
 {
     /* A join goes from the cells that are listed to where they are written, so it needs no help. */
-    bool *may_be_sparse = TL_NEW(tl_arena_scratch(&graph->arena), bool, graph->id_count);
+    const bool *may_be_sparse = tl_find_sparse_dependents(tl_arena_scratch(&graph->arena), graph);
     for (int i = 0; i < graph->nodes.count; i++) {
         TL_TRY(tl_pass_poll(options, diag));
         tl_node *node = graph->nodes.items[i];
-        may_be_sparse[node->id] = node->fixpoint != NULL;
-        for (int k = 0; k < node->operands.count; k++)
-            may_be_sparse[node->id] |=
-                node->operands.items[k]->is_sparse || may_be_sparse[node->operands.items[k]->id];
         if (may_be_sparse[node->id] || !may_change(node))
             continue;
         *changed |= solve_writes(graph, node);

@@ -55,21 +55,22 @@ static census count_loads(const tl_node *formula)
 }
 
 /* An equation for an index of extent 2, such as picks a complex number's part, saves nothing. */
-static bool has_equation_in(const tl_node *node, const tl_expr *expr)
+static tl_index_mask indices_with_equation(const tl_node *node, const tl_expr *expr)
 {
+    tl_index_mask indices = 0;
     for (int i = 0; i < expr->count && !expr->tensor; i++) {
         const tl_expr *side = expr->args[i];
-        if (has_equation_in(node, side) ||
-            (side->op == TL_OP_INDEX && node->indices[side->index].extent > 2 &&
-             tl_equation_for(expr, side->index)))
-            return true;
+        indices |= indices_with_equation(node, side);
+        if (side->op == TL_OP_INDEX && node->indices[side->index].extent > 2 &&
+            tl_equation_for(expr, side->index))
+            indices |= side->indices;
     }
-    return false;
+    return indices;
 }
 
 static bool has_equation(const tl_node *node)
 {
-    return has_equation_in(node, node->body);
+    return indices_with_equation(node, node->body) != 0;
 }
 
 static bool has_words(const tl_expr *expr)
@@ -211,11 +212,12 @@ static bool unites_sparse_products(const tl_node *node)
     return all_are_products;
 }
 
-static double scatter_gain(const tl_node *node)
+/* Each of many terms goes to a single cell. */
+static bool is_histogram(const tl_node *node)
 {
-    bool is_histogram = node->rank == 1 && has_equation(node) &&
-                        tl_node_volume(node, 1, node->index_count) >= MIN_HISTOGRAM_TERMS;
-    return is_histogram ? HISTOGRAM_GAIN : SCATTER_GAIN;
+    tl_index_mask axes = tl_first_indices(node->rank);
+    return axes && !(axes & ~indices_with_equation(node, node->body)) &&
+           tl_node_volume(node, node->rank, node->index_count) >= MIN_HISTOGRAM_TERMS;
 }
 
 /* True if it changed the node. */
@@ -246,7 +248,10 @@ static bool consider_node(sparsifier *s, tl_node *node)
         return is_empty;
     bool is_long_product = c.thin > 0 && tl_node_is_unordered(formula) && node->reducer;
     if (!is_forced && !is_long_product && !(is_huge && joined->is_sparse) &&
-        seconds * (c.sparse > 0 ? 1 : scatter_gain(formula)) >= dense.seconds)
+        seconds * (c.sparse > 0            ? 1
+                   : is_histogram(formula) ? HISTOGRAM_GAIN
+                                           : SCATTER_GAIN) >=
+            dense.seconds)
         return is_empty;
     take_over(node, joined);
     node->is_sparse &= graph->machine.runs_joins;
