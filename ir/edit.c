@@ -35,6 +35,12 @@ const tl_expr *tl_extract(tl_graph *graph, const tl_node *host, const tl_expr *e
     return tl_extract_as(graph, host, expr, reducer, free, bound);
 }
 
+void tl_node_become(tl_graph *graph, tl_node *node, const tl_expr *formula)
+{
+    node->index_count = node->rank;
+    tl_node_define(graph, node, TL_REDUCE_NONE, formula, NULL);
+}
+
 void tl_node_define_trimmed(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl_expr *body,
                             const tl_expr *epilogue)
 {

@@ -21,6 +21,9 @@ void tl_node_leave_region(tl_node *node);
 /* Where the node reads a tensor that has a stand-in, by id, it reads that instead. */
 void tl_node_redirect(tl_graph *graph, tl_node *node, tl_node *const *stand_ins, int id_count);
 
+/* Redefines the node as elementwise. */
+void tl_node_become(tl_graph *graph, tl_node *node, const tl_expr *formula);
+
 /* Redefines the node with only those of its bound indices that `body` uses. */
 void tl_node_define_trimmed(tl_graph *graph, tl_node *node, tl_reducer reducer, const tl_expr *body,
                             const tl_expr *epilogue);

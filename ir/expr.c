@@ -230,6 +230,14 @@ bool tl_expr_is_const(const tl_expr *expr, double value)
     return expr->op == TL_OP_CONST && expr->value == value;
 }
 
+tl_int_list tl_list_indices(tl_arena *arena, tl_index_mask mask)
+{
+    tl_int_list list = {0};
+    TL_EACH_INDEX (index, mask)
+        TL_PUSH(arena, list, index);
+    return list;
+}
+
 bool tl_expr_uses_index(const tl_expr *expr, int index)
 {
     bool may_use = expr->indices & tl_index_bit(index);

@@ -67,6 +67,9 @@ static inline int tl_next_index(tl_index_mask mask, int after)
     return later ? __builtin_ctzll(later) : TL_NO_INDEX;
 }
 
+/* Lowest first. */
+tl_int_list tl_list_indices(tl_arena *arena, tl_index_mask mask);
+
 /* Constructors fold nothing and flatten nothing. */
 const tl_expr *tl_const(tl_graph *graph, double value);
 const tl_expr *tl_index_of(tl_graph *graph, int index);

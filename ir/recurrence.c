@@ -249,8 +249,7 @@ tl_node *tl_separate_state(tl_graph *graph, tl_node *member)
         if (member->readers.items[i]->region == member->region)
             tl_node_rewrite(graph, member->readers.items[i], read_copy,
                             &(substitution){member, state});
-    member->index_count = member->rank;
-    tl_node_define(graph, member, TL_REDUCE_NONE, tl_load_at(graph, state, NULL), NULL);
+    tl_node_become(graph, member, tl_load_at(graph, state, NULL));
     return state;
 }
 

@@ -36,7 +36,7 @@ const tl_expr *tl_reduce(tl_factoring *f, tl_reduction reduction);
 /* Takes out of a reduction what its bound indices do not touch. */
 const tl_expr *tl_hoist(tl_factoring *f, tl_reduction reduction);
 
-/* Runs first the reductions that concern only one factor, or only a premise. */
+/* Runs first the reductions that concern only one factor, a premise, or a scatter's term. */
 const tl_expr *tl_reduce_inside(tl_factoring *f, tl_reduction reduction);
 
 /* Reduces once what overlapping windows have in common. */

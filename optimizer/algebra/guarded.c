@@ -21,6 +21,14 @@ static void add_tests(tl_graph *graph, const tl_node *node, const tl_expr *test,
     TL_PUSH(&graph->arena, *tests, opened->uses_tensors ? test : opened);
 }
 
+bool tl_may_reindex(const tl_node *node)
+{
+    return !node->epilogue && !node->region && !node->recurrence && node->role == TL_PLAIN &&
+           node->type != TL_I64 && !tl_type_is_word(node->body->type) &&
+           node->body->size < TL_EXPR_SIZE_LIMIT / 2 &&
+           tl_node_volume(node, 0, node->index_count) > 0;
+}
+
 bool tl_guarded_of(tl_graph *graph, const tl_node *node, tl_guarded *guarded)
 {
     if (node->reducer != TL_REDUCE_SUM && node->reducer != TL_REDUCE_MAX &&

@@ -11,6 +11,9 @@ typedef struct {
     const tl_expr *term;
 } tl_guarded;
 
+/* Whether the node is an ordinary one, whose indices a pass may cut up. */
+bool tl_may_reindex(const tl_node *node);
+
 /* False if the node is no sum, maximum or minimum of that form. */
 bool tl_guarded_of(tl_graph *graph, const tl_node *node, tl_guarded *guarded);
 

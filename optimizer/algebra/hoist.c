@@ -256,11 +256,30 @@ static const tl_expr *reduce_premise(tl_factoring *f, tl_reduction r, const tl_e
                                 (tl_reduction){r.reducer, r.bound & ~own, body});
 }
 
+/* A scatter of products multiplies first, so that each is a matrix product and no cell repeats it.
+ */
+static const tl_expr *reduce_before_scatter(tl_factoring *f, tl_reduction r, const tl_expr *choice)
+{
+    const tl_expr *test = choice->args[0], *term = choice->args[1], *identity = choice->args[2];
+    tl_index_mask own = r.bound & ~test->indices;
+    if (!own || own == r.bound || !test->is_boolean || !test->uses_tensors ||
+        !(test->indices & ~r.bound & ~term->indices) ||
+        (test->op == TL_OP_MIN ? test->args[0] : test)->op != TL_OP_EQ ||
+        !tl_expr_is_const(identity, 0))
+        return NULL;
+    term = tl_reduce(f, (tl_reduction){r.reducer, own, term});
+    return tl_extract_reduction(
+        f->graph, f->arena, f->host,
+        (tl_reduction){r.reducer, r.bound & ~own, tl_if(f->graph, test, term, identity)});
+}
+
 const tl_expr *tl_reduce_inside(tl_factoring *f, tl_reduction r)
 {
     const tl_expr *formula = open_if_useful(f, r.body);
     if (tl_is_product(formula) && tl_distributes(formula->op, r.reducer))
         return reduce_own_indices(f, r, formula);
+    if (formula->op == TL_OP_IF && r.reducer == TL_REDUCE_SUM)
+        return reduce_before_scatter(f, r, formula);
     if (formula->op == TL_OP_IF && tl_is_extremum(r.reducer))
         return reduce_premise(f, r, formula);
     return NULL;

@@ -12,6 +12,7 @@
 #include "ir/cost.h"
 #include "ir/edit.h"
 #include "ir/linear.h"
+#include "ir/scatter.h"
 
 enum { LANES = 16, SQUARE_SIDE = 4 };
 
@@ -36,7 +37,8 @@ typedef struct {
     tl_arena *arena;
     const tl_node *node, *tensor;
     int last;
-    tl_index_mask stepped;    /* a recurrence takes one position of it at a time */
+    tl_index_mask stepped; /* a recurrence or a scatter takes one position of them at a time */
+    double terms;
     TL_LIST(access) accesses; /* the result first */
 } step;
 
@@ -117,7 +119,7 @@ static double cost_along(const step *s, int vector)
 {
     const tl_node *node = s->node;
     double row = row_cells(s, vector), waste = ceil(row / LANES) * LANES / row;
-    double terms = tl_node_volume(node, 0, node->index_count), results = tl_node_cells(node);
+    double terms = s->terms, results = tl_node_cells(node);
     double ending = tl_expr_latency(node->epilogue) / LANES, largest = 0;
     double cost = terms * (1 + tl_expr_latency(node->body)) * waste / LANES +
                   results * (vector < node->rank ? ending * waste : REDUCED_LANES * (1 + ending));
@@ -135,6 +137,12 @@ double tl_order_cost(tl_graph *graph, tl_node *node, const tl_node *tensor, int 
         return 0;
     step s = {tl_arena_scratch(&graph->arena), node, tensor, .last = last,
               .stepped = node->recurrence ? tl_index_bit(node->steps.axis) : 0};
+    s.terms = tl_node_volume(node, 0, node->index_count);
+    tl_scatter scatter;
+    if (graph->machine.sorts_scatters && tl_scatter_of(node, &scatter)) {
+        s.stepped |= scatter.rows | tl_index_bit(scatter.axis);
+        s.terms /= (double)node->indices[scatter.axis].extent;
+    }
     add_access(tl_load_at(graph, node, NULL), &s);
     tl_expr_visit_loads(node->body, add_access, &s);
     tl_expr_visit_loads(node->epilogue, add_access, &s);

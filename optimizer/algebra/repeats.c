@@ -44,14 +44,14 @@ static const tl_expr *reduce_each_row(search *s, const tl_expr *subscript)
     tl_range range = tl_position_range(subscript, host->indices);
     if (!subscript->tensor)
         s->row.extent = range.low >= 0 ? (int64_t)range.high + 1 : 0;
-    if (s->row.extent == 0 || s->row.extent > TL_EXACT_POSITIONS ||
-        MIN_REPEATS * (double)s->row.extent > tl_mask_volume(host, subscript->indices))
+    if (s->row.extent == 0 || s->row.extent > TL_EXACT_POSITIONS)
         return NULL;
 
     tl_node with_row = *host;
     const tl_expr *row = tl_index_of(graph, tl_node_add_index(graph, &with_row, s->row));
     r.body = tl_expr_replace(graph, r.body, subscript, row);
-    if ((r.body->indices & subscript->indices) ||
+    if (MIN_REPEATS * (double)s->row.extent >
+            tl_mask_volume(host, subscript->indices & ~r.body->indices) ||
         (subscript->tensor && tl_uses_index_as_value(r.body, row->index)))
         return NULL;
     f->host = &with_row;

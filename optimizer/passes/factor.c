@@ -36,10 +36,7 @@ int tl_traits_of(const tl_factoring *f, const tl_expr *expr)
 const tl_expr *tl_extract_reduction(tl_graph *graph, tl_arena *arena, const tl_node *host,
                                     tl_reduction reduction)
 {
-    tl_int_list bound = {0};
-    for (int i = 0; i < host->index_count; i++)
-        if (reduction.bound & tl_index_bit(i))
-            TL_PUSH(arena, bound, i);
+    tl_int_list bound = tl_list_indices(arena, reduction.bound);
     if (bound.count == 0 && reduction.body->size == 1)
         return reduction.body;
     return tl_extract(graph, host, reduction.body, reduction.reducer, bound);

@@ -15,6 +15,7 @@
 #include "optimizer/algebra/axis_orders.h"
 #include "optimizer/algebra/guarded.h"
 #include "optimizer/algebra/inline.h"
+#include "optimizer/algebra/permute.h"
 #include "optimizer/passes/passes.h"
 #include "support/integer.h"
 
@@ -47,25 +48,12 @@ static bool striding_of(const tl_node *node, const tl_expr *test, striding *s)
     return true;
 }
 
-static void become(tl_graph *graph, tl_node *node, const tl_expr *formula)
-{
-    node->index_count = node->rank;
-    tl_node_define(graph, node, TL_REDUCE_NONE, formula, NULL);
-}
-
-static tl_int_list list_of(tl_graph *graph, tl_index_mask indices)
-{
-    tl_int_list list = {0};
-    TL_EACH_INDEX (index, indices)
-        TL_PUSH(&graph->arena, list, index);
-    return list;
-}
-
 static const tl_expr *extract(tl_graph *graph, const tl_node *host, const tl_guarded *guarded,
                               tl_int_list axes, tl_index_mask bound)
 {
     return tl_extract_as(graph, host, tl_guarded_body(graph, host, guarded),
-                         bound ? host->reducer : TL_REDUCE_NONE, axes, list_of(graph, bound));
+                         bound ? host->reducer : TL_REDUCE_NONE, axes,
+                         tl_list_indices(&graph->arena, bound));
 }
 
 /* Writes */
@@ -91,6 +79,27 @@ static double terms_in_phases(const tl_solver *s, tl_index_mask bound)
         if (striding_of(host, s->conditions.items[i], &found))
             terms /= (double)tl_min(found.stride, host->indices[found.tap].extent);
     return terms;
+}
+
+/* `layout` leaves alone a tensor that is read past its ends, so its axes follow the result's here.
+ * Those of the taps go ahead of the first that is written. */
+static void order_terms(tl_graph *graph, tl_node *node, const tl_expr *load, tl_index_mask written)
+{
+    tl_node *terms = load->tensor;
+    if (!terms || !terms->body || terms->readers.count != 1 || terms->readers.items[0] != node ||
+        tl_node_is_pinned(terms) || tl_node_companions(terms) || terms->rank > MAX_INDICES ||
+        tl_load_is_inside(node, load))
+        return;
+    int order[MAX_INDICES], places[MAX_INDICES];
+    for (int axis = 0; axis < load->count; axis++) {
+        int index = tl_next_index(load->args[axis]->indices, TL_NO_INDEX), at = axis;
+        bool is_tap = index == TL_NO_INDEX || index >= node->rank;
+        places[axis] = is_tap ? 2 * tl_next_index(written, TL_NO_INDEX) - 1 : 2 * index;
+        for (; at > 0 && places[order[at - 1]] > places[axis]; at--)
+            order[at] = order[at - 1];
+        order[at] = axis;
+    }
+    tl_node_permute(graph, terms, order, (tl_node_list){&node, 1, 1});
 }
 
 static bool solve_writes(tl_graph *graph, tl_node *node)
@@ -128,10 +137,12 @@ static bool solve_writes(tl_graph *graph, tl_node *node)
     if (s.host.index_count >= MAX_INDICES || !(s.unknowns & ~bound) ||
         terms_in_phases(&s, bound) > MAX_GROWTH * terms || s.term->size > TL_EXPR_SIZE_LIMIT / 2)
         return false;
-    become(
-        graph, node,
-        extract(graph, &s.host, &(tl_guarded){s.conditions, s.term}, list_of(graph, free), bound));
+    tl_node_become(graph, node,
+                   extract(graph, &s.host, &(tl_guarded){s.conditions, s.term},
+                           tl_list_indices(&graph->arena, free), bound));
     tl_node_take_over(graph, node);
+    order_terms(graph, node, node->body->op == TL_OP_IF ? node->body->args[1] : node->body,
+                written);
     return true;
 }
 
@@ -162,7 +173,7 @@ static const tl_expr *extract_phases(tl_graph *graph, const tl_node *node, tl_gu
     for (int i = 0; i < guarded.tests.count; i++)
         TL_PUSH(&graph->arena, moved.tests, tl_expr_substitute(graph, guarded.tests.items[i], at));
 
-    tl_int_list axes = list_of(graph, tl_first_indices(node->rank));
+    tl_int_list axes = tl_list_indices(&graph->arena, tl_first_indices(node->rank));
     if (count > 1) { /* the longer rows go last */
         TL_PUSH(&graph->arena, axes, phase);
         for (int i = node->rank; i > s->axis + (count >= TL_LONG_ROW); i--) {
@@ -212,18 +223,10 @@ static bool split_stride(tl_graph *graph, tl_node *node)
             continue;
         guarded.term = tl_open_formulas(graph, node, guarded.term, guarded.tests.items[i]->indices);
         guarded.tests.items[i] = guarded.tests.items[--guarded.tests.count];
-        become(graph, node, join_phases(graph, node, guarded, &s, 0));
+        tl_node_become(graph, node, join_phases(graph, node, guarded, &s, 0));
         return true;
     }
     return false;
-}
-
-static bool may_change(const tl_node *node)
-{
-    return !node->epilogue && !node->region && !node->recurrence && node->role == TL_PLAIN &&
-           node->type != TL_I64 && !tl_type_is_word(node->body->type) &&
-           node->index_count < MAX_INDICES && node->body->size < TL_EXPR_SIZE_LIMIT / 2 &&
-           tl_node_volume(node, 0, node->index_count) > 0;
 }
 
 tl_status tl_pass_phases(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
@@ -234,7 +237,7 @@ tl_status tl_pass_phases(tl_graph *graph, const tl_optimizer_options *options, b
     for (int i = 0; i < graph->nodes.count; i++) {
         TL_TRY(tl_pass_poll(options, diag));
         tl_node *node = graph->nodes.items[i];
-        if (may_be_sparse[node->id] || !may_change(node))
+        if (may_be_sparse[node->id] || !tl_may_reindex(node) || node->index_count >= MAX_INDICES)
             continue;
         *changed |= solve_writes(graph, node);
         *changed |= split_stride(graph, node);

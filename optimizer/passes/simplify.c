@@ -174,8 +174,7 @@ static bool drop_unit_axes(tl_graph *graph, tl_node *node)
     squeezed->is_truth = node->is_truth;
     tl_node_define(graph, squeezed, node->reducer, body,
                    tl_expr_substitute(graph, node->epilogue, positions));
-    node->index_count = node->rank;
-    tl_node_define(graph, node, TL_REDUCE_NONE, tl_load_at(graph, squeezed, axes.items), NULL);
+    tl_node_become(graph, node, tl_load_at(graph, squeezed, axes.items));
     return true;
 }
 

@@ -195,8 +195,7 @@ static void define_as_empty(tl_graph *graph, tl_node *node)
     const tl_expr *value = tl_const(graph, node->recursion ? node->background
                                            : node->reducer ? tl_reducer_identity(node->reducer)
                                                            : 0);
-    node->index_count = node->rank;
-    tl_node_define(graph, node, TL_REDUCE_NONE, value, NULL);
+    tl_node_become(graph, node, value);
 }
 
 static void check_join(const tl_expr *load, void *all_are_products)

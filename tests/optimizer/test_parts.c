@@ -50,6 +50,8 @@ static void results_agree(void)
         "Y[e, o] = MAX d. exp(H[many[e], d]) - 2 * H[many[e], d - o]",
         "Y[e] = SUM d. H[many[e], d] * (many[e] + d) + H[many[e], d] H[e / 4, d]",
         "Y[e, o] = SUM d. 3 * N[o / 2, d] H[(e + 5) / 4, d] cos(e / 4) + H[e % 3, d]",
+        "Y[o, e] = SUM d. N[o, d] H[many[(e + o) % size(e)], d]",
+        "Y[o, n] = SUM e, d. IF n = many[e] THEN N[o, d] H[e / 4, d] ELSE 0",
         "Y[e, f] = LOGSUMEXP d. H[(e + f) / 4, d] + N[1, d]",
     };
     coverage seen = {0};

@@ -76,6 +76,9 @@ static void writes_agree(void)
         "T[c, $ * y + 2 * i, x + j - @] max= X[c, y, x] + K[i, j]; Y[c, u, v] = T[c, u, v]",
         "Y[c, (y + @) / $, x / 3] min= X[c, y, x]",
         "Y[c, y % $, (x + j) % 4] += X[c, y, x] K[j]",
+        "Y[2 * y + i, $ * x + j, o] += X[c, y, x] N[c, o, i, j]",
+        ("Z[y, x, j] = X[c, y, x] Raw[c, 0, 0, j]; E[y, x, j] = IF j > 0 THEN Z[y, x, j] ELSE 0\n"
+         "T[y, $ * x + j] += E[y, x, j]; Y[y, v] = T[y, v] + SUM x, j. E[y, x, j]"),
         "Y[c, y + x, x - y + 9] += X[c, y, x]",
         "Y[c, 20 * y + $ * x + j] += exp(X[c, y, x]) + j",
         "T[key[y], $ * x + j] += X[c, y, x] K[c, j]; Y[o, v] = T[o, v]",

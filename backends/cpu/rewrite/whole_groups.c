@@ -42,8 +42,7 @@ static bool pad_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *nod
         padded->indices[axis].loop = node->indices[axis].loop;
     }
     double cycles = tl_cpu_node_cycles(program, node);
-    node->index_count = node->rank;
-    tl_node_define(graph, node, TL_REDUCE_NONE, tl_load_at(graph, padded, NULL), NULL);
+    tl_node_become(graph, node, tl_load_at(graph, padded, NULL));
     if (tl_cpu_node_cycles(program, padded) + tl_cpu_node_cycles(program, node) < cycles)
         return true;
     *node = written;

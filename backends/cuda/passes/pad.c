@@ -70,8 +70,7 @@ static tl_node *separate(tl_graph *graph, tl_node *node)
     product->span = node->span;
     product->region = node->region;
     tl_node_define(graph, product, TL_REDUCE_SUM, node->body, node->epilogue);
-    node->index_count = node->rank;
-    tl_node_define(graph, node, TL_REDUCE_NONE, tl_load_at(graph, product, NULL), NULL);
+    tl_node_become(graph, node, tl_load_at(graph, product, NULL));
     return product;
 }
 
