@@ -51,7 +51,7 @@ static void follow_writes(tl_solver *s, const tl_node *reader)
     for (int i = 0; i < count; i++)
         TL_PUSH(&s->graph->arena, s->conditions,
                 writes->op == TL_OP_MIN ? writes->args[i] : writes);
-    for (int i = count - 1; i >= 0; i--) {
+    for (int i = s->conditions.count - 1; i >= 0; i--) {
         const tl_expr *test = s->conditions.items[i];
         if (test->op != TL_OP_EQ || test->args[0]->op != TL_OP_INDEX)
             continue;

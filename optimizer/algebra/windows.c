@@ -195,8 +195,7 @@ const tl_expr *tl_separate_windows(tl_factoring *f, tl_reduction r)
         return NULL;
     const tl_expr *opened = tl_open_formulas(f->graph, f->host, r.body, 0);
     tl_index_mask paired = paired_indices(opened);
-    /* The last axis first: the step along it then reads only its own rows, so `block` can join it.
-     */
+    /* The last axis first: its step then reads only its own rows, so `block` can join it. */
     for (int axis = f->host->rank - 1; axis >= 0; axis--)
         TL_EACH_INDEX (tap, paired & tl_index_bit(axis) ? paired & ~tl_index_bit(axis) : 0) {
             window w = {.axis = axis, .tap = tap};
