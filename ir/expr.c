@@ -196,6 +196,11 @@ const tl_expr *tl_if(tl_graph *graph, const tl_expr *condition, const tl_expr *a
     return tl_apply(graph, TL_OP_IF, (const tl_expr *[]){condition, a, b}, 3);
 }
 
+const tl_expr *tl_is_finite(tl_graph *graph, const tl_expr *a)
+{
+    return tl_binary(graph, TL_OP_LT, tl_unary(graph, TL_OP_ABS, a), tl_const(graph, INFINITY));
+}
+
 const tl_expr *tl_not(tl_graph *graph, const tl_expr *a)
 {
     return tl_binary(graph, TL_OP_SUB, tl_const(graph, 1), a);

@@ -78,6 +78,7 @@ const tl_expr *tl_unary(tl_graph *graph, tl_op op, const tl_expr *a);
 const tl_expr *tl_binary(tl_graph *graph, tl_op op, const tl_expr *a, const tl_expr *b);
 const tl_expr *tl_if(tl_graph *graph, const tl_expr *condition, const tl_expr *a, const tl_expr *b);
 const tl_expr *tl_not(tl_graph *graph, const tl_expr *a); /* 1 - a */
+const tl_expr *tl_is_finite(tl_graph *graph, const tl_expr *a);
 
 /* From a look-up to a real, or from a real to the nearest value of the graph's narrow type. */
 const tl_expr *tl_cast(tl_graph *graph, const tl_expr *a, tl_type type);

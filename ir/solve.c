@@ -15,7 +15,7 @@ static void require(tl_solver *s, tl_op op, const tl_expr *a, const tl_expr *b)
     TL_PUSH(&s->graph->arena, s->conditions, tl_binary(s->graph, op, a, b));
 }
 
-static void substitute(tl_solver *s, int index, const tl_expr *position)
+void tl_solver_substitute(tl_solver *s, int index, const tl_expr *position)
 {
     tl_graph *graph = s->graph;
     const tl_expr *old = tl_index_of(graph, index);
@@ -40,6 +40,13 @@ static bool vanishes_outside(const tl_solver *s, const tl_expr *term, int index)
     if (s->vanishing == TL_VANISHES_AS_FACTOR && tl_is_plain_product(term))
         return vanishes_outside(s, term->args[0], index) ||
                vanishes_outside(s, term->args[1], index);
+    if (s->vanishing == TL_VANISHES_WITH_NANS && term->op == TL_OP_MUL) {
+        bool vanishes = tl_expr_uses_index(term, index);
+        for (int i = 0; i < term->count; i++)
+            vanishes &= !tl_expr_uses_index(term->args[i], index) ||
+                        vanishes_outside(s, term->args[i], index);
+        return vanishes;
+    }
     for (int axis = 0; term->tensor && axis < term->count; axis++)
         if (term->args[axis] == tl_index_of(s->graph, index) &&
             term->tensor->indices[axis].extent == s->host.indices[index].extent)
@@ -54,7 +61,7 @@ void tl_solver_assign(tl_solver *s, int index, const tl_expr *position)
     bool needs_bounds = s->vanishing == TL_VANISHES_NEVER || !vanishes_outside(s, s->term, index);
     const tl_expr *real =
         position->tensor ? tl_cast(s->graph, position, tl_real_type(s->graph)) : position;
-    substitute(s, index, position);
+    tl_solver_substitute(s, index, position);
     if (needs_bounds && range.low < 0)
         require(s, TL_OP_GE, real, number(s, 0));
     if (needs_bounds && range.high >= extent)

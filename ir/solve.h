@@ -14,6 +14,7 @@ typedef enum {
     TL_VANISHES_NEVER,
     TL_VANISHES_AS_LOAD,   /* it is a load, which reads 0 outside its tensor */
     TL_VANISHES_AS_FACTOR, /* or a plain product with such a load, even if that hides a NaN */
+    TL_VANISHES_WITH_NANS, /* or any product of loads, since all their NaNs are added anyway */
 } tl_vanishing;
 
 typedef struct {
@@ -33,6 +34,9 @@ void tl_solve(tl_solver *solver, const tl_expr *position, const tl_expr *target)
 
 /* index = position, where that lies within the index's extent. */
 void tl_solver_assign(tl_solver *solver, int index, const tl_expr *position);
+
+/* Likewise, with no test of the extent. */
+void tl_solver_substitute(tl_solver *solver, int index, const tl_expr *position);
 
 /* Whether a factor of 0 is enough to make it 0: the other is a tensor's cell, or is kept finite. */
 bool tl_is_plain_product(const tl_expr *term);

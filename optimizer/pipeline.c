@@ -12,10 +12,12 @@ static const tl_pass passes[] = {
     {"dce", "drops tensors that no output needs", .run_whole = tl_pass_dce, .keeps_complex = true},
     {"crop", "computes only the cells of a tensor that its readers take", .run_whole = tl_pass_crop,
      .keeps_complex = true},
-    {"phases", "turns writes through index arithmetic into reads, and splits strides into phases",
-     .run_whole = tl_pass_phases, .keeps_complex = true},
     {"prefix", "takes a sum over all earlier positions in chunks, in linear time",
      .run_whole = tl_pass_prefix, .keeps_complex = true},
+    {"guards", "visits only the terms that a band or a one-hot factor leaves",
+     .run_whole = tl_pass_guards, .keeps_complex = true},
+    {"phases", "turns writes through index arithmetic into reads, and splits strides into phases",
+     .run_whole = tl_pass_phases, .keeps_complex = true},
     {"flatten", "merges nested products and reductions into one, across equations",
      .run = tl_pass_flatten, .keeps_complex = true},
     {"sparse",
@@ -41,8 +43,8 @@ static const tl_pass passes[] = {
 
 /* `factor` judges whole products, and leaves new ones: hence `flatten` on both sides of it. */
 static const char standard[] =
-    "simplify,cse,dce,crop,phases,prefix,flatten,sparse,factor,flatten,order,seminaive,cse,"
-    "boolean,fuse,layout,recompute,block,checkpoint";
+    "simplify,cse,dce,crop,prefix,guards,phases,flatten,sparse,factor,flatten,order,seminaive,"
+    "cse,boolean,fuse,layout,recompute,block,checkpoint";
 
 typedef struct {
     const char *name, *digit, *passes;

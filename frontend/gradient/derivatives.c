@@ -131,8 +131,7 @@ static const tl_expr *chain(const tl_differentiated *d, const tl_expr *seed, con
     tl_graph *g = d->graph;
     if (!d->may_be_unused || !slope->uses_tensors || slope->is_boolean)
         return times(g, seed, slope);
-    const tl_expr *counts =
-        tl_binary(g, TL_OP_LT, tl_unary(g, TL_OP_ABS, slope), tl_const(g, INFINITY));
+    const tl_expr *counts = tl_is_finite(g, slope);
     bool is_matrix_product = d->node->reducer == TL_REDUCE_SUM && (seed->indices & ~slope->indices);
     if (!is_matrix_product)
         counts = tl_binary(g, TL_OP_MAX, counts, tl_binary(g, TL_OP_NE, seed, tl_const(g, 0)));

@@ -4,6 +4,8 @@
 
 #include "optimizer/algebra/inline.h"
 
+#define MASKING_SCORE 1e9 /* a back end knows such a mask only as an IF */
+
 enum { REPEATABLE_SIZE = 8 };
 
 static double sigmoid(double x)
@@ -144,6 +146,9 @@ static const tl_expr *fold(tl_graph *graph, const tl_node *node, const tl_expr *
     }
     if (if_false == 0 && if_true == 1)
         return variable;
+    bool is_fixed = variable->tensor ? variable->tensor->is_constant : !variable->uses_tensors;
+    if (is_fixed && expr->op != TL_OP_IF && fmax(fabs(if_false), fabs(if_true)) >= MASKING_SCORE)
+        return tl_if(graph, variable, tl_const(graph, if_true), tl_const(graph, if_false));
     return if_false == 1 && if_true == 0 ? tl_complement(graph, node, variable) : expr;
 }
 

@@ -83,6 +83,14 @@ static double evaluations(fuser *f, const tl_node *producer, const tl_node *read
     return size > TL_EXPR_SIZE_LIMIT ? INFINITY : total * slowdown;
 }
 
+static bool is_simple_mask(const tl_node *node)
+{
+    const tl_expr *body = node->body;
+    bool picks_constant = body->op == TL_OP_IF && body->args[1]->op == TL_OP_CONST &&
+                          body->args[2]->op == TL_OP_CONST;
+    return node->is_constant && (body->is_boolean || picks_constant) && body->size <= SIMPLE_MASK;
+}
+
 static bool pays_to_inline(fuser *f, const tl_node *producer)
 {
     double times = 0, cells = tl_node_cells(producer), bytes = cells * tl_type_size(producer->type);
@@ -90,13 +98,11 @@ static bool pays_to_inline(fuser *f, const tl_node *producer)
         times += evaluations(f, producer, producer->readers.items[i]);
     if (isinf(times))
         return false;
+    double operand_bytes = tl_node_work(f->graph, producer).bytes - tl_node_bytes(producer);
     /* A back end can skip what a mask on positions hides, if it sees the mask. */
-    const tl_expr *body = producer->body;
-    if (body->is_boolean && !body->uses_tensors && bytes > f->graph->machine.cache_bytes &&
-        body->size <= SIMPLE_MASK)
+    if (is_simple_mask(producer) && bytes > fmax(f->graph->machine.cache_bytes, 2 * operand_bytes))
         return true;
     /* A huge tensor made from small ones is worth some repeated work to be rid of. */
-    double operand_bytes = tl_node_work(f->graph, producer).bytes - tl_node_bytes(producer);
     if (bytes > fmax(TL_HUGE_IN_CACHES * f->graph->machine.cache_bytes, 2 * operand_bytes) &&
         times <= 2 * PACKING_REPEATS * cells)
         return true;

@@ -48,14 +48,6 @@ static bool striding_of(const tl_node *node, const tl_expr *test, striding *s)
     return true;
 }
 
-static const tl_expr *extract(tl_graph *graph, const tl_node *host, const tl_guarded *guarded,
-                              tl_int_list axes, tl_index_mask bound)
-{
-    return tl_extract_as(graph, host, tl_guarded_body(graph, host, guarded),
-                         bound ? host->reducer : TL_REDUCE_NONE, axes,
-                         tl_list_indices(&graph->arena, bound));
-}
-
 /* Writes */
 
 /* The side of `axis == position` that is the axis, or -1. */
@@ -108,10 +100,7 @@ static bool solve_writes(tl_graph *graph, tl_node *node)
     if (!tl_guarded_of(graph, node, &guarded))
         return false;
     tl_index_mask free = tl_first_indices(node->rank), written = 0;
-    tl_solver s = {graph, *node, .unknowns = tl_first_indices(node->index_count) & ~free,
-                   .is_solved = TL_NEW(&graph->arena, bool, node->index_count),
-                   .vanishing =
-                       node->reducer == TL_REDUCE_SUM ? TL_VANISHES_AS_LOAD : TL_VANISHES_NEVER};
+    tl_solver s = tl_guarded_solver(graph, node, (tl_guarded){0});
     tl_expr_list axes = {0};
     for (int i = 0; i < guarded.tests.count; i++) {
         const tl_expr *test = guarded.tests.items[i];
@@ -130,16 +119,12 @@ static bool solve_writes(tl_graph *graph, tl_node *node)
     s.term = tl_open_formulas(graph, node, guarded.term, guarded.term->indices);
     for (int i = 0; i < axes.count && s.host.index_count < MAX_INDICES; i++)
         tl_solve(&s, s.positions.items[i], axes.items[i]);
-    tl_index_mask bound = tl_first_indices(s.host.index_count) & ~free;
-    TL_EACH_INDEX (index, s.unknowns)
-        bound &= s.is_solved[index] ? ~tl_index_bit(index) : bound;
+    tl_index_mask bound = tl_unsolved_indices(&s);
     double terms = tl_mask_volume(node, (free | s.unknowns) & ~written) + tl_node_cells(node);
     if (s.host.index_count >= MAX_INDICES || !(s.unknowns & ~bound) ||
         terms_in_phases(&s, bound) > MAX_GROWTH * terms || s.term->size > TL_EXPR_SIZE_LIMIT / 2)
         return false;
-    tl_node_become(graph, node,
-                   extract(graph, &s.host, &(tl_guarded){s.conditions, s.term},
-                           tl_list_indices(&graph->arena, free), bound));
+    tl_node_become(graph, node, tl_extract_solved(&s));
     tl_node_take_over(graph, node);
     order_terms(graph, node, node->body->op == TL_OP_IF ? node->body->args[1] : node->body,
                 written);
@@ -182,8 +167,8 @@ static const tl_expr *extract_phases(tl_graph *graph, const tl_node *node, tl_gu
         }
     }
     tl_index_mask bound = tl_first_indices(node->index_count) & ~tl_first_indices(node->rank);
-    const tl_expr *load =
-        extract(graph, &host, &moved, axes, taps > 1 ? bound : bound & ~tl_index_bit(s->tap));
+    const tl_expr *load = tl_extract_guarded(graph, &host, &moved, axes,
+                                             taps > 1 ? bound : bound & ~tl_index_bit(s->tap));
     split_stride(graph, load->tensor);
 
     const tl_expr *stride = tl_const(graph, (double)s->stride);
@@ -219,7 +204,8 @@ static bool split_stride(tl_graph *graph, tl_node *node)
     for (int i = guarded.tests.count - 1; i >= 0; i--) {
         striding s;
         if (!striding_of(node, guarded.tests.items[i], &s) ||
-            node->indices[s.axis].extent < s.stride)
+            node->indices[s.axis].extent < s.stride ||
+            tl_reads_shared(node->body, guarded.tests.items[i]->indices))
             continue;
         guarded.term = tl_open_formulas(graph, node, guarded.term, guarded.tests.items[i]->indices);
         guarded.tests.items[i] = guarded.tests.items[--guarded.tests.count];

@@ -161,7 +161,7 @@ static const tl_expr *reduce_within(const prefix *p, tl_index_mask bound, tl_ind
             &p->graph->arena, factors,
             reduce(p, &(tl_guarded){.term = product_of(p, factors_with(p, shared, true))}, shared));
     const tl_expr *tests[] = {is_earlier(p, p->source, p->axis, p->is_strict), p->is_term};
-    return reduce(p, &(tl_guarded){{tests, 2, 2}, product_of(p, factors)}, bound & ~shared);
+    return reduce(p, &(tl_guarded){{tests, 2, 2}, .term = product_of(p, factors)}, bound & ~shared);
 }
 
 static bool take_in_chunks(tl_graph *graph, tl_node *node);
@@ -171,16 +171,17 @@ static const tl_expr *reduce_before(prefix *p, tl_index_mask bound, tl_index_mas
     tl_graph *graph = p->graph;
     const tl_expr *chunk = tl_index_of(graph, p->chunk), *is_term = p->is_term;
     const tl_expr *term = product_of(p, factors_with(p, tl_index_bit(p->axis), false));
-    const tl_expr *totals = reduce(p, &(tl_guarded){{&is_term, 1, 1}, term}, bound & ~shared);
+    const tl_expr *totals =
+        reduce(p, &(tl_guarded){{&is_term, 1, 1}, .term = term}, bound & ~shared);
     tl_index chunks = p->host.indices[p->chunk];
     int other =
         tl_node_add_index(graph, &p->host, (tl_index){.extent = chunks.extent, .name = "other"});
     const tl_expr *test = is_earlier(p, other, p->chunk, true);
-    const tl_expr *before =
-        reduce(p,
-               &(tl_guarded){{&test, 1, 1},
-                             tl_expr_replace(graph, totals, chunk, tl_index_of(graph, other))},
-               tl_index_bit(other));
+    const tl_expr *before = reduce(
+        p,
+        &(tl_guarded){{&test, 1, 1},
+                      .term = tl_expr_replace(graph, totals, chunk, tl_index_of(graph, other))},
+        tl_index_bit(other));
     take_in_chunks(graph, before->tensor);
 
     tl_expr_list factors = factors_with(p, tl_index_bit(p->axis), true);

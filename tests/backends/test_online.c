@@ -19,6 +19,14 @@ static char *random_attention(uint64_t seed)
         "IF p <= q THEN S[h, q, p] - 0.1 * (q - p) ELSE -inf",
         "IF abs(p - q) <= 5 THEN 30 * S[h, q, p] ELSE -inf",
         "S[h, q, p] + Bias[p - q + 100] - 200",
+        "S[h, q, p] - 1e9 * (p > q)",
+        "S[h, q, p] + (IF p >= q THEN -1e30 ELSE 0)", /* the first row is all masked */
+        "S[h, q, p] / 2 + log(abs(p - q) < 7)",
+        "IF p <= q OR p < 12 THEN S[h, q, p] ELSE -1e30",
+        "IF p - p % 8 = q - q % 8 THEN S[h, q, p] ELSE -1e30",
+        "IF p - p % 8 = q - q % 8 - 8 THEN S[h, q, p] ELSE -1e30",
+        "IF p <= q AND (p < 3 OR q - p < 9) THEN S[h, q, p] ELSE -inf",
+        "IF p <= q AND p % 16 = 5 THEN S[h, q, p] ELSE -1e30",
     };
     static const char *const results[] = {
         "O[h, q, d] = P[h, q, p] V[h / 2, p, d]",
@@ -61,7 +69,7 @@ static void random_attention_agrees(void)
 {
     tl_core_model core;
     coverage seen = {0};
-    seed_range seeds = random_seeds(44);
+    seed_range seeds = random_seeds(57);
     for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
         char *text = random_attention(seed);
         check_agrees(text, with_short_runs(&core, &seen, seed));

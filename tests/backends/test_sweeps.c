@@ -18,6 +18,8 @@ static char *random_attention(uint64_t seed)
         "IF p <= q THEN S[h, q, p] - 0.1 * (q - p) ELSE -inf",
         "IF 2 * p <= q + 40 THEN S[h, q, p] ELSE -inf",
         "S[h, q, p]",
+        "S[h, q, p] - 1e9 * (p > q)",
+        "IF p <= q OR p < 12 THEN S[h, q, p] ELSE -1e30",
     };
     static const char *const results[] = {
         "output O",
@@ -74,6 +76,25 @@ static void a_masked_value_still_brings_its_nan(void)
     CHECK(seen.masks == 1 && seen.verified == 1);
 }
 
+/* In f64 the scores outlast the -1e9, in a row that is all masked or outside the softmax. */
+static void an_added_mask_keeps_the_scores_that_count(void)
+{
+    static const char *const forms[] = {
+        "(p > q); O[q] = SUM p. P[q, p] + (IF p > q THEN S[q, p] + 1e9 ELSE 0)",
+        "(p > q - 30); O[q, d] = P[q, p] V[p, d]",
+    };
+    coverage seen = {0};
+    for (int i = 0; i < TL_COUNT(forms); i++) {
+        char text[256];
+        snprintf(text, sizeof text,
+                 "dtype f64; index q, p : 90; index d : 4; P[q, p] = SOFTMAX p. S[q, p]\n"
+                 "S[q, p] = Q[q, d] K[p, d] - 1e9 * %s",
+                 forms[i]);
+        check_agrees(text, with_small_cache(&seen, 0));
+    }
+    CHECK(seen.verified == TL_COUNT(forms));
+}
+
 static void triangles_and_bands_agree(void)
 {
     static const char *const forms[] = {
@@ -86,6 +107,8 @@ static void triangles_and_bands_agree(void)
         "Y[k, i] = SUM j. (IF 2 * j < i THEN (SUM d IN 5. Q[i, d] K[j, d]) ELSE 0) B[j, k]",
         "Y[k] = SUM i, j. (IF j >= i THEN A[i, j] ELSE 0) B[j, k] C[i, k]",
         "P[i, j] = SOFTMAX j. IF j <= i THEN A[i, j] ELSE -inf; Y[i, k] = P[i, j] B[j, k]",
+        "Y[i, k] = (abs(i - j) < 30 OR j < 2) B[j, k]",
+        "Y[i, k] = SUM j. (j <= i) exp(SUM d IN 5. Q[i, d] K[j, d]) B[j, k]",
     };
     coverage seen = {0};
     seed_range seeds = random_seeds(2 * TL_COUNT(forms));
@@ -172,5 +195,6 @@ static void a_deep_gradient_is_made_to_fit(void)
 TEST_MAIN(TEST(masked_attention_agrees), TEST(triangles_and_bands_agree),
           TEST(a_factor_of_zero_hides_no_nan_outside_a_region),
           TEST(a_masked_value_still_brings_its_nan),
+          TEST(an_added_mask_keeps_the_scores_that_count),
           TEST(the_gradient_of_attention_never_holds_its_scores),
           TEST(a_deep_gradient_is_made_to_fit))
