@@ -54,6 +54,30 @@ static void convolutions_agree(void)
     CHECK(seen.windows > seen.verified / 4);
 }
 
+static void stencils_in_recurrences_agree(void)
+{
+    static const char *const forms[] = {
+        ("index t : 5; H[t, c, y, x] = X[c, y, x] + W[i, j] H[t - 1, c, y + i - 1, x + j - 1] / 4\n"
+         "Y[c, y, x] = H[4, c, y, x]"),
+        ("index t : 4; index d : size(c)\n"
+         "Y[t, c, y, x] = tanh(X[c, y, x] + W[t, c, d, i, j] Y[t + 1, d, y - i, x + j - 1])"),
+        ("index t : 6; Y[0, c, y, x] = X[c, y, x]\n"
+         "Y[t + 1, c, y, x] = MAX i, j. Y[t, c, (y + i - 1) % size(y), (x - j) % size(x)] - W[i, "
+         "j]"),
+        ("index t : 7; Y[c, y, x, t] = X[c, y, x] + Y[c, y, x, t - 1] / 2 +\n"
+         "    W[i, j] Y[c, y + i - 1, x + j - 1, t - 2] / 4"),
+        ("index t : 9; Y[t, y, x] = X[0, y, (x + t) % size(x)] + Y[t - 1, y, (x + 1) % size(x)] / "
+         "2 -\n"
+         "    Y[t - 2, y, (x + size(x) - 1) % size(x)] / 3"),
+        ("index t : 4; input W[i, j]; L = SUM c, y, x. H[3, c, y, x]^2; Y[i, j] = GRAD(L, W[i, "
+         "j])\n"
+         "H[t, c, y, x] = tanh(X[c, y, x] + W[i, j] H[t - 1, c, y + i - 1, x + j - 1] / 4)"),
+    };
+    coverage seen = {0};
+    check_random(forms, TL_COUNT(forms), &seen);
+    CHECK(seen.windows > 0);
+}
+
 static void grouped_reads_agree(void)
 {
     static const char *const forms[] = {
@@ -72,4 +96,4 @@ static void grouped_reads_agree(void)
     check_random(forms, TL_COUNT(forms), &seen);
 }
 
-TEST_MAIN(TEST(convolutions_agree), TEST(grouped_reads_agree))
+TEST_MAIN(TEST(convolutions_agree), TEST(stencils_in_recurrences_agree), TEST(grouped_reads_agree))

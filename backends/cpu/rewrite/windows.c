@@ -10,7 +10,7 @@
 
 #include "backends/cpu/rewrite/passes.h"
 #include "ir/cost.h"
-#include "ir/edit.h"
+#include "ir/recurrence.h"
 #include "support/integer.h"
 
 enum {
@@ -72,13 +72,21 @@ static double least_reuse_of(const window_search *s, const tl_expr *load)
     return s->least_reuse / GUARDS_SLOWDOWN / (is_cached ? CACHED_COPY_SPEEDUP : 1);
 }
 
+/* Not so if it reads an earlier step of a recurrence. */
+static bool stays_in_block(const tl_node *node, const tl_expr *load)
+{
+    for (int axis = 0; tl_expr_reads_region(load, node->region) && axis < load->count; axis++)
+        if (tl_storage_of(load)->indices[axis].loop && load->args[axis]->op != TL_OP_INDEX)
+            return false;
+    return true;
+}
+
 static void consider_load(const tl_expr *load, void *context)
 {
     window_search *s = context;
     const tl_node *node = s->node;
     if (s->load || tl_node_bytes(load->tensor) < s->least_bytes || tl_load_is_plain(load) ||
-        load->type == TL_I64 || tl_type_is_word(load->type) ||
-        (node->recurrence && tl_expr_reads_region(load, node->region)))
+        load->type == TL_I64 || tl_type_is_word(load->type) || !stays_in_block(node, load))
         return;
     double cells = 1;
     int64_t longest = 1;
@@ -119,7 +127,7 @@ static const tl_expr *copy_window(tl_graph *graph, const tl_node *node, const tl
         axes[place] = (tl_index){.extent = (int64_t)(range.high - range.low) + 1,
                                  .name = load->tensor->indices[axis].name};
         if (region && subscript->op == TL_OP_INDEX)
-            axes[place].loop = load->tensor->indices[axis].loop;
+            axes[place].loop = tl_storage_of(load)->indices[axis].loop;
         at[place] = tl_offset_shift(graph, unwrapped(subscript), -(int64_t)range.low);
         from[axis] = tl_offset_shift(graph, tl_index_of(graph, place), (int64_t)range.low);
         if (subscript->op == TL_OP_MOD)
@@ -253,7 +261,7 @@ tl_status tl_pass_windows(tl_graph *graph, const tl_optimizer_options *options, 
         tl_graph_sort(graph);
     for (int i = 0; i < graph->nodes.count; i++) {
         tl_node *node = graph->nodes.items[i];
-        if (node->body->size < TL_EXPR_SIZE_LIMIT / 2 && !node->recurrence)
+        if (node->body->size < TL_EXPR_SIZE_LIMIT / 2)
             *changed |= tl_node_rewrite(graph, node, unwrap_load, node);
     }
     return TL_OK;
