@@ -10,6 +10,8 @@ static const tl_pass passes[] = {
     {"cse", "computes equal tensors once, whatever their indices are called", .run = tl_pass_cse,
      .keeps_complex = true},
     {"dce", "drops tensors that no output needs", .run_whole = tl_pass_dce, .keeps_complex = true},
+    {"unroll", "writes out a short recurrence of heavy steps, such as a stack of attention layers",
+     .run_whole = tl_pass_unroll, .keeps_complex = true},
     {"crop", "computes only the cells of a tensor that its readers take", .run_whole = tl_pass_crop,
      .keeps_complex = true},
     {"prefix", "takes a sum over all earlier positions in chunks, in linear time",
@@ -43,8 +45,8 @@ static const tl_pass passes[] = {
 
 /* `factor` judges whole products, and leaves new ones: hence `flatten` on both sides of it. */
 static const char standard[] =
-    "simplify,cse,dce,crop,prefix,guards,phases,flatten,sparse,factor,flatten,order,seminaive,"
-    "cse,boolean,fuse,layout,recompute,block,checkpoint";
+    "simplify,cse,dce,unroll,crop,prefix,guards,phases,flatten,sparse,factor,flatten,order,"
+    "seminaive,cse,boolean,fuse,layout,recompute,block,checkpoint";
 
 typedef struct {
     const char *name, *digit, *passes;

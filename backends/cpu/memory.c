@@ -59,7 +59,8 @@ static void fill_row(const tl_cpu_run *run, int stage, const tl_cpu_step *step, 
                      char **row)
 {
     for (int i = 0; i < step->tensors.count; i++)
-        row[i] = tl_cpu_address_of(run, step->tensors.items[i], stage, thread);
+        row[i] = tl_cpu_address_of(run, step->tensors.items[i].tensor, stage, thread) +
+                 step->tensors.items[i].start;
     char *scratch = own_memory(run, thread) + run->program->local_bytes;
     if (step->sorting)
         row[step->tensors.count] = scratch;

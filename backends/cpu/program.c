@@ -33,9 +33,10 @@ static void apply_method(tl_cpu_program *p, const tl_step *step, int threads, in
     tl_graph *graph = p->plan.graph;
     if (step->node->sorting) {
         chosen->sorting = step->node;
-        TL_PUSH(&graph->arena, chosen->tensors, step->node);
+        TL_PUSH(&graph->arena, chosen->tensors, (tl_kernel_argument){.tensor = step->node});
         for (int i = 0; i < step->node->operands.count; i++)
-            TL_PUSH(&graph->arena, chosen->tensors, step->node->operands.items[i]);
+            TL_PUSH(&graph->arena, chosen->tensors,
+                    (tl_kernel_argument){.tensor = step->node->operands.items[i]});
         p->scratch_bytes = tl_max(p->scratch_bytes, tl_sorting_scratch(step->node));
         return;
     }
@@ -54,10 +55,10 @@ static void apply_method(tl_cpu_program *p, const tl_step *step, int threads, in
         return;
     }
     chosen->call = tl_arena_copy(&graph->arena, &call, 1, sizeof call);
-    const tl_node *matrices[] = {gemm.c.tensor, gemm.a.tensor, gemm.b.tensor};
-    chosen->tensors = (tl_node_list){
-        .items = tl_arena_copy(&graph->arena, (const void *)matrices, 3, sizeof *matrices),
-        .count = 3};
+    tl_kernel_argument matrices[] = {
+        {.tensor = gemm.c.tensor}, {.tensor = gemm.a.tensor}, {.tensor = gemm.b.tensor}};
+    chosen->tensors = (tl_kernel_arguments){
+        .items = tl_arena_copy(&graph->arena, matrices, 3, sizeof *matrices), .count = 3};
 }
 
 static void add_thin_products(tl_cpu_program *p, const tl_step *step, int threads,

@@ -10,7 +10,7 @@ typedef struct {
     const tl_blas_call *call;
     const tl_node *sorting;
     tl_thin_products thin_products; /* which each run tries first */
-    tl_node_list tensors;           /* that the pointers stand for, the result first */
+    tl_kernel_arguments tensors;    /* that the pointers stand for, the result first */
     int64_t lasting_at;         /* where its lasting packs are, among its stage's local tensors */
     int64_t first_due, end_due; /* the steps of its recurrence in which it runs */
 } tl_cpu_step;

@@ -4,8 +4,8 @@
 #include "optimizer/optimizer.h"
 #include "support/clock.h"
 
-tl_pass_fn tl_pass_simplify, tl_pass_cse, tl_pass_dce, tl_pass_crop, tl_pass_phases, tl_pass_prefix,
-    tl_pass_guards, tl_pass_factor, tl_pass_flatten, tl_pass_sparse, tl_pass_order,
+tl_pass_fn tl_pass_unroll, tl_pass_simplify, tl_pass_cse, tl_pass_dce, tl_pass_crop, tl_pass_phases,
+    tl_pass_prefix, tl_pass_guards, tl_pass_factor, tl_pass_flatten, tl_pass_sparse, tl_pass_order,
     tl_pass_order_joins, tl_pass_seminaive, tl_pass_boolean, tl_pass_layout, tl_pass_fuse,
     tl_pass_recompute, tl_pass_block, tl_pass_checkpoint;
 

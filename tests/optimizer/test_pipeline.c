@@ -33,9 +33,10 @@ static void parses_levels_and_lists(void)
     CHECK_CONTAINS(check_parses("basic", "simplify cse dce fuse").level, "basic");
     CHECK(!check_parses(" fuse, cse ,fuse,", "fuse cse fuse").level);
     CHECK(!check_parses("basic,block", "simplify cse dce fuse block").aggressive);
-    tl_pipeline pipeline = check_parses(
-        "aggressive,-cse,-flatten", "simplify dce crop prefix guards phases sparse factor order "
-                                    "seminaive boolean fuse layout recompute block checkpoint");
+    tl_pipeline pipeline =
+        check_parses("aggressive,-cse,-flatten",
+                     "simplify dce unroll crop prefix guards phases sparse factor order "
+                     "seminaive boolean fuse layout recompute block checkpoint");
     CHECK(pipeline.aggressive && !pipeline.level);
 }
 

@@ -5,6 +5,7 @@
 #include "backends/cpu/rewrite/passes.h"
 #include "backends/cpu/schedule/columns.h"
 #include "ir/cost.h"
+#include "ir/recurrence.h"
 
 enum {
     MAX_TERMS = 1 << 20,
@@ -45,16 +46,25 @@ static double least_repeated(const tl_node *node, int threads)
     for (int index = 0; index < node->rank; index++) {
         sharing s = {node, index, threads, 0};
         tl_expr_visit_loads(node->body, count_repeated, &s);
-        if (node->indices[index].extent >= threads)
+        if (node->indices[index].extent >= threads && !tl_is_step_axis(node, index))
             least = fmin(least, s.repeated);
     }
     return least / tl_node_cells(node);
 }
 
+/* The results that threads have to share. Only a recurrence of one chain shares a member's. */
+static double shared_cells(const tl_node *node)
+{
+    if (!node->region)
+        return tl_node_cells(node);
+    bool is_one_chain = node->recurrence && node->region->loop_count == 1;
+    return is_one_chain ? tl_node_cells(node) / (double)node->indices[node->steps.axis].extent : 0;
+}
+
 /* Threads that share out the terms repeat no read, but each part writes all the results. */
 static double parts_for_threads(const tl_node *node, int threads)
 {
-    double each = tl_node_cells(node) / threads, most = PARTS_PER_THREAD * threads;
+    double each = shared_cells(node) / threads, most = PARTS_PER_THREAD * threads;
     if (each < FEW_RESULTS)
         return most;
     double repeated = each < FEW_TILES ? least_repeated(node, threads) : 0;
@@ -68,8 +78,9 @@ static int64_t wanted_parts(const tl_node *node, const tl_cpu_program *program)
     bool for_blas = program->always_blas;
     double terms = tl_node_volume(node, node->rank, node->index_count), cells = tl_node_cells(node);
     double parts = ceil(terms / (for_blas && cells < MAX_BLAS_TERMS ? MAX_BLAS_TERMS : MAX_TERMS));
-    if (threads > 1 && !node->region) {
-        double most = fmin(terms * cells / core->min_part_work, terms / core->min_part_terms);
+    if (threads > 1 && shared_cells(node) > 0) {
+        double most =
+            fmin(terms * shared_cells(node) / core->min_part_work, terms / core->min_part_terms);
         most = fmin(most, parts_for_threads(node, threads));
         parts = fmax(parts, most > threads ? most - fmod(most, threads) : most);
     }

@@ -76,9 +76,17 @@ typedef struct {
 /* A new kernel, of a step over parameters. */
 tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kernel_use *use);
 
+/* What one of a kernel's pointers stands for. */
+typedef struct {
+    const tl_node *tensor;
+    int64_t start; /* in bytes */
+} tl_kernel_argument;
+
+typedef TL_LIST(tl_kernel_argument) tl_kernel_arguments;
+
 /* The kernel of a step on that many threads, with that choice of tile; `tensors` gets what its
  * pointers stand for. */
 tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, int choice,
-                          tl_node_list *tensors);
+                          tl_kernel_arguments *tensors);
 
 void tl_kernel_require(tl_kernel_set *set, tl_kernel *kernel);

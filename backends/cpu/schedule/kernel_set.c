@@ -5,6 +5,7 @@
 #include "backends/cpu/schedule/keys.h"
 #include "backends/cpu/schedule/streaming.h"
 #include "ir/cost.h"
+#include "ir/linear.h"
 #include "support/integer.h"
 
 /* A parameter is local if its tensor will be in the core's cache, and constant if it is the same in
@@ -27,18 +28,19 @@ tl_node *tl_kernel_parameter(tl_kernel_set *set, int place, const tl_node *like)
 
 typedef struct {
     tl_kernel_set *set;
-    tl_node_list *tensors;
+    const tl_step *step;
+    tl_kernel_arguments *tensors;
     const tl_recurrence *recurrence;
     const tl_region *region; /* if a thread takes several blocks in a row along its last loop */
 } naming;
 
-static tl_node *name_tensor(const naming *n, tl_node *tensor)
+static tl_node *name_tensor(const naming *n, const tl_node *tensor, int64_t start)
 {
     int place = 0;
-    while (place < n->tensors->count && n->tensors->items[place] != tensor)
+    while (place < n->tensors->count && n->tensors->items[place].tensor != tensor)
         place++;
     if (place == n->tensors->count)
-        TL_PUSH(&n->set->graph->arena, *n->tensors, tensor);
+        TL_PUSH(&n->set->graph->arena, *n->tensors, (tl_kernel_argument){tensor, start});
     tl_node like = *tensor;
     like.is_local |= tl_node_bytes(tensor) <= (double)n->set->target->l2_bytes / 4;
     like.is_constant = n->recurrence
@@ -47,11 +49,50 @@ static tl_node *name_tensor(const naming *n, tl_node *tensor)
     return tl_kernel_parameter(n->set, place, &like);
 }
 
-static const tl_expr *put_parameter(tl_graph *graph, const tl_expr *expr, void *context)
+typedef struct {
+    const tl_expr *read;
+    bool is_alone;
+} read_search;
+
+static void note_other_read(const tl_expr *read, void *context)
 {
-    if (expr->op != TL_OP_READ)
+    read_search *s = context;
+    s->is_alone &= read->tensor != s->read->tensor || read == s->read;
+}
+
+/* The cells that a tensor's one read starts past, such as earlier layers' weights. Its pointer can
+ * skip them, so that all the layers share a kernel. */
+static int64_t skipped_cells(const tl_step *step, const tl_expr *read)
+{
+    const tl_expr *offset = read->args[0];
+    const tl_expr *last = offset->op == TL_OP_ADD ? offset->args[offset->count - 1] : offset;
+    /* Where its guard fails, a read takes a vector from the start. */
+    if (last->op != TL_OP_CONST || last->value <= 0 ||
+        last->value + TL_CACHE_LINE > tl_node_cells(read->tensor) || tl_type_is_word(read->type) ||
+        tl_node_companions(read->tensor) || read->tensor->source)
+        return 0;
+    read_search s = {read, .is_alone = true};
+    const tl_expr *formulas[] = {step->body, step->epilogue, step->wanted};
+    for (int i = 0; i < TL_COUNT(formulas); i++)
+        tl_expr_visit_loads(formulas[i], note_other_read, &s);
+    int64_t cells = s.is_alone ? (int64_t)last->value : 0;
+    return cells - cells % TL_CACHE_LINE;
+}
+
+/* Goes from the top down, since a read is known by its offset as the step has it. */
+static const tl_expr *put_parameters(const naming *n, const tl_expr *expr)
+{
+    if (!expr || !expr->uses_tensors)
         return expr;
-    return tl_read(graph, name_tensor(context, expr->tensor), expr->args[0], expr->args[1]);
+    tl_graph *graph = n->set->graph;
+    const tl_expr **args = TL_NEW(&graph->arena, const tl_expr *, expr->count);
+    for (int i = 0; i < expr->count; i++)
+        args[i] = put_parameters(n, expr->args[i]);
+    if (expr->op != TL_OP_READ)
+        return tl_expr_like(graph, expr, args);
+    int64_t cells = skipped_cells(n->step, expr);
+    return tl_read(graph, name_tensor(n, expr->tensor, cells * tl_type_size(expr->tensor->type)),
+                   cells ? tl_offset_shift(graph, args[0], -cells) : args[0], args[1]);
 }
 
 /* How often each of its members runs: all its blocks, in all their turns. 1 for NULL. */
@@ -74,18 +115,18 @@ static bool has_runs_of_blocks(const tl_region *region, int threads)
 }
 
 tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, int choice,
-                          tl_node_list *tensors)
+                          tl_kernel_arguments *tensors)
 {
     tl_graph *graph = set->graph;
     const tl_region *region = step->node->region;
-    naming names = {set, tensors, step->node->recurrence,
+    naming names = {set, step, tensors, step->node->recurrence,
                     region && threads == 1 && has_runs_of_blocks(region, set->threads) ? region
                                                                                        : NULL};
     tl_step general = *step;
-    general.node = name_tensor(&names, step->node);
-    general.body = tl_expr_rewrite(graph, step->body, put_parameter, &names);
-    general.epilogue = tl_expr_rewrite(graph, step->epilogue, put_parameter, &names);
-    general.wanted = tl_expr_rewrite(graph, step->wanted, put_parameter, &names);
+    general.node = name_tensor(&names, step->node, 0);
+    general.body = put_parameters(&names, step->body);
+    general.epilogue = put_parameters(&names, step->epilogue);
+    general.wanted = put_parameters(&names, step->wanted);
 
     const tl_recurrence *recurrence = names.recurrence;
     tl_kernel_use use = {.tensor_count = tensors->count,

@@ -89,6 +89,10 @@ bool tl_problem_is_lasting(const tl_problem *problem, const tl_expr *part)
         cells *= (double)problem->step.indices[index].extent;
     for (int i = 0; i < problem->reads.count; i++)
         bytes += tl_problem_bytes(problem, problem->reads.items[i]);
+    /* A copy that a step reads once saves little, unless the shared cache has room for it. */
+    if (cells >=
+        (double)tl_step_volume(&problem->step, tl_first_indices(problem->step.index_count)))
+        bytes = fmin(bytes, (double)problem->target->l3_bytes / 4);
     /* A formula may have far more cells than the tensors that it reads. */
     return cells * tl_value_bytes(problem->graph, part) <=
            fmax(problem->step_direction ? bytes : 0,

@@ -29,9 +29,9 @@ typedef struct {
     tl_panel_layout layout; /* of the thread's scratch, which the finishing kernel's follows */
     tl_panel_layout trial;  /* a corner of a block, which shows what a tropical one would take */
 
-    const tl_kernel *finish; /* applies the epilogue to a block of results, and stores it */
-    tl_node_list tensors;    /* of that kernel */
-    const tl_node *results;  /* the one that is in the scratch */
+    const tl_kernel *finish;     /* applies the epilogue to a block of results, and stores it */
+    tl_kernel_arguments tensors; /* of that kernel */
+    const tl_node *results;      /* the one that is in the scratch */
 } tl_thin_product;
 
 /* Its time with that share of the terms taken. Under 1, it beats the step's own kernel. */

@@ -89,9 +89,11 @@ static void point_at_tensors(const job *j, char *scratch, char **pointers)
 {
     const tl_thin_product *t = j->product;
     for (int i = 0; i < t->tensors.count; i++) {
-        const tl_node *tensor = t->tensors.items[i];
-        *pointers++ =
-            tensor == t->results ? scratch : tl_cpu_address_of(j->run, tensor, j->stage, j->thread);
+        const tl_node *tensor = t->tensors.items[i].tensor;
+        *pointers++ = tensor == t->results
+                          ? scratch
+                          : tl_cpu_address_of(j->run, tensor, j->stage, j->thread) +
+                                t->tensors.items[i].start;
     }
     for (int i = 0; i < t->finish->buffers.count; i++)
         *pointers++ = scratch + t->layout.bytes + t->finish->buffers.items[i].at;

@@ -1,10 +1,7 @@
-/* Joins do not run inside a loop. So a recurrence that reads a large sparse tensor, such as a power
- * iteration on a graph, is written out with a node for each step of each member. */
-#include "frontend/lower/recurrences.h"
+#include "ir/unroll.h"
+
 #include "ir/linear.h"
 #include "ir/recurrence.h"
-
-#define LARGE_CELLS 0x1p22
 
 enum { MAX_UNROLLED_NODES = 1 << 14 };
 
@@ -177,52 +174,33 @@ static bool can_be_stacked(const unroller *u, const tl_node *member)
     return member->type != TL_I64 || stays_in_loop;
 }
 
-static bool should_unroll(unroller *u, const bool *is_large_and_sparse)
+static bool can_unroll(unroller *u)
 {
     const tl_node_list *members = &u->recurrence->members;
-    bool reads_sparse = false;
     u->can_unroll = u->recurrence->steps <= MAX_UNROLLED_NODES / members->count;
     for (int i = 0; i < members->count; i++) {
         const tl_node *member = members->items[i];
-        reads_sparse |= is_large_and_sparse[member->id];
-        u->can_unroll &= step_count(member) > 0 && can_be_stacked(u, member);
+        u->can_unroll &= step_count(member) > 0 && !member->region && !member->fixpoint &&
+                         can_be_stacked(u, member);
         tl_expr_visit_loads(member->body, check_load, &(load_check){u, member});
+        tl_expr_visit_loads(member->epilogue, check_load, &(load_check){u, member});
     }
-    return reads_sparse && u->can_unroll;
+    return u->can_unroll;
 }
 
-/* By id: whether it has many cells, and comes of a sparse input through such tensors alone. */
-static const bool *find_large_and_sparse(tl_graph *graph)
+bool tl_unroll_recurrences(tl_graph *graph, tl_recurrence_test *is_wanted, const void *context)
 {
-    bool *is_so = TL_NEW(&graph->arena, bool, graph->id_count);
-    for (int i = 0; i < graph->inputs.count; i++) {
-        const tl_node *input = graph->inputs.items[i];
-        is_so[input->id] = input->is_sparse && tl_node_cells(input) >= LARGE_CELLS;
-    }
-    for (int i = 0; i < graph->nodes.count; i++) {
-        const tl_node *node = graph->nodes.items[i];
-        for (int k = 0; k < node->operands.count; k++) {
-            const tl_node *operand = node->operands.items[k];
-            is_so[node->id] |= is_so[operand->id] && !operand->recurrence &&
-                               (node->recurrence || tl_node_cells(node) >= tl_node_cells(operand) ||
-                                (node->is_boolean && tl_node_cells(node) >= LARGE_CELLS));
-        }
-        is_so[node->id] |= node->fixpoint && node->is_boolean && tl_node_cells(node) >= LARGE_CELLS;
-    }
-    return is_so;
-}
-
-void tl_unroll_sparse_recurrences(tl_graph *graph)
-{
-    tl_isolate_carries(graph);
-    const bool *is_large_and_sparse = find_large_and_sparse(graph);
     unroller u = {graph, .slices = TL_NEW(&graph->arena, tl_node **, graph->id_count)};
+    bool changed = false;
     for (int i = 0; i < graph->nodes.count; i++) {
         const tl_node *node = graph->nodes.items[i];
         u.recurrence = node->recurrence;
-        if (u.recurrence && node == u.recurrence->members.items[0] &&
-            should_unroll(&u, is_large_and_sparse))
+        if (u.recurrence && node == u.recurrence->members.items[0] && can_unroll(&u) &&
+            is_wanted(graph, u.recurrence, context)) {
             unroll(&u);
+            changed = true;
+        }
     }
     tl_graph_sort(graph);
+    return changed;
 }
