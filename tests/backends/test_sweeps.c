@@ -65,6 +65,22 @@ static void masked_attention_agrees(void)
     CHECK(seen.sweeps > 0 && seen.masks > 0);
 }
 
+static void weights_from_a_logsumexp_agree(void)
+{
+    static const char *const masks[] = {"p <= q THEN S[q, p] ELSE -1e30",
+                                        "p < q THEN S[q, p] ELSE -inf"};
+    coverage seen = {0};
+    for (int i = 0; i < TL_COUNT(masks); i++) {
+        char text[256];
+        snprintf(text, sizeof text,
+                 "index q, p : 90; index d : 4; S[q, p] = Q[q, d] K[p, d]; T[q, p] = IF %s\n"
+                 "Z[q] = LOGSUMEXP p. T[q, p]; O[q, d] = SUM p. exp(T[q, p] - Z[q]) V[p, d]",
+                 masks[i]);
+        check_agrees(text, with_small_cache(&seen, 0));
+    }
+    CHECK(seen.verified == TL_COUNT(masks));
+}
+
 static void a_masked_value_still_brings_its_nan(void)
 {
     coverage seen = {0};
@@ -194,7 +210,7 @@ static void a_deep_gradient_is_made_to_fit(void)
 
 TEST_MAIN(TEST(masked_attention_agrees), TEST(triangles_and_bands_agree),
           TEST(a_factor_of_zero_hides_no_nan_outside_a_region),
-          TEST(a_masked_value_still_brings_its_nan),
+          TEST(weights_from_a_logsumexp_agree), TEST(a_masked_value_still_brings_its_nan),
           TEST(an_added_mask_keeps_the_scores_that_count),
           TEST(the_gradient_of_attention_never_holds_its_scores),
           TEST(a_deep_gradient_is_made_to_fit))

@@ -100,6 +100,20 @@ static bool is_peak_of_masked_row(const tl_masker *k, const tl_expr *expr)
            expr->tensor->id < k->id_count && k->of_terms[expr->tensor->id].limits.count > 0;
 }
 
+/* Of a LOGSUMEXP as `expand` writes it, the peak, which it exceeds by little. Else the same load.
+ */
+static const tl_expr *peak_behind(const tl_expr *expr)
+{
+    const tl_node *sum = expr->tensor;
+    if (!sum || sum->reducer != TL_REDUCE_SUM || !sum->epilogue || sum->body->op != TL_OP_EXP ||
+        sum->body->args[0]->op != TL_OP_SUB)
+        return expr;
+    const tl_expr *peak = sum->body->args[0]->args[1], *total = sum->epilogue;
+    bool is_so = total->op == TL_OP_ADD && total->count == 2 && total->args[0] == peak &&
+                 total->args[1]->op == TL_OP_LOG && total->args[1]->args[0]->op == TL_OP_REDUCED;
+    return is_so ? peak : expr;
+}
+
 static double value_outside(const tl_masker *k, const tl_expr *expr, const tl_mask *m);
 
 /* Whether no row has all its cells masked, as far as the limits leave it any. */
@@ -228,7 +242,7 @@ static double value_outside(const tl_masker *k, const tl_expr *expr, const tl_ma
     double value = expr->is_boolean ? value_of_test(k, expr, m) : NAN;
     if (!isnan(value) || (!k->node->region && !keeps_every_nan(k, expr, m)))
         return value;
-    if (expr->op == TL_OP_SUB && is_peak_of_masked_row(k, expr->args[1]))
+    if (expr->op == TL_OP_SUB && is_peak_of_masked_row(k, peak_behind(expr->args[1])))
         return value_outside(k, expr->args[0], m) <= SUNKEN ? -INFINITY : NAN;
     if (expr->op == TL_OP_ADD || expr->op == TL_OP_SUB)
         return value_of_sum(k, expr, m);
