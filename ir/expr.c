@@ -201,6 +201,14 @@ const tl_expr *tl_is_finite(tl_graph *graph, const tl_expr *a)
     return tl_binary(graph, TL_OP_LT, tl_unary(graph, TL_OP_ABS, a), tl_const(graph, INFINITY));
 }
 
+bool tl_expr_is_kept_finite(const tl_expr *expr)
+{
+    const tl_expr *test = expr->op == TL_OP_IF ? expr->args[0] : NULL;
+    return test && test->op == TL_OP_LT && tl_expr_is_const(test->args[1], INFINITY) &&
+           test->args[0]->op == TL_OP_ABS && test->args[0]->args[0] == expr->args[1] &&
+           tl_expr_is_const(expr->args[2], 0);
+}
+
 const tl_expr *tl_not(tl_graph *graph, const tl_expr *a)
 {
     return tl_binary(graph, TL_OP_SUB, tl_const(graph, 1), a);

@@ -110,6 +110,9 @@ static inline bool tl_expr_is_whole(const tl_expr *expr)
     return expr->type == TL_I64 && !expr->is_position;
 }
 
+/* Whether it is `IF abs(a) < inf THEN a ELSE 0`. */
+bool tl_expr_is_kept_finite(const tl_expr *expr);
+
 bool tl_expr_is_const(const tl_expr *expr, double value);
 bool tl_expr_uses_index(const tl_expr *expr, int index);
 

@@ -124,6 +124,15 @@ const tl_expr *tl_seed_of_body(const tl_differentiated *d, tl_node *adjoint)
 
 /* Operations */
 
+/* As A[i, j] B[j, k] does, when a mask stands between it and its sum. */
+static bool pairs_matrices(const tl_expr *body)
+{
+    if (body->op != TL_OP_MUL || body->count != 2)
+        return false;
+    tl_index_mask a = body->args[0]->indices, b = body->args[1]->indices;
+    return (a & b) && (a & ~b) && (b & ~a);
+}
+
 /* seed * slope, where a cell that the loss does not use gives 0 whatever its slope. In a product of
  * matrices each slope meets many seeds, so there one that is not finite always counts as 0. */
 static const tl_expr *chain(const tl_differentiated *d, const tl_expr *seed, const tl_expr *slope)
@@ -132,7 +141,8 @@ static const tl_expr *chain(const tl_differentiated *d, const tl_expr *seed, con
     if (!d->may_be_unused || !slope->uses_tensors || slope->is_boolean)
         return times(g, seed, slope);
     const tl_expr *counts = tl_is_finite(g, slope);
-    bool is_matrix_product = d->node->reducer == TL_REDUCE_SUM && (seed->indices & ~slope->indices);
+    bool is_matrix_product = (d->node->reducer == TL_REDUCE_SUM || pairs_matrices(d->node->body)) &&
+                             (seed->indices & ~slope->indices);
     if (!is_matrix_product)
         counts = tl_binary(g, TL_OP_MAX, counts, tl_binary(g, TL_OP_NE, seed, tl_const(g, 0)));
     return times(g, seed, only_if(g, counts, slope));

@@ -38,7 +38,7 @@ static const tl_expr *rewrite_guarded(tl_graph *graph, const tl_node *node, tl_g
 
 static bool is_surely_finite(const tl_expr *factor)
 {
-    return factor->is_boolean || factor->is_position ||
+    return factor->is_boolean || factor->is_position || tl_expr_is_kept_finite(factor) ||
            (factor->op == TL_OP_CONST && isfinite(factor->value));
 }
 
@@ -84,6 +84,16 @@ static const tl_expr *add_nans(const tl_product *product, int mask, const tl_exp
     return value;
 }
 
+/* For a mask that gives its factor more indices than any tensor has, as a gradient's may. */
+static const tl_expr *mask_whole_terms(tl_graph *graph, const tl_node *node, tl_guarded guarded)
+{
+    const tl_expr *test = tl_apply(graph, TL_OP_MIN, guarded.tests.items, guarded.tests.count);
+    if (test->indices & ~tl_first_indices(node->rank))
+        return tl_mask_one_factor(graph, node, guarded);
+    tl_solver unmasked = tl_guarded_solver(graph, node, (tl_guarded){.term = guarded.term});
+    return tl_if(graph, test, tl_extract_solved(&unmasked), tl_const(graph, 0));
+}
+
 static const tl_expr *rewrite_under_factor(const tl_product *product, int mask)
 {
     tl_graph *graph = product->graph;
@@ -101,10 +111,14 @@ static const tl_expr *rewrite_under_factor(const tl_product *product, int mask)
     if (guarded.tests.count == 0 ||
         MIN_TERMS_PER_CELL * searched > tl_node_volume(node, 0, node->index_count))
         return NULL;
+    const tl_expr *factor = product->factors.items[mask];
+    bool is_swollen = guarded.term->uses_tensors && guarded.term->indices != factor->indices &&
+                      factor->indices == tl_first_indices(node->index_count);
     if (factors.count > 0)
         guarded.term = tl_apply(graph, TL_OP_MUL, factors.items, factors.count);
     const tl_expr *value = tl_follow_key(graph, node, guarded);
     value = value ? value : tl_walk_band(graph, node, guarded);
+    value = value || searched > 0 || !is_swollen ? value : mask_whole_terms(graph, node, guarded);
     return value ? add_nans(product, mask, value) : NULL;
 }
 

@@ -78,6 +78,10 @@ static void results_agree(void)
         "Y[t] = SUM s. $$",
         "Y[t, c] = SUM s. IF $$ AND X[s, c] > 0 THEN exp(-(t - s)^2 / 99) ELSE 0",
         "L = SUM t, c. (SUM s. $$ X[s, c])^2; Y[s, c] = GRAD(L, X[s, c])",
+        ("L = SUM t, c. (SUM s. IF $$ THEN A[t, s] X[s, c] ELSE 0) sqrt(Q[t, c] + 0.998)\n"
+         "Y[s, c] = GRAD(L, X[s, c])"),
+        ("L = SUM t, c. (SUM s. IF $$ THEN A[t, s] N[s, c] ELSE 0) Q[t, c]\n"
+         "Y[t, s] = GRAD(L, A[t, s])"),
     };
     static const char *const tests[] = {
         "abs(t - s) <= 3",
@@ -86,6 +90,7 @@ static void results_agree(void)
         "s > t - 5 AND NOT s > t",
         "2 * s > t + 7",
         "s = t + 2",
+        "s + 3 >= t",
         "t - t % 4 = s - s % 4",
         "s >= 3 * t - 40 AND s < 3 * t - 36 AND s != 50",
         "s = Key[t] AND t > 4",

@@ -50,9 +50,7 @@ static void keep_nans(tl_graph *graph, tl_node *node, const tl_mask *m)
 {
     for (int i = 0; node->body->op == TL_OP_MUL && i < node->body->count; i++) {
         const tl_expr *factor = node->body->args[i];
-        bool is_kept_finite = factor->op == TL_OP_IF && factor->args[0]->op == TL_OP_LT &&
-                              tl_expr_is_const(factor->args[0]->args[1], INFINITY);
-        if (!tl_is_summed_apart(factor, m) || is_kept_finite)
+        if (!tl_is_summed_apart(factor, m) || tl_expr_is_kept_finite(factor))
             continue;
         tl_node host = *node;
         host.region = tl_expr_reads_region(factor, node->region) ? node->region : NULL;
