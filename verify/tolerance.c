@@ -18,10 +18,13 @@ enum { FIRST_DRIFTING_DRAW = 3, MIN_DRAWS = 5, MAX_DRAWS = 17 };
 #define FIRST_GAIN 6.0
 #define GAIN_PER_DRAW 0.5
 
-/* Then come *probes*, with far larger narrow roundings. They only tell which of the cells that no
- * draw has moved are that near to moving, as one just under the corner of a relu is. */
+/* Then come *probes*, which only tell which of the cells that no draw has moved are near to moving.
+ * Their far larger narrow roundings move one just under the corner of a relu. Their other roundings
+ * fall alike, as those of equal values do: a sum of exp(-1e30 - m), where m is -1e30 rounded, is
+ * infinite as long as one term errs upward. */
 enum { PROBES = 20 };
 #define PROBE_GAIN 8.0
+#define PROBE_SCATTER 0.01
 
 #define HOPELESS 8.0 /* an error this many times any tolerance, which more draws will not reach */
 
@@ -67,7 +70,8 @@ tl_noise tl_draw_noise(int draw, tl_dtype dtype, uint64_t seed)
                       .dtype = dtype,
                       .drifts = draw >= FIRST_DRIFTING_DRAW,
                       .gain = FIRST_GAIN + GAIN_PER_DRAW * draw,
-                      .narrow_gain = draw < MAX_DRAWS ? 1 : PROBE_GAIN};
+                      .narrow_gain = draw < MAX_DRAWS ? 1 : PROBE_GAIN,
+                      .scatter = draw < MAX_DRAWS ? 1 : PROBE_SCATTER};
     noise.biases.state = tl_random_bits(&random);
     return noise;
 }
@@ -101,7 +105,7 @@ void tl_expected_add_draw(tl_expected *expected, const tl_noise *noise, const tl
             distance = moved[at] == exact || (isnan(exact) && isnan(moved[at])) ? 0 : INFINITY;
         if (noise->narrow_gain == 1)
             expected->spread[at] = fmax(expected->spread[at], distance);
-        else if (expected->spread[at] == 0 && isfinite(distance))
+        else if (expected->spread[at] == 0 && (isfinite(distance) || !isfinite(exact)))
             expected->spread[at] = distance / SAFETY;
     }
     find_usual(expected);
@@ -166,8 +170,8 @@ void tl_tally_add(tl_tally *tally, const tl_expected *expected, int64_t at, int6
 
 bool tl_tally_wants_draw(const tl_tally *tally, int draws, bool may_jump)
 {
-    bool is_hopeless =
-        !may_jump && tally->widest > 0 && tally->worst_wrong > HOPELESS * tally->widest;
+    bool is_hopeless = !may_jump && isfinite(tally->expected) && tally->widest > 0 &&
+                       tally->worst_wrong > HOPELESS * tally->widest;
     int probes = tally->tolerance == 0 ? PROBES : 0;
     return tally->wrong > 0 && draws < (is_hopeless ? MIN_DRAWS : MAX_DRAWS + probes);
 }

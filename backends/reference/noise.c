@@ -50,7 +50,7 @@ void tl_rounding_add(tl_noise *noise, tl_rounding *rounding, double count, bool 
     bool is_f64 = noise->dtype == TL_F64;
     double size = count * noise->gain * tl_unit_roundoff(noise->dtype);
     add_error(noise, rounding,
-              (tl_rounding){.spread = size,
+              (tl_rounding){.spread = size * noise->scatter,
                             .bias = size / 2,
                             .tiny = tl_underflow_limit(noise->dtype),
                             .underflow = noise->gain * tl_underflow_limit(noise->dtype),

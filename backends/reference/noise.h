@@ -13,6 +13,7 @@ typedef struct {
     bool drifts;      /* it does */
     double gain;      /* how many times a real rounding each error of an f32 or f64 value is */
     double narrow_gain; /* likewise for a narrow type; 1 but in a probe */
+    double scatter;     /* how much of an f32 or f64 error differs from value to value; likewise */
 } tl_noise;
 
 /* What happens to the values of one operation. All zero leaves them alone. */

@@ -332,6 +332,20 @@ static void a_close_comparison_may_go_either_way(void)
     CHECK(!accepts(TENTHS "y = IF a + b > 0.2999 THEN 5 ELSE 7", 7));
 }
 
+/* The step that sums a row reads its maximum as rounded, which lies 1e22 below the exact terms. */
+static void allows_for_a_row_that_is_all_masked(void)
+{
+#define MASKED "index t, s : 200; Z[t] = LOGSUMEXP s. "
+    const char *const texts[] = {MASKED "IF s > t THEN Q[t] K[s] ELSE -1e30",
+                                 MASKED "Q[t] K[s] - 1e30 * (s <= t)"};
+    for (int i = 0; i < TL_COUNT(texts); i++) {
+        CHECK(verify_text(texts[i], (run_settings){.backend = &tl_backend_cpu}).verdict ==
+              TL_VERDICT_VERIFIED);
+        CHECK(!accepts(texts[i], -1e30));
+    }
+    CHECK(!accepts("index s : 200; input X[s] ~ uniform(800, 900); y = SUM s. exp(X[s])", 1));
+}
+
 static void knows_the_types_range(void)
 {
     CHECK(verdict_on("input x = 100\ny = exp(x)", INFINITY) == TL_VERDICT_NOT_VERIFIED);
@@ -358,4 +372,5 @@ TEST_MAIN(TEST(catches_faults_in_every_example), TEST(a_sample_misses_no_cell),
           TEST(allows_for_equal_terms_rounding_alike), TEST(does_not_allow_for_multiplying_out),
           TEST(allows_for_logic_rewritten_as_sums), TEST(follows_the_type),
           TEST(logic_and_counts_are_exact), TEST(a_close_comparison_may_go_either_way),
-          TEST(knows_the_types_range), TEST(follows_the_rules_for_nan))
+          TEST(allows_for_a_row_that_is_all_masked), TEST(knows_the_types_range),
+          TEST(follows_the_rules_for_nan))
