@@ -339,6 +339,8 @@ static const tl_pass passes_of_cpu[] = {
     SPLIT_PASS,
     {"masks", "finds the cells and terms that a mask on positions makes needless",
      .run = tl_pass_masks},
+    {"padding", "skips the terms of a convolution that fall in its padding",
+     .run = tl_pass_padding},
     {"online", "takes a softmax over many keys in one pass, with a running maximum",
      .run = tl_pass_online},
 };

@@ -5,7 +5,7 @@
 #include "tests/harness/programs.h"
 #include "tests/harness/random_programs.h"
 
-static void check_random(const char *const *forms, int count, coverage *seen)
+static void check_random(const char *const *forms, int count, int min_channels, coverage *seen)
 {
     seed_range seeds = random_seeds(3 * count);
     for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
@@ -16,9 +16,9 @@ static void check_random(const char *const *forms, int count, coverage *seen)
                          "index c : %d; index o : %d; index h : %d; index g : %d\n"
                          "input X[c, r, s]; input K[g, s, c]\n%s\noutput Y",
                          seed % 4 == 1 ? "f64" : "f32", 3 + (int)(seed % 11),
-                         5 + (int)(seed * 7 % 37), 2 + (int)(seed % 3), 2 + (int)(seed * 5 % 19),
-                         1 + (int)(seed * 13 % 53), 4 * groups - (seed % 7 == 6), groups,
-                         forms[seed % (uint64_t)count]) > 0);
+                         5 + (int)(seed * 7 % 37), 2 + (int)(seed % 3),
+                         min_channels + (int)(seed * 5 % 19), 1 + (int)(seed * 13 % 53),
+                         4 * groups - (seed % 7 == 6), groups, forms[seed % (uint64_t)count]) > 0);
         tl_core_model core;
         run_settings ways[2] = {{.pipeline = "standard", .backend = &tl_backend_cpu, .seen = seen}};
         ways[1] = on_tiny_machine(ways[0], &core, seed);
@@ -50,8 +50,27 @@ static void convolutions_agree(void)
          "Y[o, c, i, j] = GRAD(L, W[o, c, i, j])"),
     };
     coverage seen = {0};
-    check_random(forms, TL_COUNT(forms), &seen);
+    check_random(forms, TL_COUNT(forms), 2, &seen);
     CHECK(seen.windows > seen.verified / 4);
+}
+
+static void convolutions_that_skip_their_padding_agree(void)
+{
+    static const char *const forms[] = {
+        "Y[o, y, x] = relu(W[o, c, i, j] X[c, y + i - 1, x + j - 1] + b[o])",
+        "Y[y, x, o] = X[c, y - 2 * i + 1, x + 3 * j - 4] W[i, j, c, o]",
+        "Y[o, y, x] = W[o, c, i, j] X[c, 2 * y + i - 3, 3 * x - 2 * j]",
+        "Y[o, y, x] = W[o, c, i, j] X[c, 4 - y + i, x + j + 2]",
+        "Y[o, y, x] = W[o, c, i] X[c, y + i - 20, x]",
+        ("P[c, y, x] = X[c, y - 1, x - 1]\n"
+         "Y[o, y, x] = W[o, c, i, j] P[c, y + i - 1, x + j]"),
+        /* Zero times an infinite weight is NaN, in the padding too. */
+        ("V[o, c, i, j] = IF o % 3 == 0 AND c == 5 AND i == 0 THEN inf ELSE W[o, c, i, j]\n"
+         "Y[o, y, x] = V[o, c, i, j] X[c, y + i - 1, x + j - 1]; output V"),
+    };
+    coverage seen = {0};
+    check_random(forms, TL_COUNT(forms), 16, &seen);
+    CHECK(seen.paddings > seen.verified / 4);
 }
 
 static void stencils_in_recurrences_agree(void)
@@ -74,7 +93,7 @@ static void stencils_in_recurrences_agree(void)
          "H[t, c, y, x] = tanh(X[c, y, x] + W[i, j] H[t - 1, c, y + i - 1, x + j - 1] / 4)"),
     };
     coverage seen = {0};
-    check_random(forms, TL_COUNT(forms), &seen);
+    check_random(forms, TL_COUNT(forms), 2, &seen);
     CHECK(seen.windows > 0);
 }
 
@@ -93,7 +112,8 @@ static void grouped_reads_agree(void)
         "Y[h, i, c] = X[c, (h + 12 * i) % 4, (12 * i + h) / 2] + (h * i + h) / 2",
     };
     coverage seen = {0};
-    check_random(forms, TL_COUNT(forms), &seen);
+    check_random(forms, TL_COUNT(forms), 2, &seen);
 }
 
-TEST_MAIN(TEST(convolutions_agree), TEST(stencils_in_recurrences_agree), TEST(grouped_reads_agree))
+TEST_MAIN(TEST(convolutions_agree), TEST(convolutions_that_skip_their_padding_agree),
+          TEST(stencils_in_recurrences_agree), TEST(grouped_reads_agree))

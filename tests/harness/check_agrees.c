@@ -97,6 +97,7 @@ static tl_status note_pass(const tl_pass *pass, const tl_graph *graph, bool chan
     seen->scatters += changed && strcmp(pass->name, "scatters") == 0;
     seen->experts += changed && strcmp(pass->name, "experts") == 0;
     seen->windows += changed && strcmp(pass->name, "windows") == 0;
+    seen->paddings += changed && strcmp(pass->name, "padding") == 0;
     seen->triangles += changed && strcmp(pass->name, "symmetric") == 0;
     seen->splits += changed && strcmp(pass->name, "split") == 0;
     seen->sweeps += changed && strcmp(pass->name, "recompute") == 0 && has_region(graph);

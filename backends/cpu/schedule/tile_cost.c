@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "backends/cpu/schedule/access_cost.h"
+#include "backends/cpu/schedule/skipping.h"
 #include "ir/cost.h"
 
 enum {
@@ -391,7 +392,8 @@ static tl_tiling tiling_of(const tl_problem *problem, const tl_tile *tile, const
         tiles * (cycles_of(core, ending) +
                  (m.looped ? core->reduction_cycles + accumulators / 4 : 1) + stall);
     m.tiling.cycles =
-        m.tiling.tile_cycles + tiles * (m.turns * turn_cycles + start_cycles * loop_starts);
+        m.tiling.tile_cycles + tiles * tl_share_of_turns(step, tile) *
+                                   (m.turns * turn_cycles + start_cycles * loop_starts);
     m.tiling.price = price_of(&m, size);
     return m.tiling;
 }
