@@ -343,6 +343,8 @@ static const tl_pass passes_of_cpu[] = {
      .run = tl_pass_padding},
     {"online", "takes a softmax over many keys in one pass, with a running maximum",
      .run = tl_pass_online},
+    {"transpose", "transposes a result afterwards, rather than a larger operand first",
+     .run = tl_pass_transpose},
 };
 
 static const tl_pass passes_of_blas[] = {

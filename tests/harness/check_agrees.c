@@ -45,7 +45,7 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->thread_cycles = 20;
     core->min_sorted_keys = core->min_sorted_work = 1;
     core->batch_rows = 2;
-    core->min_unrolled_cycles = core->min_masked_terms = 0;
+    core->min_unrolled_cycles = core->min_masked_terms = core->min_transposed_cycles = 0;
     core->run_keys = (double)(1 + seed % 3);
     core->min_window_reuse = (double)(seed % 4);
     core->min_symmetric_side = 2;
@@ -53,6 +53,8 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->lookahead_share = core->min_lookahead_cycles = 0;
     if (seed % 5 == 0)
         core->min_thin_work = core->thin_slowdown = 0;
+    if (seed % 4 == 2)
+        core->max_transposed_share[0] = core->max_transposed_share[1] = 1000;
     if (seed % 3 == 0)
         core->min_part_terms = core->min_part_work = 3;
     if (seed % 2) {
@@ -98,6 +100,7 @@ static tl_status note_pass(const tl_pass *pass, const tl_graph *graph, bool chan
     seen->experts += changed && strcmp(pass->name, "experts") == 0;
     seen->windows += changed && strcmp(pass->name, "windows") == 0;
     seen->paddings += changed && strcmp(pass->name, "padding") == 0;
+    seen->transpositions += changed && strcmp(pass->name, "transpose") == 0;
     seen->triangles += changed && strcmp(pass->name, "symmetric") == 0;
     seen->splits += changed && strcmp(pass->name, "split") == 0;
     seen->sweeps += changed && strcmp(pass->name, "recompute") == 0 && has_region(graph);

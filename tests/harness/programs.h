@@ -29,7 +29,8 @@ tl_context_options fixed_host(tl_context_options options);
 typedef struct {
     int verified, not_verified;
     int blocks, sweeps, masks, online, scatters, experts, windows, chains, slices, regroupings,
-        narrow_stores, splits, blas_calls, joins, thin_products, triangles, lookaheads, paddings;
+        narrow_stores, splits, blas_calls, joins, thin_products, triangles, lookaheads, paddings,
+        transpositions;
 } coverage;
 
 /* Prints it, and checks that most runs were verified. */

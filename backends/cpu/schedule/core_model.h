@@ -94,6 +94,9 @@ typedef struct tl_core_model {
         awkward_slowdown; /* of a contraction that is no plain product, beyond this model; fitted */
     double copy_cycles;   /* for each cell, to regroup an operand */
     double min_regrouped_work, min_regrouped_side;
+    double min_transposed_cycles;   /* of a step, for a second one to pay for itself; fitted */
+    double max_transposed_share[2]; /* of those, that the two may take, with narrow vectors and with
+                                       a cache line's; fitted */
     double min_masked_terms; /* of a step outside a region, for it to skip what a mask hides */
     double min_window_reuse; /* of each cell that a convolution reads, for a copy to pay */
     double min_symmetric_side,
