@@ -8,18 +8,19 @@
 static int check_form(const char *form, uint64_t seed)
 {
     char *text;
-    REQUIRE(asprintf(&text,
-                     "index a : %d; index b : %d; index k : %d; index j : 3; index l : 2\n%s\n"
-                     "output Y",
-                     5 + (int)(seed * 23 % 37), 3 + (int)(seed * 17 % 41), 6 + (int)(seed % 7),
-                     form) > 0);
+    REQUIRE(
+        asprintf(
+            &text,
+            "index a : %d; index b : %d; index k : %d; index j : 3; index l : 2; index m : 23\n%s\n"
+            "output Y",
+            5 + (int)(seed * 23 % 37), 3 + (int)(seed * 17 % 41), 6 + (int)(seed % 7), form) > 0);
     coverage seen = {0};
     tl_core_model core;
     run_settings way = {.pipeline = "none", .backend = &tl_backend_cpu, .seen = &seen};
     way = on_tiny_machine(way, &core, seed);
     core.min_regrouped_work = 1;
     core.min_regrouped_side = core.min_part_terms = 1e9;
-    core.max_transposed_share[0] = core.max_transposed_share[1] = 1000;
+    core.transposed_share = core.sure_transposed_share = 1000;
     check_agrees(text, way);
     CHECK(seen.verified == 1);
     free(text);
@@ -32,6 +33,8 @@ static void transposed_results_agree(void)
         "Y[j, b, a] = X[a, k, b] W[j, k]",
         "Y[b, j, a] = tanh((SUM k. X[k, a, b] W[k, j]) + c[b]) + a",
         "Y[b, a, j] = X[k, a, l, b] W[l, a, j, k]",
+        "Y[m, j, b, a] = relu((SUM k. X[a, k, m, b] W[j, k]) + c[m])",
+        "Y[b, l, j, m, a] = X[m, a, l, k, b] W[k, m, j]",
         "Y[b, a] = MAX k. X[a, k, b] + k",
         "Y[j, b, a] = MIN k. X[a, k, b] + W[j, k]",
         "Y[j, b, a] = SUM k. abs(X[a, k, b] - W[j, k])",

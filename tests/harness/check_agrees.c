@@ -46,6 +46,7 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->min_sorted_keys = core->min_sorted_work = 1;
     core->batch_rows = 2;
     core->min_unrolled_cycles = core->min_masked_terms = core->min_transposed_cycles = 0;
+    core->min_spared_share = core->min_spared_cycles = 0;
     core->run_keys = (double)(1 + seed % 3);
     core->min_window_reuse = (double)(seed % 4);
     core->min_symmetric_side = 2;
@@ -54,7 +55,7 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     if (seed % 5 == 0)
         core->min_thin_work = core->thin_slowdown = 0;
     if (seed % 4 == 2)
-        core->max_transposed_share[0] = core->max_transposed_share[1] = 1000;
+        core->transposed_share = core->sure_transposed_share = 1000;
     if (seed % 3 == 0)
         core->min_part_terms = core->min_part_work = 3;
     if (seed % 2) {
@@ -122,6 +123,7 @@ static tl_status note_plan(const run_settings *way, const tl_graph *graph, tl_di
     for (int i = 0; i < listing.count; i++) {
         way->seen->blas_calls += strstr(listing.steps[i].detail, "OpenBLAS") != NULL;
         way->seen->lookaheads += strstr(listing.steps[i].detail, "fetched ahead") != NULL;
+        way->seen->last_tiles += strstr(listing.steps[i].detail, "narrower last") != NULL;
         way->seen->thin_products += strstr(listing.steps[i].detail, "may skip") != NULL;
     }
     tl_graph_destroy(listing.graph);

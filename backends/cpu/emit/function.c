@@ -316,11 +316,37 @@ static void write_tile_if_wanted(tl_writer *w, int level)
     tl_close_scope(w, after);
 }
 
+static void write_either_tile(tl_writer *w, int level)
+{
+    LLVMBuilderRef builder = w->e.builder;
+    LLVMValueRef is_last = tl_write(w, w->nest->is_last_tile, 0, TL_FORM_TRUTH);
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(builder);
+    LLVMBasicBlockRef ways[] = {tl_writer_new_block(w), tl_writer_new_block(w)},
+                      after = tl_writer_new_block(w);
+    LLVMBuildCondBr(builder, is_last, ways[1], ways[0]);
+    tl_writer last = *w;
+    last.nest = w->nest->last_tile;
+    last.made = (tl_map){0};
+    tl_number_points(&last);
+    tl_find_sliding_read(&last);
+    for (int way = 0; way < TL_COUNT(ways); way++) {
+        tl_writer *writer = way ? &last : w;
+        LLVMPositionBuilderAtEnd(builder, before);
+        tl_open_scope(writer, ways[way]);
+        writer->tile_depth = writer->depth;
+        write_tile(writer, level);
+        LLVMBuildBr(builder, after);
+        tl_close_scope(writer, after);
+    }
+}
+
 static void write_free_loops(tl_writer *w, int level)
 {
     const tl_nest *nest = w->nest;
     if (level == nest->loop_count || (nest->bound & tl_index_bit(nest->loops[level].index))) {
-        (nest->is_wanted ? write_tile_if_wanted : write_tile)(w, level);
+        (nest->is_wanted   ? write_tile_if_wanted
+         : nest->last_tile ? write_either_tile
+                           : write_tile)(w, level);
         return;
     }
     tl_open_loop loop = begin_level(w, level, (tl_carried){0});

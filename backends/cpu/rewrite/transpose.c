@@ -4,9 +4,14 @@
  *     Y[j, b, a] = X[a, k, b] W[j, k]     becomes     P[a, j, b] = X[a, k, b] W[j, k]
  *                                                     Y[j, b, a] = P[a, j, b]
  */
+#include <math.h>
+
 #include "backends/cpu/rewrite/passes.h"
 #include "ir/cost.h"
 #include "ir/edit.h"
+#include "support/integer.h"
+
+enum { BLOCKS_IN_CACHE = 4, MIN_BLOCKS = 6 /* for each thread */ };
 
 static void keep_largest(const tl_expr *load, void *context)
 {
@@ -33,13 +38,54 @@ static tl_int_list order_of(tl_graph *graph, const tl_node *node, const tl_expr 
     return order;
 }
 
+static double block_count(const tl_region *region)
+{
+    double count = 1;
+    for (int i = 0; region && i < region->loop_count; i++)
+        count *= (double)tl_ceil_div(region->loops[i].extent, region->loops[i].block);
+    return count;
+}
+
+/* Runs the two a block at a time, so that a large result is transposed in cache. The last axis of
+ * each stays whole. */
+static void share_blocks(const tl_cpu_program *program, tl_graph *graph, tl_node *node,
+                         tl_node *reduction, const tl_expr *load)
+{
+    tl_int_list order = order_of(graph, node, load);
+    tl_region *region = TL_NEW(&graph->arena, tl_region, 1);
+    region->loops = TL_NEW(&graph->arena, tl_loop, order.count);
+    int axes[TL_MAX_STEP_INDICES];
+    double bytes = tl_node_bytes(reduction),
+           most = (double)program->target.l2_bytes / BLOCKS_IN_CACHE;
+    for (int axis = 0; axis < order.count - 1 && bytes > most; axis++) {
+        int index = order.items[axis];
+        if (index == node->rank - 1 || !tl_expr_uses_index(load, index))
+            continue;
+        int64_t extent = node->indices[index].extent;
+        bytes /= (double)extent;
+        int64_t block = tl_even_part(extent, (int64_t)fmax(1, most / bytes));
+        bytes *= (double)block;
+        axes[region->loop_count] = axis;
+        region->loops[region->loop_count++] = (tl_loop){extent, block};
+    }
+    if (block_count(region) < MIN_BLOCKS * program->threads)
+        return;
+    for (int i = 0; i < region->loop_count; i++)
+        reduction->indices[axes[i]].loop = node->indices[order.items[axes[i]]].loop = i + 1;
+    reduction->region = node->region = region;
+    reduction->is_local = true;
+}
+
 /* Gives the node that holds the reduction. */
-static tl_node *transpose_later(tl_graph *graph, tl_node *node, tl_int_list order)
+static tl_node *transpose_later(const tl_cpu_program *program, tl_graph *graph, tl_node *node,
+                                const tl_expr *load)
 {
     tl_index_mask bound = tl_first_indices(node->index_count) & ~tl_first_indices(node->rank);
-    const tl_expr *reduced = tl_extract_as(graph, node, node->body, node->reducer, order,
-                                           tl_list_indices(&graph->arena, bound));
+    const tl_expr *reduced =
+        tl_extract_as(graph, node, node->body, node->reducer, order_of(graph, node, load),
+                      tl_list_indices(&graph->arena, bound));
     tl_node_define_trimmed(graph, node, node->reducer, reduced, node->epilogue);
+    share_blocks(program, graph, node, reduced->tensor, load);
     return reduced->tensor;
 }
 
@@ -55,14 +101,17 @@ static bool transpose_if_faster(tl_cpu_program *program, tl_graph *graph, tl_nod
     double cycles = tl_cpu_node_cycles(program, node);
     if (cycles < core->min_transposed_cycles)
         return false;
-    tl_int_list order = order_of(graph, node, load);
     tl_node *copy = tl_node_duplicate(graph, node),
-            *reduction = transpose_later(graph, copy, order);
-    double share = core->max_transposed_share[program->target.vector_bytes >= TL_CACHE_LINE];
-    if (tl_cpu_node_cycles(program, reduction) + tl_cpu_node_cycles(program, copy) >=
+            *reduction = transpose_later(program, graph, copy, load);
+    /* The model errs least where it spares a pack of wide vectors. */
+    bool is_sure = program->target.vector_bytes >= TL_CACHE_LINE &&
+                   (tl_first_indices(node->rank) & ~load->indices);
+    double share = is_sure ? core->sure_transposed_share : core->transposed_share;
+    if (block_count(copy->region) *
+            (tl_cpu_node_cycles(program, reduction) + tl_cpu_node_cycles(program, copy)) >=
         share * cycles)
         return false;
-    transpose_later(graph, node, order);
+    transpose_later(program, graph, node, load);
     return true;
 }
 

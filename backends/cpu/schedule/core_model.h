@@ -79,7 +79,8 @@ typedef struct tl_core_model {
     double instruction_cycles;    /* to compile one, spread over the runs of a benchmark */
     double pack_instructions;     /* what one more function counts as */
     double min_unrolled_cycles; /* of one block or step, for a longer loop to be worth compiling */
-    double call_cycles;         /* of one block */
+    double min_spared_share, min_spared_cycles; /* likewise for a narrower last tile */
+    double call_cycles;                         /* of one block */
 
     /* Threads */
     double thread_cycles;                    /* the least work that is worth one */
@@ -94,9 +95,8 @@ typedef struct tl_core_model {
         awkward_slowdown; /* of a contraction that is no plain product, beyond this model; fitted */
     double copy_cycles;   /* for each cell, to regroup an operand */
     double min_regrouped_work, min_regrouped_side;
-    double min_transposed_cycles;   /* of a step, for a second one to pay for itself; fitted */
-    double max_transposed_share[2]; /* of those, that the two may take, with narrow vectors and with
-                                       a cache line's; fitted */
+    double min_transposed_cycles; /* of a step, for a second one to pay for itself; fitted */
+    double transposed_share, sure_transposed_share; /* of those, that the two may take; fitted */
     double min_masked_terms; /* of a step outside a region, for it to skip what a mask hides */
     double min_window_reuse; /* of each cell that a convolution reads, for a copy to pay */
     double min_symmetric_side,

@@ -12,6 +12,7 @@
 #include "backends/cpu/schedule/blocking.h"
 #include "backends/cpu/schedule/columns.h"
 #include "backends/cpu/schedule/folding.h"
+#include "backends/cpu/schedule/last_tile.h"
 #include "backends/cpu/schedule/lookahead.h"
 #include "backends/cpu/schedule/prefetch.h"
 #include "backends/cpu/schedule/skipping.h"
@@ -360,7 +361,8 @@ static void describe(const builder *b, const tl_nest *nest)
     kernel->detail =
         tile->vector == TL_NO_INDEX
             ? tl_arena_printf(arena, "scalar%s", blocks)
-            : tl_arena_printf(arena, "%s, %d lanes%s%s%s%s", shape, tile->lanes, blocks, packs,
+            : tl_arena_printf(arena, "%s, %d lanes%s%s%s%s%s", shape, tile->lanes, blocks, packs,
+                              nest->last_tile ? ", narrower last tile" : "",
                               nest->streaming_alignment ? ", streamed" : "",
                               step->wanted ? ", masked" : "");
 }
@@ -417,6 +419,11 @@ tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kern
     tl_unrolling_plan(&b->problem, kernel->arithmetic_cycles, nest);
     TL_EACH_INDEX (i, b->blocking.ahead)
         add_lookahead(b, nest, b->problem.reads.items[i], positions);
+    int spared = tl_spared_vectors(&b->problem, &b->tiling.tile, b->tiling.cycles);
+    int across = b->tiling.tile.vector;
+    if (spared > 0)
+        tl_last_tile_plan(graph, nest, spared, positions[across],
+                          b->problem.step.indices[across].extent);
     TL_PUSH(&graph->arena, kernel->routines, (tl_routine){.nest = nest});
     describe(b, nest);
     return kernel;

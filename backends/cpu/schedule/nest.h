@@ -40,7 +40,7 @@ typedef struct {
     int64_t lead_end;
 } tl_unrolling;
 
-typedef struct {
+typedef struct tl_nest {
     tl_step step;            /* its `rank` means nothing here */
     const tl_expr *result;   /* a READ of the cell that is written */
     tl_index_mask bound;     /* the indices that are reduced */
@@ -64,6 +64,10 @@ typedef struct {
     bool has_wide_partials; /* they are f64, each in two cells */
 
     const tl_expr *is_wanted; /* if given and false, the tile just gets the step's `unwanted` */
+
+    /* If given, the tile to run where `is_last_tile` holds, inside the same free loops. */
+    const struct tl_nest *last_tile;
+    const tl_expr *is_last_tile;
 
     tl_unrolling unrolling;
     tl_flush flush;
