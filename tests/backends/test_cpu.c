@@ -261,6 +261,8 @@ static void plans_suit_wide_vectors(void)
         {"index j : 1024; index k : 333; y[k] = x[j] A[j, k]", "blocks part:"},
         /* Eleven vectors do not make whole tiles. */
         {"index i, k : 512; index j : 168; Y[i, j] = A[i, k] B[k, j]", "narrower last tile"},
+        /* Rows of a page or so would each start a stream of their own. */
+        {"index i : 5000; index j : 1100; y[i] = A[i, j] x[j]", "rows apart"},
         /* X is transposed once, rather than Y in each tile. */
         {"index b : 24; index d : 256; index g : 64; Y[g, b, d] = X[d, g] w[b]", "1 packed"},
     };

@@ -46,7 +46,7 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->min_sorted_keys = core->min_sorted_work = 1;
     core->batch_rows = 2;
     core->min_unrolled_cycles = core->min_masked_terms = core->min_transposed_cycles = 0;
-    core->min_spared_share = core->min_spared_cycles = 0;
+    core->min_spared_share = core->min_spared_cycles = core->min_apart_row_bytes = 0;
     core->run_keys = (double)(1 + seed % 3);
     core->min_window_reuse = (double)(seed % 4);
     core->min_symmetric_side = 2;
@@ -124,6 +124,7 @@ static tl_status note_plan(const run_settings *way, const tl_graph *graph, tl_di
         way->seen->blas_calls += strstr(listing.steps[i].detail, "OpenBLAS") != NULL;
         way->seen->lookaheads += strstr(listing.steps[i].detail, "fetched ahead") != NULL;
         way->seen->last_tiles += strstr(listing.steps[i].detail, "narrower last") != NULL;
+        way->seen->rows_apart += strstr(listing.steps[i].detail, "rows apart") != NULL;
         way->seen->thin_products += strstr(listing.steps[i].detail, "may skip") != NULL;
     }
     tl_graph_destroy(listing.graph);

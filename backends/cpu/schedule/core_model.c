@@ -71,6 +71,8 @@ const tl_core_model tl_x86_core = {
     .result_seek_bytes = 72,
     .followed_streams = 8,
     .lost_stream_bytes = 44,
+    .min_apart_row_bytes = 2048,
+    .max_apart_row_bytes = 16384,
     .contended_byte = 2,
 
     .lookahead_speedup = 2.6,

@@ -66,6 +66,7 @@ typedef struct tl_core_model {
     double seek_bytes, pack_seek_bytes, result_seek_bytes; /* what a jump in memory costs; fitted */
     double followed_streams,
         lost_stream_bytes; /* past so many, each visit to one costs that; fitted */
+    double min_apart_row_bytes, max_apart_row_bytes; /* see rows_apart.c; fitted */
     double contended_byte; /* cycles, where two threads write the same line */
 
     /* Fetching a pack's cells one block ahead. All fitted. */

@@ -15,6 +15,7 @@
 #include "backends/cpu/schedule/last_tile.h"
 #include "backends/cpu/schedule/lookahead.h"
 #include "backends/cpu/schedule/prefetch.h"
+#include "backends/cpu/schedule/rows_apart.h"
 #include "backends/cpu/schedule/skipping.h"
 #include "backends/cpu/schedule/streaming.h"
 #include "backends/cpu/schedule/summation.h"
@@ -27,6 +28,7 @@ typedef struct {
     tl_problem problem;
     tl_tiling tiling;
     tl_blocking blocking;
+    tl_index_mask apart; /* see rows_apart.c */
     int origin_count;
     int walk_of[TL_MAX_STEP_INDICES]; /* 1 + its place in kernel->walks, or 0 */
 } builder;
@@ -65,8 +67,11 @@ static const tl_expr *split_index(const builder *b, tl_nest *nest, int index)
         nest->vector = inner;
     else
         nest->unrolled ^= tl_index_bit(index) | tl_index_bit(inner);
-    const tl_expr *start = tl_tile_start(graph, tile, cells, extent);
-    return tl_offset_normalize(graph, tl_offset_add(graph, start, tl_index_of(graph, inner), 1));
+    const tl_expr *cell = tl_index_of(graph, inner);
+    bool is_apart = b->apart & tl_index_bit(index);
+    const tl_expr *start = is_apart ? tl_tile_start(graph, cell, b->blocking.tiles[index], extent)
+                                    : tl_tile_start(graph, tile, cells, extent);
+    return tl_offset_normalize(graph, tl_offset_add(graph, start, is_apart ? tile : cell, 1));
 }
 
 static void list_loops(const builder *b, tl_nest *nest)
@@ -89,14 +94,15 @@ static tl_nest *build_nest(const builder *b, const tl_expr **positions)
     const tl_step *step = &b->problem.step;
     const tl_tile *tile = &b->tiling.tile;
     tl_nest *nest = TL_NEW(&graph->arena, tl_nest, 1);
-    *nest = (tl_nest){.step = *step,
-                      .bound = tl_bound_indices(step),
-                      .unrolled = tile->unrolled,
-                      .vector = tile->vector,
-                      .lanes = tile->lanes,
-                      .vectors = 1,
-                      .is_folded = tile->is_folded,
-                      .row_of_results = tl_row_of_results(&b->problem, tile)};
+    *nest =
+        (tl_nest){.step = *step,
+                  .bound = tl_bound_indices(step),
+                  .unrolled = tile->unrolled,
+                  .vector = tile->vector,
+                  .lanes = tile->lanes,
+                  .vectors = 1,
+                  .is_folded = tile->is_folded,
+                  .row_of_results = b->apart ? TL_NO_INDEX : tl_row_of_results(&b->problem, tile)};
     if (tile->vector != TL_NO_INDEX)
         nest->vectors = (int)tl_ceil_div(tile->cells[tile->vector], tile->lanes);
     nest->step.indices = TL_NEW(&graph->arena, tl_index, 2 * step->index_count + 1);
@@ -358,13 +364,13 @@ static void describe(const builder *b, const tl_nest *nest)
                                               : b->blocking.ahead   ? " (fetched ahead)"
                                                                     : "")
                             : "";
-    kernel->detail =
-        tile->vector == TL_NO_INDEX
-            ? tl_arena_printf(arena, "scalar%s", blocks)
-            : tl_arena_printf(arena, "%s, %d lanes%s%s%s%s%s", shape, tile->lanes, blocks, packs,
-                              nest->last_tile ? ", narrower last tile" : "",
-                              nest->streaming_alignment ? ", streamed" : "",
-                              step->wanted ? ", masked" : "");
+    kernel->detail = tile->vector == TL_NO_INDEX
+                         ? tl_arena_printf(arena, "scalar%s", blocks)
+                         : tl_arena_printf(arena, "%s, %d lanes%s%s%s%s%s%s", shape, tile->lanes,
+                                           blocks, packs, b->apart ? ", rows apart" : "",
+                                           nest->last_tile ? ", narrower last tile" : "",
+                                           nest->streaming_alignment ? ", streamed" : "",
+                                           step->wanted ? ", masked" : "");
 }
 
 tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kernel_use *use)
@@ -394,6 +400,7 @@ tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kern
         if (b->tiling.tile.cells[sorted] == 1)
             b->blocking.block[sorted] = b->blocking.tiles[sorted] = step->indices[sorted].extent;
     }
+    b->apart = tl_rows_apart(&b->problem, &b->tiling, &b->blocking);
     kernel->threads = b->blocking.threads;
     kernel->arithmetic_cycles = b->tiling.cycles;
     kernel->cycles = b->blocking.cycles + b->blocking.miss_cycles;
@@ -415,7 +422,8 @@ tl_kernel *tl_kernel_make(tl_kernel_set *set, const tl_step *step, const tl_kern
     nest->streaming_alignment = use->may_stream ? tl_streaming_alignment(&b->problem, nest) : 0;
     if (has_columns)
         tl_columns_prefetch(&b->problem, nest);
-    tl_prefetch_plan(&b->problem, nest);
+    if (!b->apart) /* the hardware does better alone */
+        tl_prefetch_plan(&b->problem, nest);
     tl_unrolling_plan(&b->problem, kernel->arithmetic_cycles, nest);
     TL_EACH_INDEX (i, b->blocking.ahead)
         add_lookahead(b, nest, b->problem.reads.items[i], positions);
