@@ -54,7 +54,7 @@ static void share_blocks(const tl_cpu_program *program, tl_graph *graph, tl_node
     tl_int_list order = order_of(graph, node, load);
     tl_region *region = TL_NEW(&graph->arena, tl_region, 1);
     region->loops = TL_NEW(&graph->arena, tl_loop, order.count);
-    int axes[TL_MAX_STEP_INDICES];
+    int loop_of[TL_MAX_STEP_INDICES] = {0};
     double bytes = tl_node_bytes(reduction),
            most = (double)program->target.l2_bytes / BLOCKS_IN_CACHE;
     for (int axis = 0; axis < order.count - 1 && bytes > most; axis++) {
@@ -65,13 +65,13 @@ static void share_blocks(const tl_cpu_program *program, tl_graph *graph, tl_node
         bytes /= (double)extent;
         int64_t block = tl_even_part(extent, (int64_t)fmax(1, most / bytes));
         bytes *= (double)block;
-        axes[region->loop_count] = axis;
         region->loops[region->loop_count++] = (tl_loop){extent, block};
+        loop_of[axis] = region->loop_count;
     }
     if (block_count(region) < MIN_BLOCKS * program->threads)
         return;
-    for (int i = 0; i < region->loop_count; i++)
-        reduction->indices[axes[i]].loop = node->indices[order.items[axes[i]]].loop = i + 1;
+    for (int axis = 0; axis < order.count; axis++)
+        reduction->indices[axis].loop = node->indices[order.items[axis]].loop = loop_of[axis];
     reduction->region = node->region = region;
     reduction->is_local = true;
 }
