@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "support/integer.h"
+
 tl_graph *tl_graph_create(tl_dtype dtype)
 {
     tl_graph *graph = calloc(1, sizeof *graph);
@@ -98,6 +100,14 @@ void tl_node_set_spread(tl_graph *graph, tl_node *node, double count, const doub
     node->spread = TL_NEW(&graph->arena, tl_spread, 1);
     *node->spread = (tl_spread){
         count, tl_arena_copy(&graph->arena, distinct, (size_t)node->rank, sizeof *distinct)};
+}
+
+int64_t tl_region_runs(const tl_region *region)
+{
+    int64_t runs = 1;
+    for (int i = 0; region && i < region->loop_count; i++)
+        runs *= tl_ceil_div(region->loops[i].extent, region->loops[i].block);
+    return runs;
 }
 
 double tl_node_volume(const tl_node *node, int first, int end)

@@ -196,6 +196,9 @@ static inline bool tl_node_is_sealed(const tl_node *node)
     return node->is_opaque || node->type == TL_I64;
 }
 
+/* How often each of its members runs: all its blocks, in all their turns. 1 for NULL. */
+int64_t tl_region_runs(const tl_region *region);
+
 /* What `is_local` is to say. */
 bool tl_node_stays_in_region(const tl_node *node);
 

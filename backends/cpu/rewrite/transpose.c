@@ -9,16 +9,10 @@
 #include "backends/cpu/rewrite/passes.h"
 #include "ir/cost.h"
 #include "ir/edit.h"
+#include "optimizer/algebra/axis_orders.h"
 #include "support/integer.h"
 
 enum { BLOCKS_IN_CACHE = 4, MIN_BLOCKS = 6 /* for each thread */ };
-
-static void keep_largest(const tl_expr *load, void *context)
-{
-    const tl_expr **largest = context;
-    if (!*largest || tl_node_cells(load->tensor) > tl_node_cells((*largest)->tensor))
-        *largest = load;
-}
 
 /* The free indices that it lacks take the place of its first bound one. */
 static tl_int_list order_of(tl_graph *graph, const tl_node *node, const tl_expr *load)
@@ -38,20 +32,11 @@ static tl_int_list order_of(tl_graph *graph, const tl_node *node, const tl_expr 
     return order;
 }
 
-static double block_count(const tl_region *region)
-{
-    double count = 1;
-    for (int i = 0; region && i < region->loop_count; i++)
-        count *= (double)tl_ceil_div(region->loops[i].extent, region->loops[i].block);
-    return count;
-}
-
 /* Runs the two a block at a time, so that a large result is transposed in cache. The last axis of
  * each stays whole. */
 static void share_blocks(const tl_cpu_program *program, tl_graph *graph, tl_node *node,
-                         tl_node *reduction, const tl_expr *load)
+                         tl_node *reduction, const tl_expr *load, tl_int_list order)
 {
-    tl_int_list order = order_of(graph, node, load);
     tl_region *region = TL_NEW(&graph->arena, tl_region, 1);
     region->loops = TL_NEW(&graph->arena, tl_loop, order.count);
     int loop_of[TL_MAX_STEP_INDICES] = {0};
@@ -68,7 +53,7 @@ static void share_blocks(const tl_cpu_program *program, tl_graph *graph, tl_node
         region->loops[region->loop_count++] = (tl_loop){extent, block};
         loop_of[axis] = region->loop_count;
     }
-    if (block_count(region) < MIN_BLOCKS * program->threads)
+    if (tl_region_runs(region) < (int64_t)MIN_BLOCKS * program->threads)
         return;
     for (int axis = 0; axis < order.count; axis++)
         reduction->indices[axis].loop = node->indices[order.items[axis]].loop = loop_of[axis];
@@ -81,18 +66,17 @@ static tl_node *transpose_later(const tl_cpu_program *program, tl_graph *graph, 
                                 const tl_expr *load)
 {
     tl_index_mask bound = tl_first_indices(node->index_count) & ~tl_first_indices(node->rank);
-    const tl_expr *reduced =
-        tl_extract_as(graph, node, node->body, node->reducer, order_of(graph, node, load),
-                      tl_list_indices(&graph->arena, bound));
+    tl_int_list order = order_of(graph, node, load);
+    const tl_expr *reduced = tl_extract_as(graph, node, node->body, node->reducer, order,
+                                           tl_list_indices(&graph->arena, bound));
     tl_node_define_trimmed(graph, node, node->reducer, reduced, node->epilogue);
-    share_blocks(program, graph, node, reduced->tensor, load);
+    share_blocks(program, graph, node, reduced->tensor, load, order);
     return reduced->tensor;
 }
 
 static bool transpose_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *node)
 {
-    const tl_expr *load = NULL;
-    tl_expr_visit_loads(node->body, keep_largest, &load);
+    const tl_expr *load = tl_largest_load(node);
     if (!load || !tl_load_is_plain(load) || !(load->indices & ~tl_first_indices(node->rank)) ||
         load->args[load->count - 1]->index >= node->rank - 1 ||
         tl_node_cells(load->tensor) < tl_node_cells(node))
@@ -107,7 +91,7 @@ static bool transpose_if_faster(tl_cpu_program *program, tl_graph *graph, tl_nod
     bool is_sure = program->target.vector_bytes >= TL_CACHE_LINE &&
                    (tl_first_indices(node->rank) & ~load->indices);
     double share = is_sure ? core->sure_transposed_share : core->transposed_share;
-    if (block_count(copy->region) *
+    if ((double)tl_region_runs(copy->region) *
             (tl_cpu_node_cycles(program, reduction) + tl_cpu_node_cycles(program, copy)) >=
         share * cycles)
         return false;

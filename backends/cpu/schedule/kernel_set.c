@@ -95,22 +95,13 @@ static const tl_expr *put_parameters(const naming *n, const tl_expr *expr)
                    cells ? tl_offset_shift(graph, args[0], -cells) : args[0], args[1]);
 }
 
-/* How often each of its members runs: all its blocks, in all their turns. 1 for NULL. */
-static int64_t run_count(const tl_region *region)
-{
-    int64_t runs = 1;
-    for (int i = 0; region && i < region->loop_count; i++)
-        runs *= tl_ceil_div(region->loops[i].extent, region->loops[i].block);
-    return runs;
-}
-
 static bool has_runs_of_blocks(const tl_region *region, int threads)
 {
     enum { SHORTEST_RUN = 3 };
     if (region->loop_count == 0)
         return false;
     const tl_loop *last = &region->loops[region->loop_count - 1];
-    return tl_min(tl_ceil_div(last->extent, last->block), run_count(region) / threads) >=
+    return tl_min(tl_ceil_div(last->extent, last->block), tl_region_runs(region) / threads) >=
            SHORTEST_RUN;
 }
 
@@ -136,7 +127,7 @@ tl_kernel *tl_kernel_find(tl_kernel_set *set, const tl_step *step, int threads, 
                          .step_direction = !recurrence               ? 0
                                            : recurrence->is_backward ? -1
                                                                      : 1,
-                         .runs = run_count(region),
+                         .runs = tl_region_runs(region),
                          .may_stream =
                              set->outgrows_caches && tl_pays_to_stream(set->target, step->node)};
     enum { FIXED_KEY = 14 };

@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "backends/cpu/schedule/prefetch.h"
 #include "ir/edit.h"
 #include "support/integer.h"
 
@@ -27,13 +28,6 @@ int tl_spared_vectors(const tl_problem *problem, const tl_tile *tile, double cyc
                : 0;
 }
 
-static const tl_expr *moved_read(tl_graph *graph, const tl_expr *read,
-                                 const tl_expr *const *positions)
-{
-    return tl_read(graph, read->tensor, tl_expr_substitute(graph, read->args[0], positions),
-                   read->args[1]);
-}
-
 void tl_last_tile_plan(tl_graph *graph, tl_nest *nest, int spared, const tl_expr *position,
                        int64_t extent)
 {
@@ -50,10 +44,7 @@ void tl_last_tile_plan(tl_graph *graph, tl_nest *nest, int spared, const tl_expr
     positions[nest->vector] = tl_offset_shift(graph, tl_index_of(graph, nest->vector), skipped);
     tl_step_substitute(graph, step, positions);
     last->result = tl_read(graph, step->node, step->offset, tl_const(graph, 1));
-    memset(&last->prefetches, 0, sizeof last->prefetches);
-    for (const tl_prefetch *p = nest->prefetches.items; p < TL_END(nest->prefetches); p++)
-        TL_PUSH(&graph->arena, last->prefetches,
-                (tl_prefetch){moved_read(graph, p->read, positions), p->distance, p->is_near});
+    tl_prefetches_substitute(graph, last, positions);
 
     positions[nest->vector] = tl_const(graph, (double)nest->step.indices[nest->vector].extent);
     nest->is_last_tile = tl_binary(graph, TL_OP_GE, tl_expr_substitute(graph, position, positions),

@@ -335,3 +335,16 @@ void tl_prefetch_plan(const tl_problem *problem, tl_nest *nest)
     if (!nest->streaming_alignment)
         consider(nest->result, &p);
 }
+
+void tl_prefetches_substitute(tl_graph *graph, tl_nest *nest, const tl_expr *const *positions)
+{
+    tl_prefetch *moved = TL_NEW(&graph->arena, tl_prefetch, nest->prefetches.count);
+    for (int i = 0; i < nest->prefetches.count; i++) {
+        const tl_expr *read = nest->prefetches.items[i].read;
+        moved[i] = nest->prefetches.items[i];
+        moved[i].read = tl_read(graph, read->tensor,
+                                tl_expr_substitute(graph, read->args[0], positions), read->args[1]);
+    }
+    nest->prefetches.items = moved;
+    nest->prefetches.capacity = nest->prefetches.count;
+}

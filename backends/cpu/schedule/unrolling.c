@@ -6,6 +6,7 @@
  */
 #include "backends/cpu/schedule/unrolling.h"
 
+#include "backends/cpu/schedule/prefetch.h"
 #include "ir/cost.h"
 #include "ir/edit.h"
 #include "support/integer.h"
@@ -62,7 +63,5 @@ void tl_unrolling_plan(const tl_problem *problem, double cycles, tl_nest *nest)
     positions[loop->index] =
         tl_offset_add(graph, tl_index_of(graph, loop->index), tl_index_of(graph, term), 1);
     tl_step_substitute(graph, step, positions);
-    for (tl_prefetch *p = nest->prefetches.items; p < TL_END(nest->prefetches); p++)
-        p->read = tl_read(graph, p->read->tensor,
-                          tl_expr_substitute(graph, p->read->args[0], positions), p->read->args[1]);
+    tl_prefetches_substitute(graph, nest, positions);
 }
