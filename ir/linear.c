@@ -51,6 +51,21 @@ static void gather_terms(linear_form *form, const tl_expr *expr, double multiple
     }
 }
 
+/* k (x / k) + x % k is x. */
+static void join_digits(linear_form *form)
+{
+    for (int i = 0; i < form->terms.count; i++)
+        for (int j = 0; form->terms.items[i].term->op == TL_OP_MOD && j < form->terms.count; j++) {
+            scaled_term low = form->terms.items[i], high = form->terms.items[j];
+            if (high.term->op != TL_OP_FLOOR_DIV || high.term->args[0] != low.term->args[0] ||
+                high.term->args[1] != low.term->args[1] ||
+                high.multiple != low.multiple * low.term->args[1]->value)
+                continue;
+            form->terms.items[i].multiple = form->terms.items[j].multiple = 0;
+            gather_terms(form, low.term->args[0], low.multiple);
+        }
+}
+
 static const tl_expr *scale(tl_graph *graph, const tl_expr *term, double multiple)
 {
     return multiple == 1 ? term : tl_binary(graph, TL_OP_MUL, term, tl_const(graph, multiple));
@@ -60,6 +75,7 @@ const tl_expr *tl_offset_normalize(tl_graph *graph, const tl_expr *offset)
 {
     linear_form form = {.graph = graph};
     gather_terms(&form, offset, 1);
+    join_digits(&form);
     tl_expr_list parts = {0};
     for (int i = 0; i < form.terms.count; i++) {
         scaled_term part = form.terms.items[i];
