@@ -48,7 +48,7 @@ typedef struct {
     bool tune;            /* `compile` may time candidates */
     bool caches_code;     /* and may take machine code from support/cache.h: never if it is timed */
     const atomic_bool *cancel;
-    double memory_limit; /* bytes, for the tensors whose size is not known beforehand; 0 for none */
+    double memory_limit; /* bytes, for the tensors that the optimizer has not counted; 0 for none */
     tl_round_watch rounds;
     tl_pass_watch watch; /* sees the back end's passes, in `explain` and `emit` */
 

@@ -75,7 +75,7 @@ static tl_status place_on_cpu(const tl_context_group *group, const tl_workload *
     }
 }
 
-/* The bound is on the work that is done. */
+/* The bound is on the work that is sure to be done. */
 static tl_status drop_masked_work(const tl_engine *engine, tl_workload *work, tl_diag *diag)
 {
     bool may_be_masked = false; /* as a region or a symmetric result can be */
@@ -89,7 +89,8 @@ static tl_status drop_masked_work(const tl_engine *engine, tl_workload *work, tl
     TL_TRY(engine->target.backend->explain(&engine->options, work->graph, &listing, diag));
     double done = 0;
     for (int i = 0; i < listing.count; i++)
-        done += tl_node_work(listing.graph, listing.steps[i].node).flops;
+        if (!listing.steps[i].node->branch.is_fallback)
+            done += tl_node_work(listing.graph, listing.steps[i].node).flops;
     work->flops = fmin(work->flops, done);
     tl_graph_destroy(listing.graph);
     return TL_OK;

@@ -78,6 +78,12 @@ typedef enum { TL_PLAIN, TL_JOIN, TL_UNION, TL_CHANGES } tl_node_role;
 /* Likewise, for the parts of a counting sort that a back end has added. */
 typedef enum { TL_NO_SORTING, TL_STARTS, TL_RANKS, TL_ORDER } tl_sorting;
 
+/* What must hold for a node to be needed. See backends/plan/choices.h. */
+typedef struct {
+    const tl_node *test; /* a scalar that runs earlier; NULL if the node is always needed */
+    bool is_fallback;    /* the test must fail */
+} tl_branch;
+
 struct tl_node {
     int id; /* unique in its graph, and below graph->id_count */
     const char *name;
@@ -101,7 +107,9 @@ struct tl_node {
     double background;      /* of a recursive node, or of one with a spread */
     tl_spread *spread;      /* NULL if nothing is known; a sparse node has one */
     const tl_expr *wanted;  /* a back end's: where it fails, a cell or term is the background */
-    double visits; /* of a join, a sorting or a node with `wanted`: about how many points */
+    double visits;    /* of a join, a sorting or a node with `wanted`: about how many points */
+    tl_branch branch; /* a back end's, as is the next */
+    bool is_choice;
     bool is_output;
     bool stays_listed;  /* a sparse input, of about `visits` cells, that a GPU reads as a list */
     bool holds_complex; /* an input or output whose last axis has the real and imaginary parts */

@@ -164,6 +164,9 @@ static int count_reduced(const tl_expr *expr)
 
 void tl_print_formula(FILE *out, const tl_node *node)
 {
+    if (node->branch.test)
+        fprintf(out, "%s %s: ", node->branch.is_fallback ? "unless" : "if",
+                node->branch.test->name);
     fputs(tl_node_is_input(node) ? "input " : "", out);
     fputs(node->name, out);
     if (node->rank > 0) {

@@ -52,7 +52,7 @@ static void describe_host(const tl_context_options *options, tl_host *host)
 static tl_status settle(const tl_context_options *options, bool always_blas,
                         tl_cpu_program *settings, tl_host *host, tl_diag *diag)
 {
-    *settings = (tl_cpu_program){.always_blas = always_blas};
+    *settings = (tl_cpu_program){.always_blas = always_blas, .memory_limit = options->memory_limit};
     describe_host(options, host);
     TL_TRY(tl_cpu_target_find(options->cpu_name, &settings->target, diag));
     settings->target.l1_bytes = options->l1_bytes > 0 ? options->l1_bytes : host->l1_bytes;
@@ -326,6 +326,8 @@ static const tl_pass passes_of_cpu[] = {
     SORTING_PASSES,
     {"whole-groups", "fills up the last group of an axis that is read in groups",
      .run = tl_pass_whole_groups},
+    {"winograd", "gives a convolution with three taps a way to run with fewer multiplications",
+     .run = tl_pass_winograd},
     {"windows", "copies what a convolution reads, with its padding written out",
      .run = tl_pass_windows},
     {"bf16-pairs", "stores bf16 factors two to a word, where the CPU multiplies those",

@@ -269,11 +269,21 @@ static void run_stage(const tl_cpu_run *run, int number, double *step_seconds)
         atomic_thread_fence(memory_order_seq_cst);
 }
 
+static bool is_needed(const tl_cpu_run *run, int stage)
+{
+    tl_branch branch = run->program->plan.stages.items[stage].branch;
+    if (!branch.test)
+        return true;
+    const void *cell = tl_cpu_address_of(run, branch.test, stage, 0);
+    double value = branch.test->type == TL_F64 ? *(const double *)cell : *(const float *)cell;
+    return (value == 0) == branch.is_fallback;
+}
+
 void tl_cpu_run_once(const tl_cpu_run *run, double *step_seconds)
 {
     const tl_plan *plan = &run->program->plan;
     for (int s = 0; s < plan->stages.count; s++)
-        if (tl_stage_is_timed(&plan->stages.items[s]))
+        if (tl_stage_is_timed(&plan->stages.items[s]) && is_needed(run, s))
             run_stage(run, s, step_seconds);
 }
 
@@ -355,6 +365,8 @@ static tl_status inspect_stages(const inspection *in, tl_diag *diag)
     const tl_plan *plan = &in->run->program->plan;
     for (int s = 0; s < plan->stages.count; s++) {
         const tl_stage *stage = &plan->stages.items[s];
+        if (!is_needed(in->run, s))
+            continue;
         if (stage->block_count > TL_INSPECTED_BLOCKS)
             run_stage(in->run, s, NULL);
         int64_t block;

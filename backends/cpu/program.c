@@ -141,6 +141,9 @@ static void schedule_stages(tl_cpu_program *p)
             listed[i] = list_step(graph, plan->steps.items[i].node, &p->steps[i]);
             if (!p->always_blas && tl_stage_is_timed(stage))
                 add_thin_products(p, &plan->steps.items[i], threads, &p->steps[i], &listed[i]);
+            if (stage->branch.test)
+                listed[i].detail =
+                    tl_arena_printf(&graph->arena, "%s; if chosen", listed[i].detail);
             if (stage->is_conversion)
                 listed[i].detail =
                     tl_arena_printf(&graph->arena, "%s; when inputs are bound", listed[i].detail);

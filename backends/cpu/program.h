@@ -23,7 +23,8 @@ typedef struct {
     int threads;
     const char *blas_kernel;
     bool always_blas;
-    const int *methods; /* for each step; NULL leaves all to the model */
+    double memory_limit; /* bytes; 0 for none */
+    const int *methods;  /* for each step; NULL leaves all to the model */
 
     tl_plan plan;
     tl_kernel_set kernels;
@@ -37,7 +38,7 @@ typedef struct {
     tl_listing listing;
 } tl_cpu_program;
 
-/* Fills in all but the first four fields. The caller destroys listing.graph, even on failure.
+/* Fills in the fields from `plan` on. The caller destroys listing.graph, even on failure.
  * A graph that is too large to plan gets only a listing. */
 tl_status tl_cpu_program_build(tl_cpu_program *program, const tl_graph *graph,
                                const tl_pass_watch *watch, tl_diag *diag);

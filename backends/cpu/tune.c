@@ -28,8 +28,9 @@ static tl_status prepare_candidates(trials *t, int steps, tl_diag *diag)
 {
     TL_TRY(tl_tensors_alloc(&t->inputs, &t->graph->inputs, diag));
     TL_TRY(tl_tensors_alloc(&t->outputs, &t->graph->outputs, diag));
-    for (int i = 0; i < t->inputs.count; i++) /* a product would skip zeros */
-        tl_tensor_set_all(&t->inputs.items[i], t->inputs.items[i].type == TL_I64 ? 0 : 1);
+    /* A product would skip zeros, and a convolution would keep whole numbers exact. */
+    for (int i = 0; i < t->inputs.count; i++)
+        tl_tensor_set_all(&t->inputs.items[i], t->inputs.items[i].type == TL_I64 ? 0 : 0.75);
     int *methods = TL_NEW(&t->arena, int, steps);
     for (int method = 0; method < TL_METHOD_COUNT; method++) {
         for (int step = 0; step < steps; step++)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "backends/plan/choices.h"
 #include "ir/cost.h"
 #include "support/integer.h"
 
@@ -49,6 +50,19 @@ static tl_buffer *name_buffer(tl_plan *plan, const tl_node *node, tl_space space
     return &plan->buffers[node->id];
 }
 
+/* The first of its two alternatives takes the place for all three. */
+static void place_in_choice(tl_plan *plan, const tl_node *node, const tl_node *choice,
+                            buffer_pool *work)
+{
+    tl_buffer *buffer = &plan->buffers[choice->id];
+    if (buffer->bytes == 0) {
+        name_buffer(plan, choice, TL_SPACE_WORK, 0);
+        buffer->at = take_place(&plan->graph->arena, work, buffer->bytes, tl_node_first_use(node),
+                                tl_node_last_use(choice));
+    }
+    plan->buffers[node->id] = *buffer;
+}
+
 static void place(tl_plan *plan, const tl_stage *stage, const tl_node *node, buffer_pool *work,
                   buffer_pool *local)
 {
@@ -56,7 +70,9 @@ static void place(tl_plan *plan, const tl_stage *stage, const tl_node *node, buf
     if (node->is_output)
         return;
     int first_use = tl_node_first_use(node), last_use = tl_node_last_use(node);
-    if (node->is_local) {
+    if (tl_choice_of(node)) {
+        place_in_choice(plan, node, tl_choice_of(node), work);
+    } else if (node->is_local) {
         tl_buffer *buffer = name_buffer(plan, node, TL_SPACE_LOCAL, 0);
         buffer->at = take_place(arena, local, buffer->bytes, first_use, last_use);
     } else if (stage->is_constant || stage->is_conversion) {
@@ -143,6 +159,7 @@ static void add_stage(tl_plan *plan, tl_node *const *nodes, int count, buffer_po
                       .block_count = 1,
                       .group_count = 1,
                       .first_step = plan->steps.count,
+                      .branch = nodes[count - 1]->branch,
                       .is_constant = runs_once(plan, nodes, count),
                       .is_conversion = converts_input(nodes[0])};
     for (int i = 0; i < blocked_loops(&stage); i++) {
@@ -169,10 +186,12 @@ void tl_plan_build(tl_graph *graph, tl_plan *plan)
     for (int i = 0; i < graph->outputs.count; i++)
         name_buffer(plan, graph->outputs.items[i], TL_SPACE_OUTPUT, i);
     buffer_pool work = {0};
+    tl_mark_branches(graph);
     for (int i = 0, count; i < graph->nodes.count; i += count) {
         const tl_region *region = graph->nodes.items[i]->region;
         count = region ? region->members.count : 1;
-        add_stage(plan, &graph->nodes.items[i], count, &work);
+        if (!graph->nodes.items[i]->is_choice)
+            add_stage(plan, &graph->nodes.items[i], count, &work);
     }
     plan->work_bytes = work.bytes;
 }

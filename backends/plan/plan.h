@@ -33,9 +33,10 @@ typedef struct {
     int64_t group_count; /* see tl_stage_group_block */
     int first_step, step_count;
     int64_t local_bytes; /* for one block */
-    bool is_constant;    /* depends on no input, so it need run only once */
-    bool is_conversion;  /* of an input that is only read in the narrow type: it runs when that is
-                            bound */
+    tl_branch branch;
+    bool is_constant;   /* depends on no input, so it need run only once */
+    bool is_conversion; /* of an input that is only read in the narrow type: it runs when that is
+                           bound */
 } tl_stage;
 
 static inline bool tl_stage_is_timed(const tl_stage *stage)
@@ -58,7 +59,7 @@ typedef struct {
 
 typedef struct {
     tl_graph *graph;
-    TL_LIST(tl_step) steps; /* a node with no cells has none */
+    TL_LIST(tl_step) steps; /* a choice has none, nor a node with no cells */
     TL_LIST(tl_stage) stages;
     tl_buffer *buffers; /* by node id */
     int64_t work_bytes, constant_bytes;

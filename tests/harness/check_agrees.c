@@ -45,6 +45,7 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->thread_cycles = 20;
     core->min_sorted_keys = core->min_sorted_work = 1;
     core->batch_rows = 2;
+    core->min_block_tiles = (double)(1 + seed % 7);
     core->min_unrolled_cycles = core->min_masked_terms = core->min_transposed_cycles = 0;
     core->min_spared_share = core->min_spared_cycles = core->min_apart_row_bytes = 0;
     core->run_keys = (double)(1 + seed % 3);
@@ -54,6 +55,8 @@ run_settings on_tiny_machine(run_settings way, tl_core_model *core, uint64_t see
     core->lookahead_share = core->min_lookahead_cycles = 0;
     if (seed % 5 == 0)
         core->min_thin_work = core->thin_slowdown = 0;
+    if (seed % 4 == 3)
+        core->winograd_share = 1e9;
     if (seed % 4 == 2)
         core->transposed_share = core->sure_transposed_share = 1000;
     if (seed % 3 == 0)
@@ -100,6 +103,7 @@ static tl_status note_pass(const tl_pass *pass, const tl_graph *graph, bool chan
     seen->scatters += changed && strcmp(pass->name, "scatters") == 0;
     seen->experts += changed && strcmp(pass->name, "experts") == 0;
     seen->windows += changed && strcmp(pass->name, "windows") == 0;
+    seen->winograds += changed && strcmp(pass->name, "winograd") == 0;
     seen->paddings += changed && strcmp(pass->name, "padding") == 0;
     seen->transpositions += changed && strcmp(pass->name, "transpose") == 0;
     seen->triangles += changed && strcmp(pass->name, "symmetric") == 0;

@@ -30,7 +30,7 @@ typedef struct {
     int verified, not_verified;
     int blocks, sweeps, masks, online, scatters, experts, windows, chains, slices, regroupings,
         narrow_stores, splits, blas_calls, joins, thin_products, triangles, lookaheads, paddings,
-        transpositions, last_tiles, rows_apart;
+        transpositions, last_tiles, rows_apart, winograds;
 } coverage;
 
 /* Prints it, and checks that most runs were verified. */

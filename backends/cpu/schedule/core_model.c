@@ -109,6 +109,13 @@ const tl_core_model tl_x86_core = {
     .min_symmetric_side = 96,
     .min_symmetric_operations = 24,
 
+    .image_point_cycles = 7,
+    .product_point_cycles = 2,
+    .filter_point_cycles = 20,
+    .winograd_start_cycles = 20000,
+    .winograd_share = 0.72,
+    .min_block_tiles = 56,
+
     .min_thin_work = 1 << 22,
     .listed_cell_cycles = 16,
     .thin_sum_cycles = 8,

@@ -103,6 +103,12 @@ typedef struct tl_core_model {
     double min_symmetric_side,
         min_symmetric_operations; /* the second is on vectors, for each cell */
 
+    /* Winograd's transforms, all fitted. Cycles for each cache line of points, of each kind; for
+     * each thread; and the share of the plain sum's arithmetic that the whole may take. */
+    double image_point_cycles, product_point_cycles, filter_point_cycles;
+    double winograd_start_cycles, winograd_share;
+    double min_block_tiles; /* that share one reading of the filter */
+
     /* Leaving out needless terms */
     double min_thin_work;      /* multiply-adds, beside which a look at the factors costs nothing */
     double listed_cell_cycles; /* for each cell that matters; fitted */
