@@ -6,6 +6,8 @@
  */
 #include "backends/cpu/schedule/unrolling.h"
 
+#include <stdlib.h>
+
 #include "backends/cpu/schedule/prefetch.h"
 #include "ir/cost.h"
 #include "ir/edit.h"
@@ -24,6 +26,33 @@ static bool pays(const tl_problem *problem, double cycles, const tl_nest *nest)
            tl_expr_latency(step->body) <= CHEAP_BODY && problem->sorted == TL_NO_INDEX;
 }
 
+typedef struct {
+    const tl_nest *nest;
+    bool is_found;
+} repeat_search;
+
+/* A cell that two terms of a turn read, as under a sliding window, would be held in a register
+ * that the tile needs. */
+static void find_repeated_cell(const tl_expr *read, void *context)
+{
+    repeat_search *s = context;
+    const tl_nest *nest = s->nest;
+    int64_t of_term, of_row;
+    if (!tl_offset_stride(read->args[0], nest->loops[nest->loop_count - 1].index, &of_term))
+        return;
+    TL_EACH_INDEX (row, nest->unrolled & read->indices)
+        for (int terms = 1; terms < TERMS && tl_offset_stride(read->args[0], row, &of_row); terms++)
+            s->is_found |= of_term != 0 && of_row != 0 && terms * of_term % of_row == 0 &&
+                           llabs(terms * of_term / of_row) < nest->step.indices[row].extent;
+}
+
+static bool repeats_cells(const tl_nest *nest)
+{
+    repeat_search s = {nest, false};
+    tl_expr_visit_loads(nest->step.body, find_repeated_cell, &s);
+    return s.is_found;
+}
+
 /* Of a loop whose start varies. It takes at least one, since no loop may be empty. */
 static const tl_expr *last_single_term(tl_graph *graph, const tl_expr *from, int64_t extent)
 {
@@ -34,7 +63,7 @@ static const tl_expr *last_single_term(tl_graph *graph, const tl_expr *from, int
 
 void tl_unrolling_plan(const tl_problem *problem, double cycles, tl_nest *nest)
 {
-    if (!pays(problem, cycles, nest))
+    if (!pays(problem, cycles, nest) || repeats_cells(nest))
         return;
     tl_graph *graph = problem->graph;
     tl_step *step = &nest->step;
