@@ -41,6 +41,8 @@ static void convolutions_agree(void)
          "B[o, y, x] = V[o, c, i, j] X[c, y + i - 1, x + j - 1]\n"
          "Y[o, y, x] = tanh(A[o, y, x]) sig(B[o, y, x]) + U[o, c, i] X[c, y + 2 * i - 1, x - 1]"),
         "Y[c, y, x] = MAX i, j. X[c, y + i - 1, x + j - 1] - 0.5",
+        "Y[o, y, x] = SUM c, i, j. W[o, c, i, j] cos(X[c, y + i - 1, x + j] / 2)",
+        "Y[o, c, i, j] = SUM y, x. G[o, y, x] relu(X[c, y + i, x + j]) + X[c, y + i, x + j] / 9",
         "Y[y, c, x] = relu(W[c, i, j] X[c, y + i - 1, x - j] + b[c])",
         "Y[c, y, x] = MAX i, j. X[c, 2 * y + i - 1, 2 * x + j - 1] - 0.5",
         "Y[c, y, x] = W[c, i, j] X[c, y + i, 20 - 3 * x + j] + X[c, y - 1, 4 * x - 300]",

@@ -4,8 +4,9 @@
  *     Y[o, x] = SUM c, j. W[o, c, j] X[c, x + j - 1]
  *     becomes   P[r, c] = X[c, r - 1];  Y[o, x] = SUM c, j. W[o, c, j] P[x + j, c]
  *
- * Where each channel is filtered by itself, the copy is made a few planes at a time, in cache.
- * Any other read that wraps around its last axis becomes a choice between two that do not. */
+ * A function of the cell alone, such as relu(X[c, x + j]), is applied as it is copied. Where each
+ * channel is filtered by itself, the copy is made a few planes at a time, in cache. Any other read
+ * that wraps around its last axis becomes a choice between two that do not. */
 #include <math.h>
 
 #include "backends/cpu/rewrite/passes.h"
@@ -31,6 +32,7 @@ typedef struct {
     const tl_node *node;
     double least_reuse, least_bytes;  /* a small tensor costs little to pack as it is */
     const tl_expr *load;              /* the first that is worth a copy */
+    const tl_expr *cell;              /* that load, or the function of it that the body has */
     bool is_plain_memory;             /* it neither leaves its tensor nor wraps around */
     double block_bytes, least_planes; /* for a copy that is made in blocks */
     int plane_axes;                   /* the first axes, if blocks of them would do; else 0 */
@@ -81,6 +83,27 @@ static bool stays_in_block(const tl_node *node, const tl_expr *load)
     return true;
 }
 
+/* Roundings are left to the passes that store narrow types. */
+static bool is_function_of(const tl_expr *expr, const tl_expr *load)
+{
+    if (expr == load || expr->op == TL_OP_CONST)
+        return true;
+    bool is_function =
+        expr->count > 0 && !expr->tensor && expr->op != TL_OP_CAST && expr->type == load->type;
+    for (int i = 0; is_function && i < expr->count; i++)
+        is_function = is_function_of(expr->args[i], load);
+    return is_function;
+}
+
+/* The first and largest; NULL if the load is only within subscripts. */
+static const tl_expr *function_of(const tl_expr *expr, const tl_expr *load)
+{
+    const tl_expr *found = expr->uses_tensors && is_function_of(expr, load) ? expr : NULL;
+    for (int i = 0; !found && !expr->tensor && i < expr->count; i++)
+        found = function_of(expr->args[i], load);
+    return found;
+}
+
 static void consider_load(const tl_expr *load, void *context)
 {
     window_search *s = context;
@@ -104,17 +127,19 @@ static void consider_load(const tl_expr *load, void *context)
             s->channels = axis < load->count - 1 ? axis : TL_NO_INDEX;
         }
     }
+    s->cell = function_of(node->body, load);
     s->plane_axes = count_plane_axes(s, load, cells);
-    if (cells * least_reuse_of(s, load) <= tl_node_volume(node, 0, node->index_count) &&
+    if (s->cell && cells * least_reuse_of(s, load) <= tl_node_volume(node, 0, node->index_count) &&
         cells <= 4 * tl_node_cells(load->tensor) &&
-        (!s->is_plain_memory || s->channels != TL_NO_INDEX))
+        (!s->is_plain_memory || s->channels != TL_NO_INDEX || s->cell != load))
         s->load = load;
 }
 
 /* A load of the copy, which has that axis last if one is given. */
-static const tl_expr *copy_window(tl_graph *graph, const tl_node *node, const tl_expr *load,
-                                  int last)
+static const tl_expr *copy_window(tl_graph *graph, const window_search *s, int last)
 {
+    const tl_node *node = s->node;
+    const tl_expr *load = s->load;
     int rank = load->count;
     tl_region *region = tl_expr_reads_region(load, node->region) ? node->region : NULL;
     tl_index *axes = TL_NEW(&graph->arena, tl_index, rank);
@@ -137,7 +162,8 @@ static const tl_expr *copy_window(tl_graph *graph, const tl_node *node, const tl
     copy->span = node->span;
     copy->region = region;
     copy->is_local = region != NULL;
-    tl_node_define(graph, copy, TL_REDUCE_NONE, tl_load(graph, load->tensor, from), NULL);
+    tl_node_define(graph, copy, TL_REDUCE_NONE,
+                   tl_expr_replace(graph, s->cell, load, tl_load(graph, load->tensor, from)), NULL);
     return tl_load(graph, copy, at);
 }
 
@@ -197,14 +223,14 @@ static bool copy_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *no
     tl_expr_visit_loads(node->body, consider_load, &s);
     if (!s.load)
         return false;
-    const tl_expr *body = node->body, *best = s.is_plain_memory
+    const tl_expr *body = node->body, *best = s.is_plain_memory && s.cell == s.load
                                                   ? s.load
-                                                  : copy_window(graph, node, s.load, TL_NO_INDEX);
+                                                  : copy_window(graph, &s, TL_NO_INDEX);
     if (s.channels != TL_NO_INDEX) {
-        const tl_expr *ways[] = {best, copy_window(graph, node, s.load, s.channels)};
+        const tl_expr *ways[] = {best, copy_window(graph, &s, s.channels)};
         double cycles[2];
         for (int i = 0; i < 2; i++) {
-            read_instead(graph, node, body, s.load, ways[i]);
+            read_instead(graph, node, body, s.cell, ways[i]);
             cycles[i] = tl_cpu_node_cycles(program, node) +
                         (ways[i] == s.load ? 0 : tl_cpu_node_cycles(program, ways[i]->tensor));
         }
@@ -212,7 +238,7 @@ static bool copy_if_faster(tl_cpu_program *program, tl_graph *graph, tl_node *no
     }
     if (best != s.load && s.plane_axes == 0)
         best = share_copy(graph, best, copies);
-    read_instead(graph, node, body, s.load, best);
+    read_instead(graph, node, body, s.cell, best);
     if (best != s.load && s.plane_axes > 0)
         block_planes(graph, node, best, &s);
     return best != s.load;

@@ -88,13 +88,15 @@ static double bytes_held(const tl_node *member)
 static void dissolve_if_faster(const tl_cpu_program *program, tl_graph *graph,
                                const tl_region *region, double room)
 {
+    const tl_core_model *core = program->target.core;
     double saved = 0, bytes = 0;
     for (tl_node *const *member = region->members.items; member < TL_END(region->members);
          member++) {
         saved += saved_cycles(program, graph, *member, &(tl_convolution){0});
         bytes += (*member)->is_local ? tl_node_whole_bytes(*member) : 0;
     }
-    bool pays = !region->is_ordered && saved > bytes / program->target.core->memory_bytes_per_cycle;
+    bool pays = !region->is_ordered &&
+                saved > bytes / (core->memory_bytes_per_cycle * core->overlap_speedup);
     for (int i = 0; pays && i < region->members.count; i++)
         pays = bytes_held(region->members.items[i]) <= room;
     for (int i = 0; pays && i < region->members.count; i++)
