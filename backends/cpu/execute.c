@@ -140,7 +140,8 @@ static int list_direct_calls(const job *j, int thread, direct_call *calls)
     for (int i = j->stage->first_step; i < j->stage->first_step + j->stage->step_count; i++) {
         const tl_cpu_step *step = &j->run->program->steps[i];
         const tl_kernel *kernel = step->kernel;
-        if (!kernel || kernel->walks.count > 0 || count + kernel->routines.count > MAX_DIRECT_CALLS)
+        if (!kernel || kernel->walks.count > 0 || step->thin_products.count > 0 ||
+            count + kernel->routines.count > MAX_DIRECT_CALLS)
             return 0;
         for (const tl_routine *r = kernel->routines.items; r < TL_END(kernel->routines); r++)
             if (!r->is_lasting)
@@ -235,17 +236,40 @@ static void run_few_groups(const void *context, tl_tasks *tasks)
         run_group(&j, tasks->thread, tl_tasks_mirror(tasks, j.stage->group_count, task));
 }
 
+/* Runs groups from the first on, while they are single blocks along the last loop. Gives how many.
+ */
+static int64_t run_groups_directly(job *j, int thread, int64_t first, int64_t end)
+{
+    direct_call calls[MAX_DIRECT_CALLS];
+    const tl_region *region = j->stage->region;
+    int count = region->is_ordered || j->step_seconds ? 0 : list_direct_calls(j, thread, calls);
+    if (count == 0 || tl_stage_group_block(j->stage, first, 1) >= 0)
+        return 0;
+    int64_t origins[TL_MAX_ORIGINS], *origin = &origins[region->loop_count - 1], group = first;
+    j->block = tl_stage_group_block(j->stage, first, 0);
+    tl_stage_origins(j->stage, j->block, origins);
+    start_run(j, thread, origins);
+    tl_loop last = region->loops[region->loop_count - 1];
+    int64_t stop = last.extent % last.block == 0 ? last.extent : last.extent - 2 * last.block;
+    for (; group < end && *origin < stop && !tl_cancelled(j->run->cancel);
+         group++, *origin += last.block)
+        for (const direct_call *call = calls; call < calls + count; call++)
+            call->run(call->pointers, origins);
+    return group - first;
+}
+
 /* Small ones go forwards, and several to a task, which keeps the hardware's streams going. */
 static void run_many_groups(const void *context, tl_tasks *tasks)
 {
     job j = *(const job *)context;
     for (int64_t task; tl_tasks_take(tasks, &task);) {
-        int64_t first = task * j.task_groups,
-                end = tl_min(first + j.task_groups, j.stage->group_count);
-        for (int64_t group = first; group < end; group++) {
-            if (tl_cancelled(j.run->cancel))
-                return;
-            run_group(&j, tasks->thread, group);
+        int64_t group = task * j.task_groups,
+                end = tl_min(group + j.task_groups, j.stage->group_count);
+        while (group < end && !tl_cancelled(j.run->cancel)) {
+            int64_t done = run_groups_directly(&j, tasks->thread, group, end);
+            if (done == 0)
+                run_group(&j, tasks->thread, group);
+            group += tl_max(done, 1);
         }
     }
 }

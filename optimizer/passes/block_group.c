@@ -13,9 +13,8 @@ const tl_member *tl_group_find(const tl_group *g, const tl_node *node)
     return NULL;
 }
 
-/* Writing and reading large members, and reading large operands again. The latter alone does not
- * repay a region if it comes to no more than the shared cache holds. */
-static double traffic_avoided(const tl_group *g)
+/* Writing and reading large members, and reading large operands again. */
+static void count_traffic(const tl_group *g, tl_block_problem *p)
 {
     double bytes = 0, reread = 0;
     for (int i = 0; i < g->count; i++) {
@@ -24,17 +23,19 @@ static double traffic_avoided(const tl_group *g)
             bytes += tl_node_bytes(node) * (1 + node->readers.count);
         for (int j = 0; j < node->operands.count; j++) {
             const tl_node *operand = node->operands.items[j];
-            bool is_read_again = false;
+            int earlier_reads = 0;
             for (int k = 0; k < operand->readers.count && k < TL_MAX_GROUP; k++) {
                 const tl_member *other = tl_group_find(g, operand->readers.items[k]);
-                is_read_again |= other && other < &g->members[i];
+                earlier_reads += other && other < &g->members[i];
             }
-            if (is_read_again && !tl_group_find(g, operand) && tl_is_large(g->graph, operand))
-                reread += tl_node_bytes(operand);
+            if (earlier_reads == 0 || tl_group_find(g, operand) || !tl_is_large(g->graph, operand))
+                continue;
+            reread += tl_node_bytes(operand);
+            p->reread_bytes += earlier_reads == 1 ? tl_node_bytes(operand) : 0;
         }
     }
-    return bytes == 0 && tl_shared_cache_speedup(&g->graph->machine, reread) > 1 ? 0
-                                                                                 : bytes + reread;
+    p->avoided_bytes = bytes + reread;
+    p->saves_little = bytes == 0 && tl_shared_cache_speedup(&g->graph->machine, reread) > 1;
 }
 
 typedef struct {
@@ -136,8 +137,8 @@ tl_blocks tl_group_size_blocks(const tl_group *g)
                           .threads = g->threads,
                           .steps = g->count,
                           .loop_count = g->loop_count,
-                          .loops = g->loops,
-                          .avoided_bytes = traffic_avoided(g)};
+                          .loops = g->loops};
+    count_traffic(g, &p);
     for (int loop = 0; loop < g->loop_count; loop++) {
         p.extent[loop] = tl_group_extent(g, loop);
         p.stride[loop] = INFINITY;

@@ -5,6 +5,7 @@
 #include "support/integer.h"
 
 #define USABLE_SHARE 0.6       /* of the cache */
+#define NEAR_SHARE 0.125       /* of the nearest one, for the largest tensor */
 #define MAX_ADDED_OVERLAP 1.05 /* every member pays for it, and not only a product */
 
 enum {
@@ -106,6 +107,44 @@ static void fit_tiles(const tl_block_problem *p, tl_blocks *blocks)
     }
 }
 
+/* The one loop that is cut, if its blocks follow each other in the memory of every large tensor;
+ * else -1. */
+static int streaming_loop(const tl_block_problem *p, const cut *c)
+{
+    int found = -1;
+    for (int loop = 0; loop < p->loop_count; loop++) {
+        if (c->blocks.size[loop] == p->extent[loop])
+            continue;
+        if (found >= 0 || p->rows[loop] > 0 || p->group[loop])
+            return -1;
+        found = loop;
+    }
+    return found;
+}
+
+/* Blocks of a few rows stay in the nearest cache, and the core does one's arithmetic while it waits
+ * for the next one's memory. Tiles fit a power of two of them best. */
+static bool fit_near_cache(const tl_block_problem *p, cut *c)
+{
+    int loop = streaming_loop(p, c);
+    double room = p->machine->near_cache_bytes, largest = fmax(p->largest_bytes, p->reread_bytes);
+    double streamed = p->saves_little ? fmin(largest, p->result_bytes) : largest, weights = 0;
+    for (int i = 0; loop >= 0 && i < p->outsider_count; i++)
+        weights += p->outsiders[i].lacked >> loop & 1 ? p->outsiders[i].bytes : 0;
+    if (loop < 0 || streamed <= p->threads * p->machine->cache_bytes || weights > room / 2)
+        return false;
+    double extent = (double)p->extent[loop],
+           size = exp2(fmax(0, round(log2(NEAR_SHARE * room * extent / largest))));
+    size = fmin(size, (double)c->blocks.size[loop]);
+    double finer = (double)c->blocks.size[loop] / size;
+    if ((p->working_bytes + p->reread_bytes) * size / extent > room / 2 ||
+        size * p->stride[loop] < p->machine->min_row_cells ||
+        overhead(p, c, loop, finer) > p->avoided_bytes / 2)
+        return false;
+    c->blocks.size[loop] = (int64_t)size;
+    return true;
+}
+
 /* Blocks must fit the cache and go round the threads; they shrink further while that is nearly
  * free, since small blocks let the arithmetic overlap the traffic. */
 tl_blocks tl_blocks_choose(const tl_block_problem *p)
@@ -130,7 +169,10 @@ tl_blocks tl_blocks_choose(const tl_block_problem *p)
     for (int i = 0; i < p->outsider_count; i++)
         if (p->outsiders[i].bytes >= p->machine->cache_bytes / 8)
             c.blocks.rows |= p->outsiders[i].lacked;
-    fit_tiles(p, &c.blocks);
+    if (!fit_near_cache(p, &c)) {
+        fit_tiles(p, &c.blocks);
+        c.blocks.saving = p->saves_little ? 0 : c.blocks.saving;
+    }
     c.blocks.count = c.count;
     c.blocks.overhead = c.overhead;
     return c.blocks;

@@ -27,6 +27,8 @@ typedef struct {
     double result_bytes;          /* of the largest that would not */
     double working_bytes;         /* the most of such members that one step touches */
     double avoided_bytes;         /* of traffic, if they stay in cache */
+    double reread_bytes;          /* of large operands that several members read */
+    bool saves_little; /* only second reads from the shared cache, which alone repay no region */
     int outsider_count;
     tl_outsider outsiders[TL_MAX_OUTSIDERS];
 } tl_block_problem;

@@ -40,7 +40,12 @@ static void many_small_blocks_are_all_run(void)
                             .seen = &seen};
         way.optimizer.machine.cache_bytes = 1 << 12;
         check_agrees("index t : 2003; index d : 128\nY[t,d] = SOFTMAX d. X[t,d]", way);
-        CHECK(seen.blocks == 1 && seen.verified == 1);
+        check_agrees("index t : 2048; index d : 128\nY[t,d] = SOFTMAX d. X[t,d]", way);
+        /* The blocks of two loops are uneven. */
+        check_agrees("index b : 37; index t : 203; index d : 64; index e : 9\n"
+                     "Y[b,t,e] = (SOFTMAX d. X[b,t,d] + Z[t,d]) W[b,d,e]",
+                     way);
+        CHECK(seen.blocks == 3 && seen.verified == 3);
     }
 }
 

@@ -135,7 +135,7 @@ static int region_members(const char *text)
     return count;
 }
 
-static int64_t chain_block(const char *text)
+static int64_t first_block(const char *text)
 {
     tl_optimizer_options options = {.machine = tl_nominal_core, .threads = 2};
     tl_module *module = compile_program(text);
@@ -148,13 +148,24 @@ static int64_t chain_block(const char *text)
 
 static void a_chain_walks_few_rows_at_once(void)
 {
-    CHECK(chain_block("index b, d : 64; index t : 999; H[b,t,d] = H[b,t - 1,d] + X[b,t,d]") == 4);
-    CHECK(chain_block("index b, d : 64; index t : 999; H[t,b,d] = H[t - 1,b,d] + X[t,b,d]") == 32);
-    CHECK(chain_block("index b : 1024; index t : 4096; H[b,t] = H[b,t - 1] + X[b,t]") == 8);
-    CHECK(chain_block("index b : 1024; index t : 4001; H[b,t] = H[b,t - 1] + X[b,t]") == 64);
+    CHECK(first_block("index b, d : 64; index t : 999; H[b,t,d] = H[b,t - 1,d] + X[b,t,d]") == 4);
+    CHECK(first_block("index b, d : 64; index t : 999; H[t,b,d] = H[t - 1,b,d] + X[t,b,d]") == 32);
+    CHECK(first_block("index b : 1024; index t : 4096; H[b,t] = H[b,t - 1] + X[b,t]") == 8);
+    CHECK(first_block("index b : 1024; index t : 4001; H[b,t] = H[b,t - 1] + X[b,t]") == 64);
     /* Such weights are not in the cache, and must serve many rows. */
-    CHECK(chain_block("index b, t : 64; index d, e : 512\n"
+    CHECK(first_block("index b, t : 64; index d, e : 512\n"
                       "H[b,t,d] = tanh(W[d,e] H[b,t - 1,e] + X[b,t,d])") == 16);
+}
+
+#define NORM "Y[t,d] = X[t,d] / sqrt(SUM d. X[t,d]^2)"
+
+static void light_steps_take_a_few_rows_at_a_time(void)
+{
+    CHECK(first_block("index t : 1000; index d : 1024;" NORM) == 1);
+    CHECK(first_block("index t : 50000; index d : 130;" NORM) == 8);
+    CHECK(first_block("index t : 2000; index d : 4200;" NORM) > 1);
+    CHECK(first_block("index t : 50000; index i, j, k : 64\n"
+                      "Y[t,k] = relu(X[t,i] V[i,j]) W[j,k]") > 256);
 }
 
 #define READ_TWICE "index q : 1024; s[p] = MAX q. X[p,q]; y[p] = SUM q. exp(X[p,q] - s[p])"
@@ -194,6 +205,7 @@ TEST_MAIN(TEST(block_does_not_cut_rows_short_for_little), TEST(fuse_merges),
           TEST(fuse_does_not_repeat_costly_work), TEST(layout_follows_memory),
           TEST(a_mask_keeps_the_order_of_what_it_hides), TEST(layout_needs_a_clear_gain),
           TEST(layout_moves_a_long_axis_last), TEST(layout_puts_the_steps_of_a_recurrence_first),
-          TEST(a_state_is_computed_once), TEST(a_chain_walks_few_rows_at_once),
-          TEST(block_keeps_large_intermediates_local), TEST(block_stops_where_it_must),
-          TEST(the_shared_cache_makes_regions_needless), TEST(block_does_not_reread_a_huge_operand))
+          TEST(a_state_is_computed_once), TEST(light_steps_take_a_few_rows_at_a_time),
+          TEST(a_chain_walks_few_rows_at_once), TEST(block_keeps_large_intermediates_local),
+          TEST(block_stops_where_it_must), TEST(the_shared_cache_makes_regions_needless),
+          TEST(block_does_not_reread_a_huge_operand))
