@@ -85,6 +85,16 @@ static bool avoids_a_huge_tensor(const tl_block_problem *p, const cut *c)
     return p->largest_bytes > fmax(TL_HUGE_IN_CACHES * p->machine->cache_bytes, p->result_bytes);
 }
 
+/* Blocks may spill into the shared cache. If that holds the whole tensors too, they only keep each
+ * thread to its own part, which is not worth having too few to share out. */
+static bool are_worth_making(const tl_block_problem *p, const cut *c)
+{
+    bool must_fit =
+        tl_shared_cache_speedup(p->machine, p->working_bytes) > 1 && c->count < 2 * p->threads;
+    return p->working_bytes / c->count <=
+           (must_fit ? 1 : SPILLING_CACHES) * p->machine->cache_bytes;
+}
+
 /* Of the rows that a product's tiles cover, the last tile and the last block moving back. */
 static int64_t rows_covered(int64_t extent, int64_t size)
 {
@@ -164,7 +174,7 @@ tl_blocks tl_blocks_choose(const tl_block_problem *p)
     }
     if (c.count > 1 && avoids_a_huge_tensor(p, &c))
         c.blocks.saving = p->avoided_bytes - fmin(c.overhead, p->avoided_bytes / 8);
-    else if (c.count > 1 && p->working_bytes / c.count <= SPILLING_CACHES * p->machine->cache_bytes)
+    else if (c.count > 1 && are_worth_making(p, &c))
         c.blocks.saving = p->avoided_bytes - c.overhead;
     for (int i = 0; i < p->outsider_count; i++)
         if (p->outsiders[i].bytes >= p->machine->cache_bytes / 8)

@@ -172,6 +172,7 @@ static void light_steps_take_a_few_rows_at_a_time(void)
 #define READ_BOTH_WAYS                                                                             \
     "S[p,q] = A[p,d] B[d,q]; u[p] = MAX q. S[p,q]; v[q] = MAX p. "                                 \
     "S[p,q]"
+#define TIMES_TRANSPOSED "index d : 16; S[b,p,q] = A[b,p,d] B[b,d,q]; Y[b,p,q] = S[b,p,q] S[b,q,p]"
 
 /* It holds 16 MiB. */
 static void the_shared_cache_makes_regions_needless(void)
@@ -183,6 +184,9 @@ static void the_shared_cache_makes_regions_needless(void)
           3);
     CHECK(region_members("index p : 2048; index q : 640; index d : 64;" READ_BOTH_WAYS) == 0);
     CHECK(region_members("index p, q : 3000; index d : 32;" READ_BOTH_WAYS) == 4);
+    /* Three blocks would not fit a core's cache, nor go round two threads. */
+    CHECK(region_members("index b : 3; index p, q : 800;" TIMES_TRANSPOSED) == 0);
+    CHECK(region_members("index b : 6; index p, q : 600;" TIMES_TRANSPOSED) == 2);
 }
 
 /* Every block of r would read all of G, which is as large as the tensor saved. */
