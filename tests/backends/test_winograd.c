@@ -138,5 +138,19 @@ static void uneven_values_take_the_plain_sum(void)
         CHECK(!is_transformed(cases[i][0], cases[i][1]));
 }
 
-TEST_MAIN(TEST(convolutions_agree), TEST(other_sums_are_left_alone),
-          TEST(even_values_are_transformed), TEST(uneven_values_take_the_plain_sum))
+static void the_transforms_keep_to_the_memory_limit(void)
+{
+    const double limits[] = {0, 1 << 20};
+    for (int i = 0; i < TL_COUNT(limits); i++) {
+        coverage seen = {0};
+        check_agrees("index c, o : 64; index y, x : 30; index i, j : 3\n"
+                     "Y[o, y, x] = W[o, c, i, j] X[c, y + i, x + j]",
+                     (run_settings){"standard", &tl_backend_cpu, .context.memory_limit = limits[i],
+                                    .seen = &seen});
+        CHECK(seen.winograds == (limits[i] == 0));
+    }
+}
+
+TEST_MAIN(TEST(the_transforms_keep_to_the_memory_limit), TEST(convolutions_agree),
+          TEST(other_sums_are_left_alone), TEST(even_values_are_transformed),
+          TEST(uneven_values_take_the_plain_sum))

@@ -15,7 +15,7 @@
 
 #define MAX_BYTES 0x1p28 /* of a region's local tensors, for them to be made whole */
 
-enum { BLOCKS_PER_THREAD = 4 };
+enum { BLOCKS_PER_THREAD = 4, MAX_COPY = 6 /* of the image, over the largest tensor */ };
 
 typedef struct {
     double tiles, points, groups, channels, outputs;
@@ -60,12 +60,24 @@ static double transformed_cycles(const tl_cpu_program *program, const tl_node *n
            program->threads * core->winograd_start_cycles;
 }
 
-/* 0 unless it is a convolution that gains. */
+/* The image's copy, the transformed filter and the sums are whole tensors. */
+static bool has_room(const tl_node *node, const tl_convolution *c, double room)
+{
+    sizes s = sizes_of(node, c);
+    double image = s.groups * s.tiles * s.channels * pow(TL_TILE_CELLS, c->window_count),
+           filter = s.groups * s.points * s.channels * s.outputs, largest = tl_node_cells(node);
+    for (int i = 0; i < node->operands.count; i++)
+        largest = fmax(largest, tl_node_cells(node->operands.items[i]));
+    return image <= MAX_COPY * largest &&
+           (image + filter + tl_node_cells(node)) * tl_type_size(node->type) <= room;
+}
+
+/* 0 unless it is a convolution that gains, and needs no more than that many bytes to. */
 static double saved_cycles(const tl_cpu_program *program, tl_graph *graph, const tl_node *node,
-                           tl_convolution *c)
+                           double room, tl_convolution *c)
 {
     if (node->recurrence || node->is_constant || node->wanted || node->type == TL_I64 ||
-        !tl_convolution_of(graph, node, c))
+        !tl_convolution_of(graph, node, c) || !has_room(node, c, room))
         return 0;
     const tl_core_model *core = program->target.core;
     double vectors = tl_node_volume(node, 0, node->index_count) * tl_type_size(node->type) /
@@ -92,13 +104,13 @@ static void dissolve_if_faster(const tl_cpu_program *program, tl_graph *graph,
     double saved = 0, bytes = 0;
     for (tl_node *const *member = region->members.items; member < TL_END(region->members);
          member++) {
-        saved += saved_cycles(program, graph, *member, &(tl_convolution){0});
+        saved += saved_cycles(program, graph, *member, room, &(tl_convolution){0});
         bytes += (*member)->is_local ? tl_node_whole_bytes(*member) : 0;
     }
     bool pays = !region->is_ordered &&
                 saved > bytes / (core->memory_bytes_per_cycle * core->overlap_speedup);
     for (int i = 0; pays && i < region->members.count; i++)
-        pays = bytes_held(region->members.items[i]) <= room;
+        pays = bytes_held(region->members.items[i]) <= fmin(room, MAX_BYTES);
     for (int i = 0; pays && i < region->members.count; i++)
         tl_node_leave_region(region->members.items[i]);
 }
@@ -117,26 +129,21 @@ static void add_choice(const tl_cpu_program *program, tl_graph *graph, tl_node *
     node->is_choice = true;
 }
 
-/* Half is left for the copy of an image. */
-static double spare_bytes(const tl_cpu_program *program, tl_graph *graph)
-{
-    double limit = program->memory_limit > 0 ? program->memory_limit : INFINITY;
-    return fmin(MAX_BYTES, (limit - tl_graph_peak_bytes(&graph->arena, graph)) / 2);
-}
-
 tl_status tl_pass_winograd(tl_graph *graph, const tl_optimizer_options *options, bool *changed,
                            tl_diag *diag)
 {
     (void)diag;
     const tl_cpu_program *program = options->backend_state;
     tl_winograd_tables tables = {0};
-    double room = spare_bytes(program, graph);
+    /* Half is for the tensors of a region, and half for those of the transforms. */
+    double limit = program->memory_limit > 0 ? program->memory_limit : INFINITY,
+           room = (limit - tl_graph_peak_bytes(&graph->arena, graph)) / 2;
     for (int i = 0; i < graph->nodes.count && !tl_type_is_narrow(graph->dtype); i++) {
         tl_node *node = graph->nodes.items[i];
         tl_convolution c;
         if (node->region && node == node->region->members.items[0])
             dissolve_if_faster(program, graph, node->region, room);
-        if (node->region || saved_cycles(program, graph, node, &c) == 0)
+        if (node->region || saved_cycles(program, graph, node, room, &c) == 0)
             continue;
         add_choice(program, graph, node, c, &tables);
         *changed = true;

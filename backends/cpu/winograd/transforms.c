@@ -111,8 +111,7 @@ static void add_indices(builder *b)
     }
 }
 
-/* The next nodes share a region, which cuts the first of these indices until a block is so small.
- */
+/* The next nodes share a region, which cuts the first of these indices to blocks of that size. */
 static void start_region(const builder *b, tl_int_list walked, double block_cells)
 {
     tl_node *host = b->host;
