@@ -88,6 +88,8 @@ static tl_node *clone_node(cloner *c, const tl_node *node)
     copy->background = node->background;
     copy->visits = node->visits;
     copy->steps = node->steps;
+    if (node->branch.test)
+        copy->branch = (tl_branch){c->copies[node->branch.test->id], node->branch.is_fallback};
     if (node->spread)
         tl_node_set_spread(c->to, copy, node->spread->count, node->spread->distinct);
     copy->fixpoint = node->fixpoint ? clone_fixpoint(c, node) : NULL;

@@ -13,7 +13,8 @@ static const double of_image[] = {1, 0, -1, 0, 0, 1, 1, 0, 0, -1, 1, 0, 0, 1, 0,
 static const double of_filter[] = {1, 0, 0, 0.5, 0.5, 0.5, 0.5, -0.5, 0.5, 0, 0, 1};
 static const double of_products[] = {1, 1, 1, 0, 0, 1, -1, -1};
 
-static tl_node *make_table(tl_graph *graph, const double *values, int rows, int columns)
+static tl_node *make_table(tl_graph *graph, tl_span span, const double *values, int rows,
+                           int columns)
 {
     tl_node *table = tl_graph_add_node(
         graph, NULL, (tl_index[]){{rows, .name = "row"}, {columns, .name = "column"}}, 2, 2);
@@ -24,6 +25,7 @@ static tl_node *make_table(tl_graph *graph, const double *values, int rows, int 
         if (values[at] != 0)
             value = tl_if(graph, tl_binary(graph, TL_OP_EQ, cell, tl_const(graph, at)),
                           tl_const(graph, values[at]), value);
+    table->span = span;
     tl_node_define(graph, table, TL_REDUCE_NONE, value, NULL);
     return table;
 }
@@ -250,10 +252,10 @@ const tl_expr *tl_winograd_result(tl_graph *graph, const tl_node *node, const tl
                                   double block_tiles, tl_winograd_tables *tables)
 {
     if (!tables->of_image)
-        *tables =
-            (tl_winograd_tables){make_table(graph, of_image, TL_TILE_POINTS, TL_TILE_POINTS),
-                                 make_table(graph, of_filter, TL_TILE_POINTS, TL_TAPS),
-                                 make_table(graph, of_products, TL_TILE_CELLS, TL_TILE_POINTS)};
+        *tables = (tl_winograd_tables){
+            make_table(graph, node->span, of_image, TL_TILE_POINTS, TL_TILE_POINTS),
+            make_table(graph, node->span, of_filter, TL_TILE_POINTS, TL_TAPS),
+            make_table(graph, node->span, of_products, TL_TILE_CELLS, TL_TILE_POINTS)};
     builder b = {graph, c, .host = tl_node_duplicate(graph, node)};
     add_indices(&b);
     start_region(&b, IN_ORDER(graph, c->groups, c->channels), BLOCK_CHANNELS);
