@@ -1,5 +1,6 @@
 #include "ir/edit.h"
 
+#include <assert.h>
 #include <math.h>
 
 const tl_expr *tl_extract_as(tl_graph *graph, const tl_node *host, const tl_expr *expr,
@@ -157,6 +158,7 @@ tl_range tl_position_range(const tl_expr *position, const tl_index *indices)
 
 bool tl_subscript_is_inside(const tl_node *reader, const tl_expr *load, int axis)
 {
+    assert(!(load->indices & ~tl_first_indices(reader->index_count)));
     tl_range range = tl_position_range(load->args[axis], reader->indices);
     return range.low >= 0 && range.high < (double)load->tensor->indices[axis].extent;
 }

@@ -297,9 +297,10 @@ static bool take_product_in_chunks(tl_graph *graph, tl_node *node)
     product.moves_scales = false;
     tl_product_gather(&product, node->body);
     for (int i = 0; i < product.factors.count; i++) {
-        const tl_expr *factor = tl_formula_behind(graph, node, product.factors.items[i]);
+        const tl_expr *factor = tl_formula_behind(graph, &product.scope, product.factors.items[i]);
         bool is_choice = factor->op == TL_OP_IF && tl_expr_is_const(factor->args[2], 0);
-        const tl_expr *test = is_choice ? tl_formula_behind(graph, node, factor->args[0]) : factor,
+        const tl_expr *test = is_choice ? tl_formula_behind(graph, &product.scope, factor->args[0])
+                                        : factor,
                       *opposite = opposite_of(graph, test);
         if (!opposite)
             continue;

@@ -18,6 +18,13 @@ static void a_running_sum_takes_chunks(void)
     stays("simplify,prefix", LONG "Y[t] = SUM s. IF 2 * s <= t THEN X[s] ELSE 0");
 }
 
+/* The mask is 0 past its end, whatever its formula says there. Its index is the inner sum's. */
+static void a_mask_that_is_read_past_its_end_stays(void)
+{
+    stays("prefix", LONG "index d : 3; M[t, s] = s >= t; input X[s, d]\n"
+                         "Y[t] = SUM d. a[d] (SUM s. M[t, s + 5] X[s, d])");
+}
+
 /* A million ones add up exactly, in far less than the 10^12 terms of the formula. */
 static void a_long_sum_is_exact(void)
 {
@@ -79,4 +86,5 @@ static void results_agree(void)
     check_coverage(&seen);
 }
 
-TEST_MAIN(TEST(a_running_sum_takes_chunks), TEST(a_long_sum_is_exact), TEST(results_agree))
+TEST_MAIN(TEST(a_running_sum_takes_chunks), TEST(a_mask_that_is_read_past_its_end_stays),
+          TEST(a_long_sum_is_exact), TEST(results_agree))
