@@ -243,12 +243,18 @@ bool tl_expr_is_const(const tl_expr *expr, double value)
     return expr->op == TL_OP_CONST && expr->value == value;
 }
 
+tl_int_list tl_list_masks(tl_arena *arena, const tl_index_mask *masks, int count)
+{
+    tl_int_list indices = {0};
+    for (int i = 0; i < count; i++)
+        TL_EACH_INDEX (index, masks[i])
+            TL_PUSH(arena, indices, index);
+    return indices;
+}
+
 tl_int_list tl_list_indices(tl_arena *arena, tl_index_mask mask)
 {
-    tl_int_list list = {0};
-    TL_EACH_INDEX (index, mask)
-        TL_PUSH(arena, list, index);
-    return list;
+    return tl_list_masks(arena, &mask, 1);
 }
 
 bool tl_expr_uses_index(const tl_expr *expr, int index)

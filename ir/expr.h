@@ -70,6 +70,12 @@ static inline int tl_next_index(tl_index_mask mask, int after)
 /* Lowest first. */
 tl_int_list tl_list_indices(tl_arena *arena, tl_index_mask mask);
 
+/* Likewise, one mask after another. */
+tl_int_list tl_list_masks(tl_arena *arena, const tl_index_mask *masks, int count);
+#define TL_IN_ORDER(graph, ...)                                                                    \
+    tl_list_masks(&(graph)->arena, (tl_index_mask[]){__VA_ARGS__},                                 \
+                  TL_COUNT(((tl_index_mask[]){__VA_ARGS__})))
+
 /* Constructors fold nothing and flatten nothing. */
 const tl_expr *tl_const(tl_graph *graph, double value);
 const tl_expr *tl_index_of(tl_graph *graph, int index);

@@ -16,22 +16,6 @@ typedef struct {
     tl_index_mask batch, rows, columns, terms;
 } grouping;
 
-static void append(tl_graph *graph, tl_index_mask indices, tl_int_list *list)
-{
-    TL_EACH_INDEX (index, indices)
-        TL_PUSH(&graph->arena, *list, index);
-}
-
-static tl_int_list list_of(tl_graph *graph, tl_index_mask first, tl_index_mask second,
-                           tl_index_mask third)
-{
-    tl_int_list list = {0};
-    append(graph, first, &list);
-    append(graph, second, &list);
-    append(graph, third, &list);
-    return list;
-}
-
 static bool has_axes(const tl_node *node, const tl_expr *load, tl_int_list axes)
 {
     bool is_alike = load->count == axes.count;
@@ -48,8 +32,8 @@ static tl_node *regroup(tl_graph *graph, tl_node *node, grouping g, int row_side
     for (int side = 0; side < 2; side++) {
         const tl_expr *factor = node->body->args[side];
         tl_index_mask terms = g.terms & factor->indices;
-        tl_int_list axes = side == row_side ? list_of(graph, g.batch, g.rows, terms)
-                                            : list_of(graph, g.batch, terms, g.columns);
+        tl_int_list axes = side == row_side ? TL_IN_ORDER(graph, g.batch, g.rows, terms)
+                                            : TL_IN_ORDER(graph, g.batch, terms, g.columns);
         factors[side] =
             has_axes(node, factor, axes)
                 ? factor
@@ -63,8 +47,8 @@ static tl_node *regroup(tl_graph *graph, tl_node *node, grouping g, int row_side
         return node;
     }
     const tl_expr *product =
-        tl_extract_as(graph, node, body, node->reducer, list_of(graph, g.batch, g.rows, g.columns),
-                      list_of(graph, g.terms, 0, 0));
+        tl_extract_as(graph, node, body, node->reducer,
+                      TL_IN_ORDER(graph, g.batch, g.rows, g.columns), TL_IN_ORDER(graph, g.terms));
     tl_node_define_trimmed(graph, node, node->reducer, product, node->epilogue);
     return product->tensor;
 }

@@ -30,19 +30,6 @@ static tl_node *make_table(tl_graph *graph, tl_span span, const double *values, 
     return table;
 }
 
-/* The indices of those masks, one mask after another. */
-#define IN_ORDER(graph, ...)                                                                       \
-    in_order(graph, (tl_index_mask[]){__VA_ARGS__}, TL_COUNT(((tl_index_mask[]){__VA_ARGS__})))
-
-static tl_int_list in_order(tl_graph *graph, const tl_index_mask *masks, int count)
-{
-    tl_int_list indices = {0};
-    for (int i = 0; i < count; i++)
-        TL_EACH_INDEX (index, masks[i])
-            TL_PUSH(&graph->arena, indices, index);
-    return indices;
-}
-
 static int64_t tile_count(const tl_node *node, tl_filter_axis window)
 {
     return tl_ceil_div(node->indices[window.position].extent, TL_TILE_CELLS);
@@ -75,7 +62,7 @@ const tl_expr *tl_tiled_image(tl_graph *graph, const tl_node *node, const tl_con
         tl_fold_positions(graph, tl_expr_substitute(graph, c->image, from), host->indices);
     const tl_expr *copy = tl_extract_as(
         graph, host, cell, TL_REDUCE_NONE,
-        IN_ORDER(graph, c->groups, c->batch, positions, c->channels), (tl_int_list){0});
+        TL_IN_ORDER(graph, c->groups, c->batch, positions, c->channels), (tl_int_list){0});
     return tl_fold_positions(graph, tl_expr_substitute(graph, copy, at), node->indices);
 }
 
@@ -147,7 +134,7 @@ static const tl_expr *transform(const builder *b, tl_node *table, int to, int fr
         if (axes.items[i] != from && tl_expr_uses_index(term, axes.items[i]))
             TL_PUSH(&graph->arena, free, axes.items[i]);
     return tl_extract_as(graph, b->host, term, TL_REDUCE_SUM, free,
-                         IN_ORDER(graph, tl_index_bit(from)));
+                         TL_IN_ORDER(graph, tl_index_bit(from)));
 }
 
 static const tl_expr *transform_filter(const builder *b, tl_node *table)
@@ -160,7 +147,7 @@ static const tl_expr *transform_filter(const builder *b, tl_node *table)
         taps[window.tap] = reach(b->graph, window, tl_index_of(b->graph, window.tap));
         value = transform(
             b, table, b->of[i].point, window.tap, tl_expr_substitute(b->graph, value, taps),
-            IN_ORDER(b->graph, b->points, b->taps, c->groups, c->channels, c->outputs));
+            TL_IN_ORDER(b->graph, b->points, b->taps, c->groups, c->channels, c->outputs));
     }
     return value;
 }
@@ -182,14 +169,14 @@ static const tl_expr *transform_image(const builder *b, tl_node *table)
     const tl_convolution *c = b->c;
     const tl_expr *value =
         tl_load_at(graph, c->image->tensor,
-                   IN_ORDER(graph, c->groups, c->batch, b->positions, c->channels).items);
+                   TL_IN_ORDER(graph, c->groups, c->batch, b->positions, c->channels).items);
     for (int i = 0; i < c->window_count; i++)
         if (b->host->indices[b->of[i].tile].loop)
             value = cut_into_tiles(b, i, value);
     for (int i = 0; i < c->window_count; i++)
         value = transform(b, table, b->of[i].point, b->of[i].span, cut_into_tiles(b, i, value),
-                          IN_ORDER(graph, b->points, b->spans, c->groups, c->batch, b->tiles,
-                                   b->positions, c->channels));
+                          TL_IN_ORDER(graph, b->points, b->spans, c->groups, c->batch, b->tiles,
+                                      b->positions, c->channels));
     return value;
 }
 
@@ -200,8 +187,9 @@ static const tl_expr *transform_products(const builder *b, tl_node *table, const
         value = transform(
             b, table, b->of[i].cell, b->of[i].point, value,
             i < c->window_count - 1
-                ? IN_ORDER(b->graph, b->points, b->cells, c->groups, c->batch, b->tiles, c->outputs)
-                : IN_ORDER(b->graph, c->groups, c->batch, b->tiles | b->cells, c->outputs));
+                ? TL_IN_ORDER(b->graph, b->points, b->cells, c->groups, c->batch, b->tiles,
+                              c->outputs)
+                : TL_IN_ORDER(b->graph, c->groups, c->batch, b->tiles | b->cells, c->outputs));
     return value;
 }
 
@@ -244,7 +232,7 @@ static const tl_expr *finish(const builder *b, const tl_node *node, const tl_exp
         node->epilogue ? tl_expr_replace(graph, node->epilogue, reduced, sums) : sums;
     const tl_expr *result =
         tl_extract_as(graph, b->host, tl_expr_substitute(graph, value, inside), TL_REDUCE_NONE,
-                      in_order(graph, axes, node->rank), (tl_int_list){0});
+                      tl_list_masks(&graph->arena, axes, node->rank), (tl_int_list){0});
     return tl_expr_substitute(graph, result, outside);
 }
 
@@ -258,14 +246,14 @@ const tl_expr *tl_winograd_result(tl_graph *graph, const tl_node *node, const tl
             make_table(graph, node->span, of_products, TL_TILE_CELLS, TL_TILE_POINTS)};
     builder b = {graph, c, .host = tl_node_duplicate(graph, node)};
     add_indices(&b);
-    start_region(&b, IN_ORDER(graph, c->groups, c->channels), BLOCK_CHANNELS);
+    start_region(&b, TL_IN_ORDER(graph, c->groups, c->channels), BLOCK_CHANNELS);
     const tl_expr *filter = transform_filter(&b, tables->of_filter);
-    start_region(&b, IN_ORDER(graph, c->groups, c->batch, b.tiles), block_tiles);
+    start_region(&b, TL_IN_ORDER(graph, c->groups, c->batch, b.tiles), block_tiles);
     const tl_expr *term =
         tl_binary(graph, TL_OP_MUL, transform_image(&b, tables->of_image), filter);
     const tl_expr *products =
         tl_extract_as(graph, b.host, term, TL_REDUCE_SUM,
-                      IN_ORDER(graph, b.points, c->groups, c->batch, b.tiles, c->outputs),
-                      IN_ORDER(graph, c->channels));
+                      TL_IN_ORDER(graph, b.points, c->groups, c->batch, b.tiles, c->outputs),
+                      TL_IN_ORDER(graph, c->channels));
     return finish(&b, node, transform_products(&b, tables->of_products, products));
 }
